@@ -1,0 +1,1 @@
+"""Everything that learns: networks, algorithms, policies, their files and their training."""

@@ -1,0 +1,1 @@
+"""One file per algorithm; `catalogue` lists them in reading order."""

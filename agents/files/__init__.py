@@ -1,0 +1,1 @@
+"""What Upright stores and exchanges: policies, run folders, replays, imports and exports."""

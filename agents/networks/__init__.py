@@ -1,0 +1,1 @@
+"""One Network interface over two engines, compiled (numba) and torch."""

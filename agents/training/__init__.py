@@ -1,0 +1,1 @@
+"""Runs, their evaluation, and studies of many runs."""

@@ -1,0 +1,1 @@
+"""The PySide6 widgets, the training thread and the plots."""

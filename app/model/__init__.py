@@ -1,0 +1,1 @@
+"""What the window does (modes, clocks, key state), with no Qt."""

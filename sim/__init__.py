@@ -1,0 +1,1 @@
+"""Physics and tasks. Knows nothing of learning or screens."""

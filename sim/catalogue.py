@@ -1,0 +1,36 @@
+"""The built-in tasks. A new task needs one line in `TASKS`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from .carts import CARTPOLE, JOINTED_POLE, TWO_POLES
+from .errors import find_name, match_name
+from .gym_task import gym_task, is_gym_id
+from .landers import LANDER, LANDER_FIXED
+from .task import Task
+
+TASKS: dict[str, Task] = {task.name: task for task in (CARTPOLE, TWO_POLES, JOINTED_POLE, LANDER, LANDER_FIXED)}
+
+GYMNASIUM_IDS = {
+    "CartPole-v1": "cartpole",
+    "LunarLander-v3": "lander",
+    "upright/CartPole-v0": "cartpole",
+    "upright/TwoPoles-v0": "two-poles",
+    "upright/JointedPole-v0": "jointed-pole",
+    "upright/LanderFixed-v0": "lander-fixed",
+}
+
+
+def get_task(name: str, params: Mapping[str, Any] | None = None, *, may_import: bool = False) -> Task:
+    """A built-in task or a Gymnasium environment, by name.
+
+    `module:Id` imports the module only if `may_import`: pass it for a name the user typed, never for one from a file.
+    """
+    name = name.strip()
+    if alias := find_name(name, GYMNASIUM_IDS):
+        task = TASKS[GYMNASIUM_IDS[alias]]
+    elif find_name(name, TASKS) is None and is_gym_id(name):
+        task = gym_task(name, may_import)
+    else:
+        task = TASKS[match_name(name, TASKS, "task")]
+    return task.configured(params) if params else task

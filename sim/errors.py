@@ -1,0 +1,27 @@
+"""The one exception that stands for a user's mistake, and the look-up that suggests what they meant."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class UserError(ValueError):
+    """A bad setting, name or file. Its message names the cause and is shown as it is, with no traceback."""
+
+
+def _letters(name: str) -> str:
+    return "".join(character for character in name.casefold() if character.isalnum())
+
+
+def find_name(typed: str, names: Iterable[str]) -> str | None:
+    """The name that `typed` spells, whatever its letter case, dashes, underscores or spaces."""
+    return next((name for name in names if _letters(name) == _letters(typed)), None)
+
+
+def match_name(typed: str, names: Iterable[str], what: str) -> str:
+    """Like `find_name`, but a miss raises a `UserError` that suggests the nearest name."""
+    names = list(names)
+    if (found := find_name(typed, names)) is not None:
+        return found
+    near = difflib.get_close_matches(typed.casefold()[:100], names, n=1)
+    hint = f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(names)}."
+    raise UserError(f"Unknown {what} '{typed[:100]}'. {hint}")

@@ -1,0 +1,44 @@
+"""The built-in tasks as Gymnasium environments."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from .arrays import Array
+from .catalogue import GYMNASIUM_IDS, TASKS, get_task
+
+
+class TaskEnv(gymnasium.Env[Array, int]):
+    """One copy of a task. Keyword arguments are the task's settings; Gymnasium's wrapper keeps the time limit."""
+
+    def __init__(self, task: str, render_mode: None = None, **params: Any) -> None:
+        self.task = get_task(task, params)
+        self.physics = self.task.physics(1)
+        bound = np.full(len(self.task.variables), np.finfo(np.float32).max)
+        self.observation_space = gymnasium.spaces.Box(-bound, bound)
+        self.action_space: gymnasium.spaces.Space[Any] = gymnasium.spaces.Discrete(len(self.task.actions))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.physics.reset(0, int(self.np_random.integers(2**63)) if seed is None else seed)
+        return self.physics.obs[0].copy(), {}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self.action_space.contains(action):
+            raise ValueError(f"{action!r} is not an action of {self.action_space}")
+        self.physics.step(np.array([action], np.int64), np.ones(1, np.bool_))
+        return self.physics.obs[0].copy(), float(self.physics.rewards[0]), bool(self.physics.terminated[0]), False, {}
+
+
+def register_environments() -> None:
+    for env_id, name in GYMNASIUM_IDS.items():
+        if env_id.startswith("upright/"):
+            task = TASKS[name]
+            gymnasium.register(
+                env_id,
+                f"{__name__}:TaskEnv",
+                reward_threshold=task.solved_score,
+                max_episode_steps=task.max_steps,
+                kwargs={"task": name},
+            )
