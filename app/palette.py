@@ -1,0 +1,155 @@
+"""The colours of the window, the stage and the plots, in a dark and a light theme."""
+
+import zlib
+from dataclasses import dataclass
+
+RGB = tuple[int, int, int]
+
+
+@dataclass(frozen=True)
+class Palette:
+    """Every field but `name` is "#rrggbb"."""
+
+    name: str
+
+    window: str
+    panel: str
+    raised: str
+    border: str
+    grid: str
+    text: str
+    muted: str
+    accent: str
+    on_accent: str
+    you: str
+    agent: str
+    good: str
+    bad: str
+    warn: str
+
+    # The carts' valley.
+    sky: str
+    horizon: str
+    sun: str
+    hills: str
+    mist: str
+    steel: str
+    chassis: str
+    poles: tuple[str, str]
+
+    # The lander's moon.
+    space: str
+    haze: str
+    star: str
+    planet: str
+    ridge: str
+    soil: str
+    bedrock: str
+    dust: str
+
+    @property
+    def dark(self) -> bool:
+        return sum(rgb(self.window)) < 384
+
+
+DARK = Palette(
+    name="dark",
+    window="#0e1220",
+    panel="#161b2d",
+    raised="#212841",
+    border="#303a58",
+    grid="#272f4a",
+    text="#e9edf8",
+    muted="#9ca7c4",
+    accent="#7c9cff",
+    on_accent="#0b1024",
+    you="#ffb040",
+    agent="#3fd0e6",
+    good="#4fd6a0",
+    bad="#ff7580",
+    warn="#f5cd5a",
+    sky="#0d1330",
+    horizon="#684a7e",
+    sun="#f0a58f",
+    hills="#111733",
+    mist="#2f3263",
+    steel="#8390b5",
+    chassis="#e6ebf7",
+    poles=("#ffe3b0", "#ff5f9e"),
+    space="#070a18",
+    haze="#27295a",
+    star="#e4ebff",
+    planet="#5f8fe8",
+    ridge="#2c2f5c",
+    soil="#9498b8",
+    bedrock="#252846",
+    dust="#c4c6de",
+)
+
+LIGHT = Palette(
+    name="light",
+    window="#eef1f7",
+    panel="#ffffff",
+    raised="#e6eaf4",
+    border="#c9d0e2",
+    grid="#e0e5f0",
+    text="#19203a",
+    muted="#545f7e",
+    accent="#3558d4",
+    on_accent="#ffffff",
+    you="#ab5400",
+    agent="#00728f",
+    good="#0a7550",
+    bad="#c22c43",
+    warn="#876200",
+    sky="#b9d9f7",
+    horizon="#fdeee0",
+    sun="#fffaf0",
+    hills="#8fb0cf",
+    mist="#e4edf7",
+    steel="#5d6c90",
+    chassis="#2c3554",
+    poles=("#37426b", "#e8307c"),
+    space="#b4c4ee",
+    haze="#f8e9ec",
+    star="#ffffff",
+    planet="#6d9bf0",
+    ridge="#bdb8d8",
+    soil="#f3f0f6",
+    bedrock="#9c9abd",
+    dust="#8d89ad",
+)
+
+PALETTES = {"dark": DARK, "light": LIGHT}
+
+# Mid-tones, which stand out from both themes' panels.
+_ALGORITHM_COLOURS = {
+    "cem": "#c58500",
+    "reinforce": "#c94f00",
+    "actor-critic": "#d070b0",
+    "q-actor-critic": "#9455b8",
+    "a2c": "#009e73",
+    "q-learning": "#7c7c35",
+    "dqn": "#2a9ddb",
+    "double-dqn": "#4a66f0",
+    "ppo": "#e0446d",
+    "lqr": "#8a92a2",
+    "taught": "#2b7f8c",
+}
+SERIES_COLOURS = ("#2a9ddb", "#c58500", "#009e73", "#d070b0", "#4a66f0", "#c94f00", "#8a92a2", "#9455b8")
+ACTION_COLOURS = ("#3d8fe0", "#d97a00", "#c9589f", "#009e73", "#8a92a2", "#7a5cf0")
+
+
+def algorithm_colour(name: str) -> str:
+    """The one colour that an algorithm has everywhere. An unknown name gets the same colour in every process."""
+    return _ALGORITHM_COLOURS.get(name) or SERIES_COLOURS[zlib.crc32(name.encode()) % len(SERIES_COLOURS)]
+
+
+def rgb(colour: str) -> RGB:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue
+
+
+def mix(first: str, second: str, share: float) -> str:
+    """The colour `share` of the way from `first` to `second`."""
+    return "#" + bytes(round(a + (b - a) * share) for a, b in zip(rgb(first), rgb(second), strict=True)).hex()
