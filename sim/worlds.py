@@ -12,12 +12,12 @@ from .task import Task
 _SEEDS_PER_RUN = 2**32
 
 
-def episode_seed(run_seed: int, number: int, evaluation: bool = False) -> int:
-    """The seed of a run's n-th training or evaluation episode.
+def first_seed(run_seed: int, evaluation: bool = False) -> int:
+    """The seed of a run's first training or evaluation episode; later episodes count up from it.
 
     No two runs share one, training never meets an evaluation's, and all lie above the seeds that people type.
     """
-    return (2 * run_seed + 1 + evaluation) * _SEEDS_PER_RUN + number
+    return (2 * run_seed + 1 + evaluation) * _SEEDS_PER_RUN
 
 
 class Step(NamedTuple):
@@ -78,7 +78,7 @@ def _within(actions: Array, count: int, choices: int) -> bool:
 
 
 class Worlds:
-    """`count` copies of a task, with observations and rewards scaled for learning.
+    """`count` copies of a task, with observations and rewards scaled for learning. Episode seeds count up from `seed`.
 
     A world whose episode ends starts the next at once. With `in_rounds` it waits instead, and its rewards are zero,
     until the learner calls `start_round`; the round's episodes are then reported together, in world order.
@@ -103,7 +103,7 @@ class Worlds:
         self.lengths = np.zeros(count, np.int64)
         self.active = np.ones(count, np.bool_)
         self.seeds = [0] * count
-        self._seed, self._in_rounds, self._started = seed, in_rounds, 0
+        self._next_seed, self._in_rounds = seed, in_rounds
         self._history = np.zeros((count, task.max_steps), np.uint8)
         self._physics = task.physics(count)
         self._running = count
@@ -117,8 +117,8 @@ class Worlds:
         """Begin a new episode in every world. Worlds given the same number in `starts` get the same seed."""
         starts = range(self.count) if starts is None else starts
         for index, start in enumerate(starts):
-            self._reset(index, episode_seed(self._seed, self._started + int(start)))
-        self._started += int(max(starts)) + 1
+            self._reset(index, self._next_seed + int(start))
+        self._next_seed += int(max(starts)) + 1
         self._running = self.count
         self._observe()
 
@@ -168,19 +168,19 @@ class Worlds:
             return
         for index in indices:
             self._report(index)
-            self._reset(index, episode_seed(self._seed, self._started))
-            self._started += 1
+            self._reset(index, self._next_seed)
+            self._next_seed += 1
         self._observe()
 
     def state(self) -> dict[str, Any]:
         """Seeds and actions stand in for the physics, which neither Box2D nor pymunk can copy exactly."""
         arrays = {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
-        return arrays | {"obs": self.obs, "seeds": self.seeds, "started": self._started, "steps": self.steps}
+        return arrays | {"obs": self.obs, "seeds": self.seeds, "next_seed": self._next_seed, "steps": self.steps}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._history[:], self.lengths[:], self.scores[:] = state["history"], state["lengths"], state["scores"]
         self.active[:], self.seeds = state["active"], list(state["seeds"])
-        self._started, self.steps, self._running = state["started"], state["steps"], int(self.active.sum())
+        self._next_seed, self.steps, self._running = state["next_seed"], state["steps"], int(self.active.sum())
         if not _within(self._history.ravel().astype(np.int64), self._history.size, len(self.task.actions)):
             raise ValueError("the recorded actions are not this task's")
         if not 0 <= self.lengths.min() <= (self.lengths + self.active).max() <= self.task.max_steps:

@@ -1,0 +1,39 @@
+"""One-step actor-critic (Sutton & Barto, section 13.5; Xu, section 3.3.2).
+
+REINFORCE waits for the return. Here a critic guesses it, so both networks learn at every step:
+
+    δ = R + γ V(S') - V(S)
+    w ← w + α_w δ ∇ V(S)
+    θ ← θ + α_θ δ ∇ log π(A|S)
+
+Xu prints the return Gₜ where the one-step reward R belongs.
+"""
+
+from .learner import Brain, Learner
+from .rules import one_step_target, policy_gradient, value_gradient
+from .settings import ActorCriticSettings
+
+
+class ActorCritic(Learner[ActorCriticSettings]):
+    name = "actor-critic"
+    title = "Actor-critic"
+    idea = "A critic judges every step at once, and the actor follows its verdict."
+    Settings = ActorCriticSettings
+
+    def setup(self) -> None:
+        self.actor = self.network(self.n_actions, output_gain=0.01)
+        self.critic = self.network(1)
+
+    def tick(self) -> None:
+        s, obs, rate = self.settings, self.worlds.obs, self.rate
+        probs, actions = self.choose(self.actor.forward(obs))
+        step = self.worlds.step(actions)
+
+        targets = one_step_target(step.rewards, self.critic(step.next_obs)[:, 0], step.terminated, s.gamma)
+        errors = targets - self.critic.forward(obs)[:, 0]
+        self.critic.descend(value_gradient(errors), rate * s.critic_speed)
+        self.actor.descend(policy_gradient(probs, actions, errors, s.entropy_bonus), rate)
+        self.latest = {"errors": errors, "probs": probs}
+
+    def brain(self) -> Brain:
+        return Brain("logits", self.actor.freeze(), self.critic.freeze())

@@ -1,0 +1,47 @@
+"""The algorithms, from the easiest to read to the hardest. A new one needs one line in `BUILT_IN`."""
+
+import re
+from typing import Any, TypeVar
+
+from ...sim.errors import UserError, find_name, match_name
+from .a2c import A2c
+from .actor_critic import ActorCritic
+from .cem import Cem
+from .double_dqn import DoubleDqn
+from .dqn import Dqn
+from .learner import Learner
+from .ppo import Ppo
+from .q_actor_critic import QActorCritic
+from .q_learning import QLearning
+from .reinforce import Reinforce
+
+Algorithm = type[Learner[Any]]
+_A = TypeVar("_A", bound=Algorithm)
+
+BUILT_IN: tuple[Algorithm, ...] = (Cem, Reinforce, ActorCritic, QActorCritic, A2c, QLearning, Dqn, DoubleDqn, Ppo)
+ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
+
+# Policies that no learner made.
+_OTHER_TITLES = {"lqr": "LQR controller", "taught": "Taught by example"}
+
+
+def register_algorithm(algorithm: _A) -> _A:
+    """Offer a user's own `Learner` in the window, on the command line and in studies."""
+    name = getattr(algorithm, "name", "")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise UserError(f"{algorithm.__name__} needs a `name` of lower-case letters, digits and dashes.")
+    if find_name(name, [*(one.name for one in BUILT_IN), *_OTHER_TITLES]):
+        raise UserError(f"The algorithm name '{name}' is taken.")
+    if not hasattr(algorithm, "Settings"):
+        raise UserError(f"{algorithm.__name__} needs a `Settings` class.")
+    algorithm.title = vars(algorithm).get("title", name)
+    ALGORITHMS[name] = algorithm
+    return algorithm
+
+
+def get_algorithm(name: str) -> Algorithm:
+    return ALGORITHMS[match_name(name, ALGORITHMS, "algorithm")]
+
+
+def algorithm_title(name: str) -> str:
+    return ALGORITHMS[name].title if name in ALGORITHMS else _OTHER_TITLES.get(name, name)

@@ -1,0 +1,100 @@
+"""The cross-entropy method (Xu, figure 2): search for weights directly, with no gradient and no value function.
+
+    draw n candidates θᵢ ~ N(μ, Σ), and let each play
+    keep the top p%, the elite
+    μ, Σ ← the elite's mean and covariance
+
+Σ can collapse before μ is any good. Szita and Lőrincz (2006) add a variance that fades over the generations.
+The mean plays one episode a generation too. It is logged apart, since it scores far above a typical candidate.
+"""
+
+import numpy as np
+
+from ...sim.arrays import Array
+from ...sim.errors import UserError
+from ...sim.settings import setting
+from ..networks.functions import Layers, layer_views, weight_count
+from ..networks.network import check_size
+from .learner import Brain, Learner
+from .rules import linear
+from .settings import MAX_WORLDS, AgentSettings
+
+MAX_SEARCHED = 2000  # weights
+
+
+class CemSettings(AgentSettings):
+    population: int = setting(50, "More candidates search more surely, and more slowly.", 2, MAX_WORLDS - 1, main=True)
+    elite_share: float = setting(0.2, "A larger elite narrows the search more gently.", 0.01, 1, live=True, main=True)
+    added_variance: float = setting(0.1, "Higher keeps the search from stalling early.", 0, 100, live=True, main=True)
+    fade_generations: int = setting(50, "More generations make the added variance last longer.", 1, 10**6, log=True)
+    start_deviation: float = setting(1.0, "Higher scatters the first generation more widely.", 1e-3, 100, log=True)
+    trials: int = setting(1, "More episodes for each candidate leave less to luck.", 1, 100)
+    shared_starts: bool = setting(False, "Give all candidates of a generation the same starts, for a fairer ranking.")
+    full_covariance: bool = setting(False, "Learn how weights vary together, not only one by one.")
+    hidden: tuple[int, ...] = setting((), "Units in each tanh hidden layer; none is a linear policy.", main=True)
+
+
+class Cem(Learner[CemSettings]):
+    name = "cem"
+    title = "Cross-entropy method"
+    idea = "Try many random policies, keep the best, and try again near them."
+    Settings = CemSettings
+    in_rounds = True
+
+    def world_count(self) -> int:
+        count = self.settings.population * self.settings.trials + 1
+        if count > MAX_WORLDS:
+            raise UserError(f"population × trials is {count - 1:,}; the limit is {MAX_WORLDS - 1:,}.")
+        return count
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.n_inputs, *self.settings.hidden, self.n_actions
+
+    def setup(self) -> None:
+        check_size(self.sizes)
+        if (count := weight_count(self.sizes)) > MAX_SEARCHED:
+            raise UserError(f"hidden: that policy has {count:,} weights; CEM searches up to {MAX_SEARCHED:,}.")
+        self.worlds.kinds = ["mean"] + ["candidate"] * (self.worlds.count - 1)
+        self.generation = 0
+        self.mean = np.zeros(count)
+        self.begin_generation(self.settings.start_deviation * self.noise(count))
+
+    def noise(self, count: int) -> Array:
+        return self.rng.standard_normal((self.settings.population, count))
+
+    def begin_generation(self, offsets: Array) -> None:
+        """World 0 plays the mean; each candidate gets the next `trials` worlds."""
+        s = self.settings
+        self.candidates = self.mean + offsets
+        self.players = np.vstack([self.mean, self.candidates.repeat(s.trials, axis=0)]).astype(np.float32)
+        self.worlds.start_round(
+            [0, *range(s.trials)] + [*range(s.trials)] * (s.population - 1) if s.shared_starts else None
+        )
+
+    def tick(self) -> None:
+        x = self.worlds.obs
+        for depth, (matrices, biases) in enumerate(layer_views(self.players, self.sizes)):
+            x = np.einsum("wi,wio->wo", np.tanh(x) if depth else x, matrices) + biases
+        self.worlds.step(x.argmax(1))
+        if self.worlds.round_over:
+            self.refit()
+
+    def refit(self) -> None:
+        s = self.settings
+        scores = self.worlds.scores[1:].reshape(s.population, s.trials).mean(1)
+        ranking = np.argsort(-scores, kind="stable")[: max(1, round(s.elite_share * s.population))]
+        elite = self.candidates[ranking]
+        self.mean = elite.mean(0)
+        self.generation += 1
+
+        if s.full_covariance:  # a random mix of the elite's deviations has exactly their covariance
+            offsets = self.noise(len(elite)) @ (elite - self.mean) / np.sqrt(len(elite))
+        else:
+            offsets = self.noise(len(self.mean)) * elite.std(0)
+        added = linear(s.added_variance, 0.0, self.generation / s.fade_generations)
+        self.begin_generation(offsets + np.sqrt(added) * self.noise(len(self.mean)))
+        self.latest = {"spread": np.sqrt(elite.var(0).mean() + added), "elite score": scores[ranking]}
+
+    def brain(self) -> Brain:
+        return Brain("scores", Layers(layer_views(self.mean, self.sizes), "tanh"))

@@ -1,0 +1,54 @@
+"""Double DQN (van Hasselt et al. 2016).
+
+The largest of several noisy values is too large on average, so DQN's max overestimates. Let one network choose the
+action and another value it:
+
+    target = R + γ Q⁻(S', argmax Q(S', ·))
+
+`two_estimators` gives the original double Q-learning (Bhat & Sridhar, algorithm 1): two equal networks, a coin picks
+which one learns while the other values its choice, and the agent acts on their mean.
+"""
+
+from ...sim.arrays import Array
+from ...sim.settings import setting
+from ..networks.functions import Average
+from ..networks.network import Network
+from .dqn import Dqn, DqnSettings
+from .learner import Brain
+from .rules import pick
+
+
+class DoubleDqnSettings(DqnSettings):
+    two_estimators: bool = setting(False, "Train two networks that judge each other, with no lagging copy.")
+
+
+class DoubleDqn(Dqn):
+    name = "double-dqn"
+    title = "Double DQN"
+    idea = "DQN with a second opinion, so that it stops overrating its luck."
+    Settings = DoubleDqnSettings
+    settings: DoubleDqnSettings
+
+    def setup(self) -> None:
+        super().setup()
+        if self.settings.two_estimators:
+            self.target = self.network(self.n_actions, output_gain=0.1)  # a start of its own
+
+    def next_values(self, next_obs: Array, student: Network, judge: Network) -> Array:
+        return pick(judge(next_obs), student(next_obs).argmax(1))
+
+    def learn(self) -> None:
+        if not self.settings.two_estimators:
+            super().learn()
+        elif self.rng.random() < 0.5:
+            self.fit(self.online, self.target)
+        else:
+            self.fit(self.target, self.online)
+
+    def action_values(self, obs: Array) -> Array:
+        return (self.online(obs) + self.target(obs)) / 2 if self.settings.two_estimators else self.online(obs)
+
+    def brain(self) -> Brain:
+        if self.settings.two_estimators:
+            return Brain("q", Average([self.online.freeze(), self.target.freeze()]))
+        return super().brain()

@@ -1,0 +1,56 @@
+"""The settings that algorithms have in common. Each algorithm's file adds its own."""
+
+from typing import Literal
+
+from ...sim.settings import Settings, setting
+
+MAX_WORLDS = 1024
+MAX_STEPS = 10**12
+
+
+class AgentSettings(Settings):
+    """For every algorithm."""
+
+    scale_inputs: bool = setting(True, "Divide each observed number by its usual range, so that all count alike.")
+    input_gain: float = setting(1.0, "Higher magnifies small differences in what the agent sees.", 0.01, 100, log=True)
+
+
+class RewardSettings(AgentSettings):
+    """For those that learn from each step's reward."""
+
+    gamma: float = setting(0.99, "Higher looks further ahead, and is harder to learn.", 0, 1, live=True, main=True)
+    worlds: int = setting(16, "More worlds side by side give steadier updates, but fewer of them.", 1, MAX_WORLDS)
+    reward_scale: float = setting(0.1, "Higher makes the values to be learnt larger.", 1e-4, 1000, log=True)
+    learning_rate: float = setting(
+        1e-3, "Higher learns faster, until it overshoots.", 1e-6, 10, log=True, live=True, main=True
+    )
+    decay_steps: int = setting(0, "The steps over which the learning rate falls; 0 keeps it constant.", 0, MAX_STEPS)
+    final_rate: float = setting(0.1, "The share of the learning rate left at the end; higher keeps it restless.", 0, 1)
+
+
+class NetworkSettings(RewardSettings):
+    """For those that train networks by gradient descent."""
+
+    hidden: tuple[int, ...] = setting(
+        (64, 64), "Units in each hidden layer. More can represent more, and cost more time.", main=True
+    )
+    activation: Literal["tanh", "relu"] = setting("tanh", "The hidden units' curve: smooth tanh or hinged ReLU.")
+    optimiser: Literal["adam", "sgd"] = setting("adam", "Adam sizes each weight's step; plain SGD does not.")
+    max_grad_norm: float = setting(0.0, "Higher lets rare large gradients through; 0 lets all through.", 0, 1000)
+
+
+class ActorCriticSettings(NetworkSettings):
+    """For those with a softmax policy, and a critic beside it."""
+
+    entropy_bonus: float = setting(0.0, "Higher keeps the policy trying other actions for longer.", 0, 1, live=True)
+    critic_speed: float = setting(
+        1.0, "The critic's learning rate over the actor's. Higher keeps it up to date.", 0.01, 1000, log=True, live=True
+    )
+
+
+class ExplorationSettings(Settings):
+    """For those that explore ε-greedily."""
+
+    epsilon_start: float = setting(1.0, "Higher acts more randomly at first.", 0, 1)
+    epsilon_end: float = setting(0.05, "Higher keeps acting randomly for ever.", 0, 1, live=True)
+    explore_steps: int = setting(20_000, "More steps make ε fall more slowly.", 1, MAX_STEPS, log=True, main=True)

@@ -1,0 +1,88 @@
+"""A policy as one `.safetensors` file. docs/formats.md describes it."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from ...sim.catalogue import TASKS
+from ...sim.errors import UserError
+from ..networks.functions import function_from_state
+from ..policy import Kind, Policy
+from .disk import MB, reading, write_atomically
+from .tensor_tree import all_finite, pack, unpack
+
+FORMAT = 1
+SUFFIX = ".safetensors"
+MAX_BYTES = 512 * MB
+
+
+class PolicyInfo(BaseModel):
+    """A policy's metadata: all that a library needs to list it."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    task: str
+    task_settings: dict[str, Any]
+    algorithm: str
+    kind: Kind
+    reward_scale: float = Field(gt=0)
+    gamma: float = Field(ge=0, le=1)
+    settings: dict[str, Any]
+    seed: int
+    steps: int
+    score: float | None
+    score_episodes: int
+
+
+def policy_state(policy: Policy) -> dict[str, Any]:
+    state = {name: getattr(policy, name) for name in PolicyInfo.model_fields if name != "task"}
+    critic = None if policy.critic is None else policy.critic.state()
+    arrays = {"shift": policy.shift, "scale": policy.scale, "actor": policy.actor.state(), "critic": critic}
+    return state | {"task": policy.task_name} | arrays
+
+
+def policy_from_state(state: dict[str, Any]) -> Policy:
+    info = PolicyInfo(**state).model_dump()
+    if not all_finite(state):
+        raise UserError("its weights hold NaN or infinity.")
+    actor = function_from_state(state["actor"])
+    critic = None if state["critic"] is None else function_from_state(state["critic"])
+    shift, scale = state["shift"].astype(np.float32), state["scale"].astype(np.float32)
+    if not shift.shape == scale.shape == (actor.inputs,):
+        raise UserError(f"its scaling has shape {shift.shape}, but its network takes {actor.inputs} inputs.")
+    if critic is not None and (critic.inputs != actor.inputs or critic.outputs not in (1, actor.outputs)):
+        raise UserError("its critic's shape does not match its actor's.")
+    policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
+    if policy.task_name in TASKS:  # others are checked when played: `act` needs no environment
+        check_fit(policy)
+    return policy
+
+
+def check_fit(policy: Policy) -> None:
+    """Refuse a policy whose shape is not its task's."""
+    task, actor = policy.task, policy.actor
+    if (actor.inputs, actor.outputs) != (len(task.variables), len(task.actions)):
+        raise UserError(
+            f"The policy has the wrong shape for {task.name}: {actor.inputs} inputs and {actor.outputs} actions, "
+            f"where the task has {len(task.variables)} and {len(task.actions)}."
+        )
+
+
+def save_policy(policy: Policy, path: Path) -> None:
+    write_atomically(path, pack(policy_state(policy), "policy", FORMAT))
+
+
+def load_policy(path: str | Path) -> Policy:
+    """Read a policy file, or the best policy of a run folder. Raises `UserError` naming what is wrong with it."""
+    path = Path(path)
+    if (path / f"best{SUFFIX}").is_file():
+        path /= f"best{SUFFIX}"
+    with reading(path, "policy", MAX_BYTES):
+        return policy_from_state(unpack(path, "policy", FORMAT))
+
+
+def read_info(path: Path) -> PolicyInfo:
+    with reading(path, "policy", MAX_BYTES):
+        return PolicyInfo(**unpack(path, "policy", FORMAT, with_arrays=False))

@@ -1,0 +1,28 @@
+"""Users' own torch modules, by name. Registering one does not import torch."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ...sim.errors import UserError
+
+_Factory = TypeVar("_Factory", bound=Callable[[int, int], Any])
+
+NETWORKS: dict[str, Callable[[int, int], Any]] = {}
+
+
+def register_network(name: str) -> Callable[[_Factory], _Factory]:
+    """Offer a `torch.nn.Module` class, or a function, that is called with (inputs, outputs)."""
+    if name == "mlp":
+        raise UserError("The network name 'mlp' is taken.")
+
+    def register(factory: _Factory) -> _Factory:
+        NETWORKS[name] = factory
+        return factory
+
+    return register
+
+
+def network_factory(name: str) -> Callable[[int, int], Any]:
+    if name not in NETWORKS:
+        raise UserError(f"The network '{name}' is defined by a plugin that is not loaded. Load it with --plugin FILE.")
+    return NETWORKS[name]

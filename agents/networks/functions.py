@@ -1,0 +1,110 @@
+"""Frozen functions from a batch of scaled observations to one row of outputs each. A policy is made of these."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ...sim.arrays import Array
+
+ACTIVATIONS = ("tanh", "relu")
+
+
+class Function(ABC):
+    inputs: int
+    outputs: int
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Array: ...
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """Its `type` and everything that defines it, as plain values and arrays."""
+
+
+def layer_views(weights: Array, sizes: tuple[int, ...]) -> list[tuple[Array, Array]]:
+    """Flat weights as one (inputs x outputs matrix, bias) pair per layer. Leading axes stack whole networks."""
+    layers, at = [], 0
+    for n, m in pairwise(sizes):
+        matrix = weights[..., at : at + n * m].reshape(*weights.shape[:-1], n, m)
+        layers.append((matrix, weights[..., at + n * m : at + n * m + m]))
+        at += n * m + m
+    return layers
+
+
+def weight_count(sizes: tuple[int, ...]) -> int:
+    return sum(n * m + m for n, m in pairwise(sizes))
+
+
+def activate(x: Array, activation: str) -> Array:
+    result: Array = np.tanh(x) if activation == "tanh" else np.maximum(x, 0)
+    return result
+
+
+class Layers(Function):
+    """A multilayer perceptron. With no hidden layer it is a linear map."""
+
+    def __init__(self, layers: list[tuple[Array, Array]], activation: str) -> None:
+        if activation not in ACTIVATIONS:
+            raise ValueError(f"the activation '{activation}' is neither tanh nor relu")
+        self.activation = activation
+        self.sizes = (len(layers[0][0]), *(len(bias) for _, bias in layers))
+        self.inputs, self.outputs = self.sizes[0], self.sizes[-1]
+        for (matrix, bias), shape in zip(layers, pairwise(self.sizes), strict=True):
+            if matrix.shape != shape or bias.ndim != 1 or 0 in shape:
+                raise ValueError(f"a layer has shape {matrix.shape} where {shape} belongs")
+        self.weights = np.concatenate([part.ravel() for layer in layers for part in layer]).astype(np.float32)
+        self.layers = layer_views(self.weights, self.sizes)
+
+    def activations(self, x: Array) -> list[Array]:
+        """The input, every hidden layer and the output."""
+        seen = [x]
+        for matrix, bias in self.layers[:-1]:
+            seen.append(activate(seen[-1] @ matrix + bias, self.activation))
+        matrix, bias = self.layers[-1]
+        return [*seen, seen[-1] @ matrix + bias]
+
+    def __call__(self, x: Array) -> Array:
+        return self.activations(x)[-1]
+
+    def state(self) -> dict[str, Any]:
+        layers = [{"weight": matrix, "bias": bias} for matrix, bias in self.layers]
+        return {"type": "layers", "activation": self.activation, "layers": layers}
+
+
+@dataclass
+class Average(Function):
+    """The mean of several functions, such as double Q-learning's two estimators."""
+
+    parts: list[Function]
+
+    def __post_init__(self) -> None:
+        shapes = {(part.inputs, part.outputs) for part in self.parts}
+        if len(shapes) != 1:
+            raise ValueError("the averaged functions differ in shape")
+        self.inputs, self.outputs = shapes.pop()
+
+    def __call__(self, x: Array) -> Array:
+        return np.asarray(np.mean([part(x) for part in self.parts], axis=0))
+
+    def state(self) -> dict[str, Any]:
+        return {"type": "average", "parts": [part.state() for part in self.parts]}
+
+
+def function_from_state(state: dict[str, Any]) -> Function:
+    match state["type"]:
+        case "layers":
+            return Layers([(layer["weight"], layer["bias"]) for layer in state["layers"]], state["activation"])
+        case "average":
+            return Average([function_from_state(part) for part in state["parts"]])
+        case "tiles":
+            from .tiles import Tiles
+
+            return Tiles(state["table"], state["offsets"], state["multipliers"])
+        case "module":
+            from .torch_engine import ModuleFunction
+
+            return ModuleFunction(state["network"], state["inputs"], state["outputs"], state["tensors"])
+    raise ValueError(f"it holds a function of the unknown type '{state['type']}'")

@@ -1,0 +1,97 @@
+"""The interface between an algorithm and an engine."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...sim.arrays import Array
+from ...sim.errors import UserError
+from .functions import Function, Layers, layer_views, weight_count
+
+MAX_WEIGHTS = 20_000_000
+MAX_LAYERS = 16
+ADAM = (0.9, 0.999, 1e-7)  # the two decay rates, and epsilon
+
+
+class Diverged(ArithmeticError):
+    """Learning produced NaN or infinity."""
+
+
+class Network(ABC):
+    """A function that learns. The algorithm gives the loss's gradient at the output; the network does the rest.
+
+    outputs = network.forward(obs)
+    network.descend(gradient_of_loss_at(outputs), learning_rate)
+    """
+
+    @abstractmethod
+    def __call__(self, x: Array) -> Array:
+        """The outputs for a batch, leaving a pending `forward` undisturbed."""
+
+    @abstractmethod
+    def forward(self, x: Array) -> Array:
+        """The outputs for a batch, remembered for the next `descend`."""
+
+    @abstractmethod
+    def descend(self, gradient: Array, rate: float) -> None:
+        """Back-propagate d loss / d outputs of the last `forward`, and take one step of the optimiser."""
+
+    @abstractmethod
+    def gradient(self) -> Array:
+        """d loss / d weights from the last `descend`, flat and before clipping."""
+
+    @abstractmethod
+    def follow(self, other: Any, share: float = 1.0) -> None:
+        """Move the weights `share` of the way to those of a network of the same build."""
+
+    @abstractmethod
+    def load(self, function: Layers) -> None:
+        """Take the weights of a frozen network of the same shape."""
+
+    @abstractmethod
+    def freeze(self) -> Function:
+        """A copy that no longer changes."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """Weights and optimiser, for a checkpoint."""
+
+    @abstractmethod
+    def restore(self, state: dict[str, Any]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Where networks run. `network` is "mlp" or the name of a user's torch module."""
+
+    name: str = "compiled"
+    device: str = "cpu"
+    network: str = "mlp"
+
+    def build(self, start: Layers, optimiser: str, max_norm: float) -> Network:
+        if self.name == "compiled":
+            from .compiled import CompiledNetwork
+
+            return CompiledNetwork(start, optimiser, max_norm)
+        from .torch_engine import TorchNetwork
+
+        return TorchNetwork(start, optimiser, max_norm, self.device, self.network)
+
+
+def check_size(sizes: tuple[int, ...]) -> None:
+    if min(sizes) < 1 or len(sizes) - 2 > MAX_LAYERS:
+        raise UserError(f"hidden: a network has up to {MAX_LAYERS} hidden layers, each of at least one unit.")
+    if weight_count(sizes) > MAX_WEIGHTS:
+        raise UserError(f"hidden: that network has {weight_count(sizes):,} weights; the limit is {MAX_WEIGHTS:,}.")
+
+
+def random_layers(sizes: tuple[int, ...], activation: str, output_gain: float, rng: np.random.Generator) -> Layers:
+    """Starting weights that keep each layer's variance. A small `output_gain` starts a policy undecided."""
+    check_size(sizes)
+    layers = layer_views(np.zeros(weight_count(sizes), np.float32), sizes)
+    for index, (matrix, _) in enumerate(layers):
+        gain = output_gain if index == len(layers) - 1 else np.sqrt(2)
+        matrix[:] = rng.standard_normal(matrix.shape, np.float32) * gain / np.sqrt(len(matrix))
+    return Layers(layers, activation)

@@ -1,0 +1,145 @@
+"""The torch engine: the same interface over an `nn.Module`, for wide networks, GPUs and users' own modules."""
+
+import zlib
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...sim.arrays import Array
+from ...sim.errors import UserError
+from .custom import network_factory
+from .functions import Function, Layers
+from .network import ADAM, Diverged, Network
+
+
+def _array(tensor: torch.Tensor) -> Array:
+    return tensor.detach().cpu().numpy().copy()
+
+
+def _tensors(module: nn.Module) -> dict[str, Array]:
+    return {name: _array(tensor) for name, tensor in module.state_dict().items()}
+
+
+def _load_tensors(module: nn.Module, tensors: dict[str, Array]) -> None:
+    try:
+        module.load_state_dict({name: torch.tensor(array) for name, array in tensors.items()})
+    except RuntimeError as error:
+        raise UserError(f"The saved weights do not fit the network as it is now defined. {error}") from None
+
+
+def _device(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"The device '{name}' is not available: {str(error).splitlines()[0][:200]}") from None
+    return torch.device(name)
+
+
+def sequential(function: Layers) -> nn.Sequential:
+    """A frozen network as a torch module."""
+    module = nn.Sequential()
+    for matrix, bias in function.layers:
+        linear = nn.Linear(*matrix.shape, device="meta")  # no random start, so torch's generator is left alone
+        linear.weight, linear.bias = nn.Parameter(torch.tensor(matrix.T.copy())), nn.Parameter(torch.tensor(bias))
+        module.extend([linear, nn.Tanh() if function.activation == "tanh" else nn.ReLU()])
+    del module[-1]
+    return module
+
+
+def _custom(name: str, inputs: int, outputs: int, seed: int) -> nn.Module:
+    """A user's module. It stays in evaluation mode: dropout and batch statistics would make a run unrepeatable."""
+    factory = network_factory(name)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        module: nn.Module = factory(inputs, outputs).eval()
+    shape = tuple(module(torch.zeros(3, inputs)).shape)
+    if shape != (3, outputs):
+        raise UserError(f"The network '{name}' turned a batch of 3 into the shape {shape}, not (3, {outputs}).")
+    return module
+
+
+class ModuleFunction(Function):
+    """A frozen copy of a user's module, on the CPU."""
+
+    def __init__(self, network: str, inputs: int, outputs: int, tensors: dict[str, Array]) -> None:
+        self.network, self.inputs, self.outputs, self._tensors = network, inputs, outputs, tensors
+        self.module = _custom(network, inputs, outputs, seed=0)
+        _load_tensors(self.module, tensors)
+
+    def __call__(self, x: Array) -> Array:
+        with torch.no_grad():
+            return _array(self.module(torch.tensor(x, dtype=torch.float32)))
+
+    def state(self) -> dict[str, Any]:
+        shape = {"inputs": self.inputs, "outputs": self.outputs}
+        return {"type": "module", "network": self.network, **shape, "tensors": self._tensors}
+
+
+class TorchNetwork(Network):
+    def __init__(self, start: Layers, optimiser: str, max_norm: float, device: str, network: str) -> None:
+        self._start, self._network, self._max_norm, self._device = start, network, max_norm, _device(device)
+        seed = zlib.crc32(start.weights.tobytes())  # `start` was drawn from the run's generator
+        module = sequential(start) if network == "mlp" else _custom(network, start.inputs, start.outputs, seed)
+        self.module = module.to(self._device)
+        self._parameters = [parameter for parameter in self.module.parameters() if parameter.requires_grad]
+        self._optimiser: torch.optim.Optimizer = (
+            torch.optim.Adam(self._parameters, betas=ADAM[:2], eps=ADAM[2], fused=True)
+            if optimiser == "adam"
+            else torch.optim.SGD(self._parameters)
+        )
+        self._outputs, self._clip = torch.zeros(0), 1.0
+
+    def _tensor(self, x: Array) -> torch.Tensor:
+        return torch.tensor(x, dtype=torch.float32, device=self._device)
+
+    def __call__(self, x: Array) -> Array:
+        with torch.no_grad():
+            return _array(self.module(self._tensor(x)))
+
+    def forward(self, x: Array) -> Array:
+        self._outputs = self.module(self._tensor(x))
+        return _array(self._outputs)
+
+    def descend(self, gradient: Array, rate: float) -> None:
+        self._optimiser.zero_grad()
+        self._outputs.backward(self._tensor(gradient))
+        norm = float(nn.utils.clip_grad_norm_(self._parameters, self._max_norm or float("inf")))
+        if not np.isfinite(norm):
+            raise Diverged
+        self._clip = min(1.0, self._max_norm / (norm + 1e-6)) if self._max_norm else 1.0
+        self._optimiser.param_groups[0]["lr"] = rate
+        self._optimiser.step()
+
+    def gradient(self) -> Array:
+        grads = [parameter.grad for parameter in self._parameters if parameter.grad is not None]
+        return np.concatenate([_array(grad).T.ravel() for grad in grads]) / self._clip
+
+    def follow(self, other: "TorchNetwork", share: float = 1.0) -> None:
+        for mine, theirs in zip(self.module.state_dict().values(), other.module.state_dict().values(), strict=True):
+            mine.copy_(torch.lerp(mine, theirs, share) if mine.is_floating_point() else theirs)
+
+    def load(self, function: Layers) -> None:
+        _load_tensors(self.module, _tensors(sequential(function)))
+
+    def freeze(self) -> Function:
+        if self._network != "mlp":
+            return ModuleFunction(self._network, self._start.inputs, self._start.outputs, _tensors(self.module))
+        linears = [layer for layer in self.module.children() if isinstance(layer, nn.Linear)]
+        return Layers([(_array(layer.weight).T, _array(layer.bias)) for layer in linears], self._start.activation)
+
+    def state(self) -> dict[str, Any]:
+        moments = {
+            str(index): {name: _array(tensor) for name, tensor in values.items()}
+            for index, values in self._optimiser.state_dict()["state"].items()
+        }
+        return {"module": _tensors(self.module), "optimiser": moments}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        _load_tensors(self.module, state["module"])
+        moments = {
+            int(index): {name: torch.tensor(array) for name, array in values.items()}
+            for index, values in state["optimiser"].items()
+        }
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

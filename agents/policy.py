@@ -1,0 +1,90 @@
+"""A frozen policy: everything needed to act, and where it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..sim.arrays import Array
+from ..sim.catalogue import get_task
+from ..sim.task import Task
+from .networks.functions import Function
+
+# What the actor's outputs mean: the logits of a softmax, action values, or bare scores whose largest wins.
+Kind = Literal["logits", "q", "scores"]
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Methods take one raw observation, or a batch of them, and scale it themselves."""
+
+    task_name: str
+    task_settings: Mapping[str, Any]
+    algorithm: str
+    kind: Kind
+    actor: Function
+    shift: Array
+    scale: Array
+    critic: Function | None = None  # one output for V(s), or one per action for Q(s, a)
+    reward_scale: float = 1.0  # values were learnt on rewards multiplied by this
+    gamma: float = 1.0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    steps: int = 0
+    score: float | None = None  # the greedy mean over `score_episodes` episodes never used in training
+    score_episodes: int = 0
+
+    @cached_property
+    def task(self) -> Task:
+        return get_task(self.task_name, self.task_settings)
+
+    def scaled(self, obs: ArrayLike) -> Array:
+        """Raw observations as the batch that the actor sees."""
+        batch = np.atleast_2d(np.asarray(obs, np.float32))
+        if batch.shape[1:] != self.shift.shape:
+            raise ValueError(f"{self.task_name} observes {len(self.shift)} numbers, not the shape {np.shape(obs)}")
+        return np.asarray((batch - self.shift) * self.scale)
+
+    def _apply(self, function: Function, obs: ArrayLike) -> Array:
+        outputs = function(self.scaled(obs))
+        return outputs if np.ndim(obs) == 2 else outputs.reshape(-1)
+
+    def scores(self, obs: ArrayLike) -> Array:
+        """One number per action; the greedy action has the largest."""
+        return self._apply(self.actor, obs)
+
+    def act(self, obs: ArrayLike) -> Any:
+        """The greedy action: an int, or an array of them for a batch."""
+        actions = self.scores(obs).argmax(-1)
+        return actions if np.ndim(actions) else int(actions)
+
+    def probabilities(self, obs: ArrayLike) -> Array:
+        """How likely each action is. Only a softmax policy is ever unsure."""
+        scores = self.scores(obs)
+        if self.kind != "logits":
+            return np.asarray(np.eye(scores.shape[-1], dtype=np.float32)[scores.argmax(-1)])
+        odds = np.exp(scores - scores.max(-1, keepdims=True))
+        return np.asarray(odds / odds.sum(-1, keepdims=True))
+
+    def action_values(self, obs: ArrayLike) -> Array | None:
+        """Q(s, a) in the task's reward, if this policy has learnt it."""
+        function = self.actor if self.kind == "q" else self.critic
+        if function is None or function.outputs != self.actor.outputs:
+            return None
+        return self._apply(function, obs) / self.reward_scale
+
+    def values(self, obs: ArrayLike) -> Array | None:
+        """The discounted return that the agent expects, in the task's reward, if it has learnt one."""
+        if (q := self.action_values(obs)) is not None:
+            return np.asarray((self.probabilities(obs) * q).sum(-1))
+        return None if self.critic is None else self._apply(self.critic, obs)[..., 0] / self.reward_scale
+
+    def save(self, path: str | Path) -> None:
+        """Write one `.safetensors` file, atomically."""
+        from .files.policy_file import save_policy
+
+        save_policy(self, Path(path))

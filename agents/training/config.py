@@ -1,0 +1,172 @@
+"""Everything that decides a run, resolved from a preset, a file and the user's own values."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal, NamedTuple
+
+from ...sim.catalogue import get_task
+from ...sim.errors import UserError, find_name, match_name
+from ...sim.settings import Settings, setting
+from ...sim.task import Task
+from ..algorithms.catalogue import Algorithm, get_algorithm
+from ..algorithms.settings import MAX_STEPS, AgentSettings
+from ..files.disk import ASSETS, check_format
+from ..networks.custom import NETWORKS, network_factory
+from ..networks.network import Engine
+
+FORMAT = 1
+PRESETS = ("tuned", "textbook")
+DEFAULT_STEPS = 300_000
+_TABLES = ("settings", "task_settings")
+
+
+class RunOptions(Settings):
+    """What a run needs besides the task's settings and the algorithm's."""
+
+    seed: int = setting(0, "The same seed gives the same run.", 0, 2**32 - 1, main=True)
+    steps: int = setting(0, "More steps train for longer; 0 leaves the limit to episodes.", 0, MAX_STEPS, main=True)
+    episodes: int = setting(0, "More episodes train for longer; 0 leaves the limit to steps.", 0, 10**8)
+    until_solved: bool = setting(False, "Stop as soon as the task is solved.", main=True)
+    eval_every: int = setting(5000, "More steps between evaluations cost less, and notice success later.", 1, MAX_STEPS)
+    engine: Literal["compiled", "torch"] = setting("compiled", "Compiled is fastest for small networks.")
+    device: str = setting("cpu", "Where the torch engine runs: cpu, cuda, cuda:1 or mps.")
+    network: str = setting("mlp", "The built-in mlp, or a plugin's torch module.")
+
+
+class Change(NamedTuple):
+    """A setting changed during a run. The tick makes it repeatable; the step places it on a plot."""
+
+    tick: int
+    step: int
+    name: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    task: Task
+    algorithm: Algorithm
+    preset: str
+    settings: AgentSettings  # as at the start
+    options: RunOptions
+    changes: tuple[Change, ...] = ()
+
+    @property
+    def engine(self) -> Engine:
+        return Engine(self.options.engine, self.options.device, self.options.network)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every resolved value, in the form that `resolve` takes back."""
+        head = {"format": FORMAT, "task": self.task.name, "algorithm": self.algorithm.name, "preset": self.preset}
+        tables: dict[str, Any] = {
+            "task_settings": self.task.params.model_dump(mode="json"),
+            "settings": self.settings.model_dump(mode="json"),
+        }
+        if self.changes:
+            tables["changes"] = [change._asdict() for change in self.changes]
+        return head | self.options.model_dump() | tables
+
+
+def changed(settings: AgentSettings, name: str, value: Any) -> AgentSettings:
+    """The settings after one change during a run, if that setting allows it."""
+    live = [one.name for one in settings.declared() if one.live]
+    if name not in live:
+        raise UserError(f"'{name}' cannot change during a run. These can: {', '.join(live)}.")
+    return settings.replace(**{name: value})
+
+
+@cache
+def _preset_file(name: str) -> dict[str, Any]:
+    path = ASSETS / "presets" / f"{name}.toml"
+    return tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
+def preset_values(task: Task, algorithm: Algorithm, preset: str) -> dict[str, Any]:
+    """A preset's own values, overridden by its table for the task's family and then by its table for the task."""
+    table = (_preset_file(algorithm.name) or algorithm.presets).get(preset, {})
+    values = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    family = f"{task.family}s"
+    return dict(values | table.get(family, {}) | table.get(task.name, {}))
+
+
+def _take(values: dict[str, Any], name: str) -> Any:
+    key = next((key for key in values if find_name(key, [name])), None)
+    return None if key is None else values.pop(key)
+
+
+def _flatten(layer: dict[str, Any]) -> list[tuple[str, Any]]:
+    pairs = [(key, value) for key, value in layer.items() if not isinstance(value, Mapping)]
+    for key, table in layer.items():
+        if isinstance(table, Mapping):
+            match_name(key, _TABLES, "table")
+            pairs += table.items()
+    return pairs
+
+
+def resolve(
+    task: str | Task | None, algorithm: str | None, *layers: Mapping[str, Any], preset: str | None = None
+) -> RunConfig:
+    """Lay each mapping over the preset, later ones winning.
+
+    A mapping holds run options, task settings and algorithm settings by name, side by side or in the tables that
+    `RunConfig.to_dict` writes. With `task` or `algorithm` None, a mapping must name it.
+    """
+    sources = [dict(layer) for layer in layers]
+    named: dict[str, Any] = {}
+    for source in sources:
+        for key in ("format", "task", "algorithm", "preset", "changes"):
+            if (value := _take(source, key)) is not None:
+                named[key] = value
+    check_format(named.get("format", FORMAT), FORMAT)
+    if not isinstance(task, Task):
+        task = get_task(task, may_import=True) if task else get_task(str(named["task"]))
+    learner = get_algorithm(algorithm or str(named["algorithm"]))
+    if get_algorithm(str(named.get("algorithm", learner.name))) is not learner:
+        raise UserError(f"The settings are for the algorithm '{named['algorithm']}', not for '{learner.name}'.")
+    if get_task(str(named["task"])).name != task.name if "task" in named else False:
+        raise UserError(f"The settings are for the task '{named['task']}', not for '{task.name}'.")
+    preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
+
+    groups: tuple[type[Settings], ...] = (RunOptions, type(task.params), learner.Settings)
+    known = [name for group in groups for name in group.model_fields]
+    values: dict[str, Any] = {"steps": DEFAULT_STEPS}
+    for source in (preset_values(task, learner, preset), *sources):
+        layer: dict[str, Any] = {}
+        for key, value in _flatten(source):
+            name = match_name(key.removeprefix("task."), known, "setting")
+            if name in layer:
+                raise UserError(f"'{name}' is given twice.")
+            layer[name] = value
+        if "steps" in layer or "episodes" in layer:  # a new budget replaces the old one, whatever its unit
+            values |= {"steps": 0, "episodes": 0}
+        values |= layer
+    run_values, task_values, own_values = ({k: v for k, v in values.items() if k in g.model_fields} for g in groups)
+    settings = learner.Settings.parse(own_values)
+    changes = _changes(named.get("changes", []), settings)
+    return RunConfig(task.configured(task_values), learner, preset, settings, _options(run_values), changes)
+
+
+def _options(values: dict[str, Any]) -> RunOptions:
+    options = RunOptions.parse(values)
+    if not (options.steps or options.episodes):
+        raise UserError("A run needs a budget: steps or episodes must be at least 1.")
+    if options.device == "cpu" and options.network == "mlp":
+        return options
+    if options.network != "mlp":
+        options = options.replace(network=find_name(options.network, NETWORKS) or options.network)
+        network_factory(options.network)
+    if "engine" in values and options.engine != "torch":
+        raise UserError("A device or a network of your own needs engine = torch.")
+    return options.replace(engine="torch")
+
+
+def _changes(entries: Any, settings: AgentSettings) -> tuple[Change, ...]:
+    try:
+        changes = [Change(int(one["tick"]), int(one["step"]), one["name"], one["value"]) for one in entries]
+    except (TypeError, KeyError, ValueError):
+        raise UserError("Each entry of [[changes]] needs a tick, a step, a name and a value.") from None
+    for change in changes:
+        changed(settings, change.name, change.value)
+    return tuple(sorted(changes, key=lambda change: change.tick))

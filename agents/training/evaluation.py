@@ -1,0 +1,81 @@
+"""Scoring a policy: greedy episodes that training never saw."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...sim.arrays import Array
+from ...sim.task import Task
+from ...sim.worlds import Worlds
+from ..files.policy_file import check_fit
+from ..networks.compiled import CompiledNetwork
+from ..networks.functions import Layers
+from ..policy import Policy
+
+SOLVED_EPISODES = 100
+
+
+@dataclass
+class Scores:
+    returns: list[float] = field(default_factory=list)
+    steps: int = 0
+    estimates: list[float] = field(default_factory=list)  # what the agent expected at each start, if it can say
+    discounted: list[float] = field(default_factory=list)  # and the discounted return that followed
+
+    @property
+    def mean(self) -> float:
+        return float(np.mean(self.returns))
+
+    @property
+    def std(self) -> float:
+        return float(np.std(self.returns))
+
+
+def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> Iterator[None]:
+    """Add the episodes of `count` seeds, from `seed` up, to `scores`. Yields after each step, so it can be paused."""
+    copies = count if task.deterministic else 1  # one episode then speaks for all
+    worlds = Worlds(task, count // copies, seed, policy.shift, policy.scale, 1.0, in_rounds=True)
+    actor: Callable[[Array], Array] = policy.actor
+    if isinstance(actor, Layers):
+        actor = CompiledNetwork(actor)
+    estimates, rewards = policy.values(worlds.raw(worlds.obs)), []
+    while not worlds.round_over:
+        rewards.append(worlds.step(actor(worlds.obs).argmax(1)).rewards)
+        yield
+    scores.returns += worlds.scores.tolist() * copies
+    scores.steps += worlds.steps
+    if estimates is not None:
+        scores.estimates += estimates.tolist()
+        scores.discounted += (policy.gamma ** np.arange(len(rewards)) @ np.array(rewards)).tolist()
+
+
+def examine(policy: Policy, task: Task, seed: int, bar: float, scores: Scores) -> Iterator[None]:
+    """Play up to 100 episodes, in growing batches, and give up once the mean is unlikely to reach `bar`."""
+    batches = (100,) if task.deterministic else (10, 90) if task.batched else (4, 8, 16, 24, 24, 24)
+    for count in batches:
+        done = len(scores.returns)
+        doubt = scores.std / math.sqrt(done) if done > batches[0] else 0.0
+        if done and scores.mean + doubt < bar:
+            return
+        yield from play(policy, task, seed + done, count, scores)
+
+
+def evaluate(
+    policy: Policy,
+    episodes: int = SOLVED_EPISODES,
+    seed: int = 0,
+    task: Task | None = None,
+    progress: Callable[[int], None] | None = None,
+) -> Scores:
+    """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, in its own task unless one is given."""
+    check_fit(policy)
+    task, scores = task or policy.task, Scores()
+    batch = 500 if task.batched or task.deterministic else 20
+    for done in range(0, episodes, batch):
+        for _ in play(policy, task, seed + done, min(batch, episodes - done), scores):
+            pass
+        if progress:
+            progress(len(scores.returns))
+    return scores

@@ -1,0 +1,97 @@
+"""What a run has recorded: its episodes, its evaluations, its diagnostics and its snapshots."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...sim.arrays import Array
+from ..policy import Policy
+
+KINDS = ("training", "candidate", "mean")
+EPISODE = np.dtype([("step", "i8"), ("return", "f8"), ("length", "i4"), ("kind", "u1"), ("seconds", "f4")])
+EVALUATION = np.dtype(
+    [
+        *[("step", "i8"), ("episode", "i8"), ("seconds", "f8"), ("score", "f8"), ("episodes", "i8")],
+        *[("estimate", "f8"), ("discounted", "f8")],  # NaN for an agent with no value function
+    ]
+)
+READING = np.dtype([("step", "i8"), ("episode", "i8"), ("value", "f8")])
+MAX_READINGS = 512
+MAX_SNAPSHOTS = 40
+
+
+class Log:
+    """A growing table. A row never changes once added, so another thread may keep what `rows` gave it."""
+
+    def __init__(self, columns: np.dtype[Any]) -> None:
+        self._rows = np.zeros(64, columns)
+        self.count = 0
+
+    @property
+    def rows(self) -> Array:
+        return self._rows[: self.count]
+
+    def add(self, *row: float) -> None:
+        if self.count == len(self._rows):
+            self._rows = np.concatenate([self._rows, np.zeros(max(64, self.count), self._rows.dtype)])
+        self._rows[self.count] = row
+        self.count += 1
+
+    def thin(self) -> None:
+        """Drop every other row."""
+        self._rows = self.rows[::2].copy()
+        self.count = len(self._rows)
+
+    def state(self) -> dict[str, Array]:
+        return {name: self.rows[name] for name in self._rows.dtype.names or ()}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        self.count = len(state["step"])
+        self._rows = np.zeros(self.count, self._rows.dtype)
+        for name in self._rows.dtype.names or ():
+            self._rows[name] = state[name]
+
+
+class Snapshot(NamedTuple):
+    """The agent of one moment."""
+
+    step: int
+    episode: int
+    policy: Policy
+
+
+def thinned(snapshots: tuple[Snapshot, ...]) -> tuple[Snapshot, ...]:
+    """At most `MAX_SNAPSHOTS`, with the first and the last, densest where the score moved most."""
+    if len(snapshots) <= MAX_SNAPSHOTS:
+        return snapshots
+    scores = np.array([snapshot.policy.score for snapshot in snapshots], float)
+    steps = np.array([snapshot.step for snapshot in snapshots], float)
+    # Each stretch between neighbours weighs its change in score, plus a little for its length. Merge the lightest two.
+    stretch = np.abs(np.diff(scores)) / (np.ptp(scores) or 1) + np.diff(steps) / np.ptp(steps)
+    drop = 1 + int(np.argmin(stretch[:-1] + stretch[1:]))
+    return snapshots[:drop] + snapshots[drop + 1 :]
+
+
+class History:
+    def __init__(self) -> None:
+        self.episodes, self.evaluations = Log(EPISODE), Log(EVALUATION)
+        self.readings: dict[str, Log] = {}
+        self.snapshots: tuple[Snapshot, ...] = ()
+
+    def add_readings(self, step: int, values: dict[str, float]) -> None:
+        for name, value in values.items():
+            log = self.readings.setdefault(name, Log(READING))
+            log.add(step, self.episodes.count, value)
+            if log.count > MAX_READINGS:
+                log.thin()
+
+    def state(self) -> dict[str, Any]:
+        """Snapshots are left out: they are policies, and have files of their own."""
+        readings = {name: log.state() for name, log in self.readings.items()}
+        return {"episodes": self.episodes.state(), "evaluations": self.evaluations.state(), "readings": readings}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.episodes.restore(state["episodes"])
+        self.evaluations.restore(state["evaluations"])
+        for name, columns in state["readings"].items():
+            self.readings.setdefault(name, Log(READING)).restore(columns)
