@@ -109,15 +109,15 @@ LIGHT = Palette(
     mist="#e4edf7",
     steel="#5d6c90",
     chassis="#2c3554",
-    poles=("#37426b", "#e8307c"),
+    poles=("#5a67b8", "#e8307c"),
     space="#b4c4ee",
     haze="#f8e9ec",
     star="#ffffff",
     planet="#6d9bf0",
-    ridge="#bdb8d8",
-    soil="#f3f0f6",
-    bedrock="#9c9abd",
-    dust="#8d89ad",
+    ridge="#d0c6e0",
+    soil="#bcb9d6",
+    bedrock="#6f6f9c",
+    dust="#a19dbf",
 )
 
 PALETTES = {"dark": DARK, "light": LIGHT}
@@ -148,6 +148,12 @@ def algorithm_colour(name: str) -> str:
 def rgb(colour: str) -> RGB:
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return red, green, blue
+
+
+def vivid(colour: str) -> str:
+    """The same hue at nearly full brightness: paint or a lamp, from a colour that is dark enough for text."""
+    channels = rgb(colour)
+    return "#" + bytes(channel * 235 // max(*channels, 1) for channel in channels).hex()
 
 
 def mix(first: str, second: str, share: float) -> str:

@@ -119,14 +119,14 @@ class LanderWreck(_Clocked):
     def __init__(self, scene: LanderScene, lander: "Lander", seed: int) -> None:
         self._scene = replace(scene, action=0, wind=0.0, contacts=(False,) * len(scene.legs))
         self._random = random.Random(seed)
-        self._space = pymunk.Space()
-        self._space.gravity = (0, lander.world.gravity[1])
-        self._space.damping, self._space.collision_slop = 0.85, 0.01
+        self.space = pymunk.Space()
+        self.space.gravity = (0, lander.world.gravity[1])
+        self.space.damping, self.space.collision_slop = 0.85, 0.01
         (x0, y0), (x1, y1) = scene.ground[0], scene.ground[-1]
         for (ax, ay), (bx, by) in pairwise([(x0 - 200, y0), *scene.ground, (x1 + 200, y1)]):
-            slab = pymunk.Poly(self._space.static_body, [(ax, ay), (bx, by), (bx, -20), (ax, -20)])
+            slab = pymunk.Poly(self.space.static_body, [(ax, ay), (bx, by), (bx, -20), (ax, -20)])
             slab.friction, slab.elasticity = 0.9, 0.6
-            self._space.add(slab)
+            self.space.add(slab)
         self._parts: list[tuple[pymunk.Body, tuple[Point, ...], str]] = []
         self._whole: pymunk.Shape | None = None
         velocity, spin = Vec2d(*lander.lander.linearVelocity), float(lander.lander.angularVelocity)
@@ -141,7 +141,7 @@ class LanderWreck(_Clocked):
         shape = pymunk.Poly(body, outline)
         shape.density, shape.friction, shape.elasticity = 5.0, 0.8, 0.5
         shape.filter = pymunk.ShapeFilter(group=1)  # the pieces start out touching
-        self._space.add(body, shape)
+        self.space.add(body, shape)
         body.angle = pose.angle
         body.position = pose[:2]
         body.velocity, body.angular_velocity = velocity, spin
@@ -164,7 +164,7 @@ class LanderWreck(_Clocked):
             self._parts.append((body, outline, part))
 
     def _tick(self) -> None:
-        self._space.step(_TICK)
+        self.space.step(_TICK)
         if self._whole is None:
             return
         body = cast(pymunk.Body, self._whole.body)
@@ -175,8 +175,8 @@ class LanderWreck(_Clocked):
             for leg in self._scene.legs
         )
         self._scene = replace(self._scene, hull=new, legs=legs)
-        if self._space.shape_query(self._whole):
-            self._space.remove(body, self._whole)
+        if self.space.shape_query(self._whole):
+            self.space.remove(body, self._whole)
             self._whole = None
             self._break_up(body.velocity, body.angular_velocity)
 

@@ -8,7 +8,7 @@ import pygame
 from pygame import Surface
 
 from ...sim.scene import CART_SIZE, RAIL_DEPTH, CartScene, Point
-from ..palette import Palette, mix
+from ..palette import Palette, mix, vivid
 from .scenery import valley
 from .shapes import (
     BLACK,
@@ -185,26 +185,34 @@ class CartArt:
         for index in order:
             (hinge, tip), colour = links[index], palette.poles[index]
             start, end = view.pixels(*hinge), view.pixels(*tip)
-            radius = max(_ROD * k, 1.1)
-            bar(surface, mix(colour, _INK, 0.3), start, end, radius)
+            slim = 0.72 if scene.lengths[index] < _SHORT else 1.0
+            radius = max(slim * _ROD * k, 1.2)
+            if slim < 1 and abs(scene.angles[index]) <= scene.fail_angle:  # dots carry a short pole's lean outwards
+                for step in range(1, 5):
+                    share = 1 + (0.02 + 0.05 * step) / scene.lengths[index]
+                    x, y = (a + (b - a) * share for a, b in zip(hinge, tip, strict=True))
+                    stamp(surface, sprite(_dot, 0.012 - 0.0015 * step, k, colour), view, x, y)
+            bar(surface, mix(colour, _INK, 0.3) if radius > 2 else colour, start, end, radius)
             if radius > 2:
                 dx, dy = -0.3 * radius * math.cos(scene.angles[index]), -0.3 * radius * math.sin(scene.angles[index])
                 bar(surface, colour, (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy), 0.62 * radius)
-            stamp(surface, sprite(_ball, max(0.031, 1.8 / k), k, colour), view, *tip)
+            stamp(surface, sprite(_ball, max(0.031 * slim, 1.8 / k), k, colour), view, *tip)
         for hinge in {link[0] for link in links}:
             stamp(surface, sprite(_hinge, k, trim), view, *hinge)
 
     def _overview(self, surface: Surface, scene: CartScene, palette: Palette, trim: str) -> None:
         """The whole track in small, for when its ends are out of view."""
         unit = min(surface.height, surface.width) / 400
-        x, y = surface.width / 2, 18 * unit
+        x, y = surface.width - 80 * unit, surface.height - 16 * unit
         put(surface, self._sprites(_small_track, unit, palette), (x, y))
         along = min(max(scene.x / scene.track, -1), 1)
         put(surface, self._sprites(glow, 9 * unit, trim, 0.7, 4 * unit), (x + 56 * unit * along, y))
 
 
 def _small_track(unit: float, palette: Palette) -> Surface:
-    sketch = Sketch(64, 6, unit)
+    sketch = Sketch(72, 10, unit)
+    sketch.box(palette.border, -72, -10, 72, 10, 10)
+    sketch.box(palette.panel, -71, -9, 71, 9, 9)
     sketch.box(palette.steel, -61, -1, 61, 1)
     sketch.box(palette.steel, -0.7, -3.5, 0.7, 3.5)
     for side in (-61, 61):
@@ -229,7 +237,7 @@ def _body(scale: float, palette: Palette, trim: str) -> Surface:
     sketch.box(mix(paint, "#39446e" if palette.dark else BLACK, 0.35), -_HALF, -_TALL, _HALF, 0, 0.05)
     sketch.box(paint, -_HALF, -_TALL + 0.055, _HALF, 0, 0.05)
     sketch.box(mix(paint, WHITE, 0.9 if palette.dark else 0.2), -_HALF + 0.04, -0.022, _HALF - 0.04, -0.008, 0.007)
-    bright = trim if palette.dark else mix(trim, WHITE, 0.25)
+    bright = trim if palette.dark else vivid(trim)
     sketch.box(bright, -_HALF, -0.128, _HALF, -0.078)
     for side in (-1, 1):
         sketch.disc(_INK, side * _AXLE, _WHEEL - RAIL_DEPTH, _WHEEL + 0.016)
@@ -261,11 +269,17 @@ def _ball(radius: float, scale: float, colour: str) -> Surface:
     return sketch.fine
 
 
+def _dot(radius: float, scale: float, colour: str) -> Surface:
+    sketch = Sketch(radius, radius, scale)
+    sketch.disc(colour, 0, 0, radius)
+    return sketch.fine
+
+
 def _hinge(scale: float, trim: str) -> Surface:
     sketch = Sketch(0.033, 0.033, scale)
-    sketch.disc(_INK, 0, 0, 0.033)
-    sketch.disc(trim, 0, 0, 0.024)
-    sketch.disc(WHITE, 0, 0, 0.009)
+    sketch.disc(_INK, 0, 0, 0.028)
+    sketch.disc(trim, 0, 0, 0.02)
+    sketch.disc(WHITE, 0, 0, 0.008)
     return sketch.fine
 
 

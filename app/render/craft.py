@@ -61,7 +61,7 @@ def leg(side: int, scale: float, metal: str, attached: bool = True) -> Surface:
     sketch = Sketch(0.52 if attached else 0.2, 0.52 if attached else 0.34, scale)
     if attached:
         sketch.line(metal, (0, 0.24), (-0.3 * side, 0.48), 0.04)
-        sketch.line(metal, (0, -0.08), (-0.48 * side, 0.16), 0.024)
+        sketch.line(metal, (0, -0.1), (-0.46 * side, 0.3), 0.024)
     sketch.line(metal, (0, 0), (0, -0.22), 0.036)
     sketch.line(mix(_FOIL, _INK, 0.12), (0, 0.22), (0, 0.0), 0.06)
     foot = Pose(0, -0.245, -side * SPLAY)

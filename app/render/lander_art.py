@@ -1,7 +1,6 @@
 """The lander over its moon, with its flames, dust and wind."""
 
 import math
-import random
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -9,13 +8,13 @@ import numpy as np
 from pygame import BLEND_PREMULTIPLIED, Rect, Surface
 
 from ...sim.scene import LANDER_WORLD, LanderScene, Pose
-from ..palette import Palette, mix
+from ..palette import Palette, vivid
 from . import craft, effects, scenery
 from .shapes import BLACK, WHITE, Cache, Ghost, Size, View, glow, grid, haunt, place, put, stamp, tinted
 
 _FLOOR, _CEILING = 0.2, LANDER_WORLD[1] + 0.8  # the heights that are always in view
 _DUST_HEIGHT = 3.5  # the engine raises dust from this far up
-_SPECKS = [(rng.random(), rng.random(), rng.random()) for rng in [random.Random(4)] for _ in range(18)]
+_SPECKS = [(n * 0.7549 % 1, n * 0.5698 % 1, n * 0.618 % 1) for n in range(1, 19)]  # evenly scattered: x, y and phase
 
 
 def _overlay(height: int) -> float:
@@ -33,6 +32,7 @@ def _ground_at(scene: LanderScene, x: float) -> float:
 class LanderArt:
     def __init__(self, sprites: Cache, layers: Cache) -> None:
         self._sprites, self._layers = sprites, layers
+        self.sky_view: View | None = None  # a camera for the far scenery alone, when the real one is too close for it
         self._terrain: tuple[object, Surface, Surface] | None = None
         self.particles = effects.Particles(sprites)
         self.reset()
@@ -103,7 +103,11 @@ class LanderArt:
         key = (size, view, scene.ground, scene.pad, palette)
         if self._terrain is None or self._terrain[0] != key:
             ground = scenery.ground(size, view, scene.ground, scene.pad, palette, self._sprites)
-            self._terrain = key, ground, scenery.over(self._layers(scenery.space, size, view, palette), ground)
+            self._terrain = (
+                key,
+                ground,
+                scenery.over(self._layers(scenery.space, size, self.sky_view or view, palette), ground),
+            )
         _, ground, backdrop = self._terrain
         surface = backdrop.copy()
         self._weather(surface, scene, view, palette)
@@ -122,11 +126,12 @@ class LanderArt:
 
     def _weather(self, surface: Surface, scene: LanderScene, view: View, palette: Palette) -> None:
         """Twinkling stars, and streaks that travel with the wind."""
+        view = self.sky_view or view
         sprite, k, time = self._sprites, view.scale, self.particles.time
         sky = view.pixels(0, 7)[1]
         for x, y, phase in _SPECKS[:10]:
             bright = round(3 + 3 * math.sin(time * (1 + 2 * phase) + 40 * phase)) / 6
-            put(surface, sprite(_twinkle, 0.2 * k, palette.star, bright), (0.72 * x * surface.width, y * sky))
+            put(surface, sprite(_twinkle, max(0.2 * k, 1), palette.star, bright), (0.72 * x * surface.width, y * sky))
         if strength := min(round(abs(scene.wind) / 2.5 + 0.3), 8):
             streak = sprite(_streak, strength, scene.wind > 0, k, palette.star if palette.dark else palette.steel)
             lap = surface.width + 6 * k
@@ -139,6 +144,7 @@ class LanderArt:
         left, right, level = scene.pad
         landed = all(scene.contacts) and left <= scene.hull.x <= right and not scene.pieces
         colour = palette.bad if scene.pieces else palette.good if landed else trim
+        colour = colour if palette.dark else vivid(colour)
         k = view.scale
         for index in range(-3, 4):
             wave = 1 if landed else round(2 + 2 * math.cos(self.particles.time * 4 + abs(index) * 1.1)) / 4
@@ -177,7 +183,7 @@ class LanderArt:
     def _craft(self, surface: Surface, scene: LanderScene, view: View, palette: Palette, trim: str) -> None:
         sprite, k = self._sprites, view.scale
         metal = "#c3cbe3" if palette.dark else "#434d72"
-        trim = trim if palette.dark else mix(trim, WHITE, 0.15)
+        trim = trim if palette.dark else vivid(trim)
         for pose, outline, part in scene.pieces:
             shape = sprite(craft.shard, outline, k, trim) if part == "hull" else sprite(craft.leg, 1, k, metal, False)
             stamp(surface, shape, view, *pose)

@@ -44,6 +44,7 @@ def _lander(task: Task, size: Size, palette: Palette) -> Frame:
     scale = size[1] / (3.0 if down else 3.6)
     view = View(size[0] / 2 - 10 * scale, size[1] + (2.5 if down else 2.75) * scale, scale)
     art = LanderArt(Cache(8), Cache(8))
+    art.sky_view = art.view(size)
     art.advance(scene, palette, 0.0)
     return Frame(art.paint(scene, size, view, palette, palette.agent))
 

@@ -64,7 +64,8 @@ def _stars(surface: Surface, colour: str, depth: float, unit: float, density: fl
     for size in sizes:
         radius = max(0.55, (0.4 + 0.8 * size**2) * unit)
         sprites.append(tinted(colour, size * np.exp(-((np.hypot(*grid(3 * radius, 3 * radius)) / radius) ** 2)) * 1.5))
-    for x, y, size in rng.random((min(600, int(density * surface.width / max(depth, 1))), 3)).tolist():
+    count = density * surface.width * max(depth, 0) / max(depth, 200) ** 2
+    for x, y, size in rng.random((min(600, int(count)), 3)).tolist():
         put(surface, sprites[int(size**2.5 * (1 - y * y) * 7.99)], (x * surface.width, y * depth))
 
 
@@ -146,7 +147,7 @@ def _crater(radius: float, palette: Palette) -> Surface:
         inside: Array = np.clip((grow - np.hypot(x / radius, (y / radius + drop) / 0.32)) * radius * 0.45 + 0.5, 0, 1)
         return inside
 
-    sprite = tinted(WHITE, (0.12 if palette.dark else 0.4) * oval(0.05, 1.13) * (1 - oval(0, 1)))
+    sprite = tinted(WHITE, (0.12 if palette.dark else 0.22) * oval(0.05, 1.13) * (1 - oval(0, 1)))
     shadow = oval(0, 1) * (0.42 - 0.24 * oval(0.13, 0.92))
     sprite.blit(tinted(mix(palette.bedrock, BLACK, 0.2), shadow), (0, 0), special_flags=BLEND_PREMULTIPLIED)
     return sprite
@@ -195,15 +196,15 @@ def ground(
     def shade(share: float) -> str:
         return mix(palette.soil, palette.bedrock, share)
 
-    rim = mix(palette.soil, WHITE, 0.55) if palette.dark else shade(0.95)
+    rim = mix(palette.soil, WHITE, 0.55) if palette.dark else mix(palette.bedrock, BLACK, 0.1)
     edge = max(0.6, 0.04 * k)
     stops = [(0, rim), (edge, rim), (edge + 1, shade(0.05)), (edge + 2 + 0.5 * k, shade(0.3))]
     land(surface, view.y - k * heights, [*stops, (edge + 3 + 3.2 * k, shade(0.95))])
 
     reach = max(x[-1] - x[0], 1.0)
     for column, (down, big, kind) in enumerate(rng.random((count := min(90, int(reach * 1.5)), 3)).tolist()):
-        at = x[0] + reach * (column + kind) / count
-        radius = 0.2 + 0.16 * int(big * big * 4.99)
+        at = x[0] + reach * (column + 0.5 * kind) / count
+        radius = 0.2 + 0.16 * int(big * big * 3.99)
         level = float(np.interp([at - radius, at, at + radius], xs, ys).min()) - 0.4 - 0.3 * radius
         if pad[0] - 1 < at < pad[1] + 1:
             level -= 0.6
