@@ -8,7 +8,7 @@ RGB = tuple[int, int, int]
 
 @dataclass(frozen=True)
 class Palette:
-    """Every field but `name` is "#rrggbb"."""
+    """Every field but `name` is "#rrggbb", or a pair of them."""
 
     name: str
 
@@ -97,7 +97,7 @@ LIGHT = Palette(
     muted="#545f7e",
     accent="#3558d4",
     on_accent="#ffffff",
-    you="#ab5400",
+    you="#a34f00",
     agent="#00728f",
     good="#0a7550",
     bad="#c22c43",
@@ -122,22 +122,22 @@ LIGHT = Palette(
 
 PALETTES = {"dark": DARK, "light": LIGHT}
 
-# Mid-tones, which stand out from both themes' panels.
+# Mid-tones that stand out from both themes' panels, and stay apart under simulated red, green and blue blindness.
 _ALGORITHM_COLOURS = {
-    "cem": "#c58500",
-    "reinforce": "#c94f00",
-    "actor-critic": "#d070b0",
-    "q-actor-critic": "#9455b8",
-    "a2c": "#009e73",
-    "q-learning": "#7c7c35",
-    "dqn": "#2a9ddb",
-    "double-dqn": "#4a66f0",
-    "ppo": "#e0446d",
-    "lqr": "#8a92a2",
-    "taught": "#2b7f8c",
+    "cem": "#cd8400",
+    "reinforce": "#af4803",
+    "actor-critic": "#c776cb",
+    "q-actor-critic": "#8b48bc",
+    "a2c": "#0aa874",
+    "q-learning": "#5d6e3d",
+    "dqn": "#3789fb",
+    "double-dqn": "#6446ff",
+    "ppo": "#ff245c",
+    "lqr": "#9e8fa1",
+    "taught": "#3e6d87",
 }
-SERIES_COLOURS = ("#2a9ddb", "#c58500", "#009e73", "#d070b0", "#4a66f0", "#c94f00", "#8a92a2", "#9455b8")
-ACTION_COLOURS = ("#3d8fe0", "#d97a00", "#c9589f", "#009e73", "#8a92a2", "#7a5cf0")
+SERIES_COLOURS = ("#1497fb", "#db7c00", "#087e53", "#b2509b", "#5f46ff", "#bc3a12", "#9b9193", "#9145b8")
+ACTION_COLOURS = ("#5d87ff", "#e77401", "#a938a1", "#00a961", "#a48d9e", "#763cff")
 
 
 def algorithm_colour(name: str) -> str:

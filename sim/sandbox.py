@@ -209,7 +209,7 @@ class LanderSandbox(Sandbox):
     def _start(self) -> None:
         self._physics = cast("Landers", self.task.physics(1))
         self._lander = lander = self._physics.landers[0]
-        lander.wind_idx = lander.torque_idx = 0  # Gymnasium draws these only for a start that has wind
+        lander.wind_idx = lander.torque_idx = np.int64(0)  # Gymnasium draws these only for a start that has wind
         self._physics.reset(0, self.seed)
         lander.enable_wind = True
         self._wreck: LanderWreck | None = None

@@ -105,7 +105,7 @@ class _Studio:
     """Turns clips into captioned frames."""
 
     def __init__(self, palette: Palette, size: Size) -> None:
-        self._painter, self._size = Painter(palette), size
+        self._painter, self._size = Painter(palette, parallax=False), size
         self._source: FrameSource | None = None
         pygame.font.init()
         self._font = pygame.font.Font(None, max(14, round(min(size[1] / 15, size[0] / 22))))

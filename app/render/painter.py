@@ -1,7 +1,7 @@
 """A scene in, pixels out."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pygame
@@ -31,7 +31,7 @@ class Frame:
     @property
     def buffer(self) -> memoryview:
         """The pixels themselves, not a copy: keep the frame for as long as an image wraps them."""
-        return memoryview(self.surface.get_view("0"))
+        return memoryview(cast(bytearray, self.surface.get_view("0")))
 
     def rgb(self) -> Array:
         """A copy, as height x width x RGB."""
@@ -42,10 +42,11 @@ class Frame:
 class Painter:
     """Draws one stage. It keeps that stage's caches and effects, so each stage needs a painter of its own."""
 
-    def __init__(self, palette: Palette) -> None:
+    def __init__(self, palette: Palette, *, parallax: bool = True) -> None:
+        """Without `parallax` the far scenery stands still, which keeps a film small."""
         self.palette = palette
         sprites, self._layers = Cache(megabytes=96), Cache(megabytes=48)
-        self._carts, self._landers = CartArt(sprites, self._layers), LanderArt(sprites, self._layers)
+        self._carts, self._landers = CartArt(sprites, self._layers, parallax), LanderArt(sprites, self._layers)
 
     def reset(self) -> None:
         """Clear the smoke of the last episode."""

@@ -156,14 +156,22 @@ def bar(surface: Surface, colour: str, start: Point, end: Point, radius: float) 
     length = math.hypot(bx - ax, by - ay) or 1.0
     nx, ny = (by - ay) / length, (ax - bx) / length
     ax, ay, bx, by = ax - 0.5, ay - 0.5, bx - 0.5, by - 0.5  # pygame counts from a pixel's middle
+    areas = []
     for inset in (0.5, 1.0, 1.5, 2.0):
         r = max(radius - inset, 0.0)
         corners = [(ax + nx * r, ay + ny * r), (bx + nx * r, by + ny * r), (bx - nx * r, by - ny * r)]
         corners.append((ax - nx * r, ay - ny * r))
-        pygame.draw.aalines(surface, colour, True, corners)
+        areas.append(pygame.draw.aalines(surface, colour, True, corners))
         if r == 0:
-            return
-    pygame.draw.polygon(surface, colour, [(round(x), round(y)) for x, y in corners])
+            break
+    else:
+        pygame.draw.polygon(surface, colour, [(round(x), round(y)) for x, y in corners])
+    seal(surface, areas[0].unionall(areas))
+
+
+def seal(surface: Surface, area: pygame.Rect) -> None:
+    """Make an area opaque again where pygame's rounding has left an alpha of 254."""
+    surface.fill((0, 0, 0, 255), area, pygame.BLEND_RGBA_MAX)
 
 
 def silhouette(sprite: Surface, colour: str) -> Surface:
