@@ -1,7 +1,34 @@
 """Upright: see, feel and study reinforcement learning."""
 
+from importlib import import_module
+from typing import Any
+
 from .sim.gym_envs import register_environments
 
 __version__ = "0.1.0"
+
+# Loaded on first use, so that importing the package never waits for numba.
+_PUBLIC = {
+    "Policy": "agents.policy",
+    "UserError": "sim.errors",
+    "evaluate": "agents.training.evaluation",
+    "load_plugin": "agents.plugins",
+    "load_policy": "agents.files.policy_file",
+    "register_algorithm": "agents.algorithms.catalogue",
+    "register_network": "agents.networks.custom",
+    "setting": "sim.settings",
+    "train": "agents.training.trainer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'upright' has no attribute '{name}'")
+    return getattr(import_module(f".{_PUBLIC[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_PUBLIC)
+
 
 register_environments()

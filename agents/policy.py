@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,13 @@ from .networks.functions import Function
 
 # What the actor's outputs mean: the logits of a softmax, action values, or bare scores whose largest wins.
 Kind = Literal["logits", "q", "scores"]
+
+
+class Population(NamedTuple):
+    """The generation that a CEM policy came from: one row of flat weights each, best first."""
+
+    weights: Array
+    elite: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +44,7 @@ class Policy:
     steps: int = 0
     score: float | None = None  # the greedy mean over `score_episodes` episodes never used in training
     score_episodes: int = 0
+    population: Population | None = None
 
     @cached_property
     def task(self) -> Task:

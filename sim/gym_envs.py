@@ -33,7 +33,7 @@ class TaskEnv(gymnasium.Env[Array, int]):
 
 def register_environments() -> None:
     for env_id, name in GYMNASIUM_IDS.items():
-        if env_id.startswith("upright/"):
+        if env_id.startswith("upright/") and env_id not in gymnasium.registry:
             task = TASKS[name]
             gymnasium.register(
                 env_id,

@@ -99,10 +99,10 @@ class Lander(stock.LunarLander):
         hull.ApplyLinearImpulse((-dx * power, -dy * power), point, True)
 
     def _blow(self, airborne: bool) -> None:
-        self.wind_now = _gust(self.wind_idx) * self.wind_power if airborne else 0.0
+        self.wind_now = _gust(int(self.wind_idx)) * self.wind_power if airborne else 0.0
         if airborne:
             self.lander.ApplyForceToCenter((self.wind_now, 0.0), True)
-            self.lander.ApplyTorque(_gust(self.torque_idx) * self.turbulence_power, True)
+            self.lander.ApplyTorque(_gust(int(self.torque_idx)) * self.turbulence_power, True)
             self.wind_idx += 1
             self.torque_idx += 1
 

@@ -51,6 +51,13 @@ class Declared:
     def label(self) -> str:
         return self.name.replace("_", " ").capitalize()
 
+    @property
+    def span(self) -> str:
+        """The values it takes, in words."""
+        if self.low is not None and self.high is not None:
+            return f"{self.low:g} to {self.high:g} {self.unit}".strip()
+        return ", ".join(self.choices) or {bool: "true, false", tuple: "such as 64,64"}.get(self.kind, "text")
+
 
 def explain(error: ValidationError) -> str:
     """Pydantic's first complaint as one sentence that names the field and the value."""

@@ -140,9 +140,9 @@ class Worlds:
             self._end(step.ended.nonzero()[0].tolist())
         return step
 
-    def actions_so_far(self, index: int) -> list[int]:
-        """With `seeds[index]`, all it takes to repeat one world's present episode."""
-        return list(self._history[index, : self.lengths[index]].tolist())
+    def actions_taken(self, index: int, count: int) -> list[int]:
+        """The first actions of one world's episode. Those of one that has just ended last until the next step."""
+        return list(self._history[index, :count].tolist())
 
     def raw(self, obs: Array) -> Array:
         """Scaled observations back in the task's own units."""

@@ -13,8 +13,9 @@ import numpy as np
 from ...sim.arrays import Array
 from ...sim.errors import UserError
 from ...sim.settings import setting
-from ..networks.functions import Layers, layer_views, weight_count
+from ..networks.functions import Layers, each_own_outputs, layer_views, weight_count
 from ..networks.network import check_size
+from ..policy import Population
 from .learner import Brain, Learner
 from .rules import linear
 from .settings import MAX_WORLDS, AgentSettings
@@ -59,6 +60,7 @@ class Cem(Learner[CemSettings]):
         self.generation = 0
         self.mean = np.zeros(count)
         self.begin_generation(self.settings.start_deviation * self.noise(count))
+        self.ranked, self.elite_count = self.candidates, 0  # the last generation to be scored, best first
 
     def noise(self, count: int) -> Array:
         return self.rng.standard_normal((self.settings.population, count))
@@ -73,18 +75,16 @@ class Cem(Learner[CemSettings]):
         )
 
     def tick(self) -> None:
-        x = self.worlds.obs
-        for depth, (matrices, biases) in enumerate(layer_views(self.players, self.sizes)):
-            x = np.einsum("wi,wio->wo", np.tanh(x) if depth else x, matrices) + biases
-        self.worlds.step(x.argmax(1))
+        self.worlds.step(each_own_outputs(self.players, self.sizes, self.worlds.obs).argmax(1))
         if self.worlds.round_over:
             self.refit()
 
     def refit(self) -> None:
         s = self.settings
         scores = self.worlds.scores[1:].reshape(s.population, s.trials).mean(1)
-        ranking = np.argsort(-scores, kind="stable")[: max(1, round(s.elite_share * s.population))]
-        elite = self.candidates[ranking]
+        ranking = np.argsort(-scores, kind="stable")
+        self.ranked, self.elite_count = self.candidates[ranking], max(1, round(s.elite_share * s.population))
+        elite = self.ranked[: self.elite_count]
         self.mean = elite.mean(0)
         self.generation += 1
 
@@ -94,7 +94,8 @@ class Cem(Learner[CemSettings]):
             offsets = self.noise(len(self.mean)) * elite.std(0)
         added = linear(s.added_variance, 0.0, self.generation / s.fade_generations)
         self.begin_generation(offsets + np.sqrt(added) * self.noise(len(self.mean)))
-        self.latest = {"spread": np.sqrt(elite.var(0).mean() + added), "elite score": scores[ranking]}
+        self.latest = {"spread": np.sqrt(elite.var(0).mean() + added), "elite score": scores[ranking[: len(elite)]]}
 
     def brain(self) -> Brain:
-        return Brain("scores", Layers(layer_views(self.mean, self.sizes), "tanh"))
+        population = Population(self.ranked.astype(np.float32), self.elite_count)
+        return Brain("scores", Layers(layer_views(self.mean, self.sizes), "tanh"), population=population)

@@ -12,7 +12,7 @@ from ...sim.task import Task
 from ...sim.worlds import Worlds, first_seed
 from ..networks.functions import Function
 from ..networks.network import Engine, Network, random_layers
-from ..policy import Kind, Policy
+from ..policy import Kind, Policy, Population
 from .rules import linear, sample, softmax
 from .settings import AgentSettings, NetworkSettings, RewardSettings
 
@@ -26,6 +26,7 @@ class Brain(NamedTuple):
     kind: Kind
     actor: Function
     critic: Function | None = None
+    population: Population | None = None
 
 
 def input_scaling(task: Task, settings: AgentSettings) -> tuple[Array, Array]:
@@ -108,11 +109,11 @@ class Learner(ABC, Generic[S]):
         return found
 
     def policy(self) -> Policy:
-        kind, actor, critic = self.brain()
+        kind, actor, critic, population = self.brain()
         settings, worlds = self.settings.model_dump(mode="json"), self.worlds
         return Policy(
             self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor, worlds.shift, worlds.scale,
-            critic, worlds.reward_scale, settings.get("gamma", 1.0), settings, steps=worlds.steps,
+            critic, worlds.reward_scale, settings.get("gamma", 1.0), settings, steps=worlds.steps, population=population,
         )  # fmt: skip
 
     def state(self) -> dict[str, Any]:

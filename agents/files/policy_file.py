@@ -8,8 +8,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ...sim.catalogue import TASKS
 from ...sim.errors import UserError
-from ..networks.functions import function_from_state
-from ..policy import Kind, Policy
+from ..networks.functions import Layers, function_from_state
+from ..policy import Kind, Policy, Population
 from .disk import MB, reading, write_atomically
 from .tensor_tree import all_finite, pack, unpack
 
@@ -40,7 +40,8 @@ def policy_state(policy: Policy) -> dict[str, Any]:
     state = {name: getattr(policy, name) for name in PolicyInfo.model_fields if name != "task"}
     critic = None if policy.critic is None else policy.critic.state()
     arrays = {"shift": policy.shift, "scale": policy.scale, "actor": policy.actor.state(), "critic": critic}
-    return state | {"task": policy.task_name} | arrays
+    population = None if policy.population is None else policy.population._asdict()
+    return state | {"task": policy.task_name, "population": population} | arrays
 
 
 def policy_from_state(state: dict[str, Any]) -> Policy:
@@ -54,6 +55,11 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         raise UserError(f"its scaling has shape {shift.shape}, but its network takes {actor.inputs} inputs.")
     if critic is not None and (critic.inputs != actor.inputs or critic.outputs not in (1, actor.outputs)):
         raise UserError("its critic's shape does not match its actor's.")
+    info["population"] = crowd = state["population"] and Population(**state["population"])
+    if crowd and not (
+        isinstance(actor, Layers) and crowd.weights.shape[1:] == actor.weights.shape and crowd.elite >= 0
+    ):
+        raise UserError("its population's shape does not match its actor's.")
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
     if policy.task_name in TASKS:  # others are checked when played: `act` needs no environment
         check_fit(policy)

@@ -43,6 +43,13 @@ def activate(x: Array, activation: str) -> Array:
     return result
 
 
+def each_own_outputs(weights: Array, sizes: tuple[int, ...], x: Array) -> Array:
+    """Many tanh networks at once: row i of `weights` is applied to row i of `x`."""
+    for depth, (matrices, biases) in enumerate(layer_views(weights, sizes)):
+        x = np.einsum("wi,wio->wo", np.tanh(x) if depth else x, matrices) + biases
+    return x
+
+
 class Layers(Function):
     """A multilayer perceptron. With no hidden layer it is a linear map."""
 

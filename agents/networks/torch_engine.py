@@ -1,5 +1,6 @@
 """The torch engine: the same interface over an `nn.Module`, for wide networks, GPUs and users' own modules."""
 
+import threading
 import zlib
 from typing import Any
 
@@ -12,6 +13,8 @@ from ...sim.errors import UserError
 from .custom import network_factory
 from .functions import Function, Layers
 from .network import ADAM, Diverged, Network
+
+_SEEDING = threading.Lock()  # torch has one generator for all threads
 
 
 def _array(tensor: torch.Tensor) -> Array:
@@ -51,7 +54,7 @@ def sequential(function: Layers) -> nn.Sequential:
 def _custom(name: str, inputs: int, outputs: int, seed: int) -> nn.Module:
     """A user's module. It stays in evaluation mode: dropout and batch statistics would make a run unrepeatable."""
     factory = network_factory(name)
-    with torch.random.fork_rng(devices=[]):
+    with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         module: nn.Module = factory(inputs, outputs).eval()
     shape = tuple(module(torch.zeros(3, inputs)).shape)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -79,3 +79,7 @@ def evaluate(
         if progress:
             progress(len(scores.returns))
     return scores
+
+
+def with_score(policy: Policy, episodes: int = SOLVED_EPISODES, seed: int = 0) -> Policy:
+    return replace(policy, score=evaluate(policy, episodes, seed).mean, score_episodes=episodes)

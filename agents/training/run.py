@@ -64,6 +64,12 @@ class Run:
         return self.solved_at is not None
 
     @property
+    def verdict(self) -> str:
+        if self.solved_at is None:
+            return "Not solved" if self.task.solved_score is not None else "Finished"
+        return f"Solved after {self.history.evaluations.rows['episode'][self.solved_at]:,} episodes"
+
+    @property
     def progress(self) -> float:
         """The share of the budget spent."""
         options = self.config.options

@@ -5,12 +5,20 @@ from functools import cache
 import numpy as np
 
 from ...sim.catalogue import TASKS
+from ...sim.episode import Episode
 from ...sim.worlds import Worlds
 from ..algorithms import rules
 from ..algorithms.memory import ReplayMemory
 from ..networks.compiled import CompiledNetwork
 from ..networks.network import random_layers
 from ..networks.tiles import Tiles
+
+
+@cache
+def warm_up_playing() -> None:
+    """Just what it takes to play a policy."""
+    episode = Episode(TASKS["cartpole"], 0, [0])
+    Tiles.blank(4, 2, 1, 16, 0.0, np.random.default_rng(0))(episode.obs[None])
 
 
 @cache

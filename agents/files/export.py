@@ -1,0 +1,112 @@
+"""A policy for use elsewhere: ONNX, or a torch.export program. Both take raw observations and give one score per action."""
+
+import contextlib
+import copy
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import nn
+
+from ...sim.errors import UserError
+from ..extras import require
+from ..networks.functions import Average, Function, Layers
+from ..networks.tiles import PRIME, Tiles
+from ..networks.torch_engine import ModuleFunction, sequential
+from ..policy import Policy
+from .disk import write_atomically
+
+
+class _Tiles(nn.Module):
+    def __init__(self, tiles: Tiles) -> None:
+        super().__init__()
+        self.table, self.offsets = nn.Buffer(torch.tensor(tiles.table)), nn.Buffer(torch.tensor(tiles.offsets))
+        self.multipliers = nn.Buffer(torch.tensor(tiles.multipliers[:-1]))
+        self.grids = nn.Buffer(torch.tensor(np.arange(len(tiles.offsets)) * tiles.multipliers[-1]))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        cells = torch.floor(x[:, None, :] + self.offsets).long()
+        rows = ((cells * self.multipliers).sum(-1) + self.grids) % PRIME % len(self.table)
+        return self.table[rows].sum(1)
+
+
+class _Average(nn.ModuleList):
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.stack([part(x) for part in self]).mean(0)
+
+
+def _module(function: Function) -> nn.Module:
+    match function:
+        case Layers():
+            return sequential(function)
+        case Tiles():
+            return _Tiles(function)
+        case Average():
+            return _Average(map(_module, function.parts))
+        case ModuleFunction():
+            return copy.deepcopy(function.module)
+    raise UserError(f"A policy made of {type(function).__name__} cannot be exported.")
+
+
+class _Exported(nn.Module):
+    def __init__(self, policy: Policy) -> None:
+        super().__init__()
+        self.shift, self.scale = nn.Buffer(torch.tensor(policy.shift)), nn.Buffer(torch.tensor(policy.scale))
+        self.actor = _module(policy.actor)
+
+    def forward(self, obs: torch.Tensor) -> torch.Tensor:
+        scores: torch.Tensor = self.actor((obs - self.shift) * self.scale)
+        return scores
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """torch's exporter chatters about packages that it does not need here."""
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def export_policy(policy: Policy, path: Path) -> None:
+    """The suffix chooses: `.onnx`, or `.pt` or `.pt2`."""
+    as_onnx = path.suffix.lower() == ".onnx"
+    if as_onnx:
+        for package in ("onnx", "onnxruntime", "onnxscript"):
+            require(package, "onnx")
+    module, example = _Exported(policy).eval().requires_grad_(False), torch.zeros(2, policy.actor.inputs)
+    with _quiet():
+        try:
+            program = torch.export.export(module, (example,), dynamic_shapes=({0: torch.export.Dim("batch")},))
+            data = _to_onnx(program, policy) if as_onnx else _to_archive(program)
+        except RuntimeError as error:  # only a user's own module can be beyond the exporter
+            raise UserError(f"torch cannot export this network: {str(error).splitlines()[0]}") from error
+    write_atomically(path, data)
+
+
+def _to_archive(program: torch.export.ExportedProgram) -> bytes:
+    for node in program.graph.nodes:
+        node.meta.pop("stack_trace", None)  # these name files on this computer
+    torch.export.save(program, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
+    converted = torch.onnx.export(program, input_names=["obs"], output_names=["scores"], dynamo=True, verbose=False)
+    assert converted is not None
+    model = converted.model_proto
+    for node in model.graph.node:
+        del node.metadata_props[:]  # these name files on this computer
+    data: bytes = model.SerializeToString()
+    obs = np.random.default_rng(0).normal(policy.shift, 0.5 / np.abs(policy.scale), (64, len(policy.shift)))
+    obs = obs.astype(np.float32)
+    found, wanted = require("onnxruntime", "onnx").InferenceSession(data).run(None, {"obs": obs})[0], policy.scores(obs)
+    if not np.allclose(found, wanted, rtol=1e-3, atol=1e-4 * (1 + np.abs(wanted).max())):
+        raise UserError("onnxruntime gives other scores than the policy does, so nothing was written.")
+    return data

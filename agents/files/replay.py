@@ -1,0 +1,89 @@
+"""A replay: a task, a seed and the actions taken, which together repeat an episode exactly."""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt
+
+from ...sim.catalogue import get_task
+from ...sim.episode import Episode
+from ...sim.errors import UserError
+from ...sim.task import Task
+from .disk import MB, check_format, claim, file_name, home, reading, write_atomically
+
+FORMAT = 1
+MAX_BYTES = 4 * MB
+
+
+class Replay(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    format: int = FORMAT
+    task: str
+    seed: StrictInt = Field(ge=0, lt=2**128)
+    actions: list[StrictInt]
+    score: float
+    task_settings: dict[str, Any] = Field(default_factory=dict)
+    ending: str = ""
+    level: str = ""  # the clock it was played on
+    yours: list[tuple[int, int]] | None = None  # the steps [from, to) that the player flew; None for all of them
+    assisted: bool = False  # a coach or an agent helped
+    rewound: bool = False
+
+    @classmethod
+    def of(cls, episode: Episode, **details: Any) -> Self:
+        task, ending = episode.task, episode.ending()[1] if episode.done else "Unfinished"
+        played = {"seed": episode.seed, "actions": episode.actions, "score": episode.score, "ending": ending}
+        return cls(task=task.name, task_settings=task.params.model_dump(mode="json"), **played, **details)
+
+    def get_task(self) -> Task:
+        return get_task(self.task, self.task_settings)
+
+    def flown_by_player(self, step: int) -> bool:
+        return self.yours is None or any(start <= step < stop for start, stop in self.yours)
+
+    @property
+    def ranks(self) -> bool:
+        """Whether it may count as a personal best: whole, unaided, and on the task's standard settings."""
+        fair = self.yours is None and not (self.assisted or self.rewound) and self.ending != "Unfinished"
+        return fair and self.get_task().params == get_task(self.task).params
+
+    def episode(self) -> Episode:
+        """The episode played out to its last action."""
+        episode = Episode(self.get_task(), self.seed)
+        for action in self.actions:
+            if episode.done:
+                raise UserError(
+                    f"The replay has {len(self.actions)} actions, but its episode ends after {len(episode.actions)}. "
+                    "Its seed, task or settings are not those it was played with."
+                )
+            episode.step(action)
+        return episode
+
+
+def load_replay(path: Path) -> Replay:
+    with reading(path, "replay", MAX_BYTES):
+        found = json.loads(path.read_bytes())
+        if not isinstance(found, dict):
+            raise UserError("it is not a JSON object.")
+        check_format(found["format"], FORMAT)
+        replay = Replay(**found)
+        task = replay.get_task()
+        if strays := set(replay.actions) - {*range(len(task.actions)), task.idle_action}:
+            raise UserError(f"{task.name} has no action {min(strays)}.")
+        if len(replay.actions) > task.max_steps:
+            raise UserError(f"it has {len(replay.actions)} actions, and {task.name} stops at {task.max_steps}.")
+        return replay.model_copy(update={"task": task.name})
+
+
+def save_replay(replay: Replay) -> Path:
+    """Keep it among the user's replays, under a new name."""
+    path = claim(home("replays", file_name(f"{replay.task} {datetime.now():%Y-%m-%d %H-%M-%S}") + ".json"))
+    try:
+        write_atomically(path, replay.model_dump_json())
+    except UserError:
+        path.unlink()
+        raise
+    return path

@@ -1,0 +1,34 @@
+"""A run's curves as TensorBoard events."""
+
+from pathlib import Path
+from typing import Any
+
+from ..extras import require
+from ..training.run import Run
+
+
+class TensorBoardLog:
+    def __init__(self, folder: Path, run: Run) -> None:
+        self._run, self._logged_to = run, run.steps or -1
+        # After a crash, TensorBoard is told to forget what was logged past the checkpoint.
+        self._writer = self.require().SummaryWriter(str(folder), purge_step=self._logged_to + 1)
+
+    @staticmethod
+    def require() -> Any:
+        require("tensorboard", "tensorboard")
+        return require("torch.utils.tensorboard", "tensorboard")
+
+    def update(self) -> None:
+        """Log what has happened since the last call."""
+        run = self._run
+        curves = {"episode/return": (run.episodes, "return"), "episode/length": (run.episodes, "length")}
+        curves["evaluation/score"] = run.history.evaluations.rows, "score"
+        curves |= {f"learning/{name}": (log.rows, "value") for name, log in run.history.readings.items()}
+        for tag, (rows, column) in curves.items():
+            for step, value in rows[rows["step"] > self._logged_to][["step", column]].tolist():
+                self._writer.add_scalar(tag, value, step)
+        self._logged_to = run.steps or -1
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()

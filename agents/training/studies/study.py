@@ -1,0 +1,126 @@
+"""A study and its folder. Each finished run is one file, written atomically, so any stop loses only the runs in hand."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from ....sim.catalogue import get_task
+from ....sim.errors import UserError
+from ...files.disk import MB, check_format, reading, write_atomically, writing
+from ...files.policy_file import policy_from_state
+from ...files.run_status import lock_of
+from ...files.tensor_tree import unpack
+from ...plugins import LOADED
+from ...policy import Policy
+from . import job
+from .plan import FORMAT, Arm, Plan
+from .results import ArmResults, Digest, Results
+from .workers import cores, on_cluster, on_this_machine
+
+MANIFEST = "study.json"
+
+
+class Study:
+    def __init__(self, folder: Path, plan: Plan, arms: list[Arm]) -> None:
+        self.folder, self.plan, self.arms = folder, plan, arms
+        self._digests: dict[tuple[int, int], Digest] = {}
+        self.unreadable: list[str] = []  # damaged run files, which count as not yet run
+        self._read_new_runs()
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        with reading(folder / MANIFEST, "study", 16 * MB):
+            found = json.loads((folder / MANIFEST).read_bytes())
+            check_format(found["format"], FORMAT)
+            return cls(folder, Plan.parse(found["plan"]), [Arm(**arm) for arm in found["arms"]])
+
+    @classmethod
+    def at(cls, folder: Path, plan: Plan) -> Self:
+        """Begin a study in a new or empty folder, or find this same study there."""
+        arms = plan.arms()
+        if (folder / MANIFEST).exists():
+            # It goes on with the settings that it began with, even if a later release has retuned a preset.
+            study = cls.open(folder)
+            theirs, mine = study.plan.model_dump(mode="json"), plan.model_dump(mode="json")
+            if other := [key for key in mine if mine[key] != theirs[key]]:
+                raise UserError(
+                    f"{folder} holds a different study (it differs in: {', '.join(other)}). Use a new folder."
+                )
+            return study
+        with writing(folder):
+            if folder.exists() and (not folder.is_dir() or any(p.suffix != ".part" for p in folder.iterdir())):
+                raise UserError(f"{folder} already exists and is not a study. Choose a new folder.")
+        manifest = {"format": FORMAT, "plan": plan.model_dump(mode="json"), "arms": [asdict(arm) for arm in arms]}
+        write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1))
+        return cls.open(folder)
+
+    def _path(self, arm: int, run: int) -> Path:
+        return self.folder / "runs" / f"{arm}-{run}.safetensors"
+
+    def read_run(self, arm: int, run: int) -> dict[str, Any]:
+        with reading(self._path(arm, run), "study run", 1024 * MB):
+            return unpack(self._path(arm, run), job.CONTENT, job.FORMAT)
+
+    def _missing(self) -> list[tuple[int, int]]:
+        """Run by run rather than arm by arm, so that all the bands tighten together."""
+        every = ((arm, run) for run in range(self.plan.runs) for arm in range(len(self.arms)))
+        return [key for key in every if key not in self._digests]
+
+    def _read_new_runs(self) -> None:
+        self.unreadable = []
+        for arm, run in self._missing():
+            if self._path(arm, run).exists():
+                try:
+                    self._digests[arm, run] = Digest.of(run, self.read_run(arm, run))
+                except UserError as error:
+                    self.unreadable.append(str(error))
+
+    def _policy(self, arm: int, run: int) -> Policy:
+        return policy_from_state(self.read_run(arm, run)["policy"])
+
+    def results(self) -> Results:
+        digests = sorted(self._digests.items())
+        arms = (ArmResults(arm, tuple(d for (n, _), d in digests if n == index)) for index, arm in enumerate(self.arms))
+        return Results(self.plan, tuple(arms), self._policy)
+
+    def run(
+        self,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        on_progress: Callable[[int, int], None] = lambda *_: None,
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        """Do the runs that are missing. `on_progress(finished, total)` is called about ten times a second."""
+        for arm in self.arms:
+            get_task(
+                arm.task
+            )  # a module that the folder names must have been allowed here, before any worker imports it
+        lock = lock_of(self.folder)
+        with writing(self.folder):
+            try:
+                lock.acquire(timeout=0)
+            except filelock.Timeout:
+                raise UserError(f"Another copy of Upright is running the study in {self.folder}.") from None
+        try:
+            self._read_new_runs()
+            seed, plugins = self.plan.run_seed, tuple(LOADED)
+            jobs = [
+                job.Job(arm, run, self.arms[arm].config | {"seed": seed(run)}, plugins) for arm, run in self._missing()
+            ]
+            source = on_cluster(jobs, scheduler) if scheduler and jobs else on_this_machine(jobs, workers or cores())
+            with contextlib.closing(source):
+                for finished in source:
+                    if finished:
+                        index, run = finished[0].arm, finished[0].run
+                        write_atomically(self._path(index, run), finished[1])
+                        self._digests[index, run] = Digest.of(run, self.read_run(index, run))
+                    on_progress(len(self._digests), len(self.arms) * self.plan.runs)
+                    if cancelled():
+                        break
+        finally:
+            lock.release()

@@ -1,0 +1,133 @@
+"""Learning from a player: behaviour cloning, by the cross-entropy between the policy and what the player did.
+
+A player's cart can coast, and an agent's cannot. Pushing left and right equally often comes to the same thing, so a
+coast is taught as even odds, and teaches the policy where its left turns into its right.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ...sim.arrays import Array
+from ...sim.episode import Episode
+from ...sim.errors import UserError
+from ...sim.task import Task
+from ...sim.worlds import first_seed
+from ..algorithms.catalogue import get_algorithm
+from ..algorithms.ppo import Ppo
+from ..algorithms.rules import softmax
+from ..files.replay import Replay
+from ..networks.functions import Layers
+from ..networks.network import Engine
+from ..policy import Policy
+from .config import preset_values, resolve
+from .evaluation import SOLVED_EPISODES, evaluate
+
+UPDATES, BATCH, RATE = 5000, 256, 5e-3
+OWN_EPISODES = 20  # of the pupil's, to keep what the corrections do not touch
+CORRECTIONS_SHARE = 0.25  # of each minibatch, however few they are
+
+
+@dataclass(frozen=True)
+class Taught:
+    policy: Policy
+    before: float  # the pupil's score, or an untrained network's, on the same starts as `after`
+    after: float
+    examples: int
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Learnt from {self.examples:,} of your steps. On the same {SOLVED_EPISODES} starts it scored "
+            f"{self.before:.0f} before and {self.after:.0f} after."
+        )
+
+
+def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
+    """What the player saw, and the action probabilities that they stand for. An agent's steps are left out."""
+    seen, wanted = [], []
+    for replay in replays:
+        task = replay.episode().task  # also checks that the actions fit
+        choices, episode = len(task.actions), Episode(task, replay.seed)
+        targets = np.vstack([np.eye(choices), np.full(choices, 1 / choices)])  # the last row is the coast
+        for step, action in enumerate(replay.actions):
+            if replay.flown_by_player(step):
+                seen.append(episode.obs)
+                wanted.append(targets[action])
+            episode.step(action)
+    if not seen:
+        raise UserError("These replays hold no steps of yours to learn from.")
+    return np.array(seen, np.float32), np.array(wanted, np.float32)
+
+
+def _own_examples(pupil: Policy, task: Task, seed: int) -> tuple[Array, Array]:
+    seen = []
+    for number in range(OWN_EPISODES):
+        episode = Episode(task, first_seed(seed) + number)
+        while not episode.done:
+            seen.append(episode.obs)
+            episode.step(pupil.act(seen[-1]))
+    obs = np.array(seen)
+    return obs, np.eye(len(task.actions), dtype=np.float32)[pupil.act(obs)]
+
+
+def teach(
+    replays: Sequence[Replay],
+    pupil: Policy | None = None,
+    seed: int = 0,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Taught:
+    """Clone the player. With a `pupil`, of any algorithm, clone it too, and let the player's steps overrule it."""
+    task = replays[0].get_task()
+    names = {replay.task for replay in replays} | ({pupil.task_name} if pupil else set())
+    if len(names) > 1:
+        raise UserError(f"Teach one task at a time: these are of {' and '.join(sorted(names))}.")
+    if any(replay.get_task().params != task.params for replay in replays):
+        raise UserError("These replays were played with different task settings. Choose some that share them.")
+
+    # The network and scaling of a PPO run, so that one can go on from here.
+    untrained = Ppo(resolve(task, "ppo").settings, task, seed, Engine())  # type: ignore[arg-type]
+    blank, network, rng = untrained.policy(), untrained.actor, untrained.rng
+    obs, wanted = examples(replays)
+    count, pools = len(obs), [(0, len(obs), BATCH)]
+    if pupil is not None:
+        own_obs, own_wanted = _own_examples(pupil, task, seed)
+        obs, wanted = np.vstack([obs, own_obs]), np.vstack([wanted, own_wanted])
+        yours = round(BATCH * max(CORRECTIONS_SHARE, count / len(obs)))
+        pools = [(0, count, yours), (count, len(obs), BATCH - yours)]
+
+    inputs = blank.scaled(obs)
+    with threadpool_limits(1):
+        for update in range(UPDATES):
+            rows = np.concatenate([rng.integers(*pool) for pool in pools])
+            probs = softmax(network.forward(inputs[rows]))
+            network.descend((probs - wanted[rows]) / BATCH, RATE * (1 - update / UPDATES))
+            if update % 100 == 0:
+                progress(0.5 * update / UPDATES)
+        policy = replace(blank, algorithm="taught", actor=network.freeze(), critic=None, seed=seed)
+
+        def score(who: Policy, done: float) -> float:
+            starts = first_seed(seed, evaluation=True)
+            return evaluate(who, SOLVED_EPISODES, starts, task, lambda n: progress(done + n / SOLVED_EPISODES / 4)).mean
+
+        before, after = score(pupil or blank, 0.5), score(policy, 0.75)
+    return Taught(replace(policy, score=after, score_episodes=SOLVED_EPISODES), before, after, count)
+
+
+def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
+    """The settings under which a run can go on from a policy without first forgetting it."""
+    learner = get_algorithm(algorithm)
+    if (
+        policy.kind != "logits"
+        or not isinstance(policy.actor, Layers)
+        or "critic_speed" not in learner.Settings.model_fields
+    ):
+        raise UserError(
+            "Only a softmax policy, such as a taught one, can be trained further, by ppo or another actor-critic."
+        )
+    shape = {"hidden": policy.actor.sizes[1:-1], "activation": policy.actor.activation}
+    scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}
+    return {**policy.task_settings, **shape, **scaling, **preset_values(policy.task, learner, "continue")}

@@ -1,0 +1,62 @@
+"""What the commands share: options, progress bars and results."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from time import monotonic
+from typing import Annotated, Any
+
+import typer
+
+from ...sim.errors import UserError
+
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
+PolicyName = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, a run folder or a name from 'list'.")]
+_LOG_SECONDS = 10
+
+
+def assigned(assignments: list[str] | None) -> dict[str, str]:
+    pairs = [assignment.partition("=") for assignment in assignments or []]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise UserError(f"--set needs KEY=VALUE, not '{key}'.")
+    return {key.strip(): value for key, _, value in pairs}
+
+
+def check_new(path: Path, *suffixes: str) -> None:
+    if path.suffix.lower() not in suffixes:
+        raise UserError(f"--out must end in {' or '.join(suffixes)}, not '{path.name}'.")
+    if path.exists():
+        raise UserError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def report(as_json: bool, result: dict[str, Any], words: str) -> None:
+    print(json.dumps(result) if as_json else words)
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Callable[..., None]]:
+    """Yields `show(share, note="")`. It draws on standard error: a bar in a terminal, a line now and then in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    console, logged = Console(stderr=True), monotonic()
+    label, note_column = TextColumn("{task.description}", markup=False), TextColumn("{task.fields[note]}", markup=False)
+    with Progress(
+        label, BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), note_column,
+        console=console, refresh_per_second=4, redirect_stdout=False, speed_estimate_period=120,
+    ) as bar:  # fmt: skip
+        line = bar.add_task(title, total=1.0, note="")
+
+        def show(share: float, note: str = "") -> None:
+            nonlocal logged
+            if (share, note) != (bar.tasks[0].completed, bar.tasks[0].fields["note"]):
+                bar.update(line, completed=share, note=note)
+            if not console.is_terminal and monotonic() - logged > _LOG_SECONDS:
+                logged, left = monotonic(), bar.tasks[0].time_remaining
+                print(f"{title} {share:.0%} {note}" + (f", {left:.0f} s left" if left else ""), file=sys.stderr)
+
+        yield show

@@ -1,0 +1,74 @@
+"""`eval` and `list`."""
+
+from typing import Annotated
+
+import typer
+
+from ...agents.files import library
+from ...agents.files.disk import home
+from ...agents.files.policy_file import load_policy
+from ...sim.catalogue import TASKS
+from ...sim.settings import Settings, setting
+from .common import Assignments, Json, PolicyName, assigned, progress_bar, report
+
+
+class _Exam(Settings):
+    episodes: int = setting(100, "", 1, 1_000_000)
+    seed: int = setting(0, "", 0, 2**32 - 1)
+
+
+def evaluate(
+    policy: PolicyName,
+    episodes: Annotated[str, typer.Option(metavar="N")] = "100",
+    seed: Annotated[str, typer.Option(metavar="N", help="The first episode's seed; the rest count up.")] = "0",
+    assignments: Assignments = None,
+    as_json: Json = False,
+) -> None:
+    """Score a policy's greedy actions. --set changes the task, such as physics=pymunk or wind=10."""
+    exam, loaded = _Exam.parse({"episodes": episodes, "seed": seed}), load_policy(library.find_file(policy))
+    task = loaded.task.configured(assigned(assignments))
+    from ...agents.training.evaluation import evaluate as score
+
+    with progress_bar(f"{task.name} {loaded.algorithm}") as show:
+        scores = score(loaded, exam.episodes, exam.seed, task, lambda done: show(done / exam.episodes))
+    report(
+        as_json,
+        {"mean": scores.mean, "std": scores.std, "returns": scores.returns},
+        f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {exam.episodes} episodes of {task.name}.",
+    )
+
+
+def list_all(
+    name: Annotated[str | None, typer.Argument(help="A task or an algorithm, to list its settings.")] = None,
+) -> None:
+    """List the tasks, algorithms, studies and saved policies."""
+    from ...agents.algorithms.catalogue import ALGORITHMS
+    from ...agents.networks.custom import NETWORKS
+    from ...agents.training.studies.plan import built_in_studies
+    from ...sim.errors import match_name
+
+    if name is not None:
+        name = match_name(name, [*TASKS, *ALGORITHMS], "task or algorithm")
+        declared = (TASKS[name].params if name in TASKS else ALGORITHMS[name].Settings).declared()
+        _section(f"Settings of {name}", [(one.name, one.span, one.help) for one in declared])
+        return
+    _section("Tasks", [(task.name, task.idea) for task in TASKS.values()])
+    _section("Algorithms", [(algorithm.name, algorithm.idea) for algorithm in ALGORITHMS.values()])
+    _section("Networks", [(network,) for network in NETWORKS])
+    _section("Studies", [(key, plan.title) for key, plan in built_in_studies().items()])
+    shelves: dict[library.Shelf, str] = {"shipped": "Shipped policies", "policy": "Your policies", "run": "Your runs"}
+    for shelf, title in shelves.items():
+        _section(title, [_row(entry) for entry in library.entries(shelf)])
+    print(f"Your files are in {home()}")
+
+
+def _row(entry: library.Entry) -> tuple[str, ...]:
+    score = "" if entry.score is None else f"{entry.score:7.1f}"
+    return entry.name, entry.task, entry.algorithm, entry.problem or score
+
+
+def _section(title: str, rows: list[tuple[str, ...]]) -> None:
+    if rows:
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        print(title, *lines, "", sep="\n")

@@ -1,0 +1,129 @@
+"""`train`, `resume` and `teach`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ...agents.files.disk import read_toml
+from ...agents.files.library import find_file
+from ...agents.files.policy_file import SUFFIX, load_policy
+from ...agents.files.replay import load_replay
+from ...sim.errors import UserError
+from .common import Assignments, Json, assigned, check_new, progress_bar, report
+
+if TYPE_CHECKING:
+    from ...agents.files.run_folder import RunFolder
+    from ...agents.training.run import Run
+
+Count = str | None  # read as a setting is, so that 1e5 works
+
+
+def train(
+    task: Annotated[str, typer.Argument(help="A task from 'list', a Gymnasium id, or module:Id.")],
+    algo: Annotated[str, typer.Argument(help="An algorithm from 'list'.")],
+    preset: Annotated[str | None, typer.Option(help="tuned (the default) or textbook.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings, such as a run's config.toml.")] = None,
+    assignments: Assignments = None,
+    seed: Annotated[Count, typer.Option(metavar="N", help="The same seed gives the same run.")] = None,
+    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many steps.")] = None,
+    episodes: Annotated[Count, typer.Option(metavar="N", help="Train for this many episodes.")] = None,
+    until_solved: Annotated[bool, typer.Option("--until-solved", help="Stop once the task is solved.")] = False,
+    engine: Annotated[str | None, typer.Option(help="compiled (the default) or torch.")] = None,
+    device: Annotated[str | None, typer.Option(help="Where the torch engine runs, such as cuda.")] = None,
+    network: Annotated[str | None, typer.Option(help="A plugin's torch module.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="POLICY", help="Go on from a taught policy.")] = None,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to TensorBoard.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
+    from ...agents.files.run_folder import RunFolder
+    from ...agents.training.config import resolve
+    from ...agents.training.run import Run
+    from ...agents.training.teach import settings_to_continue
+
+    if steps is not None and episodes is not None:
+        raise UserError("Give --steps or --episodes, not both.")
+    flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
+    flags |= {"engine": engine, "device": device, "network": network}
+    policy = load_policy(find_file(start)) if start else None
+    layers: list[dict[str, Any]] = [
+        settings_to_continue(policy, algo) if policy else {},
+        read_toml(config, "settings file") if config else {},
+        assigned(assignments),
+        {name: value for name, value in flags.items() if value is not None},
+    ]
+    run = Run(resolve(task, algo, *layers, preset=preset), policy)
+    _finish(RunFolder.create(run, out, tensorboard), as_json)
+
+
+def resume(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")],
+    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many more steps.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with a run exactly where it stopped, or give a finished run more steps."""
+    from ...agents.files.run_folder import RunFolder
+    from ...agents.training.config import RunOptions
+
+    more = None if steps is None else RunOptions.parse({"steps": steps}).steps
+    kept = RunFolder.resume(find_file(folder))
+    if more:
+        kept.run.extend(more)
+    elif kept.run.outcome:
+        print("This run has finished. To train it further, add --steps N.", file=sys.stderr)
+        kept.save()  # a crash may have come between its last checkpoint and the files written after it
+    _finish(kept, as_json)
+
+
+def _finish(folder: "RunFolder", as_json: bool) -> None:
+    from ...agents.training.run import DIVERGED
+    from ...agents.training.trainer import train_to_end
+
+    run = folder.run
+    try:
+        with progress_bar(f"{run.task.name} {run.config.algorithm.name}") as show:
+            train_to_end(folder, lambda run: show(1.0 if run.outcome == "solved" else run.progress, _standing(run)))
+    except KeyboardInterrupt:
+        print(f'Stopped and saved. Go on with: upright resume "{folder.path}"', file=sys.stderr)
+        raise typer.Exit(130) from None
+    if run.outcome == "diverged":
+        raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
+    result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
+    times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
+    report(
+        as_json,
+        result | times | {"policy": str(folder.best_path.absolute())},
+        f"{run.verdict}. The best policy scores {run.best.score:.1f} over {run.best.score_episodes} episodes.\n"
+        f"{run.steps:,} steps took {run.train_seconds:.2f} s. Saved: {folder.best_path}",
+    )
+
+
+def _standing(run: "Run") -> str:
+    best = "" if run.best.score is None else f", best {run.best.score:.0f}"
+    return f"{run.steps:,} steps, {len(run.episodes):,} episodes{best}"
+
+
+def teach(
+    replays: Annotated[list[str], typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")],
+    out: Annotated[Path, typer.Option(help="The new policy file.")],
+    start: Annotated[str | None, typer.Option(metavar="POLICY", help="A policy that the replays correct.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Clone a policy from what you did in some replays."""
+    from ...agents.training.teach import teach as clone
+
+    check_new(out, SUFFIX)
+    paths = [file for path in map(find_file, replays) for file in (sorted(path.glob("*.json")) or [path])]
+    lessons, pupil = [load_replay(path) for path in paths], load_policy(find_file(start)) if start else None
+    with progress_bar("teaching") as show:
+        taught = clone(lessons, pupil, seed, show)
+    taught.policy.save(out)
+    report(
+        as_json,
+        {"before": taught.before, "after": taught.after, "examples": taught.examples, "policy": str(out.absolute())},
+        f'{taught.summary}\nSaved: {out}\nGo on with: upright train {taught.policy.task_name} ppo --start "{out}"',
+    )

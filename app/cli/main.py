@@ -1,0 +1,63 @@
+"""The `upright` command. Each command imports what it needs when it runs, so that all of them start quickly."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ... import __version__
+from ...agents.plugins import load_installed_plugins, load_plugin
+from ...sim.errors import UserError
+from ...sim.gym_task import import_user_module
+from . import exchange, inspect, learn, study, window
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for name, command in {
+    "gui": window.gui,
+    "train": learn.train,
+    "resume": learn.resume,
+    "eval": inspect.evaluate,
+    "list": inspect.list_all,
+    "study": study.study,
+    "teach": learn.teach,
+    "record": exchange.record,
+    "import": exchange.import_model,
+    "export": exchange.export,
+}.items():
+    app.command(name)(command)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    # `main` takes these two from anywhere on the line; they are declared here for the help page.
+    plugin: Annotated[list[Path] | None, typer.Option(help="A file with your own algorithm or network.")] = None,
+    module: Annotated[list[str] | None, typer.Option("--import", help="A module with your own environment.")] = None,
+) -> None:
+    """See, feel and study reinforcement learning. With no command, opens the window."""
+    if version:
+        print(__version__)
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        window.gui()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("upright", add_help=False, allow_abbrev=False)
+    parser.add_argument("--plugin", action="append", default=[])
+    parser.add_argument("--import", action="append", default=[], dest="modules")
+    own_code, arguments = parser.parse_known_args()
+    try:
+        for problem in load_installed_plugins():
+            print(problem, file=sys.stderr)
+        for path in own_code.plugin:
+            load_plugin(path)
+        for module in own_code.modules:
+            import_user_module(module)
+        app(arguments, prog_name="upright")
+    except UserError as error:
+        print(f"upright: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,36 @@
+"""`gui`."""
+
+from typing import Annotated
+
+import typer
+
+from ...agents.files.library import find_file
+from ...sim.catalogue import get_task
+from ...sim.errors import match_name
+
+
+def gui(
+    policy: Annotated[str | None, typer.Argument(help="A policy, replay, run folder or study folder to open.")] = None,
+    task: Annotated[str | None, typer.Option(help="The task to show.")] = None,
+    algo: Annotated[str | None, typer.Option(help="The algorithm to choose.")] = None,
+    mode: Annotated[str | None, typer.Option(help="play, train (starts at once), watch or compare.")] = None,
+    pace: Annotated[str | None, typer.Option(help="step, watch or full.")] = None,
+) -> None:
+    """Open the window."""
+    from ..model.launch import MODES, PACES, Launch
+
+    if algo is not None:
+        from ...agents.algorithms.catalogue import get_algorithm
+
+        algo = get_algorithm(algo).name
+    launch = Launch(
+        path=find_file(policy) if policy else None,
+        task=get_task(task, may_import=True) if task else None,
+        algorithm=algo,
+        mode=match_name(mode, MODES, "mode") if mode else None,
+        pace=match_name(pace, PACES, "pace") if pace else None,
+    )
+    launch.check()
+    from ..gui.application import open_window
+
+    raise typer.Exit(open_window(launch))

@@ -1,0 +1,91 @@
+"""The numbers behind "inside the agent"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...agents.networks.functions import Average, Layers
+from ...agents.policy import Policy
+from ...sim.arrays import Array
+from ...sim.task import Task
+from .flight import Flight
+
+MAP_SIDE = 44
+MAX_LIVE_WEIGHTS = 150_000  # beyond this a whole map would stall the stage
+MAX_TRACE = 120  # points
+
+
+@dataclass(frozen=True)
+class Subject:
+    """An agent at one moment. `trail` ends with the present observation."""
+
+    policy: Policy
+    task: Task
+    trail: Sequence[Array]
+    flight: Flight | None = None
+
+    @classmethod
+    def flying(cls, policy: Policy | None, flight: Flight | None) -> "Subject | None":
+        if policy is None or flight is None:
+            return None
+        return cls(policy, flight.episode.task, flight.observations[max(0, flight.now - 120) : flight.now + 1], flight)
+
+
+def bars(subject: Subject) -> tuple[str, Array, list[str]]:
+    """A title, each action's bar from 0 to 1, and its figure."""
+    policy, obs = subject.policy, subject.trail[-1]
+    if policy.kind == "logits":
+        probs = policy.probabilities(obs)
+        return "Chance of each action", probs, [f"{p:.0%}" for p in probs]
+    values = policy.scores(obs) / (policy.reward_scale if policy.kind == "q" else 1)
+    lengths = 0.12 + 0.88 * (values - values.min()) / (np.ptp(values) or 1)
+    title = "Q-value of each action" if policy.kind == "q" else "Score of each action"
+    return title, lengths, [f"{value:z.1f}" for value in values]
+
+
+def value_trace(policy: Policy, flight: Flight) -> tuple[Array, Array, Array, bool] | None:
+    """Steps so far, the value expected at each, the discounted return that followed, and whether that is final.
+
+    Until an episode has truly ended, the part still to come is the agent's present estimate.
+    """
+    now = flight.now
+    steps = np.unique(np.linspace(0, now, MAX_TRACE).astype(int))
+    expected = policy.values(np.array([flight.observations[step] for step in steps]))
+    if expected is None:
+        return None
+    final = flight.over and bool(flight.episode.physics.terminated[0])
+    followed, rewards = [0.0 if final else float(expected[-1])], flight.episode.rewards
+    for step in range(now - 1, -1, -1):
+        followed.append(rewards[step] + policy.gamma * followed[-1])
+    return steps, expected, np.array(followed[::-1])[steps], final
+
+
+def default_axes(task: Task) -> tuple[int, int]:
+    return {"cart": (2, 3), "lander": (3, 1)}.get(task.family, (0, min(1, len(task.variables) - 1)))
+
+
+def axis_range(task: Task, index: int) -> tuple[float, float]:
+    variable = task.variables[index]
+    return variable.centre - variable.spread, variable.centre + variable.spread
+
+
+def too_large(policy: Policy) -> bool:
+    network = drawn_network(policy)
+    return network is not None and len(network.weights) > MAX_LIVE_WEIGHTS
+
+
+def state_map(subject: Subject, across: int, up: int, values: bool) -> Array | None:
+    """The chosen action, or the value, over two variables while the others stay as they are. Row 0 is the top."""
+    grid = np.tile(subject.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
+    grid[:, :, across] = np.linspace(*axis_range(subject.task, across), MAP_SIDE)
+    grid[:, :, up] = np.linspace(*axis_range(subject.task, up), MAP_SIDE)[::-1, None]
+    flat = grid.reshape(MAP_SIDE**2, -1)
+    found = subject.policy.values(flat) if values else subject.policy.probabilities(flat)
+    return None if found is None else found.reshape(MAP_SIDE, MAP_SIDE, *found.shape[1:])
+
+
+def drawn_network(policy: Policy) -> Layers | None:
+    """The layers to draw; of two estimators, the first."""
+    actor = policy.actor.parts[0] if isinstance(policy.actor, Average) else policy.actor
+    return actor if isinstance(actor, Layers) else None

@@ -1,0 +1,40 @@
+"""What the command line asked the window to open on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ...agents.files.policy_file import load_policy
+from ...agents.files.replay import load_replay
+from ...sim.errors import UserError
+from ...sim.task import Task
+
+MODES = ("play", "train", "watch", "compare")
+PACES = ("step", "watch", "full")
+
+
+def kind_of(path: Path) -> Literal["study", "run", "replay", "model", "policy"]:
+    """What a path that the user opened is meant to be."""
+    if path.is_dir():
+        return "study" if (path / "study.json").exists() else "run"
+    suffix = path.suffix.lower()
+    return "replay" if suffix == ".json" else "model" if suffix == ".zip" else "policy"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """None leaves a choice as the window remembers it."""
+
+    path: Path | None = None
+    task: Task | None = None
+    algorithm: str | None = None
+    mode: str | None = None
+    pace: str | None = None
+
+    def check(self) -> None:
+        """Refuse a bad file in the terminal where it was typed, before any window opens."""
+        if self.path is None or kind_of(self.path) in ("study", "model"):
+            return
+        found = load_replay(self.path).task if kind_of(self.path) == "replay" else load_policy(self.path).task.name
+        if self.task is not None and self.task.name != found:
+            raise UserError(f"{self.path} is for the task {found}, not {self.task.name}.")

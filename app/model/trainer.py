@@ -1,0 +1,201 @@
+"""A run at work on another thread. The window sends it orders, and reads one latest `Progress`."""
+
+import contextlib
+import math
+import queue
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, Literal
+
+from ...agents.files.run_folder import PastRun, RunFolder
+from ...agents.policy import Policy
+from ...agents.training.config import RunConfig
+from ...agents.training.history import History, Snapshot
+from ...agents.training.run import DIVERGED, Run
+from ...sim.arrays import Array
+from ...sim.errors import UserError
+from .pace import watch_rate
+
+SLICE_SECONDS = 0.01
+PUBLISH_SECONDS = 0.05
+State = Literal["running", "paused", "finished"]
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A run's history at one moment, safe to read from any thread."""
+
+    config: RunConfig
+    episodes: Array
+    evaluations: Array
+    readings: dict[str, Array]
+    snapshots: tuple[Snapshot, ...]
+
+    @classmethod
+    def of(cls, run: Run | PastRun) -> "Curves":
+        history: History = run.history
+        readings = {name: log.rows for name, log in history.readings.items()}
+        return cls(run.config, history.episodes.rows, history.evaluations.rows, readings, history.snapshots)
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    curves: Curves
+    policy: Policy
+    best: Policy
+    settings: Any  # as they are now
+    steps: int
+    share: float
+    solved: bool
+    verdict: str
+    steps_per_second: float
+    seconds_left: float
+    live: tuple[int, list[int]] | None = field(default=None)  # at step pace, the training episode to show
+
+
+class Trainer:
+    """`work` runs on the training thread; every other public method is for the window's."""
+
+    def __init__(self, open_folder: Callable[[], RunFolder], pace: str) -> None:
+        self.pace = pace
+        self.progress: Progress | None = None  # None while preparing
+        self.path: Path | None = None
+        self.errors: deque[Exception] = deque()
+        self._open = open_folder
+        self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
+        self._paused = self._stopping = False
+        self._allowance, self._paced_at = 0.0, monotonic()
+        self._published_at = -math.inf
+        self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
+        self._live: tuple[int, list[int]] | None = None
+        self._world = 0
+
+    @classmethod
+    def new(cls, config: RunConfig, pace: str, start: Policy | None = None, tensorboard: bool = False) -> "Trainer":
+        return cls(lambda: RunFolder.create(Run(config, start), tensorboard=tensorboard), pace)
+
+    @classmethod
+    def resumed(cls, path: Path, pace: str) -> "Trainer":
+        """A run that had finished is given half as many steps again."""
+
+        def reopen() -> RunFolder:
+            folder = RunFolder.resume(path)
+            if folder.run.outcome:
+                folder.run.extend(max(1, folder.run.steps // 2))
+            return folder
+
+        return cls(reopen, pace)
+
+    @property
+    def paused(self) -> bool:
+        return self._paused
+
+    def pause(self, paused: bool = True) -> None:
+        self._paused = paused
+        self._orders.put(lambda folder: self._on_pause(folder, paused))
+
+    def change(self, name: str, value: Any) -> None:
+        self._orders.put(lambda folder: folder.run.change(name, value))
+
+    def save(self) -> None:
+        self._orders.put(RunFolder.save)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._orders.put(lambda _: None)
+
+    def work(self) -> None:
+        try:
+            with contextlib.closing(self._open()) as folder:
+                self.path = folder.path
+                self._train(folder)
+        except Exception as error:  # the window reports it
+            self.errors.append(error)
+
+    def _train(self, folder: RunFolder) -> None:
+        try:
+            while not self._stopping and folder.run.outcome is None:
+                self._publish(folder.run)
+                try:
+                    self._obey(folder, None if self._paused else self._advance(folder))
+                except UserError as error:  # a full disk: wait, so that the user can make room and go on
+                    self.errors.append(error)
+                    self._paused = True
+                    self._publish(folder.run, "paused")
+            self._obey(folder, 0.0)
+            folder.save(active=False)
+        except Exception:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                folder.save_policies()
+            raise
+        finally:
+            self._publish(folder.run, "finished")
+        if folder.run.outcome == "diverged":
+            raise UserError(DIVERGED)
+
+    def _obey(self, folder: RunFolder, wait: float | None) -> None:
+        """Carry out all orders, waiting up to `wait` seconds for the first."""
+        with contextlib.suppress(queue.Empty):
+            self._orders.get(timeout=wait)(folder)
+            while True:
+                self._orders.get_nowait()(folder)
+
+    def _on_pause(self, folder: RunFolder, paused: bool) -> None:
+        self._marks.clear()
+        self._paced_at = monotonic()
+        self._publish(folder.run, "paused" if paused else "running")  # answer first, and then save
+        if paused:
+            folder.save()
+
+    def _advance(self, folder: RunFolder) -> float:
+        """One slice, if the pace allows it. Returns how long to rest."""
+        run, now, pace = folder.run, monotonic(), self.pace
+        elapsed, self._paced_at = min(now - self._paced_at, 0.1), now
+        if pace == "step":
+            self._allowance = min(self._allowance + elapsed / run.task.step_seconds, 2)
+            return self._single_step(folder) if self._allowance > 0 else run.task.step_seconds / 4
+        self._live, before = None, run.steps
+        if pace == "full":
+            folder.advance(SLICE_SECONDS)
+            return 0.0
+        rate = watch_rate(run)
+        self._allowance = min(self._allowance + elapsed * rate, max(rate / 4, 1))
+        if self._allowance <= 0:
+            return SLICE_SECONDS
+        folder.advance(SLICE_SECONDS, self._allowance)
+        self._allowance -= run.steps - before
+        return 0.0
+
+    def _single_step(self, folder: RunFolder) -> float:
+        """Step every world once, and note what the one on stage did. When its episode ends, leave time to see why."""
+        worlds = folder.run.learner.worlds
+        if not worlds.active[self._world] or not worlds.lengths.any():
+            self._world = int(worlds.active.argmax())
+        index, before = self._world, worlds.steps
+        seed, length = worlds.seeds[index], int(worlds.lengths[index])
+        folder.advance(SLICE_SECONDS, steps=1)
+        if worlds.steps > before:
+            self._live = seed, worlds.actions_taken(index, length + 1)
+            ended = worlds.lengths[index] != length + 1 or not worlds.active[index]
+            self._allowance -= 1 + ended * 0.8 / folder.run.task.step_seconds
+            self._published_at = -math.inf
+        return 0.0
+
+    def _publish(self, run: Run, state: State | None = None) -> None:
+        now = monotonic()
+        if state is None and now - self._published_at < PUBLISH_SECONDS:
+            return
+        self._published_at = now
+        self._marks.append((now, run.steps, run.progress))
+        then, steps, share = self._marks[0]
+        speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
+        self.progress = Progress(
+            state or ("paused" if self._paused else "running"),
+            Curves.of(run), run.last(), run.best, run.learner.settings, run.steps, run.progress, run.solved,
+            "Diverged" if run.outcome == "diverged" else run.verdict,
+            speed, (1 - run.progress) / gain if gain > 0 else math.inf, self._live,
+        )  # fmt: skip

@@ -1,0 +1,1 @@
+"""A study as files: tidy CSV, figures, and one self-contained page."""

@@ -1,0 +1,72 @@
+"""Figures for print, drawn by Matplotlib with no display."""
+
+import io
+import math
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from ...agents.training.studies.results import CURVES, ArmResults, Results
+from ...agents.training.studies.statistics import Statistic
+from ..palette import LIGHT, algorithm_colour
+from .words import STATISTIC_NAMES, arm_colours, arm_title, task_title
+
+# Users' names stay text: a dollar sign never starts a formula.
+_STYLE = {"text.parse_math": False, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
+    columns = min(3, len(tasks))
+    rows = math.ceil(len(tasks) / columns)
+    figure = Figure(figsize=(max(7.5, 4.0 * columns), 3.4 * rows + 0.6), layout="constrained")
+    panels = [figure.add_subplot(rows, columns, index + 1) for index in range(len(tasks))]
+    for task, panel in zip(tasks, panels, strict=True):
+        panel.set(title=task_title(task), xlabel=x_label)
+        panel.grid(color=LIGHT.grid, linewidth=0.6)
+        if x_label == "steps":
+            panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    panels[0].set_ylabel(y_label)
+    return figure, panels
+
+
+def curve_figure(results: Results, name: str, axis: str, statistic: Statistic) -> Figure:
+    with matplotlib.rc_context(_STYLE):
+        x_label = "CPU seconds" if axis == "seconds" else axis
+        figure, panels = _panels(results.tasks, x_label, f"{CURVES[name]}\n{STATISTIC_NAMES[statistic]}, 95% band")
+        legend = {}
+        for task, panel in zip(results.tasks, panels, strict=True):
+            for one, colour in zip(results.on(task), arm_colours(results.on(task)), strict=True):
+                if curve := one.curve(name, axis, statistic):
+                    x, (value, low, high) = curve
+                    panel.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+                    legend[arm_title(one)] = panel.plot(x, value, color=colour, linewidth=1.8)[0]
+        if legend:
+            figure.legend(legend.values(), legend, loc="outside lower center", ncols=min(len(legend), 4), frameon=False)
+    return figure
+
+
+def spike_figure(arms: Sequence[ArmResults]) -> Figure:
+    """CEM as Xu plots it, with the episodes of the mean left among those of the candidates."""
+    with matplotlib.rc_context(_STYLE):
+        figure, panels = _panels([one.arm.task for one in arms], "episodes", "return, mean over runs")
+        for one, panel in zip(arms, panels, strict=True):
+            logs = [digest.mixed for digest in one.runs if digest.mixed is not None]
+            mean = np.mean([log[: min(map(len, logs))] for log in logs], axis=0)
+            settings, numbers = one.arm.config["settings"], np.arange(1, len(mean) + 1)
+            period = settings["population"] * settings["trials"] + 1
+            lines = panel.plot(numbers, mean, color=algorithm_colour("cem"), linewidth=1)
+            lines += panel.plot(numbers[::period], mean[::period], "o", color=LIGHT.text, markersize=3)
+        figure.legend(
+            lines, ["all episodes", "episodes of the mean"], loc="outside lower center", ncols=2, frameon=False
+        )
+    return figure
+
+
+def as_bytes(figure: Figure, kind: str) -> bytes:
+    with matplotlib.rc_context(_STYLE):
+        figure.savefig(data := io.BytesIO(), format=kind, dpi=110)
+    return data.getvalue()

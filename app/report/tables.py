@@ -1,0 +1,91 @@
+"""Tidy CSV. Timings have a file of their own, so that all the others are the same for any number of workers."""
+
+import csv
+import io
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ...agents.training.history import KINDS
+from ...agents.training.studies.results import AXES, CURVES, MEASURES, ArmResults, Results
+from ...agents.training.studies.statistics import Statistic
+from ...agents.training.studies.study import Study
+
+ARM = ("task", "algorithm", "variant")
+STATISTICS: tuple[Statistic, ...] = ("mean", "iqm")
+Rows = Iterator[Sequence[Any]]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):  # a spreadsheet would run text that starts like a formula
+        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, float):
+        return "" if math.isnan(value) else "never" if math.isinf(value) else f"{value:.10g}"
+    return value
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> str:
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([_cell(value) for value in row] for row in rows)
+    return text.getvalue()
+
+
+def _names(one: ArmResults) -> tuple[str, ...]:
+    return one.arm.task, one.arm.algorithm, one.arm.variant
+
+
+def _or_never(cost: float) -> float:
+    return math.inf if math.isnan(cost) else cost
+
+
+def episodes(study: Study) -> Rows:
+    yield *ARM, "run", "episode", "step", "return", "length", "kind"
+    for index, one in enumerate(study.results().arms):
+        for digest in one.runs:
+            if log := study.read_run(index, digest.run).get("episodes"):
+                columns = zip(*(log[name].tolist() for name in ("step", "return", "length", "kind")), strict=True)
+                for number, (step, score, length, kind) in enumerate(columns, 1):
+                    yield *_names(one), digest.run, number, step, score, length, KINDS[kind]
+
+
+def runs(results: Results) -> Rows:
+    yield *ARM, "run", "seed", "solved", "episodes_to_solve", "steps_to_solve", "episodes", "steps", *MEASURES, "error"
+    for one in results.arms:
+        for d in one.runs:
+            measures = (d.measures.get(name, math.nan) for name in MEASURES)
+            costs = *map(_or_never, d.to_solve[:2]), *d.spent[:2]
+            yield *_names(one), d.run, results.plan.run_seed(d.run), int(d.solved), *costs, *measures, d.error
+
+
+def summary(results: Results) -> Rows:
+    measured = list(itertools.product(MEASURES, STATISTICS))
+    bands = (f"{measure}_{statistic}{end}" for measure, statistic in measured for end in ("", "_low", "_high"))
+    yield *ARM, "runs", "failed", "solved", "share_solved", "episodes_to_solve", "steps_to_solve", *bands
+    for one in results.arms:
+        counts = len(one.runs), one.failed, one.solved, one.solved / len(one.runs) if one.runs else math.nan
+        estimates = (number for measure, statistic in measured for number in one.estimate(measure, statistic))
+        yield *_names(one), *counts, one.to_solve("episodes"), one.to_solve("steps"), *estimates
+
+
+def timing(results: Results) -> Rows:
+    yield *ARM, "run", "seconds", "seconds_to_solve"
+    for one in results.arms:
+        yield from ((*_names(one), d.run, d.spent[2], _or_never(d.to_solve[2])) for d in one.runs)
+
+
+def comparisons(results: Results) -> Rows:
+    yield "task", "a", "b", "measure", "probability_a_beats_b", "low", "high"
+    for task in results.tasks:
+        for (a, b), measure in itertools.product(
+            itertools.combinations(results.on(task), 2), ("final", "overall", "greedy")
+        ):
+            yield task, a.arm.label, b.arm.label, measure, *a.beats(b, measure)
+
+
+def curves(results: Results) -> Rows:
+    yield *ARM, "curve", "axis", "statistic", "x", "value", "low", "high"
+    for one, name, axis, statistic in itertools.product(results.arms, CURVES, AXES, STATISTICS):
+        if curve := one.curve(name, axis, statistic):
+            yield from (
+                (*_names(one), name, axis, statistic, *point) for point in zip(curve[0], *curve[1], strict=True)
+            )

@@ -1,0 +1,45 @@
+"""Names, colours and table cells that the report and the Compare tab share."""
+
+import math
+from collections.abc import Sequence
+
+from ...agents.algorithms.catalogue import algorithm_title
+from ...agents.training.studies.results import AXES, ArmResults
+from ...agents.training.studies.statistics import Estimate, Statistic
+from ...sim.catalogue import TASKS
+from ..palette import SERIES_COLOURS, algorithm_colour
+
+STATISTIC_NAMES: dict[Statistic, str] = {"mean": "mean", "iqm": "interquartile mean"}
+
+
+def task_title(name: str) -> str:
+    return TASKS[name].title if name in TASKS else name
+
+
+def arm_title(one: ArmResults) -> str:
+    return algorithm_title(one.arm.algorithm) + (f": {one.arm.variant}" if one.arm.variant else "")
+
+
+def arm_colours(arms: Sequence[ArmResults]) -> list[str]:
+    """An algorithm keeps its own colour, unless it appears more than once."""
+    if any(one.arm.variant for one in arms):
+        return [SERIES_COLOURS[index % len(SERIES_COLOURS)] for index in range(len(arms))]
+    return [algorithm_colour(one.arm.algorithm) for one in arms]
+
+
+def band(estimate: Estimate, form: str = ".0f") -> str:
+    if math.isnan(estimate.value):
+        return "–"
+    interval = "" if math.isnan(estimate.low) else f" ({estimate.low:{form}} to {estimate.high:{form}})"
+    return f"{estimate.value:{form}}{interval}"
+
+
+def solved(one: ArmResults) -> str:
+    return f"{one.solved} of {len(one.runs)}" + (f", {one.failed} failed" if one.failed else "")
+
+
+def to_solve(one: ArmResults) -> list[str]:
+    """The median episodes, steps and seconds."""
+    if math.isinf(one.to_solve("episodes")):
+        return ["–" if not one.runs else "half or more never" if one.solved else "never"] * len(AXES)
+    return [f"{one.to_solve('episodes'):,.0f}", f"{one.to_solve('steps'):,.0f}", f"{one.to_solve('seconds'):.2f}"]
