@@ -190,6 +190,6 @@ class Worlds:
         for t in range(self.lengths.max()):
             self._physics.step(self._history[:, t].astype(np.int64), t < self.lengths)
         self._observe()
-        # Another processor may round differently; only a real departure means that the seed does not decide the episode.
+        # Another processor may round differently; only a real departure shows that the seed does not decide it all.
         if self.task.family == "other" and not np.allclose(self.obs, state["obs"], atol=1e-3):
             raise UserError(f"'{self.task.name}' does not repeat an episode from its seed, so the run cannot resume.")

@@ -112,8 +112,9 @@ class Learner(ABC, Generic[S]):
         kind, actor, critic, population = self.brain()
         settings, worlds = self.settings.model_dump(mode="json"), self.worlds
         return Policy(
-            self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor, worlds.shift, worlds.scale,
-            critic, worlds.reward_scale, settings.get("gamma", 1.0), settings, steps=worlds.steps, population=population,
+            self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
+            worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", 1.0), settings,
+            steps=worlds.steps, population=population,
         )  # fmt: skip
 
     def state(self) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def policy_gradient(probs: Array, actions: Array, weights: Array, entropy_bonus:
 
 @kernel()
 def clipped_weights(ratios: Array, advantages: Array, clip: float) -> Array:
-    """PPO's objective min(ρA, clip(ρ)A) as weights for `policy_gradient`: ρA, or 0 where the clipped term is smaller."""
+    """PPO's objective min(ρA, clip(ρ)A) as weights for `policy_gradient`: ρA, or 0 where the clip bites."""
     weights = ratios * advantages
     for i in range(len(weights)):
         if ratios[i] > 1 + clip if advantages[i] > 0 else ratios[i] < 1 - clip:

@@ -1,4 +1,4 @@
-"""A policy for use elsewhere: ONNX, or a torch.export program. Both take raw observations and give one score per action."""
+"""A policy for use elsewhere: ONNX, or a torch.export program. Raw observations in, one score per action out."""
 
 import contextlib
 import copy

@@ -124,8 +124,9 @@ def import_sb3(path: Path, task: Task) -> Policy:
         if (actor.inputs, actor.outputs) != (len(task.variables), len(task.actions)):
             raise UserError("its weights have the wrong shape for its spaces.")
         shift, scale = np.zeros(actor.inputs, np.float32), np.ones(actor.inputs, np.float32)
+        settings = {"imported_from": "Stable-Baselines3", "scale_inputs": False, "input_gain": 1.0}
         return Policy(
             task.name, task.params.model_dump(mode="json"), algorithm, "q" if algorithm == "dqn" else "logits", actor,
-            shift, scale, critic, gamma=float(data["gamma"]), settings={"imported_from": "Stable-Baselines3", "scale_inputs": False, "input_gain": 1.0},
+            shift, scale, critic, gamma=float(data["gamma"]), settings=settings,
             seed=int(data.get("seed") or 0), steps=int(data.get("num_timesteps", 0)),
         )  # fmt: skip

@@ -1,4 +1,4 @@
-"""One run: a learner, its budget, its evaluations and its best policy. The window, the command line and studies share it."""
+"""One run: a learner, its budget, evaluations and best policy. The window, the command line and studies share it."""
 
 import math
 from collections.abc import Iterator
@@ -165,7 +165,7 @@ class Run:
         bar = math.inf if goal is None else math.nextafter(self.best.score or 0, math.inf) if self.solved else goal
         yield from examine(policy, self.task, self.exam_seed, bar, scores)
         self._record(policy, scores)
-        # Exams thin out as a run ages or succeeds. Where physics is the main cost, training first earns back their steps.
+        # Exams thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
         gap = max(self.config.options.eval_every, self.steps // 20) * (4 if self.solved else 1)
         self.next_exam = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if self.solved else 2))
         if self.solved and self.config.options.until_solved:

@@ -45,6 +45,11 @@ class Cockpit:
         self.show(None)
         self._begin()
 
+    def start_again(self) -> None:
+        """The same start, for another policy."""
+        self.agent_scores.clear()
+        self.new_start(self._seed)
+
     def show(self, flight: Flight | None) -> None:
         """Put another flight on the stage. One that the player had a hand in is kept, finished or not."""
         self.book()
@@ -81,6 +86,13 @@ class Cockpit:
         if self.flight is not None and not self.you:
             self.paused = True
             self._fly(self.flight, self.flight.now + 1 - self.flight.cursor)
+
+    def hold(self, held: bool) -> None:
+        """Stop the player's clock, or start it without waiting for a key."""
+        self.waiting, self.paused = held, False
+        self.keys.forget_taps()
+        if not held and self.flight is not None and not self.flight.over:
+            self._claim_present(self.flight)
 
     def let_go(self) -> None:
         """The window lost the keyboard: the player's flight waits for them."""
@@ -162,7 +174,7 @@ class Cockpit:
         if not flight.episode.done and not flight.touched and self.policy is not None and self._script is None:
             flight.finish_with(self.policy).recorded = True
         self.book()
-        self.flight, self._script = flight.branch(), None
+        self.flight, self._script = flight.branch(flight.now), None
         return self.flight
 
     def _fly(self, flight: Flight, steps: float) -> None:

@@ -41,6 +41,11 @@ class Flight:
         return len(self.yours)
 
     @property
+    def span(self) -> int:
+        """The steps that a timeline should have room for."""
+        return max(self.length, 1 if self.episode.done else min(self.episode.task.max_steps, 300))
+
+    @property
     def now(self) -> int:
         """The last whole step that the screen has reached."""
         return int(self.cursor)
@@ -91,9 +96,9 @@ class Flight:
     def scene(self) -> Scene:
         return self.scene_at(self.cursor) if self._wreck is None else self._wreck.scene()
 
-    def branch(self) -> "Flight":
-        """The same episode cut off at the cursor, to be flown differently, with this one as its ghost."""
-        episode, step = self.episode, min(self.now, self.length - self.episode.done)
+    def branch(self, step: int) -> "Flight":
+        """The same episode cut off at a step, to be flown differently, with this one as its ghost."""
+        episode, step = self.episode, min(step, self.length - self.episode.done)
         branch = Flight(episode.task, episode.seed, episode.actions[:step], self.yours[:step])
         branch.cursor, branch.ghost, branch.rewound = step, self, True
         return branch

@@ -52,9 +52,7 @@ class Game(Cockpit):
         if self.flight is not None and (self.flight.over or self.race_over):
             self.new_start()
         else:
-            self.waiting = not self.waiting
-            if self.flight is not None and not self.waiting:
-                self._claim_present(self.flight)
+            self.hold(not self.waiting)
 
     def _begin(self) -> Flight | None:
         if not ready(self.task, self.rival):

@@ -10,35 +10,17 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
-from ...agents.files.run_folder import PastRun, RunFolder
+from ...agents.files.run_folder import RunFolder
 from ...agents.policy import Policy
 from ...agents.training.config import RunConfig
-from ...agents.training.history import History, Snapshot
 from ...agents.training.run import DIVERGED, Run
-from ...sim.arrays import Array
 from ...sim.errors import UserError
+from .curves import Curves
 from .pace import watch_rate
 
 SLICE_SECONDS = 0.01
 PUBLISH_SECONDS = 0.05
 State = Literal["running", "paused", "finished"]
-
-
-@dataclass(frozen=True)
-class Curves:
-    """A run's history at one moment, safe to read from any thread."""
-
-    config: RunConfig
-    episodes: Array
-    evaluations: Array
-    readings: dict[str, Array]
-    snapshots: tuple[Snapshot, ...]
-
-    @classmethod
-    def of(cls, run: Run | PastRun) -> "Curves":
-        history: History = run.history
-        readings = {name: log.rows for name, log in history.readings.items()}
-        return cls(run.config, history.episodes.rows, history.evaluations.rows, readings, history.snapshots)
 
 
 @dataclass(frozen=True)
@@ -64,6 +46,7 @@ class Trainer:
         self.pace = pace
         self.progress: Progress | None = None  # None while preparing
         self.path: Path | None = None
+        self.done = False
         self.errors: deque[Exception] = deque()
         self._open = open_folder
         self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
@@ -115,6 +98,7 @@ class Trainer:
                 self._train(folder)
         except Exception as error:  # the window reports it
             self.errors.append(error)
+        self.done = True
 
     def _train(self, folder: RunFolder) -> None:
         try:

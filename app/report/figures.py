@@ -13,6 +13,7 @@ from matplotlib.ticker import EngFormatter
 from ...agents.training.studies.results import CURVES, ArmResults, Results
 from ...agents.training.studies.statistics import Statistic
 from ..palette import LIGHT, algorithm_colour
+from .series import Series
 from .words import STATISTIC_NAMES, arm_colours, arm_title, task_title
 
 # Users' names stay text: a dollar sign never starts a formula.
@@ -63,6 +64,26 @@ def spike_figure(arms: Sequence[ArmResults]) -> Figure:
         figure.legend(
             lines, ["all episodes", "episodes of the mean"], loc="outside lower center", ncols=2, frameon=False
         )
+    return figure
+
+
+def series_figure(series: Sequence[Series], x_label: str, y_label: str, marks: Sequence[tuple[float, str]]) -> Figure:
+    """One of the window's plots, on white."""
+    with matplotlib.rc_context(_STYLE):
+        figure, (panel,) = _panels([""], x_label, y_label)
+        lines = []
+        for one in series:
+            if one.low is not None and one.high is not None:
+                panel.fill_between(one.x, one.low, one.high, color=one.colour, alpha=0.2, linewidth=0)
+            faint = 0.45 if one.name == "episodes" else 1.0
+            lines += panel.plot(
+                one.x, one.y, color=one.colour, linewidth=one.width * 0.8, linestyle=one.style, alpha=faint
+            )
+        for x, text in marks:
+            panel.axvline(x, color=LIGHT.warn, linewidth=0.8)
+            panel.text(x, 0.02, f" {text}", color=LIGHT.warn, transform=panel.get_xaxis_transform(), fontsize=8)
+        if lines:
+            figure.legend(lines, [one.name for one in series], loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 

@@ -1,4 +1,4 @@
-"""A study and its folder. Each finished run is one file, written atomically, so any stop loses only the runs in hand."""
+"""A study and its folder. Each finished run is one file, written atomically, so a stop loses only the runs in hand."""
 
 import contextlib
 import json
@@ -84,9 +84,14 @@ class Study:
         return policy_from_state(self.read_run(arm, run)["policy"])
 
     def results(self) -> Results:
-        digests = sorted(self._digests.items())
+        digests = sorted(self._digests.copy().items())
         arms = (ArmResults(arm, tuple(d for (n, _), d in digests if n == index)) for index, arm in enumerate(self.arms))
         return Results(self.plan, tuple(arms), self._policy)
+
+    def check_tasks(self) -> None:
+        """A module that the folder names must have been allowed here, before any worker imports it."""
+        for arm in self.arms:
+            get_task(arm.task)
 
     def run(
         self,
@@ -96,10 +101,7 @@ class Study:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
         """Do the runs that are missing. `on_progress(finished, total)` is called about ten times a second."""
-        for arm in self.arms:
-            get_task(
-                arm.task
-            )  # a module that the folder names must have been allowed here, before any worker imports it
+        self.check_tasks()
         lock = lock_of(self.folder)
         with writing(self.folder):
             try:

@@ -1,0 +1,149 @@
+"""Play: fly by hand, with a coach, or against an agent's ghost."""
+
+from PySide6.QtWidgets import QGridLayout
+
+from ...agents.algorithms.catalogue import algorithm_title
+from ...agents.files import library
+from ...agents.files.policy_file import load_policy
+from ...sim.errors import UserError
+from ...sim.task import Task
+from ..model.cockpit import LEVELS
+from ..model.play import RACE_STARTS, Game
+from .desk import Desk
+from .form import SettingsForm
+from .page import Page
+from .task_tiles import TaskTiles
+from .teach_dialog import TeachDialog
+from .theatre import Theatre
+from .widgets import Choice, Fold, Panel, Segments, button, checkbox, column, heading, label, scrolling
+
+
+class PlayPage(Page):
+    theatre: Theatre
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.game = Game(desk.task, desk.keys)
+        self.theatre = Theatre(desk, self.game)
+        self._agents: dict[str, library.Entry] = {}
+        self.tiles, self._idea = TaskTiles(), label(role="note", wrap=True)
+        self.tiles.chosen.connect(self.set_task)
+        self.levels = Segments({level: level.capitalize() for level in LEVELS})
+        self.levels.chosen.connect(self._set_level)
+        self._clock = label(role="note", wrap=True)
+        self.rivals = Choice(hint="The agent that coaches you and races you")
+        self.rivals.chosen.connect(self._set_rival)
+        self.coach = checkbox("Coach: show what it would press", self._set_coach, "Coached attempts do not rank.")
+        self.form = SettingsForm()
+        self.form.unfold(True)
+        self.form.changed.connect(lambda: self.set_task(self.game.task.configured(self.form.values.model_dump())))
+        self.form.hide()
+        fold = Fold("Task settings", self.form.setVisible)
+        self.race = button("Race the agent", self.main_action, "flag-checkered", "main", f"{RACE_STARTS} equal starts")
+        teach = button("Teach it from your replays…", self._teach, "school")
+
+        scores, self.bests = QGridLayout(), {}
+        scores.setVerticalSpacing(0)
+        for index, name in enumerate((*LEVELS, "agent")):
+            self.bests[name] = label("–", "title")
+            scores.addWidget(self.bests[name], 0, index)
+            scores.addWidget(label(name.capitalize(), "note"), 1, index)
+        sections = scrolling(
+            column(
+                *(heading("Task"), self.tiles, self._idea),
+                *(heading("Level"), self.levels, self._clock),
+                *(heading("Your best"), scores),
+                *(heading("Agent"), self.rivals, self.coach),
+                *(fold, self.form, None),
+            )
+        )
+        self.arrange(Panel(column(sections, teach, self.race, margin=10, grow=sections)), self.theatre)
+        desk.library_changed.connect(self._library_changed)
+        self.set_task(desk.task)
+
+    def enter(self) -> None:
+        if self.desk.task != self.game.task:
+            self.set_task(self.desk.task)
+        self._list_rivals()
+        self._show_standing()
+
+    def set_task(self, task: Task) -> None:
+        self.desk.task = task
+        self.game = Game(task, self.desk.keys)
+        self.game.level, self.game.coaching = self.desk.level, self.coach.isChecked()
+        self.theatre.seat(self.game)
+        self.tiles.set(task)
+        self._idea.setText(task.idea)
+        self.form.load(task.params)
+        self._list_rivals()
+        self._show_standing()
+        if not self.form.isAncestorOf(self.focusWidget() or self):
+            self.focus_stage()
+
+    def _set_level(self, level: str) -> None:
+        """An attempt ranks on the clock that it was flown on, so a new clock means a new start."""
+        self.desk.remember("level", level)
+        self.game.end_race()
+        self.game.level = level
+        self._show_standing()
+        self.focus_stage()
+
+    def _list_rivals(self) -> None:
+        shelves: tuple[library.Shelf, ...] = ("shipped", "policy", "run")
+        found = [one for shelf in shelves for one in library.entries(shelf) if one.task == self.game.task.name]
+        found.sort(key=lambda one: (one.algorithm == "lqr", -(one.score or 0), one.algorithm != "ppo"))
+        self._agents = {str(one.path): one for one in found}
+        titles = {
+            key: f"{algorithm_title(one.algorithm) if one.shelf == 'shipped' else one.name} · {one.score or 0:.0f}"
+            for key, one in self._agents.items()
+        }
+        before = self.rivals.value
+        self.rivals.fill(titles or {"": "Train one first"})
+        if self.game.rival is None or self.rivals.value != before:
+            self._set_rival(self.rivals.value)
+
+    def _set_rival(self, key: str) -> None:
+        if self.game.race is not None:
+            self.game.end_race()
+        try:
+            self.game.rival = load_policy(key) if key else None
+        except UserError as error:
+            self.game.rival = None
+            self.desk.said.emit(str(error))
+        for control in (self.rivals, self.coach, self.race):
+            control.setEnabled(bool(key))
+        self._show_standing()
+
+    def _set_coach(self, on: bool) -> None:
+        self.game.coaching = on
+
+    def _library_changed(self) -> None:
+        if self.isVisible():
+            self._show_standing()
+
+    def _show_standing(self) -> None:
+        task, bests, rival = self.game.task, library.personal_bests(), self.game.rival
+        scores = {level: bests.get((task.name, level)) for level in LEVELS} | {"agent": rival.score if rival else None}
+        for name, score in scores.items():
+            self.bests[name].setText("–" if score is None else f"{score:z.0f}")
+        self.game.best = scores[self.game.level]
+        self.levels.set(self.game.level)
+        clock = task.clocks[self.game.level]
+        self._clock.setText(
+            "Real time, as an agent has it." if clock == 1 else f"Same physics, {clock:.0%} of the speed."
+        )
+
+    def _teach(self) -> None:
+        self.game.book()
+        TeachDialog(self.desk, self.game.task.name)
+
+    def main_action(self) -> None:
+        if self.game.race is not None:
+            self.game.end_race()
+        elif self.game.rival is not None:
+            self.game.start_race()
+        self.focus_stage()
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.theatre.tick(seconds, frame)
+        self.race.setText("Race the agent" if self.game.race is None else "Leave the race")

@@ -1,0 +1,254 @@
+"""Train: a run on a QThread, its agent on the stage and its returns on the plot."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from ...agents.policy import Policy
+from ...agents.training.config import resolve
+from ...agents.training.history import Snapshot
+from ...agents.training.teach import settings_to_continue
+from ...sim.errors import UserError
+from ..model.cockpit import Cockpit
+from ..model.curves import moment_caption
+from ..model.launch import PACES
+from ..model.trainer import Progress, Trainer
+from .desk import Desk
+from .inside import Inside
+from .page import Page
+from .plot import Plot
+from .run_plots import RunPlots
+from .theatre import Theatre
+from .theme import set_glyph
+from .train_setup import TrainSetup
+from .widgets import Line, Panel, Segments, button, column, holder, label, progress_bar, row
+from .worker import Worker
+
+_PACE_HINTS = {
+    "step": "The real training episodes, in real time.",
+    "watch": "Learning unfolds over about half a minute.",
+    "full": "As fast as the computer can.",
+}
+
+
+def _time_left(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return ""
+    unit, size = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
+    return f" · {seconds / size:,.0f} {unit} left"
+
+
+class TrainPage(Page):
+    theatre: Theatre
+    inside: Inside
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.trainer: Trainer | None = None  # while a run is in hand
+        self.progress: Progress | None = None  # the latest word from it, or from the last one
+        self.folder: Path | None = None
+        self._start: Policy | None = None
+        self._paused_for_player = False
+        self.setup = TrainSetup(desk)
+        self.theatre = Theatre(desk, Cockpit(self.setup.task, desk.keys))
+        self.theatre.on_pause_key = self._pause_key
+        self.inside, self.plots = Inside(self.theatre), RunPlots()
+        self.go = button("Train", self.main_action, "play", "main", "Start, pause or resume (Ctrl+Return)")
+        self.halt = button("", self.stop, "stop", hint="Stop the run and keep it (Ctrl+.)")
+        self.more = button("", self._train_more, "fast-forward", hint="Go on with the last run")
+        for small in (self.halt, self.more):
+            small.setFixedSize(40, 36)
+        self.paces = Segments({pace: pace.capitalize() for pace in PACES}, _PACE_HINTS)
+        self.paces.set("watch")
+        self.paces.set(desk.recall("pace"))
+        self.bar, self.status = progress_bar(), Line("note")
+        self.bar.setFixedWidth(90)
+
+        self.paces.chosen.connect(self.set_pace)
+        self.setup.task_changed.connect(self._clear_stage)
+        self.setup.live_change.connect(lambda name, value: self.trainer and self.trainer.change(name, value))
+        self.theatre.pilot_changed.connect(self._pilot_changed)
+        self.plots.returns.travelled.connect(self._travel)
+        desk.faulted.connect(lambda: self.trainer and self.trainer.save())
+
+        pace_row = row(label("Pace", "note"), self.paces, self.bar, self.status, grow=self.status, spacing=10)
+        pace_row.setContentsMargins(10, 0, 4, 0)
+        centre = column(self.theatre, pace_row, self.plots, spacing=6)
+        centre.setStretch(0, 13)
+        centre.setStretch(2, 5)
+        buttons = row(self.go, self.halt, self.more, grow=self.go)
+        self.arrange(Panel(column(self.setup, buttons, margin=10, grow=self.setup)), holder(centre), self.inside)
+        self._clear_stage()
+        self._show_state()
+
+    def enter(self) -> None:
+        if self.trainer is None and self.desk.task != self.setup.task:
+            self.setup.set_task(self.desk.task)
+
+    def list_algorithms(self) -> None:
+        self.setup.list_algorithms()
+
+    # Starting and stopping.
+
+    def main_action(self) -> None:
+        if self.trainer is None:
+            start, self._start = self._start, None
+            self._begin(Trainer.new(self.setup.config(), self.paces.value, start, self.setup.tensorboard.isChecked()))
+        else:
+            if self.trainer.paused and self.theatre.cockpit.you:
+                self.theatre.toggle_pilot()
+                self.trainer.pause(False)
+            else:
+                self.trainer.pause(not self.trainer.paused)
+            self._paused_for_player = False
+        self.focus_stage()
+        self._show_state()
+
+    def stop(self) -> None:
+        if self.trainer is not None:
+            self.trainer.stop()
+
+    def resume(self, folder: Path) -> None:
+        self._check_idle()
+        self._begin(Trainer.resumed(folder, self.paces.value), same_run=folder == self.folder)
+
+    def train_from(self, policy: Policy) -> None:
+        self._check_idle()
+        self.setup.display(resolve(policy.task, "ppo", settings_to_continue(policy, "ppo")))
+        self.desk.task, self._start = policy.task, policy
+        self.main_action()
+
+    def set_pace(self, pace: str) -> None:
+        self.paces.set(pace)
+        self.desk.remember("pace", pace)
+        if self.trainer is not None:
+            self.trainer.pace = pace
+
+    def _check_idle(self) -> None:
+        if self.trainer is not None:
+            raise UserError("A run is in progress. Stop it first.")
+
+    def _train_more(self) -> None:
+        if self.folder is not None:
+            self.resume(self.folder)
+
+    def _begin(self, trainer: Trainer, same_run: bool = False) -> None:
+        if same_run:
+            self.plots.returns.moment = None
+        else:
+            self.plots.returns.shelve()
+        self.trainer, self._paused_for_player = trainer, False
+        self._clear_stage()
+        self.setup.lock(True)
+        self.desk.start(lambda _: trainer.work(), self._ended)
+        self._show_state()
+
+    def _ended(self, _: Worker) -> None:
+        self.attend()
+        assert self.trainer is not None
+        self.folder, self.trainer = self.trainer.path, None
+        self.setup.lock(False)
+        self.theatre.cockpit.idle_words = "Press Train"
+        self.theatre.cockpit.follow(None)
+        if self.progress is not None:
+            self.desk.said.emit(f"{self.progress.verdict}. The run is in the library.")
+            self.theatre.cockpit.agent_scores.clear()
+        self.desk.library_changed.emit()
+        self._show_state()
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        self.stop()
+
+    @property
+    def saving(self) -> bool:
+        """Whether a run's folder is still being written. A run that is still compiling has nothing to lose."""
+        return self.trainer is not None and self.trainer.path is not None and not self.trainer.done
+
+    # The stage.
+
+    def _clear_stage(self) -> None:
+        self.progress = self.folder = None
+        self.theatre.seat(cockpit := Cockpit(self.setup.task, self.desk.keys))
+        cockpit.idle_words = "Press Train" if self.trainer is None else "Preparing…"
+        if self.trainer is None:
+            self.plots.returns.shelve()
+        self._show_state()
+
+    def _pause_key(self) -> None:
+        if self.trainer is None or self.theatre.cockpit.you:
+            self.theatre.toggle_pause()
+        else:
+            self.main_action()
+
+    def _pilot_changed(self, you: bool) -> None:
+        if self.trainer is not None:
+            if you and not self.trainer.paused:
+                self.trainer.pause()
+                self._paused_for_player = True
+            elif not you and self._paused_for_player:
+                self.trainer.pause(False)
+                self._paused_for_player = False
+        self._show_state()
+
+    def _travel(self, _: Snapshot | None) -> None:
+        self._cast()
+        self.theatre.cockpit.start_again()
+
+    def _cast(self) -> None:
+        """Decide who flies: the agent of a past moment, the present one, or after the run its best."""
+        cockpit, moment, progress = self.theatre.cockpit, self.plots.returns.moment, self.progress
+        if progress is not None:
+            finished = progress.state == "finished"
+            cockpit.policy = moment.policy if moment else progress.best if finished else progress.policy
+            best = f"best agent of the run: {progress.best.score or 0:z.0f}"
+            learning = (
+                "a real training episode" if progress.live else f"after {len(progress.curves.episodes):,} episodes"
+            )
+            cockpit.caption = moment_caption(moment) if moment else best if finished else learning
+            cockpit.follow(None if moment or finished else progress.live)
+
+    def attend(self) -> None:
+        if (trainer := self.trainer) is None:
+            return
+        if (progress := trainer.progress) is not self.progress and progress is not None:
+            if self.progress is None:  # a resumed run brings its own task and settings
+                self.setup.display(progress.curves.config, progress.settings)
+                self.desk.task = task = progress.curves.config.task
+                if task != self.theatre.cockpit.task:
+                    self.theatre.seat(Cockpit(task, self.desk.keys))
+            self.progress, self.plots.returns.curves = progress, progress.curves
+            self._cast()
+        while trainer.errors:
+            self.desk.report(trainer.errors.popleft())
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.theatre.tick(seconds, frame)
+        self.inside.tick(frame)
+        self.plots.tick(frame)
+        if frame % 12 == 1:
+            self._show_state()
+
+    def _show_state(self) -> None:
+        trainer, progress = self.trainer, self.progress
+        self.go.setText("Train" if trainer is None else "Resume" if trainer.paused else "Pause")
+        set_glyph(self.go, "pause" if trainer and not trainer.paused else "play")
+        self.halt.setVisible(trainer is not None)
+        self.more.setVisible(trainer is None and self.folder is not None)
+        self.bar.setValue(round(progress.share * self.bar.maximum()) if progress else 0)
+        if progress is None:
+            self.status.setText("Preparing… The very first run compiles for some seconds." if trainer else "")
+            return
+        standing = f"{progress.verdict} · " if progress.solved or progress.state == "finished" else ""
+        speed = f" · {progress.steps_per_second:,.0f}/s{_time_left(progress.seconds_left)}"
+        tail = {"running": speed, "paused": " · paused", "finished": ""}[progress.state]
+        self.status.setText(f"{standing}{progress.steps:,} steps{tail}")
+
+    def policy(self) -> Policy | None:
+        return self.theatre.cockpit.policy
+
+    def snapshots(self) -> Sequence[Snapshot]:
+        return self.progress.curves.snapshots if self.progress else ()
+
+    def plot(self) -> Plot:
+        return self.plots.returns

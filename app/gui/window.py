@@ -1,0 +1,221 @@
+"""The main window: a header over four pages, and the one timer that drives them."""
+
+import gc
+import sys
+from importlib import import_module
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
+
+from ...agents.files import library
+from ...agents.files.policy_file import load_policy
+from ...agents.plugins import load_plugin
+from ...agents.policy import Policy
+from ..model.launch import MODES, Launch, kind_of
+from ..palette import DARK, LIGHT, PALETTES
+from . import dialogs, theme
+from .desk import Desk
+from .files_menu import FilesMenu
+from .menus import menu_bar
+from .page import Page
+from .widgets import Line, Segments, button, column, holder, label, row, tip
+
+FRAME_MILLISECONDS = 16
+CLOSE_SECONDS = 1.2  # for workers that have nothing to save
+_NOTICE_SECONDS = 8
+_USUAL_SIZE = QSize(1360, 800)
+
+
+class Window(QMainWindow):
+    closed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(windowTitle="Upright", acceptDrops=True)
+        self.setWindowIcon(QIcon(theme.logo()))
+        self.desk = desk = Desk(self)
+        theme.apply(PALETTES.get(desk.recall("theme"), DARK), self)
+        self.pages: dict[str, Any] = {}  # each is built, and its modules imported, when first shown
+        self.mode = ""
+        self.frame = 0
+        self.files = FilesMenu(desk, lambda: self.page)
+        self._stack, self._ticked_at = QStackedWidget(), monotonic()
+        self.tabs = Segments({mode: mode.capitalize() for mode in MODES}, role="tab")
+        self.tabs.chosen.connect(self.set_mode)
+        self.notice = Line("note", Qt.AlignmentFlag.AlignHCenter)
+        self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_SECONDS * 1000)
+        self._notice_timer.timeout.connect(self.notice.clear)
+        self._mute = button(
+            "", self.toggle_sound, "volume-off" if desk.sounds.muted else "volume-high", "quiet", "Mute (Ctrl+M)"
+        )
+        lights = button("", self.toggle_theme, "theme-light-dark", "quiet", "Light or dark (Ctrl+L)")
+        logo = label()
+        logo.setPixmap(theme.logo())
+        logo.setScaledContents(True)
+        logo.setFixedSize(28, 28)
+        brand, self.menus = label("Upright", "brand"), menu_bar(self)
+        brand.setFixedWidth(234)
+        self.menus.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        header = row(logo, brand, self.tabs, self.notice, self.menus, self._mute, lights, grow=self.notice, spacing=8)
+        header.setContentsMargins(14, 7, 10, 7)
+        self.setCentralWidget(holder(column(header, self._stack, grow=self._stack, spacing=0)))
+
+        desk.said.connect(self._announce)
+        desk.open_path.connect(self.open_path)
+        desk.watch_policy.connect(self._watch_policy)
+        desk.resume_run.connect(lambda folder: self.set_mode("train").resume(folder))
+        desk.train_from.connect(lambda policy: self.set_mode("train").train_from(policy))
+        self._timer = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        room = self.screen().availableSize()
+        self.resize(room.boundedTo(_USUAL_SIZE))
+        if not (room - _USUAL_SIZE - QSize(0, 40)).isValid():  # no room for it and a title bar
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.restoreGeometry(QByteArray.fromBase64(desk.recall("geometry").encode()))
+
+    @property
+    def page(self) -> Page:
+        page: Page = self.pages[self.mode]
+        return page
+
+    def launch(self, launch: Launch) -> None:
+        """Open on what the command line asked for, or else as the window was left."""
+        if launch.task is not None:
+            self.desk.task = launch.task
+        for key, value in (("algorithm", launch.algorithm), ("pace", launch.pace)):
+            if value is not None:
+                self.desk.remember(key, value)
+        remembered = mode if (mode := self.desk.recall("mode")) in MODES else "watch"
+        mode = launch.mode or ("watch" if launch.path else "train" if launch.algorithm else remembered)
+        page, task = self.set_mode(mode, fill=False), launch.task and launch.task.name
+        self._timer.start()
+        if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
+            page.resume(launch.path)
+        elif launch.path is not None:
+            self.open_path(launch.path, task)
+        elif launch.mode == "train":
+            page.main_action()
+        else:
+            if mode == "watch":
+                page.open_something(task)
+            self._offer_to_resume()
+
+    def _offer_to_resume(self) -> None:
+        if (folder := library.crashed_run()) is not None and str(folder) != self.desk.recall("offered"):
+            self.desk.remember("offered", str(folder))
+
+            def resume() -> None:
+                self.desk.remember("offered", "")
+                self.desk.trusting(lambda: (load_policy(folder).task, self.desk.resume_run.emit(folder)))
+
+            text = f"'{folder.name}' was training when Upright last stopped. It can go on from its checkpoint."
+            dialogs.ask(self, "Resume the interrupted run?", text, "Resume", resume, "Not now")
+
+    def set_mode(self, mode: str, fill: bool = True) -> Any:
+        """Show a page, and return it. Without `fill`, a new Watch page is left for the caller to put something on."""
+        if mode != self.mode:
+            new = mode not in self.pages
+            if new:
+                self.pages[mode] = getattr(import_module(f".{mode}_page", __package__), f"{mode.capitalize()}Page")(
+                    self.desk
+                )
+                self._stack.addWidget(self.pages[mode])
+                self._show_inside()
+            if self.mode:
+                self.page.leave()
+            self.mode = mode
+            self.desk.remember("mode", mode)
+            self._stack.setCurrentWidget(self.page)
+            self.page.enter()
+            if new and fill and mode == "watch":
+                self.pages[mode].open_something()
+        self.tabs.set(mode)
+        self.page.focus_stage()
+        return self.page
+
+    def open_path(self, path: Path, task: str | None = None) -> None:
+        if kind_of(path) == "model":
+            self.files.import_model(path, task)
+        elif kind_of(path) == "study":
+            self.set_mode("compare").open(path)
+        else:
+            self.desk.trusting(lambda: self.set_mode("watch", fill=False).open(path))
+
+    def _watch_policy(self, policy: Policy, name: str) -> None:
+        self.set_mode("watch", fill=False).show_policy(policy, name)
+
+    def load_plugin(self, path: Path) -> None:
+        load_plugin(path)
+        for page in self.pages.values():
+            page.list_algorithms()
+        self._announce(f"Loaded {path.name}")
+
+    def stop_training(self) -> None:
+        if "train" in self.pages:
+            self.pages["train"].stop()
+
+    def toggle_theme(self) -> None:
+        theme.apply(LIGHT if theme.colours().dark else DARK, self)
+        self.desk.remember("theme", theme.colours().name)
+        self.desk.themed.emit()
+
+    def toggle_sound(self) -> None:
+        self.desk.sounds.muted = muted = not self.desk.sounds.muted
+        self.desk.remember("muted", "yes" if muted else "no")
+        theme.set_glyph(self._mute, "volume-off" if muted else "volume-high")
+
+    def toggle_inside(self) -> None:
+        self.desk.remember("inside", "shown" if self.desk.recall("inside") == "hidden" else "hidden")
+        self._show_inside()
+
+    def _show_inside(self) -> None:
+        for page in self.pages.values():
+            if page.inside is not None:
+                page.inside.setVisible(self.desk.recall("inside") != "hidden")
+
+    def _announce(self, text: str) -> None:
+        self.notice.setText(text)
+        self.notice.setToolTip(tip(text))
+        self._notice_timer.start()
+
+    def _tick(self) -> None:
+        now = monotonic()
+        seconds, self._ticked_at = min(now - self._ticked_at, 0.1), now
+        self.frame += 1
+        self.desk.look_in_on_workers()
+        for page in list(self.pages.values()):
+            page.attend()
+        self.page.tick(seconds, self.frame)
+        if not gc.isenabled() and self.frame % 30 == 13:
+            gc.collect(2 if self.frame % 3600 == 13 else 1)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self.open_path(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """A run is always waited for until it is saved. Other work gets a moment, and is then left behind."""
+        self._timer.stop()
+        self.desk.remember("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+        self.hide()
+        for page in self.pages.values():
+            page.shut_down()
+        for worker in self.desk.workers:
+            worker.cancel()
+        deadline, training = monotonic() + CLOSE_SECONDS, self.pages.get("train")
+        while any(worker.isRunning() for worker in self.desk.workers):
+            if monotonic() > deadline and not (training and training.saving):
+                break
+            sleep(0.005)
+        for error in training.trainer.errors if training and training.trainer else ():
+            print(f"upright: {error}", file=sys.stderr)
+        self.desk.close()
+        event.accept()
+        self.closed.emit()

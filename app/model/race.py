@@ -1,0 +1,43 @@
+"""Several policies side by side, from the same start."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...agents.policy import Policy
+from ...sim.errors import UserError
+from .cockpit import REST_SECONDS, Cockpit
+from .keys import Keys
+from .show import Hud
+
+MAX_LANES = 4
+
+
+class Lane(Cockpit):
+    def _restarts(self) -> bool:
+        return False
+
+    def hud(self) -> Hud:
+        return replace(super().hud(), badge="", hints=())
+
+
+class Race:
+    def __init__(self, entrants: Sequence[tuple[str, Policy]]) -> None:
+        if len(entrants) > MAX_LANES:
+            raise UserError(f"Up to {MAX_LANES} policies can race at once.")
+        if len({policy.task_name for _, policy in entrants}) > 1:
+            raise UserError("Policies can race only on the same task.")
+        self.lanes = [Lane(entrants[0][1].task, Keys(), policy) for _, policy in entrants]
+        for lane, (name, _) in zip(self.lanes, entrants, strict=True):
+            lane.caption, lane.show_crowd = name, False
+        self.new_start()
+
+    def new_start(self) -> None:
+        seed = random.randrange(2**31)
+        for lane in self.lanes:
+            lane.new_start(seed)
+
+    def keep_going(self) -> None:
+        """Start again once the last to finish has had its moment."""
+        if all(lane.flight is not None and lane.flight.since_end > 2 * REST_SECONDS for lane in self.lanes):
+            self.new_start()

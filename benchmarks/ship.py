@@ -1,0 +1,75 @@
+"""Rebuild saved_models/: a policy for every task and algorithm, and an LQR controller for each cart.
+
+    python benchmarks/ship.py [TASK-ALGORITHM ...]
+
+Each is trained on its `tuned` preset, trying the next seed if one fails. Its score is the greedy mean over 1,000 starts
+that played no part in training or in choosing it.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+
+from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.files.disk import SAVED_MODELS
+from upright.agents.lqr import lqr_policy
+from upright.agents.training.config import resolve
+from upright.agents.training.evaluation import with_score
+from upright.agents.training.run import Run
+from upright.sim.catalogue import TASKS
+
+EPISODES = 1000
+SEEDS = (100, 101, 102)
+# The policy that the window opens on gets a far longer run than the preset's.
+CHAMPION = {
+    "steps": 3_000_000, "decay_steps": 3_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
+    "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
+    "entropy_bonus": 0.003, "epochs": 5, "batch_size": 512,
+}  # fmt: skip
+
+
+def trained(task, algorithm, seed):
+    if (task.name, algorithm) == ("lander", "ppo"):
+        run = Run(resolve(task, algorithm, CHAMPION, {"seed": seed}))
+        run.advance()
+        return run
+    run = Run(resolve(task, algorithm, {"seed": seed, "until_solved": task.family == "lander"}))
+    run.advance()
+    if run.outcome == "solved":  # a lander's whole budget is long, so it gets half as many steps again instead
+        run.extend(run.steps // 2)
+        run.advance()
+    return run
+
+
+def build(name, algorithm):
+    task = TASKS[name]
+    if algorithm == "lqr":
+        policy = lqr_policy(task)
+    else:
+        runs = []
+        for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:
+            runs.append(trained(task, algorithm, seed))
+            if runs[-1].solved:
+                break
+        policy = max((run.best for run in runs), key=lambda best: best.score)
+    policy = with_score(policy, EPISODES)
+    policy.save(SAVED_MODELS / f"{name}-{algorithm}.safetensors")
+    print(f"{name} {algorithm}: {policy.score:.1f}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="names such as lander-ppo; all by default")
+    parser.add_argument("--workers", type=int)
+    args = parser.parse_args()
+    pairs = [
+        (name, algorithm)
+        for name, task in TASKS.items()
+        for algorithm in [*ALGORITHMS, *["lqr"] * (task.family == "cart")]
+    ]
+    pairs = [pair for pair in pairs if not args.only or "-".join(pair) in args.only]
+    with ProcessPoolExecutor(args.workers) as pool:
+        list(pool.map(build, *zip(*pairs, strict=True)))
+
+
+if __name__ == "__main__":
+    main()

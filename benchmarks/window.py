@@ -1,0 +1,152 @@
+"""The window beside a training lander: frame rate, frame gaps, pause delay, and the time to start and to close.
+
+    xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [--seconds 15] [--soak MINUTES]
+
+Every panel is open. `--soak` instead trains, takes over and changes mode for that long, and reports memory.
+"""
+
+import argparse
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import psutil
+from PySide6.QtCore import QEventLoop, QTimer
+
+from upright.agents.training.config import resolve
+from upright.agents.training.run import Run
+from upright.app.gui.application import make_application, sharing_the_interpreter
+from upright.app.gui.stage import Stage
+from upright.app.gui.window import Window
+from upright.app.model.launch import Launch
+from upright.app.model.readiness import prepare
+from upright.sim.catalogue import TASKS
+
+# The real command, stopped as soon as the stage has been painted.
+FIRST_PAINT = """
+import os
+from upright.app.cli.main import main
+from upright.app.gui.stage import Stage
+paint = Stage.paintEvent
+Stage.paintEvent = lambda *args: (paint(*args), os._exit(0))
+main()
+"""
+
+
+def wait(seconds):
+    loop = QEventLoop()
+    QTimer.singleShot(round(seconds * 1000), loop.quit)
+    loop.exec()
+
+
+def wait_until(condition):
+    started = time.perf_counter()
+    while not condition():
+        wait(0.001)
+    return time.perf_counter() - started
+
+
+def start_time():
+    def once():
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", FIRST_PAINT], check=True)
+        return time.perf_counter() - started
+
+    print(f"warm start to first paint: {statistics.median(once() for _ in range(5)):.2f} s (median of 5)")
+
+
+def smoothness(window, algorithm, seconds):
+    page = window.set_mode("train")
+    page.setup.display(resolve("lander", algorithm, {"steps": 10**8}))
+    page.main_action()
+    wait_until(lambda: page.progress is not None)
+    wait(1)
+    PAINTS.clear()
+    before = page.progress.steps
+    wait(seconds)
+    gaps, steps = np.diff(PAINTS) * 1000, page.progress.steps
+    speed, delays = (steps - before) / seconds, []
+    for _ in range(10):
+        page.main_action()
+        delays.append(wait_until(lambda: page.progress.state == "paused") * 1000)
+        wait(0.2)
+        page.main_action()
+        wait(0.3)
+    page.stop()
+    wait_until(lambda: page.trainer is None)
+    alone = Run(page.progress.curves.config)
+    alone.advance(steps=before)
+    started = time.perf_counter()
+    alone.advance(steps=steps - before)
+    share = (time.perf_counter() - started) / seconds
+    print(
+        f"{algorithm}: {1000 / gaps.mean():.1f} frames/s, 99th-percentile gap {np.percentile(gaps, 99):.0f} ms, "
+        f"slowest of 10 pauses {max(delays):.0f} ms, {speed:,.0f} steps/s ({share:.0%} of the speed with no window)"
+    )
+
+
+def soak(window, minutes):
+    """Runs follow one another, at each pace, with take-overs and changes of mode."""
+    process, started, sizes = psutil.Process(), time.monotonic(), {}
+    plans = itertools.cycle(itertools.product(["lander", "cartpole", "jointed-pole"], ["ppo", "dqn", "cem"]))
+    paces = itertools.cycle(["watch", "full", "step", "watch"])
+    while (minute := int((time.monotonic() - started) / 60)) < minutes:
+        page = window.set_mode("train")
+        page.setup.display(resolve(*next(plans)))
+        page.set_pace(next(paces))
+        page.main_action()
+        wait(6)
+        page.theatre.toggle_pilot()
+        page.theatre.cockpit.hold(False)
+        wait(1)
+        page.theatre.toggle_pilot()
+        for mode in ("watch", "play", "compare", "train"):
+            window.set_mode(mode)
+            wait(1)
+        page.stop()
+        wait_until(lambda page=page: page.trainer is None)
+        sizes.setdefault(minute, []).append(process.memory_info().rss / 2**20)
+    print("median MB in each minute:", *(f"{statistics.median(values):.0f}" for values in sizes.values()))
+    print(f"threads at the end: {process.num_threads()}")
+
+
+PAINTS = []
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=15)
+    parser.add_argument("--algorithms", nargs="+", default=["ppo", "dqn", "cem"])
+    parser.add_argument("--soak", type=float, metavar="MINUTES")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["UPRIGHT_HOME"] = home
+        prepare()
+        if not args.soak:
+            start_time()
+            paint = Stage.paintEvent
+            Stage.paintEvent = lambda *given: (paint(*given), PAINTS.append(time.perf_counter()))[0]
+        application, window = make_application(), Window()
+        with sharing_the_interpreter():
+            window.launch(Launch(task=TASKS["lander"], mode="play", pace="full"))
+            window.show()
+            if args.soak:
+                soak(window, args.soak)
+            else:
+                print(f"window {window.width()} x {window.height()} on {application.platformName()}")
+                for algorithm in args.algorithms:
+                    smoothness(window, algorithm, args.seconds)
+            window.set_mode("train").main_action()
+            wait(3)
+            started = time.perf_counter()
+            window.close()
+            print(f"closing during a run: {time.perf_counter() - started:.2f} s")
+
+
+if __name__ == "__main__":
+    main()
