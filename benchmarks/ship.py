@@ -13,7 +13,7 @@ from upright.agents.algorithms.catalogue import ALGORITHMS
 from upright.agents.files.disk import SAVED_MODELS
 from upright.agents.lqr import lqr_policy
 from upright.agents.training.config import resolve
-from upright.agents.training.evaluation import with_score
+from upright.agents.training.evaluation import evaluate, with_score
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
 
@@ -21,17 +21,21 @@ EPISODES = 1000
 SEEDS = (100, 101, 102)
 # The policy that the window opens on gets a far longer run than the preset's.
 CHAMPION = {
-    "steps": 3_000_000, "decay_steps": 3_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
+    "steps": 4_000_000, "decay_steps": 4_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
     "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
-    "entropy_bonus": 0.003, "epochs": 5, "batch_size": 512,
+    "entropy_bonus": 0.001, "epochs": 5, "batch_size": 512,
 }  # fmt: skip
 
 
+def champion():
+    """A hundred episodes cannot tell good policies apart, so the last few are compared on 300 more."""
+    run = Run(resolve("lander", "ppo", CHAMPION, {"seed": SEEDS[0]}))
+    run.advance()
+    finalists = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
+    return max(finalists, key=lambda policy: evaluate(policy, 300, seed=10**6).mean)
+
+
 def trained(task, algorithm, seed):
-    if (task.name, algorithm) == ("lander", "ppo"):
-        run = Run(resolve(task, algorithm, CHAMPION, {"seed": seed}))
-        run.advance()
-        return run
     run = Run(resolve(task, algorithm, {"seed": seed, "until_solved": task.family == "lander"}))
     run.advance()
     if run.outcome == "solved":  # a lander's whole budget is long, so it gets half as many steps again instead
@@ -44,6 +48,8 @@ def build(name, algorithm):
     task = TASKS[name]
     if algorithm == "lqr":
         policy = lqr_policy(task)
+    elif (name, algorithm) == ("lander", "ppo"):
+        policy = champion()
     else:
         runs = []
         for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:

@@ -39,6 +39,7 @@ class Finished(NamedTuple):
     score: float
     length: int
     kind: str
+    step: int  # the run's steps at its end; a round's episodes count as if played one after another
 
 
 @kernel()
@@ -155,19 +156,19 @@ class Worlds:
         self._physics.reset(index, seed)
         self.seeds[index], self.scores[index], self.lengths[index], self.active[index] = seed, 0.0, 0, True
 
-    def _report(self, index: int) -> None:
-        self.on_episode(Finished(float(self.scores[index]), int(self.lengths[index]), self.kinds[index]))
+    def _report(self, index: int, step: int) -> None:
+        self.on_episode(Finished(float(self.scores[index]), int(self.lengths[index]), self.kinds[index], step))
 
     def _end(self, indices: list[int]) -> None:
         if self._in_rounds:
             self.active[indices] = False
             self._running -= len(indices)
             if self.round_over:
-                for index in range(self.count):
-                    self._report(index)
+                for index, step in enumerate((self.steps - self.lengths.sum() + self.lengths.cumsum()).tolist()):
+                    self._report(index, step)
             return
         for index in indices:
-            self._report(index)
+            self._report(index, self.steps)
             self._reset(index, self._next_seed)
             self._next_seed += 1
         self._observe()

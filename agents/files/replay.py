@@ -35,8 +35,10 @@ class Replay(BaseModel):
     @classmethod
     def of(cls, episode: Episode, **details: Any) -> Self:
         task, ending = episode.task, episode.ending()[1] if episode.done else "Unfinished"
-        played = {"seed": episode.seed, "actions": episode.actions, "score": episode.score, "ending": ending}
-        return cls(task=task.name, task_settings=task.params.model_dump(mode="json"), **played, **details)
+        played: dict[str, Any] = {"seed": episode.seed, "actions": episode.actions, "score": episode.score}
+        return cls(
+            task=task.name, task_settings=task.params.model_dump(mode="json"), ending=ending, **played, **details
+        )
 
     def get_task(self) -> Task:
         return get_task(self.task, self.task_settings)

@@ -9,7 +9,9 @@ from ..training.run import Run
 
 class TensorBoardLog:
     def __init__(self, folder: Path, run: Run) -> None:
-        self._run, self._logged_to = run, run.steps or -1
+        self._run = run
+        self._episodes = len(run.episodes)
+        self._logged_to = run.steps or -1
         # After a crash, TensorBoard is told to forget what was logged past the checkpoint.
         self._writer = self.require().SummaryWriter(str(folder), purge_step=self._logged_to + 1)
 
@@ -21,8 +23,11 @@ class TensorBoardLog:
     def update(self) -> None:
         """Log what has happened since the last call."""
         run = self._run
-        curves = {"episode/return": (run.episodes, "return"), "episode/length": (run.episodes, "length")}
-        curves["evaluation/score"] = run.history.evaluations.rows, "score"
+        for step, score, length in run.episodes[self._episodes :][["step", "return", "length"]].tolist():
+            self._writer.add_scalar("episode/return", score, step)
+            self._writer.add_scalar("episode/length", length, step)
+        self._episodes = len(run.episodes)
+        curves = {"evaluation/score": (run.history.evaluations.rows, "score")}
         curves |= {f"learning/{name}": (log.rows, "value") for name, log in run.history.readings.items()}
         for tag, (rows, column) in curves.items():
             for step, value in rows[rows["step"] > self._logged_to][["step", column]].tolist():

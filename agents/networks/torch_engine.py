@@ -44,7 +44,7 @@ def sequential(function: Layers) -> nn.Sequential:
     """A frozen network as a torch module."""
     module = nn.Sequential()
     for matrix, bias in function.layers:
-        linear = nn.Linear(*matrix.shape, device="meta")  # no random start, so torch's generator is left alone
+        linear = nn.Linear(len(matrix), len(bias), device="meta")  # no random start: torch's generator is left alone
         linear.weight, linear.bias = nn.Parameter(torch.tensor(matrix.T.copy())), nn.Parameter(torch.tensor(bias))
         module.extend([linear, nn.Tanh() if function.activation == "tanh" else nn.ReLU()])
     del module[-1]
@@ -117,7 +117,7 @@ class TorchNetwork(Network):
 
     def gradient(self) -> Array:
         grads = [parameter.grad for parameter in self._parameters if parameter.grad is not None]
-        return np.concatenate([_array(grad).T.ravel() for grad in grads]) / self._clip
+        return np.asarray(np.concatenate([_array(grad).T.ravel() for grad in grads]) / self._clip)
 
     def follow(self, other: "TorchNetwork", share: float = 1.0) -> None:
         for mine, theirs in zip(self.module.state_dict().values(), other.module.state_dict().values(), strict=True):

@@ -24,7 +24,7 @@ class Log:
     """A growing table. A row never changes once added, so another thread may keep what `rows` gave it."""
 
     def __init__(self, columns: np.dtype[Any]) -> None:
-        self._rows = np.zeros(64, columns)
+        self._rows: Array = np.zeros(64, columns)
         self.count = 0
 
     @property

@@ -146,7 +146,7 @@ class Run:
 
     def _log_episode(self, episode: Finished) -> None:
         seconds = thread_time() - self._clock
-        self.history.episodes.add(self.steps, episode.score, episode.length, KINDS.index(episode.kind), seconds)
+        self.history.episodes.add(episode.step, episode.score, episode.length, KINDS.index(episode.kind), seconds)
 
     def _evaluate(self, exam: Iterator[None], deadline: float) -> None:
         started = thread_time()
@@ -192,7 +192,7 @@ class Run:
         history, count, goal = self.history, len(scores.returns), self.task.solved_score
         self.last_good = policy = replace(policy, score=scores.mean, score_episodes=count)
         self.exam_seed += SOLVED_EPISODES
-        beliefs = [np.mean(values) if values else math.nan for values in (scores.estimates, scores.discounted)]
+        beliefs = [float(np.mean(values)) if values else math.nan for values in (scores.estimates, scores.discounted)]
         history.evaluations.add(self.steps, len(self.episodes), self.train_seconds, scores.mean, count, *beliefs)
         earlier = tuple(snapshot for snapshot in history.snapshots if snapshot.step < self.steps)
         history.snapshots = thinned((*earlier, Snapshot(self.steps, len(self.episodes), policy)))

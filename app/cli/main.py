@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from ...sim.gym_task import import_user_module
 from . import exchange, inspect, learn, study, window
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for name, command in {
+COMMANDS: dict[str, Callable[..., None]] = {
     "gui": window.gui,
     "train": learn.train,
     "resume": learn.resume,
@@ -25,7 +26,8 @@ for name, command in {
     "record": exchange.record,
     "import": exchange.import_model,
     "export": exchange.export,
-}.items():
+}
+for name, command in COMMANDS.items():
     app.command(name)(command)
 
 

@@ -127,13 +127,14 @@ class Desk(QObject):
                     then(worker.result)
 
         worker = self.start(work, done)
-        worker.on_share = lambda share: worker.cancelled or bar.setValue(round(share * bar.maximum()))
+        worker.on_share = lambda share: bar.setValue(round(share * bar.maximum()))
         dialog.finished.connect(worker.cancel)
         dialog.present(bar, row(None, dialog.answer("Cancel")))
 
     def look_in_on_workers(self) -> None:
         for worker in list(self.workers):
-            worker.on_share(worker.share)
+            if not worker.cancelled:
+                worker.on_share(worker.share)
             if worker.isFinished():
                 worker.wait()
                 self.workers.remove(worker)

@@ -1,6 +1,6 @@
 """A form made from a declaration of settings."""
 
-import math
+from bisect import bisect_left
 from collections.abc import Collection
 from typing import Any
 
@@ -11,7 +11,7 @@ from ...sim.errors import UserError
 from ...sim.settings import Declared, Settings
 from .widgets import Choice, Slider, checkbox, column, holder, label, row, tip
 
-_WIDEST_SLIDER = 1000  # a linear slider over a wider range could not be aimed
+_WIDEST_SLIDER = 2000  # a linear slider over a wider range could not be aimed
 
 
 def spell(value: Any) -> str:
@@ -30,6 +30,19 @@ def read(text: str, kind: type) -> Any:
         number, understood = locale.toLongLong(text.replace(" ", locale.groupSeparator()))
         return number if understood else text.replace(locale.decimalPoint(), ".")
     return text.replace(locale.decimalPoint(), ".") if kind is float else text
+
+
+def _value_at(d: Declared, share: float) -> float:
+    """A round value, `share` of the way along a slider. Where the usual values are small, they get more room."""
+    low, high = d.low or 0, d.high or 0
+    if d.log and low > 0:
+        value = float(f"{low * (high / low) ** share:.2g}")
+    elif d.default - low < (high - low) / 10:
+        value = float(f"{low + (high - low) * share**3:.2g}")
+    else:
+        value = float(f"{low + (high - low) * share:.3g}")
+    value = min(max(value, low), high)
+    return round(value) if d.kind is int else value
 
 
 class _Field(QWidget):
@@ -63,8 +76,6 @@ class _Field(QWidget):
     def _slider(self, d: Declared, edit: QLineEdit) -> list[Slider]:
         if d.low is None or d.high is None or not ((d.log and d.low > 0) or d.high - d.low <= _WIDEST_SLIDER):
             return []
-        self._logarithmic = d.log and d.low > 0
-        self._ends = [math.log(end) if self._logarithmic else end for end in (d.low, d.high)]
         self.slider = slider = Slider(d.label)
         slider.moved.connect(lambda: self._slide(not slider.isSliderDown()))
         slider.sliderReleased.connect(lambda: self._slide(True))
@@ -73,11 +84,7 @@ class _Field(QWidget):
 
     def _slide(self, final: bool) -> None:
         assert self.slider is not None
-        d, (low, high) = self.declared, self._ends
-        place = low + (high - low) * self.slider.sliderPosition() / self.slider.maximum()
-        value = float(f"{math.exp(place):.2g}" if self._logarithmic else f"{place:.3g}")
-        value = min(max(value, d.low or 0), d.high or 0)
-        self.entered.emit(round(value) if d.kind is int else value, final)
+        self.entered.emit(_value_at(self.declared, self.slider.sliderPosition() / self.slider.maximum()), final)
 
     def commit(self) -> None:
         if self.edit is not None and self.edit.isModified():
@@ -92,8 +99,8 @@ class _Field(QWidget):
         else:
             self.box.setChecked(value)
         if self.slider is not None and move_slider:
-            (low, high), place = self._ends, math.log(value) if self._logarithmic else value
-            self.slider.setValue(round((place - low) / ((high - low) or 1) * self.slider.maximum()))
+            steps = self.slider.maximum()
+            self.slider.setValue(bisect_left(range(steps), value, key=lambda n: _value_at(self.declared, n / steps)))
 
     def mark(self, wrong: bool) -> None:
         if self.edit is not None and bool(self.edit.property("wrong")) != wrong:

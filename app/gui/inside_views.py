@@ -125,7 +125,7 @@ class StateMap(View):
             pixels = np.stack([np.interp(shares, range(len(ramp)), channel) for channel in ramp.T], -1)
         else:
             hues = np.array([rgb(_action_colour(action)) for action in range(found.shape[-1])])[found.argmax(-1)]
-            sureness = 0.35 + 0.6 * found.max(-1, keepdims=True)
+            sureness = 0.25 + 0.5 * found.max(-1, keepdims=True)
             pixels = sureness * hues + (1 - sureness) * np.array(rgb(p.panel))
         data, side = pixels.astype(np.uint8).tobytes(), insight.MAP_SIDE
         box = QRectF(self.rect()).adjusted(0, 0, 0, -_LINE)

@@ -62,7 +62,10 @@ class LibraryPanel(QWidget):
         self._entries: list[Entry] = []
         self.tasks = Choice(hint="Show one task, or all")
         self.tasks.chosen.connect(self.refresh)
-        self.tree = tree = _Tree(columnCount=2, headerHidden=True, indentation=8, rootIsDecorated=False)
+        self.tree = tree = _Tree(columnCount=2)
+        tree.setHeaderHidden(True)
+        tree.setIndentation(8)
+        tree.setRootIsDecorated(False)
         tree.setAccessibleName("Library")
         tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)

@@ -39,7 +39,8 @@ class StudyView(QWidget):
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
         self.plot, self.arena = Plot(), Arena("Click a row to see it play")
-        self.table = table = QTreeWidget(rootIsDecorated=False)
+        self.table = table = QTreeWidget()
+        table.setRootIsDecorated(False)
         table.setAccessibleName("Results")
         table.setHeaderLabels(list(_COLUMNS))
         for index, hint in enumerate(_COLUMNS.values()):

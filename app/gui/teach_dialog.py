@@ -30,7 +30,8 @@ class TeachDialog(Dialog):
         self._desk, self._pupil = desk, pupil if pupil is not None and pupil.task_name == task else None
         mine.sort(key=lambda entry: -(entry.score or 0))
         fair = [entry.path for entry in mine[:_TICKED] if (entry.score or 0) >= (mine[(len(mine) - 1) // 2].score or 0)]
-        self.list = QTreeWidget(rootIsDecorated=False)
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["Replay", "Score", ""])
         self.list.setColumnWidth(0, 240)
         self.list.setMinimumHeight(220)

@@ -156,8 +156,10 @@ class Slider(QSlider):
 
     moved = Signal(int)
 
-    def __init__(self, name: str, steps: int = 1000) -> None:
-        super().__init__(Qt.Orientation.Horizontal, maximum=steps, singleStep=max(1, steps // 100))
+    def __init__(self, name: str) -> None:
+        super().__init__(Qt.Orientation.Horizontal)
+        self.setMaximum(1000)
+        self.setSingleStep(10)
         self.setFocusPolicy(TAB_ONLY)
         self.setAccessibleName(name)
         self.actionTriggered.connect(lambda: self.moved.emit(self.sliderPosition()))

@@ -7,15 +7,16 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import Any
 
-from PySide6.QtCore import QByteArray, QSize, Qt, QTimer, Signal
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
 
 from ...agents.files import library
-from ...agents.files.policy_file import load_policy
+from ...agents.files.policy_file import check_fit, load_policy
 from ...agents.plugins import load_plugin
 from ...agents.policy import Policy
 from ..model.launch import MODES, Launch, kind_of
+from ..model.turns import FRAME_SECONDS, drawing_a_frame
 from ..palette import DARK, LIGHT, PALETTES
 from . import dialogs, theme
 from .desk import Desk
@@ -24,7 +25,6 @@ from .menus import menu_bar
 from .page import Page
 from .widgets import Line, Segments, button, column, holder, label, row, tip
 
-FRAME_MILLISECONDS = 16
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
 _NOTICE_SECONDS = 8
 _USUAL_SIZE = QSize(1360, 800)
@@ -34,7 +34,9 @@ class Window(QMainWindow):
     closed = Signal()
 
     def __init__(self) -> None:
-        super().__init__(windowTitle="Upright", acceptDrops=True)
+        super().__init__()
+        self.setWindowTitle("Upright")
+        self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(theme.logo()))
         self.desk = desk = Desk(self)
         theme.apply(PALETTES.get(desk.recall("theme"), DARK), self)
@@ -68,7 +70,7 @@ class Window(QMainWindow):
         desk.watch_policy.connect(self._watch_policy)
         desk.resume_run.connect(lambda folder: self.set_mode("train").resume(folder))
         desk.train_from.connect(lambda policy: self.set_mode("train").train_from(policy))
-        self._timer = QTimer(self, interval=FRAME_MILLISECONDS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer = QTimer(self, interval=round(FRAME_SECONDS * 1000), timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         room = self.screen().availableSize()
         self.resize(room.boundedTo(_USUAL_SIZE))
@@ -90,7 +92,7 @@ class Window(QMainWindow):
                 self.desk.remember(key, value)
         remembered = mode if (mode := self.desk.recall("mode")) in MODES else "watch"
         mode = launch.mode or ("watch" if launch.path else "train" if launch.algorithm else remembered)
-        page, task = self.set_mode(mode, fill=False), launch.task and launch.task.name
+        page, task = self.set_mode(mode, fill=False), launch.task.name if launch.task else None
         self._timer.start()
         if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
             page.resume(launch.path)
@@ -108,11 +110,14 @@ class Window(QMainWindow):
             self.desk.remember("offered", str(folder))
 
             def resume() -> None:
+                check_fit(load_policy(folder))  # the run may need a module that the user has yet to allow
                 self.desk.remember("offered", "")
-                self.desk.trusting(lambda: (load_policy(folder).task, self.desk.resume_run.emit(folder)))
+                self.desk.resume_run.emit(folder)
 
             text = f"'{folder.name}' was training when Upright last stopped. It can go on from its checkpoint."
-            dialogs.ask(self, "Resume the interrupted run?", text, "Resume", resume, "Not now")
+            dialogs.ask(
+                self, "Resume the interrupted run?", text, "Resume", lambda: self.desk.trusting(resume), "Not now"
+            )
 
     def set_mode(self, mode: str, fill: bool = True) -> Any:
         """Show a page, and return it. Without `fill`, a new Watch page is left for the caller to put something on."""
@@ -188,7 +193,9 @@ class Window(QMainWindow):
         self.desk.look_in_on_workers()
         for page in list(self.pages.values()):
             page.attend()
-        self.page.tick(seconds, self.frame)
+        with drawing_a_frame():
+            self.page.tick(seconds, self.frame)
+            QCoreApplication.sendPostedEvents(self, QEvent.Type.UpdateRequest)  # paint now, within this turn
         if not gc.isenabled() and self.frame % 30 == 13:
             gc.collect(2 if self.frame % 3600 == 13 else 1)
 

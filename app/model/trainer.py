@@ -17,8 +17,9 @@ from ...agents.training.run import DIVERGED, Run
 from ...sim.errors import UserError
 from .curves import Curves
 from .pace import watch_rate
+from .turns import take_a_turn
 
-SLICE_SECONDS = 0.01
+REST_SECONDS = 0.01
 PUBLISH_SECONDS = 0.05
 State = Literal["running", "paused", "finished"]
 
@@ -144,13 +145,13 @@ class Trainer:
             return self._single_step(folder) if self._allowance > 0 else run.task.step_seconds / 4
         self._live, before = None, run.steps
         if pace == "full":
-            folder.advance(SLICE_SECONDS)
+            folder.advance(take_a_turn())
             return 0.0
         rate = watch_rate(run)
         self._allowance = min(self._allowance + elapsed * rate, max(rate / 4, 1))
         if self._allowance <= 0:
-            return SLICE_SECONDS
-        folder.advance(SLICE_SECONDS, self._allowance)
+            return REST_SECONDS
+        folder.advance(take_a_turn(), self._allowance)
         self._allowance -= run.steps - before
         return 0.0
 
@@ -161,7 +162,7 @@ class Trainer:
             self._world = int(worlds.active.argmax())
         index, before = self._world, worlds.steps
         seed, length = worlds.seeds[index], int(worlds.lengths[index])
-        folder.advance(SLICE_SECONDS, steps=1)
+        folder.advance(take_a_turn(), steps=1)
         if worlds.steps > before:
             self._live = seed, worlds.actions_taken(index, length + 1)
             ended = worlds.lengths[index] != length + 1 or not worlds.active[index]

@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -17,7 +18,7 @@ from .series import Series
 from .words import STATISTIC_NAMES, arm_colours, arm_title, task_title
 
 # Users' names stay text: a dollar sign never starts a formula.
-_STYLE = {"text.parse_math": False, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE: Any = {"text.parse_math": False, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
 
 
 def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:

@@ -112,7 +112,8 @@ class ArmResults:
         tables, column = [digest.curves[name] for digest in self.runs if name in digest.curves], AXES.index(axis)
         if not tables:
             return None
-        grid = np.linspace(*np.median([table[[0, -1], column] for table in tables], axis=0), POINTS)
+        start, end = np.median([table[[0, -1], column] for table in tables], axis=0)
+        grid = np.linspace(start, end, POINTS)
         return grid, estimate([np.interp(grid, table[:, column], table[:, -1]) for table in tables], statistic)
 
     def beats(self, other: "ArmResults", measure: str = "final") -> Estimate:
