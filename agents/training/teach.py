@@ -130,4 +130,10 @@ def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
         )
     shape = {"hidden": policy.actor.sizes[1:-1], "activation": policy.actor.activation}
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}
-    return {**policy.task_settings, **shape, **scaling, **preset_values(policy.task, learner, "continue")}
+    return {
+        "task": policy.task_name,
+        **policy.task_settings,
+        **shape,
+        **scaling,
+        **preset_values(policy.task, learner, "continue"),
+    }

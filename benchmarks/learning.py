@@ -1,0 +1,77 @@
+"""How often, and how soon, each `tuned` preset solves each task. Rewrites assets/expectations.json.
+
+    python benchmarks/learning.py [--tasks T ...] [--algorithms A ...]
+
+Seeds count up from 0; tuning used others. `--table` only prints what is on record.
+"""
+
+import argparse
+import json
+import statistics
+from concurrent.futures import ProcessPoolExecutor
+
+from filelock import FileLock
+
+from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.files.disk import ASSETS, home
+from upright.agents.training.config import resolve
+from upright.agents.training.run import Run
+from upright.sim.catalogue import TASKS
+
+RECORD = ASSETS / "expectations.json"
+
+
+def seeds(task, algorithm):
+    if TASKS[task].family == "cart" or algorithm in ("ppo", "dqn", "double-dqn"):
+        return 10
+    return 3 if algorithm == "q-learning" else 5
+
+
+def measure(task, algorithm):
+    runs = []
+    for seed in range(seeds(task, algorithm)):
+        runs.append(run := Run(resolve(task, algorithm, {"seed": seed, "until_solved": True})))
+        run.advance()
+    solved = [run for run in runs if run.solved]
+    speed = sum(run.steps for run in runs) / sum(run.train_seconds for run in runs)
+    row = {
+        "runs": len(runs),
+        "solved": len(solved),
+        "seconds": float(f"{statistics.median(run.train_seconds for run in solved):.2g}") if solved else None,
+        "steps": round(statistics.median(run.steps for run in solved)) if solved else None,
+    }
+    each = " ".join(f"{run.train_seconds:.2f}" if run.solved else f"(best {run.best.score:.0f})" for run in runs)
+    print(f"{task} {algorithm}: {each} s; the whole budget is {run.config.options.steps / speed:.0f} s", flush=True)
+    with FileLock(home("learning.lock")):
+        table = json.loads(RECORD.read_text())
+        table.setdefault(task, {})[algorithm] = row
+        RECORD.write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
+
+
+def print_table():
+    table = json.loads(RECORD.read_text())
+    print("| | " + " | ".join(TASKS) + " |\n" + "|---" * (len(TASKS) + 1) + "|")
+    for algorithm in ALGORITHMS:
+        rows = [table.get(task, {}).get(algorithm) for task in TASKS]
+        cells = [
+            f"{r['solved']}/{r['runs']}" + f", {r['seconds'] or 0:g} s" * bool(r["solved"]) if r else "" for r in rows
+        ]
+        print(f"| {algorithm} | " + " | ".join(cells) + " |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", default=list(TASKS))
+    parser.add_argument("--algorithms", nargs="+", default=list(ALGORITHMS))
+    parser.add_argument("--workers", type=int)
+    parser.add_argument("--table", action="store_true")
+    args = parser.parse_args()
+    if not args.table:
+        pairs = [(task, algorithm) for task in args.tasks for algorithm in args.algorithms]
+        with ProcessPoolExecutor(args.workers) as pool:
+            list(pool.map(measure, *zip(*pairs, strict=True)))
+    print_table()
+
+
+if __name__ == "__main__":
+    main()

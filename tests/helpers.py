@@ -1,0 +1,76 @@
+"""What several test files need."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from gymnasium.envs.box2d.lunar_lander import heuristic
+
+from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.files.disk import SAVED_MODELS
+from upright.agents.files.policy_file import load_policy, policy_state
+from upright.agents.files.replay import Replay
+from upright.agents.training.config import resolve
+from upright.agents.training.run import Run
+from upright.sim.catalogue import get_task
+from upright.sim.episode import Episode
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES = ROOT / "docs" / "examples"
+NINE = [algorithm.name for algorithm in BUILT_IN]
+UPRIGHT = [sys.executable, "-P", "-m", "upright"]
+
+
+def shipped(name):
+    return load_policy(SAVED_MODELS / f"{name}.safetensors")
+
+
+def new_run(task="cartpole", algorithm="ppo", preset=None, **settings):
+    return Run(resolve(task, algorithm, settings, preset=preset))
+
+
+def finished(task="cartpole", algorithm="ppo", preset=None, **settings):
+    run = new_run(task, algorithm, preset, **settings)
+    run.advance()
+    return run
+
+
+def arrays(tree):
+    if isinstance(tree, dict):
+        return [array for key in sorted(tree) for array in arrays(tree[key])]
+    if isinstance(tree, list | tuple):
+        return [array for item in tree for array in arrays(item)]
+    return [tree] if isinstance(tree, np.ndarray) else []
+
+
+def same_weights(one, other):
+    mine, theirs = arrays(policy_state(one)), arrays(policy_state(other))
+    return len(mine) == len(theirs) > 2 and all(map(np.array_equal, mine, theirs))
+
+
+def played(task, seed, pilot):
+    episode = Episode(get_task(task), seed)
+    while not episode.done:
+        episode.step(pilot(episode.obs))
+    return episode
+
+
+def scripted_landing(seed):
+    """A replay of Gymnasium's heuristic pilot."""
+    env = type("Env", (), {"unwrapped": type("Discrete", (), {"continuous": False})})
+    return Replay.of(played("lander", seed, lambda obs: int(heuristic(env, obs))))
+
+
+def start(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*UPRIGHT, *map(str, arguments)], **pipes | options)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found

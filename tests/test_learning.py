@@ -1,0 +1,145 @@
+"""Probe tasks with known answers, real learning, and the promise that slicing never changes a run."""
+
+import numpy as np
+import pytest
+from helpers import NINE, finished, new_run, same_weights
+
+from upright.agents.training.config import PRESETS, resolve
+from upright.agents.training.evaluation import evaluate
+from upright.agents.training.history import MAX_SNAPSHOTS, Snapshot, thinned
+from upright.agents.training.run import Run
+from upright.sim.catalogue import TASKS
+from upright.sim.errors import UserError
+from upright.sim.scene import FrameScene
+from upright.sim.settings import Settings
+from upright.sim.task import Physics, Task, Variable
+
+CRITICS = [name for name in NINE if name != "cem"]
+
+
+class Limit(Settings):
+    max_steps: int = 5
+
+
+def probe(rule, see=lambda seed: 1.0):
+    """`rule(obs, action)` gives (reward, terminated, next obs)."""
+
+    class Probe(Physics):
+        def reset(self, index, seed):
+            self.obs[index] = see(seed)
+
+        def step(self, actions, active):
+            for i in np.flatnonzero(active):
+                self.rewards[i], self.terminated[i], self.obs[i] = rule(self.obs[i, 0], actions[i])
+
+        def scene(self, index, action):
+            return FrameScene(None)
+
+    return Task("probe", "Probe", "", "other", Limit(), (Variable("x", "", 1.0),), ("a", "b"), Probe, lambda _: None, 0)
+
+
+def learnt(task, algorithm):
+    settings = {"steps": 24_000, "eval_every": 10**6}
+    if algorithm != "cem":
+        rate = 0.2 if algorithm == "q-learning" else 0.003
+        settings |= {"gamma": 0.8, "worlds": 8, "learning_rate": rate, "decay_steps": 24_000, "reward_scale": 0.5}
+    if algorithm == "ppo":
+        settings["rollout_steps"] = 16
+    if "dqn" in algorithm or algorithm == "q-learning":
+        settings["explore_steps"] = 10_000
+    return finished(task, algorithm, **settings).last()
+
+
+@pytest.mark.parametrize("algorithm", CRITICS)
+def test_a_time_limit_is_not_an_ending(algorithm):
+    """Endless reward, cut off every five steps, is worth 1 / (1 - gamma)."""
+    assert learnt(probe(lambda obs, action: (1, False, 1)), algorithm).values([1.0]) == pytest.approx(5, abs=0.15)
+
+
+@pytest.mark.parametrize("algorithm", CRITICS)
+def test_a_later_reward_is_discounted_and_an_ending_ends_it(algorithm):
+    policy = learnt(probe(lambda obs, action: (1, True, 1) if obs < 0 else (0, False, -1)), algorithm)
+    np.testing.assert_allclose(policy.values([[1.0], [-1.0]]), [0.8, 1], atol=0.05)
+
+
+@pytest.mark.parametrize("algorithm", NINE)
+def test_the_right_action_depends_on_what_is_seen(algorithm):
+    task = probe(lambda obs, action: (float(action == (obs > 0)), False, -obs), see=lambda seed: seed % 2 * 2 - 1)
+    assert learnt(task, algorithm).act([[-1.0], [1.0]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("algorithm", NINE)
+def test_it_really_learns_cartpole(algorithm):
+    run = finished("cartpole", algorithm, seed=1, until_solved=True)
+    assert run.outcome == "solved" and run.best.score >= 475 and run.best.score_episodes == 100
+    assert run.history.evaluations.rows["score"][0] < 200
+    assert evaluate(run.best, seed=12345).mean > 450
+
+
+@pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
+def test_the_torch_engine_learns_cartpole(algorithm):
+    assert finished("cartpole", algorithm, seed=1, until_solved=True, engine="torch").solved
+
+
+def test_it_learns_in_pymunk():
+    assert finished(seed=1, until_solved=True, physics="pymunk", max_steps=100).solved
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("algorithm", NINE)
+def test_every_preset_runs_on_every_task_and_engine(algorithm, preset):
+    for task in [*TASKS, "Acrobot-v1"]:
+        for engine in ("compiled", "torch"):
+            learner = new_run(task, algorithm, preset, engine=engine).learner
+            for _ in range(3):
+                learner.tick()
+            assert learner.worlds.steps > 0
+
+
+@pytest.mark.parametrize(("task", "algorithm"), [*(("two-poles", name) for name in NINE), ("lander", "ppo")])
+def test_slicing_and_watching_change_nothing(task, algorithm):
+    whole, sliced = (
+        finished(task, algorithm, steps=6000, max_steps=60),
+        new_run(task, algorithm, steps=6000, max_steps=60, eval_every=900),
+    )
+    rng = np.random.default_rng(0)
+    while sliced.outcome is None:
+        sliced.advance(seconds=rng.choice([0, 1e-4, 1]), steps=rng.integers(1, 200))
+        sliced.policy(), sliced.learner.diagnostics()
+    assert same_weights(whole.last(), sliced.last())
+    assert np.array_equal(whole.episodes[["step", "return"]], sliced.episodes[["step", "return"]])
+    assert not same_weights(whole.last(), finished(task, algorithm, steps=6000, max_steps=60, seed=1).last())
+
+
+def test_a_change_during_a_run_is_recorded_and_repeats():
+    run = new_run(steps=8000)
+    run.advance(steps=3000)
+    run.change("learning_rate", "1e-4")
+    with pytest.raises(UserError, match="cannot change during a run"):
+        run.change("worlds", 2)
+    run.advance()
+    again = Run(resolve(None, None, run.config.to_dict()))
+    again.advance()
+    assert [(change.name, change.value) for change in run.config.changes] == [("learning_rate", 1e-4)]
+    assert same_weights(run.last(), again.last()) and not same_weights(run.last(), finished(steps=8000).last())
+
+
+@pytest.mark.parametrize("engine", ["compiled", "torch"])
+def test_a_run_that_diverges_keeps_its_last_good_policy(engine):
+    run = finished("cartpole", "dqn", optimiser="sgd", learning_rate=10, reward_scale=1000, engine=engine)
+    assert run.outcome == "diverged"
+    assert np.isfinite(run.last().scores(np.zeros(4))).all() and np.isfinite(run.best.score)
+
+
+def test_an_episode_budget_is_exact():
+    assert len(finished(episodes=37).episodes) == 37
+
+
+def test_snapshots_stay_bounded_and_crowd_where_the_score_moved():
+    kept = ()
+    for step in range(400):
+        policy = type("Scored", (), {"score": 500 / (1 + np.exp((100 - step) / 6))})
+        kept = thinned((*kept, Snapshot(step, step, policy)))
+    steps = [snapshot.step for snapshot in kept]
+    assert len(steps) == MAX_SNAPSHOTS and (steps[0], steps[-1]) == (0, 399)
+    assert sum(80 <= step <= 120 for step in steps) >= 15  # a tenth of the run
