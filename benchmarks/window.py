@@ -126,13 +126,13 @@ def main():
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:
         os.environ["UPRIGHT_HOME"] = home
-        prepare()
         if not args.soak:
             start_time()
             paint = Stage.paintEvent
             Stage.paintEvent = lambda *given: (paint(*given), PAINTS.append(time.perf_counter()))[0]
         application, window = make_application(), Window()
         with sharing_the_interpreter():
+            prepare()
             window.launch(Launch(task=TASKS["lander"], mode="play", pace="full"))
             window.show()
             if args.soak:

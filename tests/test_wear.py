@@ -124,6 +124,19 @@ def test_thousands_of_random_actions(qtbot, monkeypatch):
     assert not left
 
 
+def test_the_windows_training_thread_gets_one_blas_thread():
+    script = """
+import threading, threadpoolctl
+from upright.app.gui.application import prepare, sharing_the_interpreter
+with sharing_the_interpreter():
+    thread = threading.Thread(target=prepare)
+    thread.start(), thread.join()
+    assert {pool["num_threads"] for pool in threadpoolctl.threadpool_info() if pool["user_api"] == "blas"} <= {1}
+"""
+    unlimited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    subprocess.run([sys.executable, "-P", "-c", script], env=unlimited, check=True)
+
+
 @contextlib.contextmanager
 def x_server():
     with subprocess.Popen(

@@ -40,6 +40,8 @@ def sharing_the_interpreter() -> Iterator[None]:
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-4)  # Box2D holds the GIL; at the default interval the window gets 4 frames a second
     gc.disable()  # the window's timer collects instead, since a Qt object must not be destroyed on another thread
+    # threadpoolctl lets only one thread limit OpenBLAS, and this one cannot reach the copy that numba loads later.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     try:
         with threadpool_limits(1):
             yield

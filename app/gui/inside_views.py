@@ -135,7 +135,7 @@ class StateMap(View):
         trail = np.nan_to_num(np.array(subject.trail)[::-2][::-1])
         xs = ((trail[:, self.across] - left) / (right - left)).clip(0.02, 0.98) * box.width()
         ys = ((top - trail[:, self.up]) / (top - bottom)).clip(0.02, 0.98) * box.height()
-        painter.setPen(QPen(QColor("white"), 1))
+        painter.setPen(QPen(QColor("white" if self.values else p.text), 1))
         painter.drawPolyline(_polyline(xs, ys))
         painter.setPen(QPen(QColor("black"), 1.5))
         painter.setBrush(QColor("white"))

@@ -98,7 +98,7 @@ class Plot(Panel):
             self.view.showAxis(side, bool(drawn))
         xs = [one.x for one in drawn]
         ys = [values for one in drawn for values in (one.y, one.low, one.high) if values is not None]
-        self.view.setRange(xRange=_span(xs), yRange=y_range or _span(ys), padding=0.03)
+        self.view.setRange(xRange=_span([np.zeros(1), *xs]), yRange=y_range or _span(ys), padding=0.03)
         words = [
             f'<span style="color:{one.colour}">{"●" if one.style == "solid" else "╌"}</span>&nbsp;'
             + html.escape(one.name).replace(" ", "&nbsp;")

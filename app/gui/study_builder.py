@@ -35,7 +35,9 @@ class _Ticks(QWidget):
 
     def offer(self, name: str, title: str, hint: str) -> None:
         if name not in self.boxes:
-            box = checkbox(title if len(title) < 16 else name[:15], lambda _: self._changed(), f"{title}. {hint}")
+            box = checkbox(
+                title if len(title) < 16 else name[:15].upper(), lambda _: self._changed(), f"{title}. {hint}"
+            )
             self._grid.addWidget(box, *divmod(len(self.boxes), 2))
             self.boxes[name] = box
 

@@ -6,6 +6,7 @@ from ...agents.policy import Policy
 from ...agents.training.studies.plan import Plan
 from ...agents.training.studies.results import AXES, CURVES, MEASURES, ArmResults, Results
 from ...agents.training.studies.statistics import Statistic
+from ...sim.catalogue import TASKS
 from ..model.race import MAX_LANES, Race
 from ..report import words
 from ..report.series import Series
@@ -20,7 +21,7 @@ _COLUMNS = {
     "Final return": f"The {MEASURES['final']}, with its 95% interval.",
     "Best greedy": MEASURES["greedy"].capitalize() + ".",
     "Solved": "Runs that solved the task.",
-    "Episodes": "The median to solve. A run that never solves counts as endless.",
+    "Episodes to solve": "The median. A run that never solves counts as endless.",
     "Steps": "The median to solve.",
     "Seconds": "The median CPU time to solve.",
     "Beats first": "The chance that one of its runs ends with a higher return than one of the first row's.",
@@ -38,7 +39,7 @@ class StudyView(QWidget):
         self.curve = Choice(CURVES, "What to plot", fitted=True)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
-        self.plot, self.arena = Plot(), Arena("Click a row to see it play")
+        self.plot, self.arena = Plot(promise="Curves appear here as runs finish."), Arena("Click a row to see it play")
         self.table = table = QTreeWidget()
         table.setRootIsDecorated(False)
         table.setAccessibleName("Results")
@@ -46,6 +47,7 @@ class StudyView(QWidget):
         for index, hint in enumerate(_COLUMNS.values()):
             table.headerItem().setToolTip(index, tip(hint))
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.setFixedHeight(150)
         table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         table.itemSelectionChanged.connect(self._play)
         table.itemActivated.connect(self._watch)
@@ -67,8 +69,7 @@ class StudyView(QWidget):
         layout = column(
             self.title, self.question, controls, pictures, Panel(column(table, foot, margin=8, grow=table)), spacing=8
         )
-        layout.setStretch(3, 5)
-        layout.setStretch(4, 2)
+        layout.setStretch(3, 1)
         self.setLayout(layout)
 
     def introduce(self, plan: Plan | None) -> None:
@@ -88,6 +89,7 @@ class StudyView(QWidget):
             self.task.fill({name: words.task_title(name) for name in results.tasks})
         self.results = results
         self.redraw()
+        self._play_something()
 
     @property
     def _arms(self) -> list[ArmResults]:
@@ -97,6 +99,12 @@ class StudyView(QWidget):
         self.table.clear()
         self._play()
         self.redraw()
+        self._play_something()
+
+    def _play_something(self) -> None:
+        first = self.table.topLevelItem(0)
+        if first and not self.table.selectedItems() and self._arms[0].best_run is not None and self.task.value in TASKS:
+            self.table.setCurrentItem(first)
 
     def redraw(self) -> None:
         arms, lines = self._arms, []

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from time import monotonic
 
 FRAME_SECONDS = 0.016
-_LONGEST_WAIT = 0.03  # so that a window too slow to keep up cannot stop training altogether
+_SHORTEST_TURN, _LONGEST_TURN = 0.004, 0.01
 _between_frames = threading.Event()
 _between_frames.set()
-_next_frame = 0.0
+_frame_began = 0.0
 
 
 @contextlib.contextmanager
 def drawing_a_frame() -> Iterator[None]:
-    global _next_frame
-    _next_frame = monotonic() + FRAME_SECONDS
+    global _frame_began
+    _frame_began = monotonic()
     _between_frames.clear()
     try:
         yield
@@ -24,7 +24,10 @@ def drawing_a_frame() -> Iterator[None]:
 
 
 def take_a_turn() -> float:
-    """Wait for the frame in hand to be drawn, and return the seconds that the training thread may have."""
-    _between_frames.wait(_LONGEST_WAIT)
-    until = _next_frame - monotonic()
-    return 0.01 if until < -FRAME_SECONDS else min(max(until, 0.001), 0.01)  # long overdue: there are no frames
+    """Wait for the frame in hand to be drawn, and return the seconds that the training thread may have.
+
+    A frame that overruns is not waited for, so a window too slow to keep up cannot starve the run.
+    """
+    _between_frames.wait(_frame_began + FRAME_SECONDS - _SHORTEST_TURN - monotonic())
+    until = _frame_began + FRAME_SECONDS - monotonic()
+    return min(max(until, 0.001), _LONGEST_TURN) if until > 0 else _SHORTEST_TURN
