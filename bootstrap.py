@@ -19,11 +19,12 @@ def _fingerprint(extra: str) -> str:
     return hashlib.sha256(files + os.fsencode(ROOT) + extra.encode()).hexdigest()
 
 
-def ensure(extra: str = "") -> None:
+def ensure(*extras: str) -> None:
     """Install unless a finished install has left its mark."""
     marks, unfinished = VENV / "upright-installed", VENV / "upright-unfinished"
     done = marks.read_text().split() if marks.exists() and PYTHON.exists() else []
-    if _fingerprint(extra) in done and not unfinished.exists():
+    wanted = {_fingerprint(extra) for extra in ("", *extras)}
+    if wanted <= set(done) and not unfinished.exists():
         return
     print(f"Setting up Upright in {VENV}. This happens once, and takes a few minutes.", file=sys.stderr, flush=True)
     if unfinished.exists():  # pip may have stopped halfway through a package, and would not notice
@@ -33,7 +34,7 @@ def ensure(extra: str = "") -> None:
         done = []
     VENV.mkdir(exist_ok=True)
     unfinished.touch()
-    target = f".[{extra}]" if extra else "."
+    target = f".[{','.join(extras)}]" if extras else "."
     try:
         if not done:
             subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True, stdout=sys.stderr)
@@ -51,15 +52,15 @@ def ensure(extra: str = "") -> None:
         subprocess.run(pip, check=True, cwd=ROOT, stdout=sys.stderr)
     except (subprocess.CalledProcessError, KeyboardInterrupt):
         sys.exit("The set-up did not finish; any cause is above. Start again to complete it.")
-    marks.write_text("\n".join({*done, _fingerprint(extra), _fingerprint("")}))
+    marks.write_text("\n".join(wanted.union(done)))
     unfinished.unlink()
 
 
-def run(arguments: "list[str]", extra: str = "", folder: "Path | None" = None) -> int:
+def run(arguments: "list[str]", *extras: str, folder: "Path | None" = None) -> int:
     """Run `python -m ARGUMENTS` in the environment, and return its exit code."""
     if sys.version_info < (3, 11):  # noqa: UP036 - this file runs before anything has checked the version
         sys.exit(f"Upright needs Python 3.11 or newer; this is {sys.version.split()[0]}.")
-    ensure(extra)
+    ensure(*extras)
     with subprocess.Popen([str(PYTHON), "-P", "-m", *arguments], cwd=folder) as child:
         signal.signal(signal.SIGINT, lambda *_: None)  # the terminal gives Ctrl-C to the child too, which saves first
         signal.signal(signal.SIGTERM, lambda *_: child.terminate())

@@ -55,7 +55,7 @@ class Declared:
     def span(self) -> str:
         """The values it takes, in words."""
         if self.low is not None and self.high is not None:
-            return f"{self.low:g} to {self.high:g} {self.unit}".strip()
+            return f"{self.low:,.12g} to {self.high:,.12g} {self.unit}".strip()
         return ", ".join(self.choices) or {bool: "true, false", tuple: "such as 64,64"}.get(self.kind, "text")
 
 

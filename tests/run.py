@@ -8,4 +8,4 @@ if __name__ == "__main__":
     sys.path.insert(0, str(root))
     import bootstrap
 
-    sys.exit(bootstrap.run(["pytest", "-n", "2", "--dist", "worksteal", *sys.argv[1:]], extra="test", folder=root))
+    sys.exit(bootstrap.run(["pytest", "-n", "2", "--dist", "worksteal", *sys.argv[1:]], "test", folder=root))

@@ -250,6 +250,16 @@ def test_teach_and_go_on_with_ppo(qtbot):
         assert (ui.page.progress.policy.actor.weights == taught.actor.weights).all()
 
 
+def test_opening_a_stable_baselines_model_asks_for_its_task(qtbot, tmp_path):
+    import stable_baselines3
+
+    stable_baselines3.A2C("MlpPolicy", "CartPole-v1", device="cpu").save(tmp_path / "theirs.zip")
+    with opened(qtbot, mode="play", task=CART) as ui:
+        ui.window.open_path(tmp_path / "theirs.zip"), ui.answer("Import")
+        ui.until(lambda: ui.window.mode == "watch")
+        assert ui.cockpit.policy.algorithm == "a2c" and library.entries("policy")[0].name == "theirs"
+
+
 def test_film_the_episode_on_stage(qtbot, tmp_path):
     with opened(qtbot, mode="play", task=CART) as ui:
         ui.key(Key.Key_Left, QTest.keyPress)
@@ -264,7 +274,6 @@ def test_compare_opens_on_a_shipped_study_and_runs_one_of_your_own(qtbot, tmp_pa
         page, view = ui.page, ui.page.view
         ui.frames()
         assert view.results.finished == 600 and pixels_like(view.plot.view, algorithm_colour("dqn")) > 100
-        view.table.topLevelItem(0).setSelected(True)
         assert view.arena.race.lanes[0].policy.algorithm == "cem"
 
         page.choose("")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import time
 import tomllib
 import uuid
 from collections.abc import Iterator
@@ -46,6 +47,11 @@ def write_atomically(path: Path, data: bytes | str) -> None:
                 file.write(data.encode() if isinstance(data, str) else data)
                 file.flush()
                 os.fsync(file.fileno())
+            for _ in range(20):  # Windows refuses for as long as another program is reading the old file
+                with contextlib.suppress(PermissionError):
+                    draft.replace(path)
+                    return
+                time.sleep(0.02)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

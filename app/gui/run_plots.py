@@ -25,7 +25,7 @@ class ReturnsPlot(Plot):
     travelled = Signal(object)  # a snapshot, or None for the present
 
     def __init__(self) -> None:
-        self.axis = Choice({"steps": "steps", "episodes": "episodes"}, "What the plot runs over", fitted=True)
+        self.axis = Choice({"episodes": "episodes", "steps": "steps"}, "What the plot runs over", fitted=True)
         self._now = button("Now", lambda: self.travel(None), role="segment", hint="Back to the present agent")
         self._clear = button("", self._forget, "eraser", "quiet", "Take the earlier runs off the plot")
         super().__init__(self._now, self.axis, self._clear, promise="Returns appear here as it learns.")

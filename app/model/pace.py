@@ -9,16 +9,33 @@ WATCH_SECONDS = 30.0
 _TO_SOLVE = 0.75  # of that time; the rest of the budget fills what is left
 
 
+def _usual(run: Run) -> tuple[int, float] | None:
+    """The steps and seconds in which such a run usually solves its task, if that is within its budget."""
+    usual = expectation(run.task.name, run.config.algorithm.name) if run.config.preset == "tuned" else None
+    if usual is None or not (usual.steps and usual.seconds) or usual.steps > run.config.options.steps:
+        return None
+    return usual.steps, usual.seconds
+
+
 def watch_rate(run: Run) -> float:
     """Steps a second, so that learning unfolds over about half a minute."""
     options = run.config.options
     if not options.steps:
         lengths = run.episodes["length"][-20:]
         return options.episodes * (float(lengths.mean()) if len(lengths) else 20) / WATCH_SECONDS
-    usual = expectation(run.task.name, run.config.algorithm.name) if run.config.preset == "tuned" else None
-    if usual is None or usual.steps is None or usual.steps > options.steps:
+    if (usual := _usual(run)) is None:
         return options.steps / WATCH_SECONDS
     if run.solved:
         return options.steps / (WATCH_SECONDS * (1 - _TO_SOLVE))
-    late = max(1.0, run.steps / usual.steps)  # an unlucky run speeds up rather than drag on
-    return math.pow(late, 3) * usual.steps / (WATCH_SECONDS * _TO_SOLVE)
+    late = max(1.0, run.steps / usual[0])  # an unlucky run speeds up rather than drag on
+    return math.pow(late, 3) * usual[0] / (WATCH_SECONDS * _TO_SOLVE)
+
+
+def watch_seconds_left(run: Run) -> float | None:
+    """Until it has solved its task the run is held back, so its present speed says little. None if it does."""
+    if run.solved or (usual := _usual(run)) is None:
+        return None
+    steps, seconds = usual
+    learning = max(0.0, 1 - run.steps / steps) * max(WATCH_SECONDS * _TO_SOLVE, seconds)
+    rest = max(WATCH_SECONDS * (1 - _TO_SOLVE), (run.config.options.steps - max(steps, run.steps)) * seconds / steps)
+    return learning + rest * (not run.config.options.until_solved)

@@ -16,7 +16,7 @@ from ...agents.training.config import RunConfig
 from ...agents.training.run import DIVERGED, Run
 from ...sim.errors import UserError
 from .curves import Curves
-from .pace import watch_rate
+from .pace import watch_rate, watch_seconds_left
 from .turns import take_a_turn
 
 REST_SECONDS = 0.01
@@ -178,9 +178,10 @@ class Trainer:
         self._marks.append((now, run.steps, run.progress))
         then, steps, share = self._marks[0]
         speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
+        left = watch_seconds_left(run) if self.pace == "watch" else None
         self.progress = Progress(
             state or ("paused" if self._paused else "running"),
             Curves.of(run), run.last(), run.best, run.learner.settings, run.steps, run.progress, run.solved,
             "Diverged" if run.outcome == "diverged" else run.verdict,
-            speed, (1 - run.progress) / gain if gain > 0 else math.inf, self._live,
+            speed, left or ((1 - run.progress) / gain if gain > 0 else math.inf), self._live,
         )  # fmt: skip

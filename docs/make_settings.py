@@ -1,0 +1,53 @@
+"""Write docs/settings.md from the declarations and the presets.
+
+python docs/make_settings.py
+"""
+
+from pathlib import Path
+
+from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.training.config import RunOptions
+from upright.sim.catalogue import TASKS
+
+PAGE = Path(__file__).resolve().parent / "settings.md"
+HEAD = """# Settings
+
+Every name here works in the window's form, with `--set NAME=VALUE`, in a `--config` file, in a study and as a
+keyword of `upright.train`. A setting marked † can change during a run. The [presets](../assets/presets) replace the
+defaults for each family of tasks, and a run's `config.toml` shows the result.
+`python docs/make_settings.py` writes this page.
+"""
+
+
+def spell(value):
+    return ",".join(map(str, value)) or "none" if isinstance(value, tuple) else str(value).lower()
+
+
+def table(title, declared):
+    head = "| Name | Values | Default | Effect |\n|---|---|---|---|\n"
+    rows = (f"| `{d.name}`{' †' * d.live} | {d.span} | {spell(d.default)} | {d.help} |\n" for d in declared)
+    return f"\n## {title}\n\n{head}{''.join(rows)}"
+
+
+def page():
+    text = HEAD + table("Every run", RunOptions.declared())
+    groups = {}
+    for task in TASKS.values():
+        groups.setdefault(type(task.params), []).append(task.name)
+    text += "".join(table(f"Task: {', '.join(names)}", kind.declared()) for kind, names in groups.items())
+    users = {}
+    for algorithm in BUILT_IN:
+        for declared in algorithm.Settings.declared():
+            users.setdefault(declared, []).append(algorithm.name)
+    shared = {}
+    for declared, names in users.items():
+        shared.setdefault(tuple(names), []).append(declared)
+    for names in sorted(shared, key=len, reverse=True):
+        text += table(
+            "Every algorithm" if len(names) == len(BUILT_IN) else f"Algorithm: {', '.join(names)}", shared[names]
+        )
+    return text
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")

@@ -1,0 +1,35 @@
+"""The docs against the product."""
+
+import re
+import runpy
+import tomllib
+
+from helpers import EXAMPLES, ROOT
+
+from upright.agents.training.studies.plan import Plan
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+
+
+def block(page, language):
+    return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
+
+
+def test_the_settings_page_is_current():
+    written = runpy.run_path(str(ROOT / "docs" / "make_settings.py"))["page"]()
+    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == written
+
+
+def test_the_examples_in_the_docs_are_the_tested_ones():
+    assert block("extending.md", "python") == (EXAMPLES / "five_lines.py").read_text()
+    assert len(Plan.parse(tomllib.loads(block("studies.md", "toml"))).arms()) == 8
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8")):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def test_the_readmes_film_is_under_3_mb():
+    assert (ROOT / "docs" / "images" / "learning.gif").stat().st_size < 3_000_000
