@@ -92,6 +92,13 @@ def test_list_names_everything(cli):
     assert "elite_share" in cli("list", "CEM")[1]
 
 
+def test_output_survives_a_narrow_encoding():
+    printed = subprocess.run(
+        [*UPRIGHT, "list", "dqn"], env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True
+    )
+    assert printed.returncode == 0 and b"explore_steps" in printed.stdout
+
+
 def test_with_no_display_only_the_window_complains(tmp_path):
     bare = {
         key: value for key, value in os.environ.items() if key not in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")

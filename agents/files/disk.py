@@ -1,6 +1,7 @@
 """Where files live, and how they are read and written safely."""
 
 import contextlib
+import json
 import os
 import re
 import time
@@ -98,6 +99,8 @@ def _reason(error: Exception) -> str:
         return explain(error)
     if isinstance(error, UnicodeDecodeError):
         return "it is not UTF-8 text. Save it again as UTF-8."
+    if isinstance(error, json.JSONDecodeError | tomllib.TOMLDecodeError):
+        return f"it is not valid {'JSON' if isinstance(error, json.JSONDecodeError) else 'TOML'}. {error}."
     if isinstance(error, KeyError):
         return f"{error} is missing from it."
     return f"{getattr(error, 'strerror', None) or error}."
@@ -105,7 +108,7 @@ def _reason(error: Exception) -> str:
 
 def check_format(found: Any, newest: int) -> None:
     if type(found) is not int or found < 1:
-        raise UserError(f"its format, {str(found)[:20]}, is not a version number.")
+        raise UserError(f"its format is {repr(found)[:20]}, where a whole number such as 1 belongs.")
     if found > newest:
         raise UserError(f"it has format {found}, from a newer Upright. This one reads up to format {newest}.")
 

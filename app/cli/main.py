@@ -1,6 +1,7 @@
 """The `upright` command. Each command imports what it needs when it runs, so that all of them start quickly."""
 
 import argparse
+import io
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -48,6 +49,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot carry γ, nor every user's names
     parser = argparse.ArgumentParser("upright", add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", action="append", default=[])
     parser.add_argument("--import", action="append", default=[], dest="modules")
