@@ -170,8 +170,14 @@ def shipped(_):
         print(f"{task} {policy.algorithm}: {scores[0]:.1f} on the equations, {scores[1]:.1f} in pymunk")
 
 
+def others(_):
+    for task, algorithm in (("Acrobot-v1", "ppo"), ("MountainCar-v0", "q-learning")):
+        scores = [upright.evaluate(finished(task, algorithm, seed=seed).best, 300).mean for seed in range(3)]
+        print(f"{task} {algorithm}, seeds 0 to 2, on 300 fresh starts:", *(f"{score:.1f}" for score in scores))
+
+
 def main():
-    parts = {part.__name__: part for part in (engines, process, evaluation, long_run, teaching, shipped)}
+    parts = {part.__name__: part for part in (engines, process, evaluation, long_run, teaching, shipped, others)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--device", default="cpu", help="for the torch engine")
