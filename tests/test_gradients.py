@@ -19,7 +19,7 @@ def module(network):
 
 
 def tensor(array):
-    return torch.tensor(array.astype(float) if array.dtype == np.float32 else array)
+    return torch.as_tensor(array.astype(float) if array.dtype == np.float32 else array)
 
 
 def assert_descended(network, twin, loss):
@@ -71,7 +71,7 @@ def test_an_engine_steps_as_torch_does(engine, activation, optimiser, max_norm):
         if optimiser == "adam"
         else torch.optim.SGD(twin.parameters(), 0.01)
     )
-    for batch in (1, 17, 4, 17):
+    for batch in (1, 17, 2, 4, 17):  # the compiled engine has its own paths for one row and for a few
         x, y = rng.standard_normal((batch, 5), np.float32), rng.standard_normal((batch, 3), np.float32)
         network.descend((network.forward(x) - y) / batch, 0.01)
         steps.zero_grad()

@@ -122,9 +122,10 @@ def clipped_weights(ratios: Array, advantages: Array, clip: float) -> Array:
     return weights
 
 
+@kernel()
 def value_gradient(errors: Array) -> Array:
     """The gradient, at V(s), of the loss  mean(error² / 2), where error = target - V(s)."""
-    return errors[:, None] * (-1 / len(errors))
+    return (errors * np.float32(-1 / len(errors))).reshape(-1, 1)
 
 
 @kernel()

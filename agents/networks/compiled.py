@@ -29,6 +29,33 @@ def _activate(z: Array, relu: bool) -> None:
 
 
 @kernel(fast=True)
+def _multiply(x: Array, matrix: Array, out: Array) -> None:
+    """out = x @ matrix. A single row is not worth a call to BLAS, and its zeros can be skipped."""
+    if len(x) > 1:
+        np.dot(x, matrix, out)
+        return
+    total = out[0]
+    total[:] = 0
+    for i in range(len(matrix)):
+        value, row = x[0, i], matrix[i]
+        if value != 0:
+            for j in range(len(total)):
+                total[j] += value * row[j]
+
+
+@kernel(fast=True)
+def _multiply_back(delta: Array, matrix: Array, out: Array) -> None:
+    """out = delta @ matrix.T. BLAS is slow on a transposed operand of this size, so the cheaper side is copied."""
+    if 4 * len(delta) > len(matrix):
+        np.dot(delta, matrix.T.copy(), out)
+        return
+    flipped = np.dot(matrix, delta.T.copy())
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[i, j] = flipped[j, i]
+
+
+@kernel(fast=True)
 def _forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array) -> Array:
     batch, flat = len(x), x.ravel()
     for i in range(len(flat)):
@@ -39,7 +66,7 @@ def _forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array) ->
         below = work[here : here + batch * n].reshape(batch, n)
         here += batch * n
         above = work[here : here + batch * m].reshape(batch, m)
-        np.dot(below, weights[at : at + n * m].reshape(n, m), above)
+        _multiply(below, weights[at : at + n * m].reshape(n, m), above)
         bias = weights[at + n * m : at + n * m + m]
         at += n * m + m
         for i in range(batch):
@@ -73,7 +100,7 @@ def _backward(weights: Array, sizes: Array, relu: bool, top: Array, work: Array,
                 bias[j] += row[j]
         if layer > 0:
             back = deltas[here : here + batch * n]
-            np.dot(delta, weights[at : at + n * m].reshape(n, m).T.copy(), back.reshape(batch, n))
+            _multiply_back(delta, weights[at : at + n * m].reshape(n, m), back.reshape(batch, n))
             if relu:
                 for i in range(len(back)):
                     back[i] *= f32(below[i] > 0)
@@ -106,6 +133,16 @@ def _update(weights: Array, grad: Array, moments: Array, step: int, rate: float,
         square[i] = max(f32(beta2) * square[i] + f32(1 - beta2) * g * g, f32(1e-30))
         weights[i] -= size * mean[i] / (np.sqrt(square[i]) * unbias + f32(epsilon))
     return True
+
+
+@kernel(fast=True)
+def _descend(
+    weights: Array, sizes: Array, relu: bool, top: Array, work: Array, deltas: Array, grad: Array,
+    moments: Array, step: int, rate: float, max_norm: float, adam: bool,
+) -> bool:  # fmt: skip
+    """Both in one call: for a small network, calling a kernel costs more than running it."""
+    _backward(weights, sizes, relu, top, work, deltas, grad)
+    return _update(weights, grad, moments, step, rate, max_norm, adam)
 
 
 @kernel(fast=True)
@@ -145,10 +182,11 @@ class CompiledNetwork(Network):
     def descend(self, gradient: Array, rate: float) -> None:
         if gradient.shape != self._pending:
             raise ValueError(f"the gradient has shape {gradient.shape}, but the last forward gave {self._pending}")
-        gradient = np.ascontiguousarray(gradient, f32)
-        _backward(self.weights, self._sizes, self._relu, gradient, self._work, self._deltas, self._grad)
         self._updates += 1
-        if not _update(self.weights, self._grad, self._moments, self._updates, float(rate), self._max_norm, self._adam):
+        if not _descend(
+            self.weights, self._sizes, self._relu, np.ascontiguousarray(gradient, f32), self._work, self._deltas,
+            self._grad, self._moments, self._updates, float(rate), self._max_norm, self._adam,
+        ):  # fmt: skip
             raise Diverged
 
     def gradient(self) -> Array:

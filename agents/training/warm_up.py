@@ -34,6 +34,7 @@ def warm_up() -> None:
     weights = rules.clipped_weights(rules.pick(probs, actions), rules.standardised(values), 0.2)
     network.descend(rules.policy_gradient(probs, actions, weights, 0.0), 0.1)
     network.follow(network)
+    rules.value_gradient(values)
     rules.action_value_gradient(values, rules.epsilon_greedy(probs, 0.1, dice), 2, 0.0)
     memory = ReplayMemory(2, worlds)
     memory.add(obs, actions, step)
