@@ -41,7 +41,7 @@ def microseconds(act, seconds=0.4):
     return (perf_counter() - started) / count * 1e6
 
 
-def finished(task, algorithm, start=None, **settings):
+def finished(task, algorithm, start=None, /, **settings):
     run = Run(resolve(task, algorithm, settings), start)
     run.advance()
     return run
@@ -98,7 +98,7 @@ def evaluation(_):
 
 
 def long_run(_):
-    """Ten times the preset's budget: speed, memory and the time to redraw the plot, in the second and last tenths."""
+    """A run of ten budgets beside a new one. They take turns, so that the machine's drift is the same for both."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from upright.app.gui.application import make_application
     from upright.app.gui.run_plots import ReturnsPlot
@@ -107,17 +107,21 @@ def long_run(_):
     application, plot = make_application(), ReturnsPlot()
     plot.resize(560, 170)
     for task, algorithm in (("cartpole", "ppo"), ("two-poles", "dqn")):
-        usual, rows = resolve(task, algorithm).options.steps, []
-        run = Run(resolve(task, algorithm, {"steps": 10 * usual}))
-        for _ in range(10):
-            before = run.train_seconds
-            run.advance(steps=usual)
+        usual = resolve(task, algorithm).options.steps
+        young, old = runs = [Run(resolve(task, algorithm, {"steps": 10 * usual})) for _ in range(2)]
+        old.advance(steps=usual)
+        memory = psutil.Process().memory_info().rss
+        old.advance(steps=8 * usual)
+        growth, before = (psutil.Process().memory_info().rss - memory) / 2**20, old.train_seconds
+        for run in runs * 20:
+            run.advance(steps=usual / 20)
+        frames = []
+        for run in runs:
             plot.curves = Curves.of(run)
-            frame = microseconds(lambda: (plot.redraw(), plot.grab()), 0.2) / 1000
-            rows.append((usual / (run.train_seconds - before), psutil.Process().memory_info().rss / 2**20, frame))
+            frames.append(microseconds(lambda: (plot.redraw(), plot.grab())) / 1000)
         print(
-            f"{task} {algorithm}: "
-            + ", then ".join("{:,.0f} steps/s, {:.0f} MB, plot {:.1f} ms".format(*rows[n]) for n in (1, -1))
+            f"{task} {algorithm}: {young.train_seconds / (old.train_seconds - before):.0%} of a new run's speed, "
+            f"{growth:.1f} MB more memory, plot {frames[1]:.1f} ms against {frames[0]:.1f} ms"
         )
     application.quit()
 
