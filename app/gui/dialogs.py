@@ -18,7 +18,6 @@ class Dialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(460)
 
     def answer(self, text: str, act: Callable[[], Any] | None = None, main: bool = False) -> QPushButton:
         """A button that closes the dialog, and then acts."""
@@ -34,6 +33,7 @@ class Dialog(QDialog):
 
     def present(self, *items: Item) -> None:
         self.setLayout(column(label(self.windowTitle(), "title", wrap=True), *items, spacing=12, margin=20))
+        self.setMinimumWidth(max(460, self.minimumSizeHint().width()))
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         self.open()
 

@@ -34,6 +34,7 @@ class TeachDialog(Dialog):
         self.list.setRootIsDecorated(False)
         self.list.setHeaderLabels(["Replay", "Score", ""])
         self.list.setColumnWidth(0, 240)
+        self.list.setColumnWidth(1, 60)
         self.list.setMinimumHeight(220)
         self._items = {}
         for entry in mine:

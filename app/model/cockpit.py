@@ -225,7 +225,7 @@ class Cockpit:
         if flight.over:
             well, why = flight.episode.ending()
             return Hud(score, self._detail(), badge, why, "good" if well else "bad", hints=self._hints(flight))
-        banner = "Paused" if self.paused and self.you else "Press a key to fly" if self.waiting else ""
+        banner = "Paused" if self.paused and self.you else "Press a key to start" if self.waiting else ""
         return Hud(score, self._detail(), badge, banner, hints=self._hints(flight))
 
     def _detail(self) -> str:
