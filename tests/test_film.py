@@ -86,10 +86,11 @@ def test_cancelling_leaves_the_old_file_and_nothing_else(tmp_path, name):
         if share > 0.2:
             raise KeyboardInterrupt
 
-    (tmp_path / name).write_text("old")
+    (folder := tmp_path / "films").mkdir()
+    (folder / name).write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        write_film([SHORT], tmp_path / name, size=SIZE, progress=cancel)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+        write_film([SHORT], folder / name, size=SIZE, progress=cancel)
+    assert [path.read_text() for path in folder.iterdir()] == ["old"]
 
 
 def test_mistakes_are_named(tmp_path):

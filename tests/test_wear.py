@@ -3,6 +3,7 @@
 import contextlib
 import os
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -139,8 +140,9 @@ with sharing_the_interpreter():
 
 @contextlib.contextmanager
 def x_server():
+    """Without -noreset it restarts whenever its last client leaves, and turns away any that is just connecting."""
     with subprocess.Popen(
-        ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp"],
+        ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"],
         stdout=subprocess.PIPE,
         text=True,
     ) as server:
@@ -159,6 +161,7 @@ def test_the_real_program_on_a_real_x_server():
             subprocess.run(["xdotool", *arguments], env=env, check=True, timeout=60, capture_output=True)
 
         def curve_is_drawn():
+            assert child.poll() is None, child.stderr.read()
             plot = np.array(ImageGrab.grab((330, 590, 780, 690), xdisplay=display).convert("RGB"))
             return count_like(plot, algorithm_colour("ppo")) > 200
 
@@ -166,22 +169,7 @@ def test_the_real_program_on_a_real_x_server():
         try:
             wait_until(curve_is_drawn)
             xdotool("search", "--onlyvisible", "--name", "^Upright$", "windowfocus", "--sync")
-            xdotool(
-                "sleep",
-                "0.5",
-                "key",
-                "space",
-                "sleep",
-                "0.3",
-                "keydown",
-                "Up",
-                "sleep",
-                "1",
-                "keyup",
-                "Up",
-                "key",
-                "ctrl+q",
-            )
+            xdotool(*shlex.split("sleep 0.5 key space sleep 0.3 keydown Up sleep 1 keyup Up key ctrl+q"))
             assert child.wait(30) == 0 and "Traceback" not in child.stderr.read()
         finally:
             child.kill()
