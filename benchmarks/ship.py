@@ -35,15 +35,6 @@ def champion():
     return max(finalists, key=lambda policy: evaluate(policy, 300, seed=10**6).mean)
 
 
-def trained(task, algorithm, seed):
-    run = Run(resolve(task, algorithm, {"seed": seed, "until_solved": task.family == "lander"}))
-    run.advance()
-    if run.outcome == "solved":  # a lander's whole budget is long, so it gets half as many steps again instead
-        run.extend(run.steps // 2)
-        run.advance()
-    return run
-
-
 def build(name, algorithm):
     task = TASKS[name]
     if algorithm == "lqr":
@@ -53,8 +44,9 @@ def build(name, algorithm):
     else:
         runs = []
         for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:
-            runs.append(trained(task, algorithm, seed))
-            if runs[-1].solved:
+            runs.append(run := Run(resolve(task, algorithm, {"seed": seed})))
+            run.advance()
+            if run.solved:
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)
