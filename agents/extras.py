@@ -1,6 +1,7 @@
 """Heavy packages that only some commands need."""
 
 import importlib
+import sys
 from typing import Any
 
 from ..sim.errors import UserError
@@ -13,5 +14,5 @@ def require(module: str, extra: str) -> Any:
     except ImportError as error:
         raise UserError(
             f"This needs the optional package '{module.partition('.')[0]}'. "
-            f'In the Upright folder, with its environment active, run: pip install -c constraints.txt ".[{extra}]"'
+            f'Install it with: "{sys.executable}" -m pip install "upright[{extra}]"'
         ) from error
