@@ -18,6 +18,7 @@ from upright.agents.files.run_folder import RunFolder
 from upright.agents.files.run_status import read_status
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
+from upright.app.gui import dialogs
 from upright.app.gui.form import SettingsForm
 from upright.app.model.launch import MODES
 from upright.app.palette import DARK, LIGHT, algorithm_colour
@@ -321,3 +322,10 @@ def test_nothing_is_clipped_at_1280_by_720(qtbot, mode):
                 assert (
                     widget.visibleRegion().isEmpty() or widget.visibleRegion().boundingRect().width() == widget.width()
                 ), widget.text()
+
+
+def test_a_long_name_in_a_message_keeps_the_dialog_on_the_screen(qtbot):
+    with opened(qtbot) as ui:
+        dialogs.tell(ui.window, "Not opened", "x" * 400 + " is not a policy.")
+        assert ui.dialogs()[-1].width() <= ui.window.screen().availableSize().width()
+        ui.answer("OK")

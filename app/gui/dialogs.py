@@ -33,7 +33,7 @@ class Dialog(QDialog):
 
     def present(self, *items: Item) -> None:
         self.setLayout(column(label(self.windowTitle(), "title", wrap=True), *items, spacing=12, margin=20))
-        self.setMinimumWidth(max(460, self.minimumSizeHint().width()))
+        self.setMinimumWidth(min(max(460, self.minimumSizeHint().width()), self.screen().availableSize().width()))
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         self.open()
 
