@@ -31,11 +31,11 @@ from upright.sim.catalogue import get_task
 CARTS = ("cartpole", "two-poles", "jointed-pole")
 
 
-def microseconds(act, seconds=0.4):
+def microseconds(act):
     for _ in range(3):
         act()
     started, count = perf_counter(), 0
-    while perf_counter() - started < seconds:
+    while perf_counter() - started < 0.4:
         act()
         count += 1
     return (perf_counter() - started) / count * 1e6
