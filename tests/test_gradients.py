@@ -176,14 +176,16 @@ def test_reinforce(engine, baseline):
         actor, seen, terms = module(learner.actor), learner.rollout, []
         for world, length in enumerate(learner.worlds.lengths):
             future = (
-                0.0 if seen.terminated[length - 1, world] else learner.baseline(seen.next_obs[length - 1, [world]])[0]
+                0.0
+                if seen.terminated[length - 1, world] or baseline != "value"
+                else learner.baseline(seen.next_obs[length - 1, [world]])[0]
             )
             for t in reversed(range(length)):
                 future, obs = seen.rewards[t, world] + 0.9 * future, seen.obs[t, [world]]
                 weight = float(0.9**t * (future - learner.baseline(obs)[0]))
                 terms.append(weight * policy_terms(actor, obs, seen.actions[t, [world]])[0])
         learn()
-        assert_descended(learner.actor, actor, -torch.cat(terms).mean())
+        assert_descended(learner.actor, actor, -torch.cat(terms).sum() / learner.worlds.count)
         checked.append(True)
 
     learner.learn = checked_learn

@@ -36,7 +36,7 @@ class A2c(Learner[A2cSettings]):
     Settings = A2cSettings
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0.01)
+        self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(1)
         self.rollout = Rollout(self.settings.rollout_steps, self.worlds)
 

@@ -21,7 +21,7 @@ class ActorCritic(Learner[ActorCriticSettings]):
     Settings = ActorCriticSettings
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0.01)
+        self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(1)
 
     def tick(self) -> None:

@@ -32,7 +32,7 @@ class DoubleDqn(Dqn):
     def setup(self) -> None:
         super().setup()
         if self.settings.two_estimators:
-            self.target = self.network(self.n_actions, output_gain=0.1)  # a start of its own
+            self.target = self.network(self.n_actions, output_gain=0)  # a start of its own
 
     def next_values(self, next_obs: Array, student: Network, judge: Network) -> Array:
         return pick(judge(next_obs), student(next_obs).argmax(1))

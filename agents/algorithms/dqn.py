@@ -38,8 +38,8 @@ class Dqn(Learner[DqnSettings]):
     Settings = DqnSettings
 
     def setup(self) -> None:
-        self.online = self.network(self.n_actions, output_gain=0.1)
-        self.target = self.network(self.n_actions, output_gain=0.1)
+        self.online = self.network(self.n_actions, output_gain=0)
+        self.target = self.network(self.n_actions, output_gain=0)
         self.target.follow(self.online)
         self.memory = ReplayMemory(self.settings.memory, self.worlds)
         self.updates = 0

@@ -37,7 +37,7 @@ class Ppo(Learner[PpoSettings]):
     Settings = PpoSettings
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0.01)
+        self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(1)
         self.rollout = Rollout(self.settings.rollout_steps, self.worlds)
         self.old_probs = np.zeros(self.rollout.actions.shape, np.float32)

@@ -34,8 +34,8 @@ class QActorCritic(Learner[QActorCriticSettings]):
     Settings = QActorCriticSettings
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0.01)
-        self.critic = self.network(self.n_actions, output_gain=0.01)
+        self.actor = self.network(self.n_actions, output_gain=0)
+        self.critic = self.network(self.n_actions, output_gain=0)
         _, self.actions = self.choose(self.actor(self.worlds.obs))
 
     def tick(self) -> None:
