@@ -1,5 +1,14 @@
 """Upright: see, feel and study reinforcement learning."""
 
+import os
+import signal
+import sys
+
+# As the `upright` command, there is nothing to save until the imports are done, and Ctrl-C needs no traceback.
+_COMMAND = sys.orig_argv[-len(sys.argv)] if sys.argv[0] == "-m" else os.path.basename(sys.argv[0])  # noqa: PTH119
+if _COMMAND in ("upright", "upright.exe") and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+    signal.signal(signal.SIGINT, lambda *_: os._exit(130))
+
 from importlib import import_module
 from typing import Any
 

@@ -63,5 +63,6 @@ def run(arguments: "list[str]", *extras: str, folder: "Path | None" = None) -> i
     ensure(*extras)
     with subprocess.Popen([str(PYTHON), "-P", "-m", *arguments], cwd=folder) as child:
         signal.signal(signal.SIGINT, lambda *_: None)  # the terminal gives Ctrl-C to the child too, which saves first
-        signal.signal(signal.SIGTERM, lambda *_: child.terminate())
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            signal.signal(getattr(signal, name), lambda number, _: child.send_signal(number))
         return child.wait()

@@ -3,6 +3,9 @@
 import sys
 
 if __name__ == "__main__":
-    import bootstrap  # type: ignore[import-not-found]
+    try:
+        import bootstrap  # type: ignore[import-not-found]
 
-    sys.exit(bootstrap.run(["upright", *sys.argv[1:]]))
+        sys.exit(bootstrap.run(["upright", *sys.argv[1:]]))
+    except KeyboardInterrupt:
+        sys.exit(130)

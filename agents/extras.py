@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import Any
 
-from ..sim.errors import UserError
+from ..sim.errors import Unavailable
 
 
 def require(module: str, extra: str) -> Any:
@@ -12,7 +12,7 @@ def require(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise UserError(
+        raise Unavailable(
             f"This needs the optional package '{module.partition('.')[0]}'. "
             f'Install it with: "{sys.executable}" -m pip install "upright[{extra}]"'
         ) from error

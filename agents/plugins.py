@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..sim.errors import UserError
-from .files.disk import MB, home, reading
+from .files.disk import MB, home, listed, reading
 
 
 class Plugin(NamedTuple):
@@ -36,7 +36,7 @@ def run_plugin(plugin: Plugin) -> None:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == plugin.path]
         where = f"{plugin.path}, line {lines[-1]}" if lines else plugin.path
         raise UserError(f"The plugin {where} failed: {type(error).__name__}: {error}") from error
-    LOADED.append(plugin)
+    LOADED[:] = [*(one for one in LOADED if one.path != plugin.path), plugin]
 
 
 def load_plugin(path: str | Path) -> None:
@@ -52,7 +52,9 @@ def load_plugin(path: str | Path) -> None:
 def load_installed_plugins() -> list[str]:
     """Load the user's plugins folder. Returns what went wrong: one broken file does not stop the others."""
     problems = []
-    for path in sorted(home("plugins").glob("*.py")):
+    for path in sorted(listed(home("plugins"))):
+        if path.suffix != ".py":
+            continue
         try:
             load_plugin(path)
         except UserError as error:

@@ -50,6 +50,13 @@ class Policy:
     def task(self) -> Task:
         return get_task(self.task_name, self.task_settings)
 
+    @property
+    def nbytes(self) -> int:
+        extras = (0 if self.critic is None else self.critic.nbytes) + (
+            self.population.weights.nbytes if self.population else 0
+        )
+        return self.actor.nbytes + extras
+
     def scaled(self, obs: ArrayLike) -> Array:
         """Raw observations as the batch that the actor sees."""
         batch = np.atleast_2d(np.asarray(obs, np.float32))

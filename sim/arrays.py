@@ -1,8 +1,10 @@
 """Names for array types, and the decorator for compiled kernels."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -19,5 +21,19 @@ def kernel(fast: bool = False) -> Callable[[_Function], _Function]:
     import numba
 
     flags = {"reassoc", "contract", "arcp", "nsz"} if fast else False
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")
-    return cast(Callable[[_Function], _Function], compile_)
+    compile_ = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy")
+
+    def decorate(function: _Function) -> _Function:
+        try:
+            return cast(_Function, compile_(cache=True)(function))
+        except RuntimeError:  # no folder is writable, so every start compiles
+            return cast(_Function, compile_()(function))
+
+    return decorate
+
+
+def fill(target: Array, stored: Array) -> None:
+    """Copy a stored array into place. NumPy would stretch one of the wrong shape without a word."""
+    if np.shape(stored) != target.shape:
+        raise ValueError(f"it holds an array of shape {np.shape(stored)} where {target.shape} belongs")
+    target[...] = stored

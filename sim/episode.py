@@ -49,6 +49,6 @@ class Episode:
     def scene(self) -> Scene:
         return self.physics.scene(0, self.actions[-1] if self.actions and not self.done else None)
 
-    def ending(self) -> tuple[bool, str]:
-        """Once `done`: whether it went well, and why it ended."""
+    def ending(self) -> tuple[bool | None, str]:
+        """Once `done`: whether it went well, if that is known, and why it ended."""
         return self.physics.ending(0)

@@ -1,6 +1,7 @@
-"""The one exception that stands for a user's mistake, and the look-up that suggests what they meant."""
+"""The exceptions that stand for a user's mistake, and the look-up that suggests what they meant."""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -8,8 +9,19 @@ class UserError(ValueError):
     """A bad setting, name or file. Its message names the cause and is shown as it is, with no traceback."""
 
 
+class Unavailable(UserError):
+    """This computer lacks something, such as a package or a GPU. The same request may work on another."""
+
+
+def plain_words(error: UserError | OSError) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"Cannot use {error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return str(error)
+
+
 def _letters(name: str) -> str:
-    return "".join(character for character in name.casefold() if character.isalnum())
+    """Dots and slashes stay, so that a path is never taken for a name."""
+    return re.sub(r"[\s_\-\u2010-\u2015]", "", name.casefold())
 
 
 def find_name(typed: str, names: Iterable[str]) -> str | None:

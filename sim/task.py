@@ -42,9 +42,9 @@ class Physics(ABC):
     def scene(self, index: int, action: int | None) -> Scene:
         """One copy as it looks now, `action` having just been taken."""
 
-    def ending(self, index: int) -> tuple[bool, str]:
-        """For a copy whose episode is over: whether it went well, and why it ended, in plain words."""
-        return False, "The episode ended" if self.terminated[index] else "Time is up"
+    def ending(self, index: int) -> tuple[bool | None, str]:
+        """For a copy whose episode is over: whether it went well, if that is known, and why it ended."""
+        return None, "The episode ended" if self.terminated[index] else "Time is up"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arrays import Array, kernel
+from .arrays import Array, fill, kernel
 from .errors import UserError
 from .task import Task
 
@@ -173,14 +173,22 @@ class Worlds:
             self._next_seed += 1
         self._observe()
 
+    def _arrays(self) -> dict[str, Any]:
+        return {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
+
     def state(self) -> dict[str, Any]:
         """Seeds and actions stand in for the physics, which neither Box2D nor pymunk can copy exactly."""
-        arrays = {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
-        return arrays | {"obs": self.obs, "seeds": self.seeds, "next_seed": self._next_seed, "steps": self.steps}
+        return self._arrays() | {
+            "obs": self.obs,
+            "seeds": self.seeds,
+            "next_seed": self._next_seed,
+            "steps": self.steps,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self._history[:], self.lengths[:], self.scores[:] = state["history"], state["lengths"], state["scores"]
-        self.active[:], self.seeds = state["active"], list(state["seeds"])
+        for name, array in self._arrays().items():
+            fill(array, state[name])
+        self.seeds = list(state["seeds"])
         self._next_seed, self.steps, self._running = state["next_seed"], state["steps"], int(self.active.sum())
         if not _within(self._history.ravel().astype(np.int64), self._history.size, len(self.task.actions)):
             raise ValueError("the recorded actions are not this task's")

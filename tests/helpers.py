@@ -1,5 +1,7 @@
 """What several test files need."""
 
+import os
+import signal
 import subprocess
 import sys
 import time
@@ -19,6 +21,7 @@ from upright.sim.episode import Episode
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 NINE = [algorithm.name for algorithm in BUILT_IN]
 UPRIGHT = [sys.executable, "-P", "-m", "upright"]
 
@@ -65,6 +68,10 @@ def scripted_landing(seed):
 
 def start(*arguments, **options):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    if os.name != "nt":  # tests that run as a shell's background job inherit an ignored Ctrl-C
+        pipes["preexec_fn"] = lambda: [
+            signal.signal(number, signal.SIG_DFL) for number in (signal.SIGINT, signal.SIGHUP)
+        ]
     return subprocess.Popen([*UPRIGHT, *map(str, arguments)], **pipes | options)
 
 

@@ -3,17 +3,22 @@
 import csv
 import json
 import os
+import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
-from helpers import NINE, UPRIGHT, same_weights, scripted_landing
+from helpers import NINE, UPRIGHT, same_weights, scripted_landing, shipped, start, wait_until
 from PIL import Image
 
 import upright
+from upright.agents.files import library
 from upright.agents.files.replay import Replay, save_replay
 from upright.sim.catalogue import TASKS
 from upright.sim.episode import Episode
+
+LONG = "x" * 300
 
 
 def test_train_then_eval(cli, tmp_path):
@@ -72,6 +77,22 @@ def test_an_existing_folder_is_never_overwritten(cli, tmp_path):
         ("train cartpole dqn --start cartpole-ppo", "softmax"),
         ("train lander ppo --start cartpole-ppo", "for the task 'cartpole'"),
         ("eval missing.safetensors", "no such file"),
+        ("eval ./lander/ppo", "no such file"),
+        ("eval lander/ppo", "no such file"),
+        ("eval ./lander-ppo", "no such file"),
+        ("eval lander.ppo", "no such file"),
+        ("eval lander\\ppo", "no such file"),
+        ("export ../lander/ppo --out a.pt", "no such file"),
+        ("train lander ppo --start lander/ppo", "no such file"),
+        ("study ./cart/poles --out here", "no such file"),
+        (f"eval {LONG}", "too long"),
+        (f"gui {LONG}", "too long"),
+        (f"resume {LONG}", "too long"),
+        (f"export cartpole-ppo --out {LONG}.pt", "too long"),
+        (f"train cartpole ppo --out {LONG}", "too long"),
+        (f"study {LONG}.toml --out here", "too long"),
+        (f"study {LONG} --out here", "Unknown study"),
+        (f"study lesson-baseline --out {LONG}", "too long"),
         ("eval cartpole-ppo --episodes 0", "episodes"),
         ("resume .", "not a run folder"),
         ("record cartpole-ppo --out film.avi", ".gif or .mp4"),
@@ -79,6 +100,7 @@ def test_an_existing_folder_is_never_overwritten(cli, tmp_path):
         ("gui --mode wach", "'watch'"),
         ("gui cartpole-ppo --task lander", "is for the task cartpole"),
     ],
+    ids=lambda text: text[:50],
 )
 def test_a_mistake_exits_2_with_one_message(cli, arguments, cause, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -137,3 +159,69 @@ def test_twenty_demonstrations_teach_a_landing_that_ppo_does_not_forget(cli, tmp
     assert taught["before"] < 0 and taught["after"] >= 200
     cli("train", "lander", "ppo", "--start", taught["policy"], "--steps", 20_000, "--out", tmp_path / "run")
     assert json.loads(cli("eval", tmp_path / "run" / "last.safetensors", "--episodes", 30, "--json")[1])["mean"] > 180
+
+
+def test_output_names_the_policy_that_a_name_stood_for(cli):
+    assert "cartpole-ppo.safetensors" in cli("eval", "Cartpole PPO", "--episodes", 1)[1]
+    mine = library.keep_policy(shipped("cartpole-dqn"), "cartpole ppo")
+    assert json.loads(cli("eval", "cartpole ppo", "--episodes", 1, "--json")[1])["policy"] == str(mine)
+    assert "could be 'cartpole ppo' or 'cartpole-ppo'" in cli("eval", "cartpole_ppo")[2]
+
+
+def test_a_task_with_one_start_says_so(cli):
+    assert "only one start" in cli("eval", "lander-fixed-ppo")[1]
+
+
+def unprivileged(*arguments, **options):
+    """Root may enter any folder, unless it gives that right up."""
+    drop = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"] * (os.geteuid() == 0)
+    return subprocess.run([*drop, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+NEEDS_PERMISSIONS = pytest.mark.skipif(not shutil.which("setpriv"), reason="needs Linux file permissions")
+
+
+@NEEDS_PERMISSIONS
+def test_a_closed_folder_gives_a_message_and_stops_only_what_needs_it(tmp_path):
+    (closed := tmp_path / "closed").mkdir(0)
+    env = os.environ | {"UPRIGHT_HOME": str(closed / "home")}
+    for arguments in (
+        ["eval", closed],
+        ["eval", closed / "a.safetensors"],
+        ["resume", closed],
+        ["train", "cartpole", "ppo"],
+    ):
+        result = unprivileged(*UPRIGHT, *arguments, env=env)
+        assert result.returncode == 2 and "Permission denied" in result.stderr and "Traceback" not in result.stderr
+    for arguments in (["--version"], ["list"], ["eval", "cartpole-ppo"]):
+        assert unprivileged(*UPRIGHT, *arguments, env=env).returncode == 0
+    closed.chmod(0o700)
+
+
+@NEEDS_PERMISSIONS
+def test_kernels_work_where_nothing_is_writable(tmp_path):
+    (site := tmp_path / "site").mkdir()
+    (site / "mine.py").write_text("from upright.sim.arrays import kernel\n@kernel()\ndef double(x): return 2 * x")
+    site.chmod(0o500)
+    env = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    env |= {"HOME": str(site), "XDG_CACHE_HOME": str(site)}
+    assert unprivileged(sys.executable, "-c", "import mine; print(mine.double(21))", cwd=site, env=env).stdout == "42\n"
+    site.chmod(0o700)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+def test_ctrl_c_during_the_imports_is_quiet():
+    for module in ("numpy", "typer", "numba"):
+        child = start("train", "cartpole", "ppo", "--steps", "1e9", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+        next(line for line in child.stderr if f" {module}." in line)
+        child.send_signal(signal.SIGINT)
+        assert "Traceback" not in child.communicate()[1] and child.returncode == 130
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_stopped_recording_leaves_no_draft(tmp_path, name):
+    child = start("record", "lander-ppo", "--width", 1920, "--out", tmp_path / "films" / "a.gif")
+    wait_until(lambda: list(tmp_path.glob("films/.*")))
+    child.send_signal(getattr(signal, name))
+    assert "Traceback" not in child.communicate()[1] and not list((tmp_path / "films").iterdir())

@@ -18,10 +18,11 @@ from upright.agents.files import library
 from upright.agents.files.disk import SAVED_MODELS, read_toml
 from upright.agents.files.policy_file import policy_state
 from upright.agents.files.replay import load_replay
-from upright.agents.files.run_folder import PastRun, RunFolder
 from upright.agents.files.tensor_tree import pack
 from upright.agents.training.config import resolve
 from upright.agents.training.evaluation import evaluate
+from upright.agents.training.run_folder import RunFolder
+from upright.agents.training.run_record import PastRun
 from upright.agents.training.studies.plan import Plan
 from upright.agents.training.studies.study import Study
 from upright.sim.catalogue import TASKS, get_task

@@ -1,13 +1,15 @@
 """What the window does, without the window: keys, clocks, take-overs, rewinds and races."""
 
 from collections import deque
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import shipped
+from helpers import played, shipped
 
 from upright.agents.files import library
 from upright.agents.files.replay import save_replay
+from upright.agents.networks.functions import Layers
 from upright.app.model import insight
 from upright.app.model.cockpit import LEVELS, Cockpit
 from upright.app.model.flight import Flight
@@ -157,7 +159,9 @@ def test_only_fair_attempts_are_personal_bests():
         game.on_replay, game.level, game.coaching, game.rival = save_replay, level, coached, shipped("cartpole-ppo")
         assert (game.hud().coach is not None) == coached
         game.keys.press(1, "left"), play_out(game)
-    assert list(library.personal_bests()) == [("cartpole", "easy")] and len(library.entries("replay")) == 3
+    assert (
+        list(library.Scanner().scan().personal_bests) == [("cartpole", "easy")] and len(library.entries("replay")) == 3
+    )
 
 
 def test_a_race_is_five_equal_starts_and_a_card():
@@ -201,3 +205,42 @@ def test_the_map_shows_what_the_agent_would_do():
     chosen = insight.state_map(subject, 2, 3, values=False).argmax(-1)
     assert (chosen[0, -1], chosen[-1, 0]) == (1, 0)  # leaning and falling to the right is at the top right
     assert insight.state_map(subject, 2, 3, values=True) is None
+
+
+def test_a_race_is_the_same_in_either_order():
+    usual = shipped("cartpole-ppo")
+    brief = replace(usual, task_settings={"max_steps": 100, "gravity": 5})
+    for policies in ((brief, usual), (usual, brief)):
+        race = Race([("a", policy) for policy in policies])
+        assert [lane.task for lane in race.lanes] == [usual.task] * 2 and "max steps 500" in race.lanes[0].caption
+    assert Race([("a", brief), ("b", brief)]).lanes[1].task.max_steps == 100
+
+
+@pytest.mark.parametrize(
+    ("values", "zero", "ends", "figures"),
+    [
+        ([50.41, 50.44], 0, [0.9994, 1], ["50.41", "50.44"]),
+        ([25, 100], 0, [0.25, 1], ["25.0", "100.0"]),
+        ([-30, 10], 0.75, [0, 1], ["-30.0", "10.0"]),
+    ],
+)
+def test_value_bars_are_in_proportion(values, zero, ends, figures):
+    actor = Layers([(np.zeros((4, 2)), np.array(values))], "tanh")
+    policy = replace(shipped("cartpole-dqn"), actor=actor, reward_scale=1.0)
+    bars = insight.bars(insight.Subject(policy, policy.task, [np.zeros(4)]))
+    assert (bars.zero, bars.figures) == (zero, figures) and bars.ends == pytest.approx(ends, abs=1e-4)
+
+
+def test_another_environments_goal_is_no_crash():
+    car = played("MountainCar-v0", 0, lambda obs: 2 * int(obs[1] >= 0))
+    cockpit = Cockpit(car.task, Keys())
+    cockpit.show(Flight(car.task, 0, car.actions))
+    while not cockpit.flight.over:
+        cockpit.advance(0.5)
+    assert (cockpit.hud().mood, list(cockpit.sounds), cockpit.hud().hints) == (
+        "good",
+        ["success"],
+        (("Space", "take over"),),
+    )
+    assert played("MountainCar-v0", 0, lambda _: 1).ending() == (None, "Time is up")
+    assert played("CartPole-v0", 0, lambda _: 1).ending()[0] is False

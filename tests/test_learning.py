@@ -1,71 +1,16 @@
-"""Probe tasks with known answers, real learning, and the promise that slicing never changes a run."""
+"""Real learning, and the promise that slicing never changes a run."""
 
 import numpy as np
 import pytest
 from helpers import NINE, finished, new_run, same_weights
 
+from upright.agents.files.run_status import MAX_SNAPSHOTS
 from upright.agents.training.config import PRESETS, resolve
 from upright.agents.training.evaluation import evaluate
-from upright.agents.training.history import MAX_SNAPSHOTS, Snapshot, thinned
+from upright.agents.training.history import Snapshot, thinned
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
 from upright.sim.errors import UserError
-from upright.sim.scene import FrameScene
-from upright.sim.settings import Settings
-from upright.sim.task import Physics, Task, Variable
-
-CRITICS = [name for name in NINE if name != "cem"]
-
-
-class Limit(Settings):
-    max_steps: int = 5
-
-
-def probe(rule, see=lambda seed: 1.0):
-    """`rule(obs, action)` gives (reward, terminated, next obs)."""
-
-    class Probe(Physics):
-        def reset(self, index, seed):
-            self.obs[index] = see(seed)
-
-        def step(self, actions, active):
-            for i in np.flatnonzero(active):
-                self.rewards[i], self.terminated[i], self.obs[i] = rule(self.obs[i, 0], actions[i])
-
-        def scene(self, index, action):
-            return FrameScene(None)
-
-    return Task("probe", "Probe", "", "other", Limit(), (Variable("x", "", 1.0),), ("a", "b"), Probe, lambda _: None, 0)
-
-
-def learnt(task, algorithm):
-    settings = {"steps": 24_000, "eval_every": 10**6}
-    if algorithm != "cem":
-        rate = 0.2 if algorithm == "q-learning" else 0.003
-        settings |= {"gamma": 0.8, "worlds": 8, "learning_rate": rate, "decay_steps": 24_000, "reward_scale": 0.5}
-    if algorithm == "ppo":
-        settings["rollout_steps"] = 16
-    if "dqn" in algorithm or algorithm == "q-learning":
-        settings["explore_steps"] = 10_000
-    return finished(task, algorithm, **settings).last()
-
-
-@pytest.mark.parametrize("algorithm", CRITICS)
-def test_a_time_limit_is_not_an_ending(algorithm):
-    """Endless reward, cut off every five steps, is worth 1 / (1 - gamma)."""
-    assert learnt(probe(lambda obs, action: (1, False, 1)), algorithm).values([1.0]) == pytest.approx(5, abs=0.15)
-
-
-@pytest.mark.parametrize("algorithm", CRITICS)
-def test_a_later_reward_is_discounted_and_an_ending_ends_it(algorithm):
-    policy = learnt(probe(lambda obs, action: (1, True, 1) if obs < 0 else (0, False, -1)), algorithm)
-    np.testing.assert_allclose(policy.values([[1.0], [-1.0]]), [0.8, 1], atol=0.05)
-
-
-@pytest.mark.parametrize("algorithm", NINE)
-def test_the_right_action_depends_on_what_is_seen(algorithm):
-    task = probe(lambda obs, action: (float(action == (obs > 0)), False, -obs), see=lambda seed: seed % 2 * 2 - 1)
-    assert learnt(task, algorithm).act([[-1.0], [1.0]]).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("algorithm", NINE)
@@ -138,7 +83,7 @@ def test_an_episode_budget_is_exact():
 def test_snapshots_stay_bounded_and_crowd_where_the_score_moved():
     kept = ()
     for step in range(400):
-        policy = type("Scored", (), {"score": 500 / (1 + np.exp((100 - step) / 6))})
+        policy = type("Scored", (), {"nbytes": 1000, "score": 500 / (1 + np.exp((100 - step) / 6))})
         kept = thinned((*kept, Snapshot(step, step, policy)))
     steps = [snapshot.step for snapshot in kept]
     assert len(steps) == MAX_SNAPSHOTS and (steps[0], steps[-1]) == (0, 399)

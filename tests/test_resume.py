@@ -16,7 +16,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import upright
 from upright.agents.files import library
-from upright.agents.files.run_folder import PastRun, RunFolder, episodes_csv
+from upright.agents.training.run_folder import RunFolder
+from upright.agents.training.run_record import PastRun, episodes_csv
 from upright.agents.training.trainer import train_to_end
 from upright.sim.errors import UserError
 
@@ -51,8 +52,8 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, task, algorithm, se
 
 # The real command, but saving all the time, so that most kills land in the middle of a save.
 BUSY_SAVER = (
-    "import upright.agents.files.run_folder as f; f.FIRST_SAVE_SECONDS = f.LONGEST_SAVE_SECONDS = 0\n"
-    "advance = f.RunFolder.advance; f.RunFolder.advance = lambda self, seconds: advance(self, 1, 600)\n"
+    "import upright.agents.training.run_folder as f; f.FIRST_SAVE_SECONDS = f.LONGEST_SAVE_SECONDS = 0\n"
+    "advance = f.RunFolder.advance; f.RunFolder.advance = lambda self, *_: advance(self, 1, 600)\n"
     "from upright.app.cli.main import main; main()"
 )
 
@@ -124,19 +125,19 @@ def test_a_disk_that_refuses_gives_a_message_and_spares_the_earlier_files(tmp_pa
 def test_runs_begun_in_the_same_second_get_folders_of_their_own():
     folders = [RunFolder.create(new_run()) for _ in range(3)]
     assert len({folder.path for folder in folders}) == 3
-    assert library.crashed_run() is None
+    assert library.Scanner().scan().crashed_run is None
     for folder in folders:
         folder.close()  # without a last save, as in a crash
-    assert library.crashed_run() is not None
+    assert library.Scanner().scan().crashed_run is not None
 
 
 def test_clearing_checkpoints_spares_unfinished_runs_and_all_policies(cli):
     upright.train("cartpole", "dqn", steps=2000)
     with contextlib.closing(RunFolder.create(new_run())) as stopped:
         stopped.save(active=False)
-    used, checkpoints = library.disk_use()
+    used, checkpoints = library.Scanner().scan().disk_use
     freed = library.clear_checkpoints()
-    assert 0 < freed < checkpoints and library.disk_use() == (used - freed, checkpoints - freed)
+    assert 0 < freed < checkpoints and library.Scanner().scan().disk_use == (used - freed, checkpoints - freed)
     assert not any(entry.problem for entry in library.entries("run"))
     assert sorted(cli("resume", folder, "--steps", 10)[0] for folder in library.run_folders()) == [0, 2]
 

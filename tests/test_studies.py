@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,12 +13,13 @@ import numpy as np
 import psutil
 import pytest
 import scipy.stats
-from helpers import start, wait_until
+from helpers import FORMAT_1, start, wait_until
 
 from upright.agents.training.studies import statistics
 from upright.agents.training.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.training.studies.results import Results
 from upright.agents.training.studies.study import Study
+from upright.app.report import fonts
 from upright.sim.errors import UserError
 
 PLAN = """
@@ -39,20 +41,38 @@ def test_the_interquartile_mean_drops_a_quarter_at_each_end():
     assert statistics.estimate(sample, "iqm").value == pytest.approx(scipy.stats.trim_mean(sample, 0.25))
 
 
-def test_bootstrap_bands():
-    assert statistics.estimate([0, 1], "mean") == (0.5, 0, 1)  # a quarter of the resamples are at each end
-    assert statistics.estimate([0, 0, 0, 1], "mean") == (0.25, 0, 0.75)  # four ones: 0.4%; three or more: 5.1%
-    assert math.isnan(statistics.estimate([3], "mean").low)
-    sample = np.random.default_rng(1).exponential(size=40)
-    theirs = scipy.stats.bootstrap(
-        (sample,), lambda x, axis: scipy.stats.trim_mean(x, 0.25, axis), method="percentile", rng=0
-    )
-    assert statistics.estimate(sample, "iqm")[1:] == pytest.approx(tuple(theirs.confidence_interval), abs=0.03)
+def test_intervals_are_scipys():
+    sample = np.random.default_rng(1).exponential(size=(12, 2))
+    for count in (2, 3, 12):
+        theirs = scipy.stats.ttest_1samp(sample[:count], 0).confidence_interval()
+        np.testing.assert_allclose(statistics.estimate(sample[:count], "mean")[1:], theirs)
+    mine = statistics.estimate(sample[:, 0], "iqm")
+    # Yuen's test against a constant has the same standard error, and gives its degrees of freedom.
+    yuen = scipy.stats.ttest_ind(sample[:, 0], np.zeros(12), equal_var=False, trim=0.25).confidence_interval()
+    assert mine[1:] == pytest.approx(tuple(yuen))
+
+
+@pytest.mark.parametrize("runs", [3, 5, 10, 30])
+def test_a_95_percent_interval_holds_the_truth_about_that_often(runs):
+    rng = np.random.default_rng(0)
+    for statistic in ("mean", "iqm"):
+        _, low, high = statistics.estimate(rng.normal(size=(runs, 4000)), statistic)
+        assert 0.92 < np.mean((low < 0) & (high > 0)) < 0.98
+    for lead in (0, 1, 2.5):
+        truth = scipy.stats.norm.cdf(lead / np.sqrt(2))
+        found = [statistics.probability_of_improvement(*rng.normal([[lead], [0]], 1, (2, runs))) for _ in range(300)]
+        assert np.mean([low <= truth <= high for _, low, high in found]) > 0.92
+
+
+def test_a_few_runs_never_give_certainty():
+    assert np.isnan(statistics.estimate([500, 500, 500], "mean")[1:]).all()
+    assert np.isnan(statistics.estimate([3], "iqm")[1:]).all()
+    chance, low, high = statistics.probability_of_improvement([4, 5, 6], [1, 2, 3])
+    assert (chance, high) == (1, 1) and low < 0.5  # equals would do this once in 20, which is over 2.5%
 
 
 def test_the_chance_that_a_beats_b():
     assert statistics.probability_of_improvement([1, 2, 3], [2, 2]).value == 3 / 6  # two wins and two ties
-    assert statistics.probability_of_improvement([5, 6], [1, 2]) == (1, 1, 1)
     assert statistics.probability_of_improvement([math.nan, 9], [1, 2]).value == 0.5
 
 
@@ -197,3 +217,45 @@ def test_the_built_in_studies_are_sound_and_both_papers_ship_in_full():
         assert results.finished == runs and results.plan == built_in_studies()[name]
         assert [one.arm for one in results.arms] == results.plan.arms()
         assert all(results.best_policy(one).algorithm == one.arm.algorithm for one in results.arms)
+
+
+def small_study(cli, folder, text, *flags):
+    folder.mkdir(exist_ok=True)
+    (folder / "plan.toml").write_text(f'tasks = "cartpole"\n{text}', encoding="utf-8")
+    result = cli("study", folder / "plan.toml", "--out", folder / "out", "--workers", 1, *flags)
+    return (
+        result[0],
+        list(csv.DictReader((folder / "out" / "runs.csv").read_text(encoding="utf-8").splitlines())),
+        result[2],
+    )
+
+
+def test_the_command_lines_budget_wins_over_the_files(cli, tmp_path):
+    plan = 'algorithms = ["ppo", "a2c"]\nruns = 1\n[settings]\nSteps = 3000\n[settings.a2c]\nepisodes = 7'
+    assert [row["episodes"] for row in small_study(cli, tmp_path, plan, "--episodes", 20)[1]] == ["20", "20"]
+    with pytest.raises(UserError, match="compares budgets"):
+        Plan.parse({"tasks": "cartpole", "algorithms": "ppo", "sweep": {"steps": [5, 9]}}).with_episodes(20)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_is_written_for_runs_without_an_episode_and_names_in_any_script(cli, tmp_path):
+    plan = 'algorithms = ["ppo", "cem"]\nruns = 2\nsteps = 300\n[variants]\n"日本語" = {}\n"𝔸 \U000f0123" = {}'
+    code, rows, _ = small_study(cli, tmp_path, plan)
+    assert code == 0 and [row["episodes"] for row in rows if row["algorithm"] == "cem"] == ["0"] * 4
+    assert "日本語" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_letter_that_the_usual_font_lacks_comes_from_another():
+    assert len(fonts.families_for("a⟀")) == 2 and fonts.drawable("a⟀", "other") == "a⟀"  # Matplotlib ships STIX
+    assert fonts.drawable("\U0010fff0", "other") == "other"
+
+
+@pytest.mark.parametrize("foreign", ["other/out/runs/0-0", "mine/out/runs/0-1", FORMAT_1 / "study" / "runs" / "0-0"])
+def test_a_run_file_from_elsewhere_is_not_reported_as_the_studys_own(cli, tmp_path, foreign):
+    plan = 'algorithms = "ppo"\nruns = 2\nsteps = 600'
+    rows = small_study(cli, tmp_path / "mine", plan)[1]
+    small_study(cli, tmp_path / "other", plan.replace("600", "900"))
+    shutil.copy(tmp_path / f"{foreign}.safetensors", tmp_path / "mine" / "out" / "runs" / "0-0.safetensors")
+    assert Study.open(tmp_path / "mine" / "out").results().finished == 1
+    _, again, said = small_study(cli, tmp_path / "mine", plan)
+    assert again == rows and "another run's" in said

@@ -1,7 +1,10 @@
 """The window, used as a person would use it."""
 
 import csv
+import errno
+import os
 import sys
+from functools import partial
 
 import pytest
 from driver import opened, pixels_like
@@ -14,10 +17,10 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QFileDialog, QLabel, Q
 import upright
 from upright.agents.files import library
 from upright.agents.files.replay import save_replay
-from upright.agents.files.run_folder import RunFolder
 from upright.agents.files.run_status import read_status
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
+from upright.agents.training.run_folder import RunFolder
 from upright.app.gui import dialogs
 from upright.app.gui.form import SettingsForm
 from upright.app.model.launch import MODES
@@ -61,7 +64,7 @@ def test_fly_train_take_over_save_restart_and_replay(qtbot):
         ui.until(lambda: library.entries("replay"))
         ui.key(Key.Key_Right, QTest.keyRelease)
         assert set(ui.cockpit.flight.episode.actions) == {1} and ui.page.levels.value == "real"
-        assert ui.page.bests["real"].text() == f"{ui.cockpit.flight.episode.score:.0f}"
+        ui.until(lambda: ui.page.bests["real"].text() == f"{ui.cockpit.flight.episode.score:.0f}")
 
         page = train(ui, steps=10**8)
         ui.until(lambda: page.progress.solved and ui.cockpit.flight)
@@ -125,7 +128,7 @@ def test_time_travel_survives_a_restart_and_plots_export(qtbot, tmp_path):
             ui.window.files.export_plot(), choose(ui, tmp_path / name)
     assert (tmp_path / "a.png").read_bytes()[1:4] == b"PNG" and b"<svg" in (tmp_path / "a.svg").read_bytes()
     rows = [row for row in csv.reader((tmp_path / "a.csv").read_text().splitlines()) if row[0] == "episodes"]
-    assert [float(row[2]) for row in rows] == finished(steps=12_000).episodes["return"].tolist()
+    assert [float(row[2]) for row in rows] == finished(steps=12_000, seed=1).episodes["return"].tolist()
 
 
 def test_a_bad_setting_or_file_gets_a_message_and_the_window_lives_on(qtbot, tmp_path):
@@ -205,14 +208,20 @@ def test_the_library_drop_rename_race_and_trash(qtbot, tmp_path):
     shipped("two-poles-cem").save(tmp_path / "gift.safetensors")
     with opened(qtbot, path=mine) as ui:
         shelf = ui.page.library
-        shelf.tree.setFocus(), ui.key(Key.Key_F2)
+        ui.until(lambda: shelf.selection)
+        shelf.table.setFocus(), ui.key(Key.Key_F2)
         ui.dialogs()[0].findChild(QComboBox).setEditText("<i>ours & théirs")
         ui.answer("Rename")
         (entry,) = library.entries("policy")
         assert entry.name.endswith("ours & théirs") and entry.name in ui.page.title.text()
-        shelf.tree.topLevelItem(1).child(0).setSelected(True), ui.frames()
+        ui.until(lambda: ui.desk.library.current)
+        first_shipped = shelf.table.visualRect(shelf.rows.index(3, 0)).center()
+        ctrl_click = partial(
+            ui.click, shelf.table.viewport(), stateKey=Qt.KeyboardModifier.ControlModifier, pos=first_shipped
+        )
+        ctrl_click(), ui.frames()
         assert len(ui.page.arena.race.lanes) == 2 and all(stage.paints for stage in ui.page.arena.stages[:2])
-        shelf.tree.topLevelItem(1).child(0).setSelected(False)
+        ctrl_click()
         if sys.platform == "linux":  # elsewhere the trash would be the user's own
             shelf.ask_to_delete(), ui.answer("Move to the trash")
             assert not library.entries("policy") and (tmp_path / "share" / "Trash" / "files" / entry.path.name).exists()
@@ -329,3 +338,95 @@ def test_a_long_name_in_a_message_keeps_the_dialog_on_the_screen(qtbot):
         dialogs.tell(ui.window, "Not opened", "x" * 400 + " is not a policy.")
         assert ui.dialogs()[-1].width() <= ui.window.screen().availableSize().width()
         ui.answer("OK")
+
+
+def test_training_again_takes_a_new_seed_unless_the_user_typed_one(qtbot):
+    with opened(qtbot) as ui:
+        page, seeds = train(ui, steps=500), []
+        for typed in (None, None, "0"):
+            ui.until(lambda: page.trainer is None)
+            if typed:
+                ui.type(page.setup.options.fields["seed"], typed)
+            ui.click(page.go)
+            assert ("the same run" if typed else "a new seed") in ui.window.notice.text()
+            ui.until(lambda: page.progress)
+            seeds.append(page.progress.curves.config.options.seed)
+        assert seeds == [1, 2, 0]
+
+
+def test_edits_outlast_a_look_at_another_task_algorithm_or_preset(qtbot):
+    with opened(qtbot, algorithm="ppo", task=CART) as ui:
+        setup = ui.page.setup
+        ui.type(setup.settings.fields["gamma"], "0.5"), ui.type(setup.options.fields["steps"], "777")
+        ui.type(setup.params.fields["gravity"], "3")
+        edited = setup.config()
+        ui.click(setup.tiles.tiles["lander"])
+        assert setup.config() == resolve("lander", "ppo", {"gamma": 0.5, "steps": 777})
+        ui.click(setup.tiles.tiles["cartpole"]), ui.click(setup.presets.buttons["textbook"])
+        assert setup.config().settings == resolve("cartpole", "ppo", preset="textbook").settings
+        for name in ("dqn", "ppo"):
+            setup.algorithms.set(name), setup.algorithms.chosen.emit(name)
+        ui.click(setup.presets.buttons["tuned"])
+        assert setup.config() == edited and setup.edits.text() == "Changed: gamma, steps, gravity"
+        ui.click(setup.reset)
+        assert setup.config() == resolve("cartpole", "ppo") and not setup.edits.isVisible()
+
+
+def test_a_change_made_while_preparing_stays_in_the_form(qtbot):
+    with opened(qtbot, algorithm="ppo", task=CART, pace="step") as ui:
+        page = ui.page
+        ui.click(page.go)
+        assert page.progress is None
+        ui.type(page.setup.settings.fields["learning_rate"], "0.003")
+        ui.until(lambda: page.progress and page.progress.settings.learning_rate == 0.003)
+        assert page.setup.settings.fields["learning_rate"].edit.text() == "0.003"
+
+
+def test_a_time_is_forecast_only_from_this_computers_clock(qtbot):
+    with opened(qtbot, algorithm="ppo", task=CART) as ui:
+        assert ui.page.setup.forecast.text().endswith(" steps.")
+        page = train(ui, until_solved=True)
+        ui.until(lambda: page.trainer is None)
+        run = page.progress.curves.evaluations[-1]
+        assert "on this computer" in page.setup.forecast.text()
+        assert 0 < int(ui.desk.recall("speed/cartpole ppo")) < run["step"] / run["seconds"]  # CPU time alone flatters
+
+
+@pytest.mark.parametrize("way_out", ["Try again", "Save elsewhere…", "Discard it"])
+def test_a_run_that_cannot_be_saved_at_its_end_waits_for_the_user(qtbot, home, tmp_path, monkeypatch, way_out):
+    replace, full = os.replace, [home]
+
+    def refuse(draft, target):
+        if any(folder in target.parents for folder in full):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        replace(draft, target)
+
+    (tmp_path / "stick").mkdir()
+    with opened(qtbot) as ui:
+        page = train(ui, "step", steps=3000)
+        monkeypatch.setattr(os, "replace", refuse)
+        page.set_pace("full")
+        ui.until(lambda: page.trainer.unsaved)
+        assert "No space" in ui.answer("Try again")
+        ui.until(lambda: page.trainer.unsaved)
+        if way_out == "Try again":
+            full.clear()
+        ui.answer(way_out)
+        if way_out == "Save elsewhere…":
+            choose(ui, tmp_path / "stick")
+        ui.until(lambda: page.trainer is None)
+        assert ("The run is in" in ui.window.notice.text()) == (way_out != "Discard it")
+        assert ("library" in ui.window.notice.text()) == (way_out == "Try again")
+        assert read_status(page.folder).steps == (0 if way_out == "Discard it" else page.progress.steps)
+
+
+def test_a_suffix_is_never_added_over_an_existing_file_without_asking(qtbot, tmp_path):
+    (tmp_path / "plot.csv").write_text("keep")
+    with opened(qtbot) as ui:
+        chosen = []
+        dialogs.choose_target(ui.window, "Save", "plot", {".png": "Picture", ".csv": "Table"}, chosen.append)
+        dialog = ui.dialogs()[-1]
+        assert dialog.selectedFiles()[0].endswith("plot.png")
+        dialog.filterSelected.emit(""), dialog.selectNameFilter("Table (*.csv)"), choose(ui, tmp_path / "plot")
+        assert not chosen and "plot.csv already exists" in ui.answer("Replace it")
+        assert chosen == [tmp_path / "plot.csv"]

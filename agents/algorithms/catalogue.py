@@ -4,6 +4,7 @@ import re
 from typing import Any, TypeVar
 
 from ...sim.errors import UserError, find_name, match_name
+from ..registry import claim_name
 from .a2c import A2c
 from .actor_critic import ActorCritic
 from .cem import Cem
@@ -32,6 +33,7 @@ def register_algorithm(algorithm: _A) -> _A:
         raise UserError(f"{algorithm.__name__} needs a `name` of lower-case letters, digits and dashes.")
     if find_name(name, [*(one.name for one in BUILT_IN), *_OTHER_TITLES]):
         raise UserError(f"The algorithm name '{name}' is taken.")
+    claim_name(name, algorithm, ALGORITHMS, "algorithm")
     if not hasattr(algorithm, "Settings"):
         raise UserError(f"{algorithm.__name__} needs a `Settings` class.")
     algorithm.title = vars(algorithm).get("title", name)

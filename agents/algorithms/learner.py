@@ -13,11 +13,12 @@ from ...sim.worlds import Worlds, first_seed
 from ..networks.functions import Function
 from ..networks.network import Engine, Network, random_layers
 from ..policy import Kind, Policy, Population
+from .attributes import objects_in, restored, stored
 from .rules import linear, sample, softmax
 from .settings import AgentSettings, NetworkSettings, RewardSettings
 
 S = TypeVar("S", bound=AgentSettings)
-_PLAIN = (np.ndarray, np.generic, int, float, str, list, tuple, dict, type(None))
+_GIVEN = ("settings", "task", "engine", "rng", "_names_at_setup", "_objects_at_setup")
 
 
 class Brain(NamedTuple):
@@ -59,6 +60,7 @@ class Learner(ABC, Generic[S]):
         scaling = input_scaling(task, settings)
         self.worlds = Worlds(task, self.world_count(), first_seed(seed), *scaling, reward_scale, self.in_rounds)
         self.setup()
+        self._names_at_setup, self._objects_at_setup = set(self.attributes()), set(objects_in(self.attributes()))
 
     @abstractmethod
     def setup(self) -> None:
@@ -117,26 +119,24 @@ class Learner(ABC, Generic[S]):
             steps=worlds.steps, population=population,
         )  # fmt: skip
 
+    def attributes(self) -> dict[str, Any]:
+        """All that a checkpoint has to hold."""
+        return {name: value for name, value in vars(self).items() if name not in _GIVEN}
+
     def state(self) -> dict[str, Any]:
-        state: dict[str, Any] = {"rng": self.rng.bit_generator.state}
-        for name, value in vars(self).items():
-            if hasattr(value, "restore"):
-                state[name] = value.state()
-            elif isinstance(value, _PLAIN):
-                state[name] = value
-            elif name not in ("settings", "task", "engine", "rng"):
-                raise UserError(
-                    f"{self.title} keeps a {type(value).__name__} in self.{name}, which a checkpoint cannot hold. "
-                    "Use numbers, arrays and lists, or give it state() and restore(state) methods."
-                )
-        return state
+        attributes = self.attributes()
+        return {
+            "rng": self.rng.bit_generator.state,
+            "attributes": stored(attributes, self._objects_at_setup, self.title),
+            "made_later": sorted(set(attributes) - self._names_at_setup),
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            mine: Any = getattr(self, name, None)
-            if name == "rng":
-                self.rng.bit_generator.state = value
-            elif hasattr(mine, "restore"):
-                mine.restore(value)
-            else:
-                setattr(self, name, value)
+        """A gap or a stranger is refused: the run would otherwise go on from something that it never learnt."""
+        found, expected = set(state["attributes"]), self._names_at_setup | set(state["made_later"])
+        if gaps := expected - found:
+            raise UserError(f"it lacks '{min(gaps)}', which {self.title} needs.")
+        if strangers := found - expected:
+            raise UserError(f"it holds '{min(strangers)}', which {self.title} does not have.")
+        vars(self).update(restored(state["attributes"], self.attributes(), self.network))
+        self.rng.bit_generator.state = state["rng"]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.arrays import Array, kernel
+from ...sim.arrays import Array, fill, kernel
 from ...sim.errors import UserError
 from ...sim.worlds import Step, Worlds
 
@@ -51,7 +51,7 @@ class Rollout:
     def restore(self, state: dict[str, Any]) -> None:
         self.added = int(state["added"])
         for name in _COLUMNS:
-            getattr(self, name)[: self.added] = state[name]
+            fill(getattr(self, name)[: self.added], state[name])
 
 
 class Batch(NamedTuple):

@@ -29,13 +29,30 @@ def home(*parts: str) -> Path:
     return Path(root).expanduser().absolute().joinpath(*parts)
 
 
+def exists(path: Path) -> bool:
+    """False too for a name that is too long or a folder that is closed. Reading or writing then names the cause."""
+    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises for those
+
+
+def listed(folder: Path) -> list[Path]:
+    """What is in a folder, or nothing if it cannot be read."""
+    try:
+        return list(folder.iterdir())
+    except OSError:
+        return []
+
+
+class CannotWrite(UserError):
+    """The disk's fault, so another try or another place may work."""
+
+
 @contextlib.contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Turn a full disk or a read-only folder into a message."""
     try:
         yield
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from error
+        raise CannotWrite(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def write_atomically(path: Path, data: bytes | str) -> None:
@@ -76,20 +93,26 @@ def file_name(text: str) -> str:
 
 
 @contextlib.contextmanager
-def reading(path: Path, what: str, limit: int) -> Iterator[None]:
-    """Refuse a missing, empty or oversized file, and turn whatever its contents raise into a message naming it."""
+def reading(path: Path, what: str, limit: int | None = None) -> Iterator[None]:
+    """Turn whatever a file raises into a message naming it. With a `limit`, first refuse one that is missing, empty
+    or too large."""
     try:
-        if not path.is_file():
-            raise UserError("it is a folder." if path.is_dir() else "there is no such file.")
-        if (size := path.stat().st_size) == 0:
-            raise UserError("the file is empty.")
-        if size > limit:
-            raise UserError(f"it is {size / MB:,.0f} MB, and the limit is {limit / MB:,.0f} MB.")
+        if limit is not None:
+            _check_size(path, limit)
         yield
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
         if isinstance(error, UserError) and type(error) is not UserError:
             raise  # a caller may act on its kind
         raise UserError(f"Cannot read the {what} {path}: {_reason(error)}") from error
+
+
+def _check_size(path: Path, limit: int) -> None:
+    if not path.is_file():
+        raise UserError("it is a folder." if path.is_dir() else "there is no such file.")
+    if (size := path.stat().st_size) == 0:
+        raise UserError("the file is empty.")
+    if size > limit:
+        raise UserError(f"it is {size / MB:,.0f} MB, and the limit is {limit / MB:,.0f} MB.")
 
 
 def _reason(error: Exception) -> str:

@@ -1,23 +1,25 @@
 """Everything there is to watch: shipped policies, and the user's own policies, runs and replays."""
 
 import contextlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import lru_cache
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from ...sim.errors import UserError, find_name
 from ..policy import Policy
-from .disk import SAVED_MODELS, claim, file_name, home, writing
+from .disk import SAVED_MODELS, claim, exists, file_name, home, listed, writing
 from .policy_file import SUFFIX, read_info
 from .replay import load_replay
-from .run_status import CHECKPOINT, in_use, lock_of, read_status
+from .run_status import CHECKPOINT, SNAPSHOTS, in_use, lock_of, read_status, snapshot_limit
 
 Shelf = Literal["shipped", "policy", "run", "replay"]
+SHELVES: tuple[Shelf, ...] = ("policy", "run", "replay", "shipped")  # of two items with one name, the first wins
+_PLACES = {"policy": ("policies", SUFFIX), "run": ("runs", ""), "replay": ("replays", ".json")}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Entry:
     """One item. If its file cannot be read, `problem` says why and the rest is blank."""
 
@@ -29,76 +31,129 @@ class Entry:
     level: str = ""
     marks: str = ""  # why a replay does not rank
     problem: str = ""
+    size: int = 0  # of a run, in bytes
+    checkpoint_size: int = 0
+    unfinished: bool = False  # a run that was training when it was last saved
 
     @property
     def name(self) -> str:
-        return self.path.name if self.shelf == "run" else self.path.stem
+        return _name(self.shelf, self.path)
 
 
-@lru_cache(maxsize=8192)
-def _read(shelf: Shelf, path: Path, file: Path, _version: tuple[int, int]) -> Entry:
-    if shelf != "replay":
-        info = read_info(file)
-        return Entry(shelf, path, info.task, info.algorithm, info.score)
-    replay = load_replay(file)
+def _name(shelf: Shelf, path: Path) -> str:
+    return path.name if shelf == "run" else path.stem
+
+
+def _read(shelf: Shelf, path: Path) -> Entry:
+    try:
+        if shelf != "replay":
+            info = read_info(path / f"best{SUFFIX}" if shelf == "run" else path)
+            return Entry(shelf, path, info.task, info.algorithm, info.score)
+        replay = load_replay(path)
+    except UserError as error:
+        return Entry(shelf, path, problem=str(error))
     marks = "rewound" if replay.rewound else "assisted" if replay.assisted or replay.yours is not None else "practice"
     return Entry(shelf, path, replay.task, score=replay.score, level=replay.level, marks="" if replay.ranks else marks)
 
 
-def _entry(shelf: Shelf, path: Path) -> Entry:
-    file = path / f"best{SUFFIX}" if shelf == "run" else path
-    try:
-        stat = file.stat()
-        return _read(shelf, path, file, (stat.st_mtime_ns, stat.st_size))
-    except (UserError, OSError) as error:
-        return Entry(shelf, path, problem=str(error))
+def _sizes(folder: str | Path) -> Iterator[tuple[str, int]]:
+    with contextlib.suppress(OSError), os.scandir(folder) as items:
+        for item in items:
+            if item.is_dir(follow_symlinks=False):
+                yield from _sizes(item.path)
+            else:
+                with contextlib.suppress(OSError):  # a save may have just replaced it
+                    yield item.name, item.stat().st_size
 
 
-def _newest_first(folder: Path, keep: Callable[[Path], bool]) -> list[Path]:
-    times = {}
-    for path in filter(keep, folder.glob("*")):
+def _read_run(folder: Path) -> Entry:
+    sizes, unfinished = list(_sizes(folder)), False
+    with contextlib.suppress(UserError):
+        unfinished = read_status(folder).state in ("running", "crashed")
+    checkpoint = sum(size for name, size in sizes if name == CHECKPOINT)
+    total = sum(size for _, size in sizes)
+    return replace(_read("run", folder), size=total, checkpoint_size=checkpoint, unfinished=unfinished)
+
+
+def _versions(shelf: Shelf) -> dict[Path, tuple[int, int]]:
+    """Each item's time and size, the newest first. Every save of a run changes its folder's time."""
+    if shelf == "shipped":
+        return dict.fromkeys(sorted(SAVED_MODELS.glob(f"*{SUFFIX}")), (0, 0))
+    (folder, suffix), found = _PLACES[shelf], []
+    for path in listed(home(folder)):
         with contextlib.suppress(OSError):  # another copy of the app may have just removed it
-            times[path] = path.stat().st_mtime_ns
-    return sorted(times, key=times.__getitem__, reverse=True)
+            if path.suffix.lower() == suffix if suffix else path.is_dir():
+                found.append((path, ((stat := path.stat()).st_mtime_ns, stat.st_size)))
+    return dict(sorted(found, key=lambda pair: pair[1], reverse=True))
 
 
 def run_folders() -> list[Path]:
-    return _newest_first(home("runs"), Path.is_dir)
+    return list(_versions("run"))
 
 
 def entries(shelf: Shelf) -> list[Entry]:
-    if shelf == "shipped":
-        paths = sorted(SAVED_MODELS.glob(f"*{SUFFIX}"))
-    elif shelf == "run":
-        paths = run_folders()
-    else:
-        folder, suffix = ("replays", ".json") if shelf == "replay" else ("policies", SUFFIX)
-        paths = _newest_first(home(folder), lambda path: path.suffix.lower() == suffix)
-    return [_entry(shelf, path) for path in paths]
+    return Scanner().shelf(shelf)
+
+
+@dataclass(frozen=True)
+class Listing:
+    """The whole library at one moment."""
+
+    shelves: dict[Shelf, list[Entry]]
+    personal_bests: dict[tuple[str, str], float] = field(default_factory=dict)  # by task and level
+    disk_use: tuple[int, int] = (0, 0)  # the bytes that runs take, and how many of those are checkpoints
+    crashed_run: Path | None = None  # the latest whose program died while it was training
+
+    def on_task(self, task: str, *shelves: Shelf) -> list[Entry]:
+        """The highest score first."""
+        found = [entry for shelf in shelves for entry in self.shelves.get(shelf, []) if entry.task == task]
+        return sorted(found, key=lambda one: (one.algorithm == "lqr", -(one.score or 0), one.algorithm != "ppo"))
+
+
+class Scanner:
+    """Reads the library, and after that only what has changed. `pause` is called between files."""
+
+    def __init__(self) -> None:
+        self._known: dict[Shelf, dict[Path, tuple[tuple[int, int], Entry]]] = {}
+
+    def shelf(self, shelf: Shelf, pause: Callable[[], object] = lambda: None) -> list[Entry]:
+        before, now = self._known.get(shelf, {}), {}
+        for path, version in _versions(shelf).items():
+            known = before.get(path)
+            if known is None or known[0] != version or known[1].problem or known[1].unfinished:
+                pause()
+                known = version, _read_run(path) if shelf == "run" else _read(shelf, path)
+            now[path] = known
+        self._known[shelf] = now
+        return [entry for _, entry in now.values()]
+
+    def scan(self, pause: Callable[[], object] = lambda: None) -> Listing:
+        shelves = {shelf: self.shelf(shelf, pause) for shelf in SHELVES}
+        bests: dict[tuple[str, str], float] = {}
+        for entry in shelves["replay"]:
+            if entry.score is not None and not entry.marks:
+                bests[entry.task, entry.level] = max(entry.score, bests.get((entry.task, entry.level), entry.score))
+        runs = shelves["run"]
+        used = sum(run.size for run in runs), sum(run.checkpoint_size for run in runs)
+        crashed = (run.path for run in runs if run.unfinished and run.checkpoint_size and not in_use(run.path))
+        return Listing(shelves, bests, used, next(crashed, None))
 
 
 def best_shipped(task: str) -> Entry | None:
     """The highest-scoring learnt policy that ships for a task."""
-    mine = [entry for entry in entries("shipped") if entry.task == task and entry.algorithm != "lqr"]
-    return max(mine, key=lambda entry: (entry.score or 0, entry.algorithm == "ppo"), default=None)
-
-
-def personal_bests() -> dict[tuple[str, str], float]:
-    """The best score that ranks, by task and level."""
-    bests: dict[tuple[str, str], float] = {}
-    for entry in entries("replay"):
-        if entry.score is not None and not entry.marks:
-            bests[entry.task, entry.level] = max(entry.score, bests.get((entry.task, entry.level), entry.score))
-    return bests
+    return next(iter(Listing({"shipped": entries("shipped")}).on_task(task, "shipped")), None)
 
 
 def find_file(typed: str) -> Path:
-    """A path as typed or, if nothing is there, the library item of that name."""
-    if (path := Path(typed)).exists():
+    """A path as typed or, if nothing is there, the library item of that name. No name holds a slash or a suffix."""
+    path = Path(typed)
+    if exists(path) or path.name != typed or "\\" in typed or path.suffix.lower() in (SUFFIX, ".json", ".zip"):
         return path
-    shelves: tuple[Shelf, ...] = ("policy", "run", "replay", "shipped")
-    named = {entry.name: entry.path for shelf in reversed(shelves) for entry in entries(shelf)}
-    return named.get(typed) or named.get(find_name(typed, named) or "", path)
+    named = {_name(shelf, found): found for shelf in reversed(SHELVES) for found in _versions(shelf)}
+    alike = [typed] if typed in named else [name for name in named if find_name(typed, [name])]
+    if len(alike) > 1:
+        raise UserError(f"'{typed}' could be {' or '.join(map(repr, sorted(alike)))}. Give the exact name.")
+    return named[alike[0]] if alike else path
 
 
 def _checked_name(name: str) -> str:
@@ -134,31 +189,24 @@ def rename(entry: Entry, name: str) -> Path:
         return entry.path.rename(target)
 
 
-def disk_use() -> tuple[int, int]:
-    """The bytes that runs take, and how many of those are checkpoints."""
-    sizes = {}
-    for path in home("runs").rglob("*"):
-        with contextlib.suppress(OSError):
-            sizes[path] = path.stat().st_size if path.is_file() else 0
-    return sum(sizes.values()), sum(size for path, size in sizes.items() if path.name == CHECKPOINT)
+def _spare_snapshots(folder: Path) -> list[Path]:
+    """Those past the limit that a run keeps to today, evenly chosen."""
+    paths = [path for path in listed(folder / SNAPSHOTS) if path.suffix == SUFFIX and path.stem.isdecimal()]
+    paths.sort(key=lambda path: int(path.stem))
+    limit = snapshot_limit(paths[-1].stat().st_size) if paths else 2
+    kept = {round(n * (len(paths) - 1) / (limit - 1)) for n in range(limit)}
+    return [path for index, path in enumerate(paths) if index not in kept and limit < snapshot_limit(0)]
 
 
 def clear_checkpoints() -> int:
-    """Remove the checkpoints of runs that have finished, and return the bytes freed. Policies and curves stay."""
+    """Remove what finished runs can spare, and return the bytes freed. Their policies and curves stay."""
     freed = 0
     for folder in run_folders():
         with contextlib.suppress(UserError, OSError), lock_of(folder).acquire(timeout=0):
             if read_status(folder).state in ("budget", "solved", "diverged"):
-                size = (folder / CHECKPOINT).stat().st_size
-                (folder / CHECKPOINT).unlink()
-                freed += size
+                for path in filter(exists, [*_spare_snapshots(folder), folder / CHECKPOINT]):
+                    size = path.stat().st_size
+                    path.unlink()
+                    freed += size
+                    os.utime(folder)
     return freed
-
-
-def crashed_run() -> Path | None:
-    """The latest run whose program died while it was training."""
-    for folder in run_folders():
-        with contextlib.suppress(UserError):
-            if read_status(folder).state == "crashed" and (folder / CHECKPOINT).exists():
-                return folder
-    return None

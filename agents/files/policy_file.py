@@ -80,11 +80,15 @@ def save_policy(policy: Policy, path: Path) -> None:
     write_atomically(path, pack(policy_state(policy), "policy", FORMAT))
 
 
+def policy_path(path: Path) -> Path:
+    """The file itself, or a run folder's best policy."""
+    with reading(path, "policy"):
+        return best if (best := path / f"best{SUFFIX}").is_file() else path
+
+
 def load_policy(path: str | Path) -> Policy:
     """Read a policy file, or the best policy of a run folder. Raises `UserError` naming what is wrong with it."""
-    path = Path(path)
-    if (path / f"best{SUFFIX}").is_file():
-        path /= f"best{SUFFIX}"
+    path = policy_path(Path(path))
     with reading(path, "policy", MAX_BYTES):
         return policy_from_state(unpack(path, "policy", FORMAT))
 

@@ -8,22 +8,32 @@ import filelock
 
 from .disk import MB, check_format, reading
 
-FORMAT = 1
+FORMAT = 2  # of a run's status and checkpoint
 STATUS = "status.json"
 CHECKPOINT = "checkpoint.safetensors"
+SNAPSHOTS = "snapshots"
+LOCK = ".lock"
+MAX_SNAPSHOTS = 40
+SNAPSHOT_BYTES = 48 * MB  # for all of a run's
 
 
 @dataclass(frozen=True)
 class Status:
-    state: str  # running, stopped, budget, solved or diverged; `read_status` adds crashed
+    state: str  # running, stopped, budget, solved, diverged or failed; `read_status` adds crashed
     steps: int
     episodes: int
     solved: bool
+    error: str = ""  # what made it fail
+
+
+def snapshot_limit(size: int) -> int:
+    """How many snapshots of that many bytes a run keeps."""
+    return min(max(SNAPSHOT_BYTES // max(size, 1), 2), MAX_SNAPSHOTS)
 
 
 def lock_of(folder: Path) -> filelock.BaseFileLock:
     """The system releases it when its holder dies, however that happens."""
-    return filelock.FileLock(folder / ".lock", thread_local=False)
+    return filelock.FileLock(folder / LOCK, thread_local=False)
 
 
 def in_use(folder: Path) -> bool:
@@ -40,5 +50,6 @@ def read_status(folder: Path) -> Status:
     with reading(folder / STATUS, "run status", MB):
         found = json.loads((folder / STATUS).read_bytes())
         check_format(found["format"], FORMAT)
-        status = Status(str(found["state"]), int(found["steps"]), int(found["episodes"]), bool(found["solved"]))
+        counts = int(found["steps"]), int(found["episodes"])
+        status = Status(str(found["state"]), *counts, bool(found["solved"]), str(found.get("error", "")))
     return replace(status, state="crashed") if status.state == "running" and not in_use(folder) else status

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array, kernel
+from ...sim.arrays import Array, fill, kernel
 from .functions import Layers, layer_views
 from .network import ADAM, Diverged, Network
 
@@ -153,7 +153,7 @@ def _follow(weights: Array, other: Array, share: float) -> None:
 
 class CompiledNetwork(Network):
     def __init__(self, start: Layers, optimiser: str = "adam", max_norm: float = 0.0) -> None:
-        self.weights = start.weights.copy()
+        self.weights, self.outputs = start.weights.copy(), start.outputs
         self._shape, self._activation = start.sizes, start.activation
         self._sizes, self._width, self._relu = np.array(start.sizes), sum(start.sizes), start.activation == "relu"
         self._adam, self._max_norm = optimiser == "adam", float(max_norm)
@@ -207,4 +207,6 @@ class CompiledNetwork(Network):
         return {"weights": self.weights, "moments": self._moments, "updates": self._updates}
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.weights[:], self._moments[:], self._updates = state["weights"], state["moments"], int(state["updates"])
+        fill(self.weights, state["weights"])
+        fill(self._moments, state["moments"])
+        self._updates = int(state["updates"])

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ...sim.errors import UserError
+from ...sim.errors import UserError, find_name
+from ..registry import claim_name
 
 _Factory = TypeVar("_Factory", bound=Callable[[int, int], Any])
 
@@ -12,10 +13,11 @@ NETWORKS: dict[str, Callable[[int, int], Any]] = {}
 
 def register_network(name: str) -> Callable[[_Factory], _Factory]:
     """Offer a `torch.nn.Module` class, or a function, that is called with (inputs, outputs)."""
-    if name == "mlp":
+    if find_name(name, ["mlp"]):
         raise UserError("The network name 'mlp' is taken.")
 
     def register(factory: _Factory) -> _Factory:
+        claim_name(name, factory, NETWORKS, "network")
         NETWORKS[name] = factory
         return factory
 

@@ -1,6 +1,8 @@
 """Frozen functions from a batch of scaled observations to one row of outputs each. A policy is made of these."""
 
+import zlib
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -22,6 +24,23 @@ class Function(ABC):
     @abstractmethod
     def state(self) -> dict[str, Any]:
         """Its `type` and everything that defines it, as plain values and arrays."""
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in _arrays(self.state()))
+
+    @property
+    def fingerprint(self) -> tuple[int, ...]:
+        """Equal for equal weights."""
+        return tuple(zlib.crc32(np.ascontiguousarray(array).data) for array in _arrays(self.state()))
+
+
+def _arrays(tree: Any) -> Iterator[Array]:
+    if isinstance(tree, np.ndarray):
+        yield tree
+    elif isinstance(tree, dict | list):
+        for item in tree.values() if isinstance(tree, dict) else tree:
+            yield from _arrays(item)
 
 
 def layer_views(weights: Array, sizes: tuple[int, ...]) -> list[tuple[Array, Array]]:

@@ -26,6 +26,8 @@ class Network(ABC):
     network.descend(gradient_of_loss_at(outputs), learning_rate)
     """
 
+    outputs: int
+
     @abstractmethod
     def __call__(self, x: Array) -> Array:
         """The outputs for a batch, leaving a pending `forward` undisturbed."""
@@ -88,7 +90,7 @@ def check_size(sizes: tuple[int, ...]) -> None:
 
 
 def random_layers(sizes: tuple[int, ...], activation: str, output_gain: float, rng: np.random.Generator) -> Layers:
-    """Starting weights that keep each layer's variance. A small `output_gain` starts a policy undecided."""
+    """Starting weights that keep each layer's variance. An `output_gain` of 0 starts with no preference at all."""
     check_size(sizes)
     layers = layer_views(np.zeros(weight_count(sizes), np.float32), sizes)
     for index, (matrix, _) in enumerate(layers):

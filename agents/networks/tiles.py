@@ -76,6 +76,3 @@ class Tiles(Function):
 
     def state(self) -> dict[str, Any]:
         return {"type": "tiles", "table": self.table, "offsets": self.offsets, "multipliers": self.multipliers}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self.table[:], self.multipliers[:] = state["table"], state["multipliers"]

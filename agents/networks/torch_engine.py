@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from ...sim.arrays import Array
-from ...sim.errors import UserError
+from ...sim.errors import Unavailable, UserError
 from .custom import network_factory
 from .functions import Function, Layers
 from .network import ADAM, Diverged, Network
@@ -36,7 +36,7 @@ def _device(name: str) -> torch.device:
     try:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise UserError(f"The device '{name}' is not available: {str(error).splitlines()[0][:200]}") from None
+        raise Unavailable(f"The device '{name}' is not available: {str(error).splitlines()[0][:200]}") from None
     return torch.device(name)
 
 
@@ -83,6 +83,7 @@ class ModuleFunction(Function):
 class TorchNetwork(Network):
     def __init__(self, start: Layers, optimiser: str, max_norm: float, device: str, network: str) -> None:
         self._start, self._network, self._max_norm, self._device = start, network, max_norm, _device(device)
+        self.outputs = start.outputs
         seed = zlib.crc32(start.weights.tobytes())  # `start` was drawn from the run's generator
         module = sequential(start) if network == "mlp" else _custom(network, start.inputs, start.outputs, seed)
         self.module = module.to(self._device)
@@ -145,4 +146,7 @@ class TorchNetwork(Network):
             int(index): {name: torch.tensor(array) for name, array in values.items()}
             for index, values in state["optimiser"].items()
         }
+        for index, values in moments.items():
+            if index >= len(self._parameters) or {"step", "exp_avg", "exp_avg_sq"} != set(values):
+                raise ValueError("its optimiser is not this network's")
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": moments})

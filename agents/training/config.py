@@ -1,7 +1,7 @@
 """Everything that decides a run, resolved from a preset, a file and the user's own values."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -19,7 +19,8 @@ from ..networks.network import Engine
 FORMAT = 1
 PRESETS = ("tuned", "textbook")
 DEFAULT_STEPS = 300_000
-_TABLES = ("settings", "task_settings")
+_HEAD = ("format", "task", "algorithm", "preset", "changes")
+_TABLES = {"settings": "algorithm", "task_settings": "task"}
 
 
 class RunOptions(Settings):
@@ -96,13 +97,24 @@ def _take(values: dict[str, Any], name: str) -> Any:
     return None if key is None else values.pop(key)
 
 
-def _flatten(layer: dict[str, Any]) -> list[tuple[str, Any]]:
-    pairs = [(key, value) for key, value in layer.items() if not isinstance(value, Mapping)]
+def _sorted_out(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dict[tuple[str, str], Any]:
+    """Each value by its group and its name. A plugin may share a name with a task, so a table or a prefix decides."""
+    entries = [("", key, value) for key, value in layer.items() if not isinstance(value, Mapping)]
     for key, table in layer.items():
         if isinstance(table, Mapping):
-            match_name(key, _TABLES, "table")
-            pairs += table.items()
-    return pairs
+            entries += [(_TABLES[match_name(key, _TABLES, "table")], *item) for item in table.items()]
+    found: dict[tuple[str, str], Any] = {}
+    for group, key, value in entries:
+        if (prefix := key.partition(".")[0].lower()) in groups and "." in key:
+            group, key = prefix, key.partition(".")[2]
+        name = match_name(key, dict.fromkeys(name for kind in groups.values() for name in kind.model_fields), "setting")
+        owners = [one for one, kind in groups.items() if name in kind.model_fields]
+        if group not in owners and owners == ["task", "algorithm"]:
+            raise UserError(f"The task and the algorithm both have '{name}'. Write task.{name} or algorithm.{name}.")
+        if (place := (group if group in owners else owners[0], name)) in found:
+            raise UserError(f"'{name}' is given twice.")
+        found[place] = value
+    return found
 
 
 def resolve(
@@ -113,12 +125,24 @@ def resolve(
     A mapping holds run options, task settings and algorithm settings by name, side by side or in the tables that
     `RunConfig.to_dict` writes. With `task` or `algorithm` None, a mapping must name it.
     """
+    return _resolve(task, algorithm, layers, preset, over_preset=True)
+
+
+def stored_config(values: Mapping[str, Any]) -> RunConfig:
+    """What `RunConfig.to_dict` wrote. Today's presets play no part in it."""
+    return _resolve(None, None, [values], None, over_preset=False)
+
+
+def _resolve(
+    task: str | Task | None,
+    algorithm: str | None,
+    layers: Sequence[Mapping[str, Any]],
+    preset: str | None,
+    over_preset: bool,
+) -> RunConfig:
     sources = [dict(layer) for layer in layers]
-    named: dict[str, Any] = {}
-    for source in sources:
-        for key in ("format", "task", "algorithm", "preset", "changes"):
-            if (value := _take(source, key)) is not None:
-                named[key] = value
+    heads = [{key: value for key in _HEAD if (value := _take(source, key)) is not None} for source in sources]
+    named = {key: value for head in heads for key, value in head.items()}
     check_format(named.get("format", FORMAT), FORMAT)
     if not isinstance(task, Task):
         task = get_task(task, may_import=True) if task else get_task(str(named["task"]))
@@ -128,21 +152,24 @@ def resolve(
     if get_task(str(named["task"])).name != task.name if "task" in named else False:
         raise UserError(f"The settings are for the task '{named['task']}', not for '{task.name}'.")
     preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
+    for head in heads:
+        if "format" in head and not find_name(str(head.get("preset", preset)), [preset]):
+            raise UserError(
+                f"The file holds a whole '{head['preset']}' run, so the preset '{preset}' would change nothing. "
+                "Give one or the other."
+            )
 
-    groups: tuple[type[Settings], ...] = (RunOptions, type(task.params), learner.Settings)
-    known = [name for group in groups for name in group.model_fields]
-    values: dict[str, Any] = {"steps": DEFAULT_STEPS}
-    for source in (preset_values(task, learner, preset), *sources):
-        layer: dict[str, Any] = {}
-        for key, value in _flatten(source):
-            name = match_name(key.removeprefix("task."), known, "setting")
-            if name in layer:
-                raise UserError(f"'{name}' is given twice.")
-            layer[name] = value
-        if "steps" in layer or "episodes" in layer:  # a new budget replaces the old one, whatever its unit
-            values |= {"steps": 0, "episodes": 0}
+    groups: dict[str, type[Settings]] = {"run": RunOptions, "task": type(task.params), "algorithm": learner.Settings}
+    if over_preset:
+        sources.insert(0, {"settings": preset_values(task, learner, preset)})
+    values: dict[tuple[str, str], Any] = {("run", "steps"): DEFAULT_STEPS}
+    budgets = ("run", "steps"), ("run", "episodes")
+    for source in sources:
+        layer = _sorted_out(source, groups)
+        if any(budget in layer for budget in budgets):  # a new budget replaces the old one, whatever its unit
+            values |= dict.fromkeys(budgets, 0)
         values |= layer
-    run_values, task_values, own_values = ({k: v for k, v in values.items() if k in g.model_fields} for g in groups)
+    run_values, task_values, own_values = ({k[1]: v for k, v in values.items() if k[0] == g} for g in groups)
     settings = learner.Settings.parse(own_values)
     changes = _changes(named.get("changes", []), settings)
     return RunConfig(task.configured(task_values), learner, preset, settings, _options(run_values), changes)

@@ -20,6 +20,7 @@ SOLVED_EPISODES = 100
 @dataclass
 class Scores:
     returns: list[float] = field(default_factory=list)
+    played: int = 0  # how many of those are different episodes
     steps: int = 0
     estimates: list[float] = field(default_factory=list)  # what the agent expected at each start, if it can say
     discounted: list[float] = field(default_factory=list)  # and the discounted return that followed
@@ -33,27 +34,46 @@ class Scores:
         return float(np.std(self.returns))
 
 
+def full_count(task: Task) -> int:
+    """The episodes that prove a score. A task with a single start has only one to play."""
+    return 1 if task.deterministic else SOLVED_EPISODES
+
+
+def proven(policy: Policy, task: Task) -> bool:
+    return policy.score_episodes >= full_count(task)
+
+
+def scored(policy: Policy, scores: Scores) -> Policy:
+    return replace(policy, score=scores.mean, score_episodes=scores.played)
+
+
 def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> Iterator[None]:
     """Add the episodes of `count` seeds, from `seed` up, to `scores`. Yields after each step, so it can be paused."""
-    copies = count if task.deterministic else 1  # one episode then speaks for all
+    copies = count if task.deterministic else 1  # every seed then gives the same episode
     worlds = Worlds(task, count // copies, seed, policy.shift, policy.scale, 1.0, in_rounds=True)
     actor: Callable[[Array], Array] = policy.actor
     if isinstance(actor, Layers):
         actor = CompiledNetwork(actor)
-    estimates, rewards = policy.values(worlds.raw(worlds.obs)), []
+    estimates, rewards, terminated = policy.values(worlds.raw(worlds.obs)), [], []
     while not worlds.round_over:
-        rewards.append(worlds.step(actor(worlds.obs).argmax(1)).rewards)
+        step = worlds.step(actor(worlds.obs).argmax(1))
+        rewards.append(step.rewards)
+        terminated.append(step.terminated)
         yield
     scores.returns += worlds.scores.tolist() * copies
+    scores.played = 1 if task.deterministic else len(scores.returns)
     scores.steps += worlds.steps
     if estimates is not None:
+        # A value looks past the time limit, so the return that it is held against must too.
+        unplayed = np.where(np.any(terminated, 0), 0, np.asarray(policy.values(worlds.raw(worlds.obs))))
+        earned = policy.gamma ** np.arange(len(rewards)) @ np.array(rewards)
         scores.estimates += estimates.tolist()
-        scores.discounted += (policy.gamma ** np.arange(len(rewards)) @ np.array(rewards)).tolist()
+        scores.discounted += (earned + policy.gamma**worlds.lengths * unplayed).tolist()
 
 
 def examine(policy: Policy, task: Task, seed: int, bar: float, scores: Scores) -> Iterator[None]:
     """Play up to 100 episodes, in growing batches, and give up once the mean is unlikely to reach `bar`."""
-    batches = (100,) if task.deterministic else (10, 90) if task.batched else (4, 8, 16, 24, 24, 24)
+    batches = (1,) if task.deterministic else (10, 90) if task.batched else (4, 8, 16, 24, 24, 24)
     for count in batches:
         done = len(scores.returns)
         doubt = scores.std / math.sqrt(done) if done > batches[0] else 0.0
@@ -72,7 +92,7 @@ def evaluate(
     """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, in its own task unless one is given."""
     check_fit(policy)
     task, scores = task or policy.task, Scores()
-    batch = 500 if task.batched or task.deterministic else 20
+    batch = episodes if task.deterministic else 500 if task.batched else 20
     for done in range(0, episodes, batch):
         for _ in play(policy, task, seed + done, min(batch, episodes - done), scores):
             pass
@@ -82,4 +102,4 @@ def evaluate(
 
 
 def with_score(policy: Policy, episodes: int = SOLVED_EPISODES, seed: int = 0) -> Policy:
-    return replace(policy, score=evaluate(policy, episodes, seed).mean, score_episodes=episodes)
+    return scored(policy, evaluate(policy, episodes, seed))

@@ -11,16 +11,19 @@ from ..files.disk import ASSETS
 class Expectation:
     runs: int
     solved: int
-    seconds: float | None  # medians over the runs that solved
+    seconds: float | None  # medians over the runs that solved; CPU time spent learning, on the machine that measured it
     steps: int | None
 
-    @property
-    def sentence(self) -> str:
-        if self.seconds is None or self.solved < 0.3 * self.runs:
+    def sentence(self, speed: float = 0.0) -> str:
+        """A time is given only from a `speed`, in steps a second by the clock, that this computer has shown."""
+        if self.steps is None or self.solved < 0.3 * self.runs:
             return "Rarely solves this task."
         how_often = "Usually solves" if self.solved >= 0.75 * self.runs else "Solves about half the time,"
-        time = "under a second" if self.seconds < 0.95 else f"about {self.seconds:.0f} s"
-        return f"{how_often} in {time} at full pace."
+        steps = f"{how_often} in about {float(f'{self.steps:.2g}'):,.0f} steps"
+        if not speed:
+            return f"{steps}."
+        time = "under a second" if self.steps < 0.95 * speed else f"about {self.steps / speed:.0f} s"
+        return f"{steps}: {time} at full pace on this computer."
 
 
 @cache

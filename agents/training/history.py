@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sim.arrays import Array
+from ..files.run_status import snapshot_limit
 from ..policy import Policy
 
 KINDS = ("training", "candidate", "mean")
@@ -17,7 +18,6 @@ EVALUATION = np.dtype(
 )
 READING = np.dtype([("step", "i8"), ("episode", "i8"), ("value", "f8")])
 MAX_READINGS = 512
-MAX_SNAPSHOTS = 40
 
 
 class Log:
@@ -61,8 +61,8 @@ class Snapshot(NamedTuple):
 
 
 def thinned(snapshots: tuple[Snapshot, ...]) -> tuple[Snapshot, ...]:
-    """At most `MAX_SNAPSHOTS`, with the first and the last, densest where the score moved most."""
-    if len(snapshots) <= MAX_SNAPSHOTS:
+    """One fewer if there are too many, keeping the first and the last, and densest where the score moved most."""
+    if len(snapshots) <= snapshot_limit(snapshots[-1].policy.nbytes):
         return snapshots
     scores = np.array([snapshot.policy.score for snapshot in snapshots], float)
     steps = np.array([snapshot.step for snapshot in snapshots], float)

@@ -1,7 +1,8 @@
 """One run: a learner, its budget, evaluations and best policy. The window, the command line and studies share it."""
 
+import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from time import perf_counter, thread_time
 from typing import Any, Literal
@@ -17,8 +18,9 @@ from ..files.tensor_tree import all_finite
 from ..networks.functions import Layers
 from ..networks.network import Diverged
 from ..policy import Policy
-from .config import Change, RunConfig, changed
-from .evaluation import SOLVED_EPISODES, Scores, examine
+from .best_policy import BestPolicy
+from .config import Change, RunConfig, RunOptions, changed
+from .evaluation import SOLVED_EPISODES, Scores, examine, scored
 from .history import KINDS, History, Snapshot, thinned
 from .warm_up import warm_up
 
@@ -44,7 +46,10 @@ class Run:
         self.solved_at: int | None = None  # the row of `history.evaluations` that first showed it
         self.next_exam = self.next_reading = 0
         self.exam_seed = first_seed(config.options.seed, evaluation=True)
-        self.best = self.last_good = self.policy()
+        self._diverged = False
+        self.last_good = self.policy()
+        self._best = BestPolicy(self.task, self.last_good, chosen_start=start is not None)
+        self._best_ahead: Policy | None = None
         self._exam: Iterator[None] | None = None
         self._changes_made = 0
         self._clock = 0.0  # thread time at which `train_seconds` was zero, for the slice in hand
@@ -60,14 +65,29 @@ class Run:
         return self.history.episodes.rows[: self.config.options.episodes or None]
 
     @property
+    def best(self) -> Policy:
+        own, ahead = self._best.policy, self._best_ahead
+        return own if ahead is None else max(own, ahead, key=self._best.rank)
+
+    def keep_best(self, policy: Policy) -> None:
+        """Note a best that the run had reached after its checkpoint. It stands until the run does better again."""
+        self._best_ahead = policy
+
+    @property
+    def sound(self) -> bool:
+        """Whether the learner can go on from here."""
+        return not self._diverged and all_finite(policy_state(self.learner.policy()))
+
+    @property
     def solved(self) -> bool:
-        return self.solved_at is not None
+        return self.solved_at is not None or (self._best_ahead is not None and self._best.solves(self._best_ahead))
 
     @property
     def verdict(self) -> str:
         if self.solved_at is None:
-            return "Not solved" if self.task.solved_score is not None else "Finished"
-        return f"Solved after {self.history.evaluations.rows['episode'][self.solved_at]:,} episodes"
+            return "Solved" if self.solved else "Not solved" if self.task.solved_score is not None else "Finished"
+        step, episode = self.history.evaluations.rows[["step", "episode"]][self.solved_at]
+        return f"Solved after {episode:,} episodes" if step else "Solved by the policy that it started from"
 
     @property
     def progress(self) -> float:
@@ -79,7 +99,7 @@ class Run:
     def policy(self) -> Policy:
         """The agent as it is now, or as it last was before it diverged."""
         policy = replace(self.learner.policy(), seed=self.config.options.seed)
-        return policy if self.outcome != "diverged" and all_finite(policy_state(policy)) else self.last_good
+        return policy if not self._diverged and all_finite(policy_state(policy)) else self.last_good
 
     def last(self) -> Policy:
         """Like `policy`, but with its score if it has just been given one."""
@@ -94,16 +114,28 @@ class Run:
         self._make_changes()
 
     def extend(self, steps: int) -> None:
-        """Give the run this many steps more than it has taken."""
-        options = self.config.options.replace(steps=self.steps + steps, episodes=0, until_solved=False)
-        self.config, self.outcome, self._exam = replace(self.config, options=options), None, None
+        """Make the budget end this many steps from now."""
+        self.replan(
+            self.config.options.replace(steps=self.steps + steps, episodes=0, until_solved=False), self.pending_changes
+        )
+
+    @property
+    def pending_changes(self) -> tuple[Change, ...]:
+        return self.config.changes[self._changes_made :]
+
+    def replan(self, options: RunOptions, changes: tuple[Change, ...]) -> None:
+        """Replace the budget and the changes still to come. A finished run goes on if the budget now allows it."""
+        changes = self.config.changes[: self._changes_made] + changes
+        self.config, self._exam = replace(self.config, options=options, changes=changes), None
+        if self.progress < 1 and not (options.until_solved and self.solved_at is not None):
+            self.outcome = None
 
     def advance(self, seconds: float = math.inf, steps: float = math.inf) -> None:
         """Work until `seconds` have passed, `steps` more steps are taken, or the run is over."""
         deadline, last_step = perf_counter() + seconds, self.steps + steps
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
-            try:
-                while self.outcome is None and (self._exam or self.steps < last_step):
+            while self.outcome is None and (self._exam or self.steps < last_step):
+                try:
                     if self._exam:
                         self._evaluate(self._exam, deadline)
                     elif self.progress >= 1:
@@ -112,10 +144,10 @@ class Run:
                         self._exam = self._routine_exam()
                     else:
                         self._learn(deadline, last_step)
-                    if perf_counter() >= deadline:
-                        break
-            except Diverged:
-                self.outcome, self._exam = "diverged", None
+                except Diverged:
+                    self._diverged, self._exam = True, self._exam_after_divergence()
+                if perf_counter() >= deadline:
+                    break
 
     def _learn(self, deadline: float, last_step: float) -> None:
         options, worlds, log, tick = self.config.options, self.learner.worlds, self.history.episodes, self.learner.tick
@@ -161,50 +193,49 @@ class Run:
 
     def _routine_exam(self) -> Iterator[None]:
         """A few episodes for the curve; all hundred only for a policy that may solve the task, or beat the best."""
-        policy, scores, goal = self._checked_policy(), Scores(), self.task.solved_score
-        bar = math.inf if goal is None else math.nextafter(self.best.score or 0, math.inf) if self.solved else goal
-        yield from examine(policy, self.task, self.exam_seed, bar, scores)
-        self._record(policy, scores)
+        scores = yield from self._challenge(self._checked_policy(), copy.copy(self._best))
         # Exams thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
-        gap = max(self.config.options.eval_every, self.steps // 20) * (4 if self.solved else 1)
-        self.next_exam = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if self.solved else 2))
-        if self.solved and self.config.options.until_solved:
+        solved = self.solved_at is not None
+        gap = max(self.config.options.eval_every, self.steps // 20) * (4 if solved else 1)
+        self.next_exam = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if solved else 2))
+        if solved and self.config.options.until_solved:
             self.outcome = "solved"
 
     def _final_exam(self) -> Iterator[None]:
         """Score the best policy in full, if a few lucky episodes chose it, and then the last against it."""
-        policy, best, scores = self._checked_policy(), self.best, Scores()
-        if best.score_episodes < SOLVED_EPISODES:
-            full = Scores()
-            yield from examine(best, self.task, self.exam_seed, -math.inf, full)
-            best = replace(best, score=full.mean, score_episodes=SOLVED_EPISODES)
-        yield from examine(policy, self.task, self.exam_seed, best.score or 0, scores)
-        self.best = best
-        self._record(policy, scores)
+        policy, best = self._checked_policy(), copy.copy(self._best)
+        if best.rank(best.policy)[0] >= best.rank(policy)[0]:
+            yield from best.prove(self.exam_seed)
+            yield from self._challenge(policy, best)
+        else:  # the first to have learnt anything, so it will be the best
+            yield from self._challenge(policy, best, in_full=True)
         self.outcome = "budget"
+
+    def _exam_after_divergence(self) -> Iterator[None]:
+        yield from self._best.prove(self.exam_seed)
+        self.outcome = "diverged"
 
     def _checked_policy(self) -> Policy:
         if (policy := self.policy()) is self.last_good:
             raise Diverged
         return policy
 
-    def _record(self, policy: Policy, scores: Scores) -> None:
-        history, count, goal = self.history, len(scores.returns), self.task.solved_score
-        self.last_good = policy = replace(policy, score=scores.mean, score_episodes=count)
+    def _challenge(self, policy: Policy, best: BestPolicy, in_full: bool = False) -> Generator[None, None, Scores]:
+        """Evaluate a policy against a copy of the best, and then record it all."""
+        history, scores = self.history, Scores()
+        yield from examine(policy, self.task, self.exam_seed, -math.inf if in_full else best.bar_for(policy), scores)
+        yield from best.consider(policy := scored(policy, scores), self.exam_seed)
+        self._best, self.last_good = best, policy
         self.exam_seed += SOLVED_EPISODES
         beliefs = [float(np.mean(values)) if values else math.nan for values in (scores.estimates, scores.discounted)]
-        history.evaluations.add(self.steps, len(self.episodes), self.train_seconds, scores.mean, count, *beliefs)
+        history.evaluations.add(
+            self.steps, len(self.episodes), self.train_seconds, scores.mean, scores.played, *beliefs
+        )
         earlier = tuple(snapshot for snapshot in history.snapshots if snapshot.step < self.steps)
         history.snapshots = thinned((*earlier, Snapshot(self.steps, len(self.episodes), policy)))
-        if (
-            self.best.score is None
-            or scores.mean > self.best.score
-            or (scores.mean == self.best.score and count == 100)
-        ):
-            self.best = policy
-        proven = self.best.score_episodes == SOLVED_EPISODES
-        if not self.solved and proven and goal is not None and (self.best.score or 0) >= goal:
+        if self.solved_at is None and best.solves(best.policy):
             self.solved_at = history.evaluations.count - 1
+        return scores
 
     def _adopt(self, start: Policy) -> None:
         """Begin from another policy's actor instead of from random weights."""
@@ -220,13 +251,19 @@ class Run:
         vars(self.learner)["actor"].load(start.actor)
 
     def state(self) -> dict[str, Any]:
-        policies = {"best": policy_state(self.best), "last_good": policy_state(self.last_good)}
+        policies = {"best": policy_state(self._best.policy), "last_good": policy_state(self.last_good)}
         counters = {name: getattr(self, name) for name in _COUNTERS}
-        return policies | {"counters": counters, "outcome": self.outcome, "learner": self.learner.state()}
+        return policies | {
+            "counters": counters,
+            "outcome": self.outcome,
+            "learner": self.learner.state(),
+            "chosen_start": self._best.chosen_start,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
-        self.best, self.last_good = policy_from_state(state["best"]), policy_from_state(state["last_good"])
+        self._best.policy, self.last_good = policy_from_state(state["best"]), policy_from_state(state["last_good"])
+        self._best.chosen_start = state["chosen_start"]
         for name in _COUNTERS:
             setattr(self, name, state["counters"][name])
         self.outcome = state["outcome"]

@@ -24,7 +24,7 @@ from ..networks.functions import Layers
 from ..networks.network import Engine
 from ..policy import Policy
 from .config import preset_values, resolve
-from .evaluation import SOLVED_EPISODES, evaluate
+from .evaluation import SOLVED_EPISODES, Scores, evaluate, scored
 
 UPDATES, BATCH, RATE = 5000, 256, 5e-3
 OWN_EPISODES = 20  # of the pupil's, to keep what the corrections do not touch
@@ -40,8 +40,9 @@ class Taught:
 
     @property
     def summary(self) -> str:
+        starts = f"{count} starts" if (count := self.policy.score_episodes) > 1 else "start"
         return (
-            f"Learnt from {self.examples:,} of your steps. On the same {SOLVED_EPISODES} starts it scored "
+            f"Learnt from {self.examples:,} of your steps. On the same {starts} it scored "
             f"{self.before:.0f} before and {self.after:.0f} after."
         )
 
@@ -109,12 +110,12 @@ def teach(
                 progress(0.5 * update / UPDATES)
         policy = replace(blank, algorithm="taught", actor=network.freeze(), critic=None, seed=seed)
 
-        def score(who: Policy, done: float) -> float:
+        def score(who: Policy, done: float) -> Scores:
             starts = first_seed(seed, evaluation=True)
-            return evaluate(who, SOLVED_EPISODES, starts, task, lambda n: progress(done + n / SOLVED_EPISODES / 4)).mean
+            return evaluate(who, SOLVED_EPISODES, starts, task, lambda n: progress(done + n / SOLVED_EPISODES / 4))
 
         before, after = score(pupil or blank, 0.5), score(policy, 0.75)
-    return Taught(replace(policy, score=after, score_episodes=SOLVED_EPISODES), before, after, count)
+    return Taught(scored(policy, after), before.mean, after.mean, count)
 
 
 def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
@@ -132,7 +133,7 @@ def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}
     return {
         "task": policy.task_name,
-        **policy.task_settings,
+        "task_settings": dict(policy.task_settings),
         **shape,
         **scaling,
         **preset_values(policy.task, learner, "continue"),

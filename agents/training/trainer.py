@@ -1,45 +1,55 @@
 """Train to the end in the calling thread: for the command line, scripts and notebooks."""
 
 import contextlib
-import signal
+import math
 import threading
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..files.run_folder import RunFolder
+from ...sim.errors import UserError
+from ..files.disk import CannotWrite
+from ..interrupts import on_interrupt
 from ..policy import Policy
 from .config import resolve
 from .run import Run
+from .run_folder import RunFolder
 
 
-@contextlib.contextmanager
-def _held_interrupts() -> Iterator[threading.Event]:
-    """Ctrl-C sets the event instead of raising, so that it never lands in the middle of a tick or a save."""
-    asked = threading.Event()
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: asked.set()) for number in signals}
-    try:
-        yield asked
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+def train_to_end(
+    folder: RunFolder,
+    on_slice: Callable[[Run], None] = lambda _: None,
+    last_step: float = math.inf,
+    warn: Callable[[str], None] = warnings.warn,
+) -> None:
+    """Train until the run is over or has reached `last_step`, and save it.
 
-
-def train_to_end(folder: RunFolder, on_slice: Callable[[Run], None] = lambda _: None) -> None:
-    """After Ctrl-C the run is saved, and then KeyboardInterrupt is raised."""
-    with contextlib.closing(folder), _held_interrupts() as interrupted:
+    An interrupt never lands in a tick or a save: the run is saved, and then KeyboardInterrupt is raised.
+    """
+    run, interrupted, warned = folder.run, threading.Event(), False
+    with contextlib.closing(folder), on_interrupt(interrupted.set):
         try:
-            while folder.run.outcome is None and not interrupted.is_set():
-                folder.advance(seconds=0.1)
-                on_slice(folder.run)
-        except Exception:
-            with contextlib.suppress(Exception):  # the first error is the one to report
-                folder.save_policies()
-            raise
-        if folder.run.outcome is None:
+            while run.outcome is None and run.steps < last_step and not interrupted.is_set():
+                try:
+                    folder.advance(0.1, last_step - run.steps)
+                except CannotWrite as error:
+                    if not warned:
+                        warn(f"{error} Training goes on, and saving will be tried again.")
+                    warned = True
+                with contextlib.suppress(OSError):  # a closed terminal takes no progress bar
+                    on_slice(run)
             folder.save(active=False)
-            raise KeyboardInterrupt
+        except CannotWrite as error:
+            if folder.rescue():
+                raise UserError(f"{error} The run was saved in {folder.path} instead.") from error
+            raise
+        except BaseException as error:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                folder.save(error=error)
+            raise
+    if run.outcome is None and interrupted.is_set():
+        raise KeyboardInterrupt
 
 
 def train(

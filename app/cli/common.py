@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...agents.files.disk import writing
 from ...sim.errors import UserError
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
@@ -29,8 +30,19 @@ def assigned(assignments: list[str] | None) -> dict[str, str]:
 def check_new(path: Path, *suffixes: str) -> None:
     if path.suffix.lower() not in suffixes:
         raise UserError(f"--out must end in {' or '.join(suffixes)}, not '{path.name}'.")
-    if path.exists():
-        raise UserError(f"{path} already exists. Choose another name, or remove it first.")
+    with writing(path):
+        if path.exists():
+            raise UserError(f"{path} already exists. Choose another name, or remove it first.")
+
+
+def say(words: str) -> None:
+    """To standard error, unless the terminal has been closed."""
+    with contextlib.suppress(OSError):
+        print(words, file=sys.stderr)
+
+
+def counted(episodes: int) -> str:
+    return "one episode" if episodes == 1 else f"{episodes:,} episodes"
 
 
 def report(as_json: bool, result: dict[str, Any], words: str) -> None:

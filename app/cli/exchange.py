@@ -8,7 +8,7 @@ import typer
 from ...agents.files.library import find_file
 from ...agents.files.policy_file import SUFFIX, load_policy
 from ...sim.catalogue import get_task
-from .common import PolicyName, check_new, progress_bar
+from .common import PolicyName, check_new, counted, progress_bar
 
 
 def import_model(
@@ -25,17 +25,17 @@ def import_model(
 
     policy = with_score(policy)
     policy.save(out)
-    print(f"It scores {policy.score:.1f} over {policy.score_episodes} episodes of {policy.task_name}. Saved: {out}")
+    print(f"It scores {policy.score:.1f} over {counted(policy.score_episodes)} of {policy.task_name}. Saved: {out}")
 
 
 def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, or F.pt for torch.export.")]) -> None:
     """Write a policy for use elsewhere: raw observations in, one score per action out."""
     check_new(out, ".onnx", ".pt", ".pt2")
-    loaded = load_policy(find_file(policy))
+    loaded = load_policy(path := find_file(policy))
     from ...agents.files.export import export_policy
 
     export_policy(loaded, out)
-    print(f"Saved: {out}")
+    print(f"Exported {path}\nSaved: {out}")
 
 
 def record(
@@ -48,7 +48,7 @@ def record(
     from ..model.filming import film, script_for
 
     check_new(out, ".gif", ".mp4")
-    script = script_for(find_file(source), seed)
+    script = script_for(path := find_file(source), seed)
     with progress_bar("filming") as show:
         film(script, out, width, show)
-    print(f"Saved: {out}")
+    print(f"Filmed {path}\nSaved: {out}")

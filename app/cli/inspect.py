@@ -6,10 +6,10 @@ import typer
 
 from ...agents.files import library
 from ...agents.files.disk import home
-from ...agents.files.policy_file import load_policy
+from ...agents.files.policy_file import load_policy, policy_path
 from ...sim.catalogue import TASKS
 from ...sim.settings import Settings, setting
-from .common import Assignments, Json, PolicyName, assigned, progress_bar, report
+from .common import Assignments, Json, PolicyName, assigned, counted, progress_bar, report
 
 
 class _Exam(Settings):
@@ -25,7 +25,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Score a policy's greedy actions. --set changes the task, such as physics=pymunk or wind=10."""
-    exam, loaded = _Exam.parse({"episodes": episodes, "seed": seed}), load_policy(library.find_file(policy))
+    exam, path = _Exam.parse({"episodes": episodes, "seed": seed}), policy_path(library.find_file(policy))
+    loaded = load_policy(path)
     task = loaded.task.configured(assigned(assignments))
     from ...agents.training.evaluation import evaluate as score
 
@@ -33,8 +34,13 @@ def evaluate(
         scores = score(loaded, exam.episodes, exam.seed, task, lambda done: show(done / exam.episodes))
     report(
         as_json,
-        {"mean": scores.mean, "std": scores.std, "returns": scores.returns},
-        f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {exam.episodes} episodes of {task.name}.",
+        {"mean": scores.mean, "std": scores.std, "returns": scores.returns, "policy": str(path.absolute())},
+        f"{path}\n"
+        + (
+            f"It scores {scores.mean:.1f} on {task.name}, which has only one start: the one that it trains on."
+            if task.deterministic
+            else f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {counted(exam.episodes)} of {task.name}."
+        ),
     )
 
 

@@ -1,21 +1,23 @@
 """`train`, `resume` and `teach`."""
 
+import contextlib
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...agents.files.disk import read_toml
+from ...agents.files.disk import CannotWrite, listed
 from ...agents.files.library import find_file
 from ...agents.files.policy_file import SUFFIX, load_policy
 from ...agents.files.replay import load_replay
 from ...sim.errors import UserError
-from .common import Assignments, Json, assigned, check_new, progress_bar, report
+from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say
 
 if TYPE_CHECKING:
-    from ...agents.files.run_folder import RunFolder
     from ...agents.training.run import Run
+    from ...agents.training.run_folder import RunFolder
 
 Count = str | None  # read as a setting is, so that 1e5 works
 
@@ -39,66 +41,103 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
-    from ...agents.files.run_folder import RunFolder
     from ...agents.training.config import resolve
     from ...agents.training.run import Run
+    from ...agents.training.run_folder import RunFolder
+    from ...agents.training.run_record import read_settings
     from ...agents.training.teach import settings_to_continue
 
     if steps is not None and episodes is not None:
         raise UserError("Give --steps or --episodes, not both.")
     flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
     flags |= {"engine": engine, "device": device, "network": network}
-    policy = load_policy(find_file(start)) if start else None
+    from_file, origin = read_settings(config) if config else ({}, None)
+    origin = find_file(start) if start else origin
+    policy = load_policy(origin) if origin else None
     layers: list[dict[str, Any]] = [
         settings_to_continue(policy, algo) if policy else {},
-        read_toml(config, "settings file") if config else {},
+        from_file,
         assigned(assignments),
         {name: value for name, value in flags.items() if value is not None},
     ]
     run = Run(resolve(task, algo, *layers, preset=preset), policy)
+    if origin:
+        say(f"Starting from {origin}")
     _finish(RunFolder.create(run, out, tensorboard), as_json)
 
 
 def resume(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")],
-    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many more steps.")] = None,
+    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many more steps, and then stop.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Go on with a run exactly where it stopped, or give a finished run more steps."""
-    from ...agents.files.run_folder import RunFolder
+    """Go on with a run exactly where it stopped, or give a finished run more steps.
+
+    An unfinished run keeps its budget, unless --steps goes past it. Edits to its config.toml take effect.
+    """
     from ...agents.training.config import RunOptions
+    from ...agents.training.run_folder import RunFolder
 
     more = None if steps is None else RunOptions.parse({"steps": steps}).steps
     kept = RunFolder.resume(find_file(folder))
-    if more:
-        kept.run.extend(more)
-    elif kept.run.outcome:
-        print("This run has finished. To train it further, add --steps N.", file=sys.stderr)
-        kept.save()  # a crash may have come between its last checkpoint and the files written after it
-    _finish(kept, as_json)
+    run = kept.run
+    if kept.notice:
+        say(kept.notice)
+    last_step = math.inf
+    if more and (run.outcome or 0 < run.config.options.steps <= run.steps + more):
+        run.extend(more)
+    elif more:
+        last_step = run.steps + more
+    elif run.outcome:
+        say("This run has finished. To train it further, add --steps N.")
+    _finish(kept, as_json, last_step)
 
 
-def _finish(folder: "RunFolder", as_json: bool) -> None:
+def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> None:
     from ...agents.training.run import DIVERGED
     from ...agents.training.trainer import train_to_end
 
     run = folder.run
     try:
         with progress_bar(f"{run.task.name} {run.config.algorithm.name}") as show:
-            train_to_end(folder, lambda run: show(1.0 if run.outcome == "solved" else run.progress, _standing(run)))
+            train_to_end(
+                folder,
+                lambda run: show(1.0 if run.outcome == "solved" else run.progress, _standing(run)),
+                last_step,
+                say,
+            )
     except KeyboardInterrupt:
-        print(f'Stopped and saved. Go on with: upright resume "{folder.path}"', file=sys.stderr)
+        say(f'Stopped and saved. Go on with: upright resume "{folder.path}"')
         raise typer.Exit(130) from None
+    except CannotWrite as error:
+        _ask_where_to_save(folder, error)
     if run.outcome == "diverged":
         raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
     result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
+    standing = run.verdict if run.outcome or run.solved else "Not solved yet"
     report(
         as_json,
         result | times | {"policy": str(folder.best_path.absolute())},
-        f"{run.verdict}. The best policy scores {run.best.score:.1f} over {run.best.score_episodes} episodes.\n"
-        f"{run.steps:,} steps took {run.train_seconds:.2f} s. Saved: {folder.best_path}",
+        f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}.\n"
+        f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
+        + f'\nThe rest of its budget is waiting: upright resume "{folder.path}"'
+        * (run.outcome is None),
     )
+
+
+def _ask_where_to_save(folder: "RunFolder", error: CannotWrite) -> None:
+    """No folder has taken the run. Someone at a terminal can still make room or name another."""
+    while sys.stdin.isatty():
+        say(f"{error}\nThe run is not saved. Make room and press Enter, or type a new folder. Ctrl-C gives it up.")
+        if not (line := sys.stdin.readline()):
+            break
+        try:
+            with contextlib.closing(folder):
+                return folder.move_to(Path(line.strip()).expanduser()) if line.strip() else folder.save(active=False)
+        except UserError as again:
+            error = CannotWrite(str(again))
+    raise error
 
 
 def _standing(run: "Run") -> str:
@@ -117,8 +156,15 @@ def teach(
     from ...agents.training.teach import teach as clone
 
     check_new(out, SUFFIX)
-    paths = [file for path in map(find_file, replays) for file in (sorted(path.glob("*.json")) or [path])]
-    lessons, pupil = [load_replay(path) for path in paths], load_policy(find_file(start)) if start else None
+    paths = [
+        file
+        for path in map(find_file, replays)
+        for file in (sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path])
+    ]
+    lessons, origin = [load_replay(path) for path in paths], find_file(start) if start else None
+    pupil = load_policy(origin) if origin else None
+    if origin:
+        say(f"Correcting {origin}")
     with progress_bar("teaching") as show:
         taught = clone(lessons, pupil, seed, show)
     taught.policy.save(out)

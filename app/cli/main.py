@@ -10,10 +10,12 @@ from typing import Annotated
 import typer
 
 from ... import __version__
+from ...agents.interrupts import on_interrupt
 from ...agents.plugins import load_installed_plugins, load_plugin
-from ...sim.errors import UserError
+from ...sim.errors import UserError, plain_words
 from ...sim.gym_task import import_user_module
 from . import exchange, inspect, learn, study, window
+from .common import say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -48,6 +50,11 @@ def _root(
         window.gui()
 
 
+def _interrupt() -> None:
+    """Every way of stopping a command unwinds it as Ctrl-C does, so that no draft or worker is left behind."""
+    raise KeyboardInterrupt
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot carry γ, nor every user's names
@@ -56,13 +63,16 @@ def main() -> None:
     parser.add_argument("--import", action="append", default=[], dest="modules")
     own_code, arguments = parser.parse_known_args()
     try:
-        for problem in load_installed_plugins():
-            print(problem, file=sys.stderr)
-        for path in own_code.plugin:
-            load_plugin(path)
-        for module in own_code.modules:
-            import_user_module(module)
-        app(arguments, prog_name="upright")
-    except UserError as error:
-        print(f"upright: {error}", file=sys.stderr)
+        with on_interrupt(_interrupt):
+            for problem in load_installed_plugins():
+                say(problem)
+            for path in own_code.plugin:
+                load_plugin(path)
+            for module in own_code.modules:
+                import_user_module(module)
+            app(arguments, prog_name="upright")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except (UserError, OSError) as error:
+        say(f"upright: {plain_words(error)}")
         sys.exit(2)

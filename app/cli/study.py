@@ -1,12 +1,14 @@
 """`study`."""
 
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .common import progress_bar
+from .common import progress_bar, say
+
+if TYPE_CHECKING:
+    from ...agents.training.studies.study import Study
 
 
 def study(
@@ -19,28 +21,35 @@ def study(
 ) -> None:
     """Compare tasks, algorithms and settings over many runs, and write a report."""
     from ...agents.training.studies.plan import find_plan
-    from ...agents.training.studies.study import Study
+    from ...agents.training.studies.study import Incomplete, Study
 
     plan = find_plan(name)
     if runs is not None:
         plan = plan.replace(runs=runs)
     if episodes is not None:
-        plan = plan.replace(episodes=episodes, steps=0)
+        plan = plan.with_episodes(episodes)
     work = Study.at(out, plan)
     for problem in work.unreadable:
-        print(f"{problem} It will be run again.", file=sys.stderr)
+        say(f"{problem} It will be run again.")
     try:
         with progress_bar(plan.title) as show:
             work.run(workers, scheduler, lambda done, total: show(done / total, f"{done} of {total} runs"))
     except KeyboardInterrupt:
-        print("Stopped. Finished runs are kept, and the same command carries on.", file=sys.stderr)
+        say("Stopped. Finished runs are kept, and the same command carries on.")
         raise typer.Exit(130) from None
+    except Incomplete:
+        if work.results().finished:
+            _report(work)
+        raise
+    _report(work)
 
+
+def _report(work: "Study") -> None:
     from ..report import words
     from ..report.report import write_report
 
     results = work.results()
-    page = write_report(results, out, work)
+    page = write_report(results, work.folder, work)
     for one in results.arms:
         final = words.band(one.estimate("final", "iqm"))
         print(f"{one.arm.task}, {one.arm.label}: final return {final}; solved {words.solved(one)}")

@@ -14,11 +14,17 @@ from matplotlib.ticker import EngFormatter
 from ...agents.training.studies.results import CURVES, ArmResults, Results
 from ...agents.training.studies.statistics import Statistic
 from ..palette import LIGHT, algorithm_colour
+from .fonts import drawable, families_for
 from .series import Series
 from .words import STATISTIC_NAMES, arm_colours, arm_title, task_title
 
 # Users' names stay text: a dollar sign never starts a formula.
 _STYLE: Any = {"text.parse_math": False, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def _style(*texts: str) -> Any:
+    """The style, with installed fonts behind Matplotlib's own for any letters of `texts` that it lacks."""
+    return _STYLE | {"font.family": families_for("".join(texts))}
 
 
 def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
@@ -27,25 +33,27 @@ def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     figure = Figure(figsize=(max(7.5, 4.0 * columns), 3.4 * rows + 0.6), layout="constrained")
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(len(tasks))]
     for task, panel in zip(tasks, panels, strict=True):
-        panel.set(title=task_title(task), xlabel=x_label)
+        panel.set(title=drawable(task_title(task), "Task"), xlabel=x_label)
         panel.grid(color=LIGHT.grid, linewidth=0.6)
         if x_label == "steps":
             panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-    panels[0].set_ylabel(y_label)
+    panels[0].set_ylabel(drawable(y_label, "value"))
     return figure, panels
 
 
 def curve_figure(results: Results, name: str, axis: str, statistic: Statistic) -> Figure:
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_style(*results.tasks, *map(arm_title, results.arms))):
         x_label = "CPU seconds" if axis == "seconds" else axis
         figure, panels = _panels(results.tasks, x_label, f"{CURVES[name]}\n{STATISTIC_NAMES[statistic]}, 95% band")
         legend = {}
         for task, panel in zip(results.tasks, panels, strict=True):
-            for one, colour in zip(results.on(task), arm_colours(results.on(task)), strict=True):
+            for row, (one, colour) in enumerate(zip(results.on(task), arm_colours(results.on(task)), strict=True), 1):
                 if curve := one.curve(name, axis, statistic):
                     x, (value, low, high) = curve
                     panel.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
-                    legend[arm_title(one)] = panel.plot(x, value, color=colour, linewidth=1.8)[0]
+                    legend[drawable(arm_title(one), f"Row {row} of the table")] = panel.plot(
+                        x, value, color=colour, linewidth=1.8
+                    )[0]
         if legend:
             figure.legend(legend.values(), legend, loc="outside lower center", ncols=min(len(legend), 4), frameon=False)
     return figure
@@ -53,7 +61,7 @@ def curve_figure(results: Results, name: str, axis: str, statistic: Statistic) -
 
 def spike_figure(arms: Sequence[ArmResults]) -> Figure:
     """CEM as Xu plots it, with the episodes of the mean left among those of the candidates."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_style(*(one.arm.task for one in arms))):
         figure, panels = _panels([one.arm.task for one in arms], "episodes", "return, mean over runs")
         for one, panel in zip(arms, panels, strict=True):
             logs = [digest.mixed for digest in one.runs if digest.mixed is not None]
@@ -70,7 +78,7 @@ def spike_figure(arms: Sequence[ArmResults]) -> Figure:
 
 def series_figure(series: Sequence[Series], x_label: str, y_label: str, marks: Sequence[tuple[float, str]]) -> Figure:
     """One of the window's plots, on white."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_style(y_label, *(one.name for one in series), *(text for _, text in marks))):
         figure, (panel,) = _panels([""], x_label, y_label)
         lines = []
         for one in series:
@@ -82,9 +90,17 @@ def series_figure(series: Sequence[Series], x_label: str, y_label: str, marks: S
             )
         for x, text in marks:
             panel.axvline(x, color=LIGHT.warn, linewidth=0.8)
-            panel.text(x, 0.02, f" {text}", color=LIGHT.warn, transform=panel.get_xaxis_transform(), fontsize=8)
+            panel.text(
+                x,
+                0.02,
+                f" {drawable(text, 'change')}",
+                color=LIGHT.warn,
+                transform=panel.get_xaxis_transform(),
+                fontsize=8,
+            )
         if lines:
-            figure.legend(lines, [one.name for one in series], loc="outside lower center", ncols=4, frameon=False)
+            names = [drawable(one.name, f"Line {number}") for number, one in enumerate(series, 1)]
+            figure.legend(lines, names, loc="outside lower center", ncols=4, frameon=False)
     return figure
 
 

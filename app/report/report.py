@@ -31,7 +31,11 @@ def write_report(results: Results, folder: Path, study: Study | None = None) -> 
         )
         for name, axis, statistic in views
     }
-    spiky = {one.arm.task: one for one in results.arms if one.arm.algorithm == "cem" and one.best_run is not None}
+    spiky = {
+        one.arm.task: one
+        for one in results.arms
+        if one.arm.algorithm == "cem" and any(d.mixed is not None for d in one.runs)
+    }
     if spiky:
         figures["cem-spikes"] = "Why CEM's curve has spikes", spike_figure(list(spiky.values()))
     pictures = []

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -72,6 +73,19 @@ class Plan(Settings):
                 {"title": path.stem} | values if not any(find_name(k, ["title"]) for k in values) else values
             )
 
+    def with_episodes(self, episodes: Any) -> Self:
+        """The same study with this budget for every run, in place of any that its settings give."""
+
+        def is_budget(key: str) -> bool:
+            return find_name(key.removeprefix("run."), ["steps", "episodes"]) is not None
+
+        def unbudgeted(table: dict[str, Any]) -> dict[str, Any]:
+            return {k: unbudgeted(v) if isinstance(v, dict) else v for k, v in table.items() if not is_budget(k)}
+
+        if any(map(is_budget, self.sweep)) or any(unbudgeted(values) != values for values in self.variants.values()):
+            raise UserError("This study compares budgets, so it cannot be given a single one.")
+        return self.replace(episodes=episodes, steps=0, settings=unbudgeted(self.settings))
+
     def run_seed(self, run: int) -> int:
         """Run n has the same seed in every arm, and it depends on nothing but the study's seed and n."""
         return int(np.random.SeedSequence([self.seed, run]).generate_state(1)[0])
@@ -89,7 +103,7 @@ class Plan(Settings):
         for task, algorithm, (variant, values) in itertools.product(self.tasks, self.algorithms, self._variants()):
             algorithm = match_name(algorithm, ALGORITHMS, "algorithm")
             layers = [budget | {"until_solved": self.until_solved}, shared, own.get(algorithm, {}), *values]
-            if any(find_name(key, ["seed"]) for layer in layers for key in layer):
+            if any(find_name(key.removeprefix("run."), ["seed"]) for layer in layers for key in layer):
                 raise UserError("A study gives each run its own seed. Put `seed` at the top of the file.")
             try:
                 config = resolve(chosen := get_task(task), algorithm, *layers, preset=self.preset).to_dict()
@@ -132,6 +146,6 @@ def built_in_studies() -> dict[str, Plan]:
 
 def find_plan(typed: str) -> Plan:
     """A built-in study by name, or a file."""
-    if Path(typed).is_file() or Path(typed).suffix:
+    if os.path.isfile(typed) or Path(typed).suffix or Path(typed).name != typed:  # noqa: PTH113 - it never raises
         return Plan.read(Path(typed))
     return built_in_studies()[match_name(typed, built_in_studies(), "study")]

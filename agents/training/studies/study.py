@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +12,8 @@ import filelock
 
 from ....sim.catalogue import get_task
 from ....sim.errors import UserError
-from ...files.disk import MB, check_format, reading, write_atomically, writing
+from ....sim.gym_task import IMPORTED
+from ...files.disk import MB, check_format, exists, reading, write_atomically, writing
 from ...files.policy_file import policy_from_state
 from ...files.run_status import lock_of
 from ...files.tensor_tree import unpack
@@ -25,11 +27,15 @@ from .workers import cores, on_cluster, on_this_machine
 MANIFEST = "study.json"
 
 
+class Incomplete(UserError):
+    """Some runs were stopped by the machine, and are still to do."""
+
+
 class Study:
     def __init__(self, folder: Path, plan: Plan, arms: list[Arm]) -> None:
         self.folder, self.plan, self.arms = folder, plan, arms
         self._digests: dict[tuple[int, int], Digest] = {}
-        self.unreadable: list[str] = []  # damaged run files, which count as not yet run
+        self.unreadable: list[str] = []  # damaged or foreign run files, which count as not yet run
         self._read_new_runs()
 
     @classmethod
@@ -43,7 +49,7 @@ class Study:
     def at(cls, folder: Path, plan: Plan) -> Self:
         """Begin a study in a new or empty folder, or find this same study there."""
         arms = plan.arms()
-        if (folder / MANIFEST).exists():
+        if exists(folder / MANIFEST):
             # It goes on with the settings that it began with, even if a later release has retuned a preset.
             study = cls.open(folder)
             theirs, mine = study.plan.model_dump(mode="json"), plan.model_dump(mode="json")
@@ -62,19 +68,30 @@ class Study:
     def _path(self, arm: int, run: int) -> Path:
         return self.folder / "runs" / f"{arm}-{run}.safetensors"
 
+    def _config(self, arm: int, run: int) -> dict[str, Any]:
+        return self.arms[arm].config | {"seed": self.plan.run_seed(run)}
+
     def read_run(self, arm: int, run: int) -> dict[str, Any]:
         with reading(self._path(arm, run), "study run", 1024 * MB):
-            return unpack(self._path(arm, run), job.CONTENT, job.FORMAT)
+            result = unpack(self._path(arm, run), job.CONTENT, job.FORMAT)
+            if not job.belongs_to(result, self._config(arm, run)):
+                raise UserError("it is another run's, from this study or another.")
+            return result
 
     def _missing(self) -> list[tuple[int, int]]:
         """Run by run rather than arm by arm, so that all the bands tighten together."""
         every = ((arm, run) for run in range(self.plan.runs) for arm in range(len(self.arms)))
         return [key for key in every if key not in self._digests]
 
+    @property
+    def to_do(self) -> list[tuple[int, int]]:
+        """The missing runs, and those that left nothing but an error, whose cause may have been mended since."""
+        return self._missing() + [key for key, digest in self._digests.copy().items() if not digest.measures]
+
     def _read_new_runs(self) -> None:
         self.unreadable = []
         for arm, run in self._missing():
-            if self._path(arm, run).exists():
+            if exists(self._path(arm, run)):
                 try:
                     self._digests[arm, run] = Digest.of(run, self.read_run(arm, run))
                 except UserError as error:
@@ -88,10 +105,17 @@ class Study:
         arms = (ArmResults(arm, tuple(d for (n, _), d in digests if n == index)) for index, arm in enumerate(self.arms))
         return Results(self.plan, tuple(arms), self._policy)
 
-    def check_tasks(self) -> None:
-        """A module that the folder names must have been allowed here, before any worker imports it."""
-        for arm in self.arms:
+    def check_runnable(self) -> None:
+        """Every plugin that the runs to do need must be loaded, and every module allowed, before a worker starts."""
+        from ..config import stored_config
+
+        for index in sorted({arm for arm, _ in self.to_do}):
+            arm = self.arms[index]
             get_task(arm.task)
+            try:
+                stored_config(arm.config)
+            except UserError as error:
+                raise UserError(f"The study cannot go on. {error} If a plugin defines it, load that first.") from error
 
     def run(
         self,
@@ -100,8 +124,11 @@ class Study:
         on_progress: Callable[[int, int], None] = lambda *_: None,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> None:
-        """Do the runs that are missing. `on_progress(finished, total)` is called about ten times a second."""
-        self.check_tasks()
+        """Do what is left. `on_progress(finished, total)` is called about ten times a second.
+
+        Runs that the machine could not do stay missing, and raise `Incomplete` once the rest are done.
+        """
+        self.check_runnable()
         lock = lock_of(self.folder)
         with writing(self.folder):
             try:
@@ -110,19 +137,26 @@ class Study:
                 raise UserError(f"Another copy of Upright is running the study in {self.folder}.") from None
         try:
             self._read_new_runs()
-            seed, plugins = self.plan.run_seed, tuple(LOADED)
-            jobs = [
-                job.Job(arm, run, self.arms[arm].config | {"seed": seed(run)}, plugins) for arm, run in self._missing()
-            ]
+            named = [module for arm in self.arms if (module := arm.task.rpartition(":")[0]) in sys.modules]
+            own_code, faults = (tuple(LOADED), (*IMPORTED, *named)), []
+            jobs = [job.Job(arm, run, self._config(arm, run), *own_code) for arm, run in self.to_do]
             source = on_cluster(jobs, scheduler) if scheduler and jobs else on_this_machine(jobs, workers or cores())
             with contextlib.closing(source):
                 for finished in source:
                     if finished:
-                        index, run = finished[0].arm, finished[0].run
-                        write_atomically(self._path(index, run), finished[1])
-                        self._digests[index, run] = Digest.of(run, self.read_run(index, run))
+                        (index, run), result = (finished[0].arm, finished[0].run), finished[1]
+                        if isinstance(result, job.Fault):
+                            faults.append(result.reason)
+                        else:
+                            write_atomically(self._path(index, run), result)
+                            self._digests[index, run] = Digest.of(run, self.read_run(index, run))
                     on_progress(len(self._digests), len(self.arms) * self.plan.runs)
                     if cancelled():
                         break
         finally:
             lock.release()
+        if faults:
+            raise Incomplete(
+                f"The computer could not do {len(faults)} of the runs, so they are not counted: {faults[0]}\n"
+                "Carrying on with the study tries them again."
+            )

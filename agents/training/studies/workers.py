@@ -16,9 +16,9 @@ from typing import Any
 
 from ....sim.errors import UserError
 from ...extras import require
-from .job import Job, failure, run_job
+from .job import Fault, Job, run_job
 
-Results = Generator[tuple[Job, bytes] | None, None, None]
+Results = Generator[tuple[Job, bytes | Fault] | None, None, None]
 _POLL_SECONDS = 0.1
 _TRIES = 2  # a worker's death may be no fault of its job
 
@@ -39,7 +39,7 @@ def _serve(line: Any) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            line.send_bytes(run_job(line.recv()))
+            line.send(run_job(line.recv()))
 
 
 class _Worker:
@@ -71,7 +71,7 @@ def on_this_machine(jobs: Sequence[Job], count: int) -> Results:
             ready = wait([worker.line for worker in busy], _POLL_SECONDS)
             for worker in [worker for worker in busy if worker.line in ready]:
                 try:
-                    result = worker.line.recv_bytes()
+                    result = worker.line.recv()
                     idle.append(worker)
                 except (EOFError, OSError):
                     worker.stop()
@@ -80,7 +80,7 @@ def on_this_machine(jobs: Sequence[Job], count: int) -> Results:
                     if deaths[job.arm, job.run] < _TRIES:
                         waiting.appendleft(busy.pop(worker))
                         continue
-                    result = failure(f"Its worker process died (exit code {worker.process.exitcode}).")
+                    result = Fault(f"Its worker process died (exit code {worker.process.exitcode}).")
                 yield busy.pop(worker), result
             yield None
     finally:
@@ -104,7 +104,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Results:
                 try:
                     result = future.result()
                 except distributed.KilledWorker:
-                    result = failure("It killed every worker that tried it.")
+                    result = Fault("It killed every worker that tried it.")
                 except Exception as error:  # `run_job` catches a run's own errors, so this is the cluster's
                     raise UserError(f"The cluster failed: {error!r}. The same command carries on.") from error
                 pending.remove((job, future))

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Any
 
 from ..extras import require
-from ..training.run import Run
+from .run import Run
 
 
 class TensorBoardLog:
-    def __init__(self, folder: Path, run: Run) -> None:
+    def __init__(self, folder: Path, run: Run, from_the_start: bool = False) -> None:
         self._run = run
-        self._episodes = len(run.episodes)
-        self._logged_to = run.steps or -1
+        self._episodes = 0 if from_the_start else len(run.episodes)
+        self._logged_to = -1 if from_the_start else run.steps or -1
         # After a crash, TensorBoard is told to forget what was logged past the checkpoint.
         self._writer = self.require().SummaryWriter(str(folder), purge_step=self._logged_to + 1)
 

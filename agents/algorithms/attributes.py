@@ -1,0 +1,86 @@
+"""A learner's attributes as plain values and arrays, for a checkpoint, and back again."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ...sim.errors import UserError
+from ..networks.functions import Function, function_from_state
+from ..networks.network import Network
+
+_PLAIN = (np.ndarray, np.generic, int, float, str, type(None))
+
+
+def _items(value: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterator[tuple[Any, Any]]:
+    return iter(value.items()) if isinstance(value, dict) else enumerate(value)
+
+
+def _mapped(value: Any, convert: Callable[[Any, Any], Any]) -> Any:
+    """The same kind of container, with `convert(key, item)` in place of each item."""
+    converted = {key: convert(key, item) for key, item in _items(value)}
+    if isinstance(value, dict):
+        return converted
+    return list(converted.values()) if isinstance(value, list) else tuple(converted.values())
+
+
+def objects_in(value: Any, path: str = "self") -> dict[str, Any]:
+    """Everything that restores itself, such as a network or a memory, by where it is kept."""
+    if hasattr(value, "restore"):
+        return {path: value}
+    if not isinstance(value, dict | list | tuple):
+        return {}
+    return {place: one for key, item in _items(value) for place, one in objects_in(item, f"{path}.{key}").items()}
+
+
+def stored(attributes: dict[str, Any], made_in_setup: set[str], title: str) -> dict[str, Any]:
+    """`made_in_setup` holds the places at which a new learner has an object to restore into."""
+    places: dict[int, str] = {}
+
+    def store(value: Any, path: str) -> Any:
+        if isinstance(value, _PLAIN):
+            return value
+        if isinstance(value, dict | list | tuple):
+            return _mapped(value, lambda key, item: store(item, f"{path}.{key}"))
+        if places.setdefault(id(value), path) != path:
+            return {"$same": places[id(value)]}
+        if isinstance(value, Function):
+            return {"$function": value.state()}
+        if isinstance(value, Network):
+            return {"$object": value.state(), "outputs": value.outputs}
+        if hasattr(value, "restore") and path in made_in_setup:
+            return {"$object": value.state()}
+        raise UserError(
+            f"{title} keeps a {type(value).__name__} in {path}, which a checkpoint cannot hold. Use numbers, arrays, "
+            "lists and networks, or make it in setup() and give it state() and restore(state) methods."
+        )
+
+    return dict(store(attributes, "self"))
+
+
+def restored(state: dict[str, Any], attributes: dict[str, Any], new_network: Callable[[int], Network]) -> Any:
+    """The attributes that `state` stands for, made of the objects among a new learner's `attributes`."""
+    fresh = objects_in(attributes)
+    made: dict[str, Any] = {}
+
+    def restore(value: Any, path: str) -> Any:
+        marks = value if isinstance(value, dict) else {}
+        if "$same" in marks:
+            return made[marks["$same"]]
+        if "$function" in marks:
+            made[path] = function_from_state(marks["$function"])
+        elif "$object" in marks:
+            mine = fresh.get(path)
+            if "outputs" in marks and (
+                getattr(mine, "outputs", None) != marks["outputs"] or any(mine is one for one in made.values())
+            ):
+                mine = new_network(marks["outputs"])
+            if mine is None:
+                raise UserError(f"the algorithm no longer has {path}.")
+            mine.restore(marks["$object"])
+            made[path] = mine
+        elif isinstance(value, dict | list | tuple):
+            return _mapped(value, lambda key, item: restore(item, f"{path}.{key}"))
+        return made.get(path, value)
+
+    return restore(state, "self")

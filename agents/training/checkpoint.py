@@ -1,0 +1,98 @@
+"""A run as one file, and the checks that the file belongs in the folder where it is found."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...sim.errors import UserError
+from ..files.disk import exists, reading
+from ..files.policy_file import load_policy
+from ..files.run_status import CHECKPOINT, FORMAT
+from ..files.tensor_tree import pack, unpack
+from .config import RunConfig, stored_config
+from .migrations import from_format_1
+from .run import Run
+from .run_record import (
+    BEST,
+    CONFIG,
+    MAX_BYTES,
+    START,
+    history_from_state,
+    history_state,
+    read_config,
+    read_history_state,
+)
+
+_FREE_OPTIONS = ("steps", "episodes", "until_solved", "eval_every")  # they never change what is learnt
+
+
+def pack_checkpoint(run: Run) -> bytes:
+    tree = {"config": run.config.to_dict(), "run": run.state(), "history": history_state(run.history)}
+    return pack(tree, "checkpoint", FORMAT)
+
+
+def load_checkpoint(folder: Path) -> Run:
+    """The run as its checkpoint left it, with what the folder has gained since: edits, and a better best."""
+    with reading(folder / CHECKPOINT, "checkpoint", MAX_BYTES):
+        state = unpack(folder / CHECKPOINT, "checkpoint", FORMAT)
+        run = Run(stored_config(state["config"]))
+        if int(state["format"]) == 1:
+            from_format_1(state["run"], run.learner, chosen_start=exists(folder / START))
+        run.restore(state["run"])
+        run.history = history_from_state(folder, state["history"])
+    _check_same_past(run, folder)
+    if exists(folder / CONFIG):
+        _follow(run, read_config(folder), folder)
+    with contextlib.suppress(UserError):
+        run.start = load_policy(folder / START)
+    with contextlib.suppress(UserError):
+        best = load_policy(folder / BEST)
+        if (best.task_name, best.algorithm) == (run.task.name, run.config.algorithm.name):
+            run.keep_best(best)
+    return run
+
+
+def _check_same_past(run: Run, folder: Path) -> None:
+    """A crash can leave either file ahead of the other, but the episodes that both hold must be the same."""
+    try:
+        theirs = read_history_state(folder)["episodes"]
+    except UserError:  # the checkpoint has a copy
+        return
+    mine = run.history.episodes.rows[: len(theirs["step"])]
+    if not all(np.array_equal(mine[key], theirs[key][: len(mine)], equal_nan=True) for key in ("step", "return")):
+        raise UserError(f"Cannot resume {folder}: its checkpoint comes from another run than the rest of the folder.")
+
+
+def _fixed(config: RunConfig) -> dict[str, Any]:
+    """What cannot change once a run has begun."""
+    settings = {one.name: getattr(config.settings, one.name) for one in config.settings.declared() if not one.live}
+    return (
+        {"task": config.task.name, "algorithm": config.algorithm.name, "preset": config.preset}
+        | config.options.model_dump(exclude=set(_FREE_OPTIONS))
+        | {f"task.{name}": value for name, value in config.task.params.model_dump().items()}
+        | {f"algorithm.{name}": value for name, value in settings.items()}
+    )
+
+
+def _follow(run: Run, written: RunConfig, folder: Path) -> None:
+    """Take up the edits to config.toml. An edit to a live setting becomes a change at the present step."""
+    mine, theirs = _fixed(run.config), _fixed(written)
+    made = len(run.config.changes) - len(run.pending_changes)
+    conflicts = [
+        f"{name.rpartition('.')[2]} is {theirs.get(name)} in {CONFIG}, but {value} in the checkpoint"
+        for name, value in mine.items()
+        if theirs.get(name) != value
+    ]
+    if written.changes[:made] != run.config.changes[:made] or any(c.tick < run.ticks for c in written.changes[made:]):
+        conflicts.append(f"the [[changes]] in {CONFIG} are not those that the checkpoint has been through")
+    if conflicts:
+        raise UserError(
+            f"Cannot resume {folder}: {conflicts[0]}. That cannot change during a run. Undo the edit, or use the file "
+            "for a new run with --config. If you made no edit, the checkpoint comes from another run."
+        )
+    run.replan(written.options, written.changes[made:])
+    for name, value in written.settings:
+        if value != getattr(run.config.settings, name):
+            run.change(name, value)

@@ -1,0 +1,88 @@
+"""The part of a run's folder that needs no learner: its settings, curves and snapshots."""
+
+import contextlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...sim.arrays import Array
+from ...sim.errors import UserError
+from ..files.disk import MB, exists, read_toml, reading
+from ..files.policy_file import SUFFIX, load_policy
+from ..files.run_status import SNAPSHOTS, STATUS
+from ..files.tensor_tree import pack, unpack
+from .config import RunConfig, stored_config
+from .history import KINDS, History, Snapshot
+
+CONFIG = "config.toml"
+HISTORY, START, BEST, LAST = (f"{name}{SUFFIX}" for name in ("history", "start", "best", "last"))
+HISTORY_FORMAT = 1
+MAX_BYTES = 4096 * MB  # of a history or a checkpoint
+
+
+def episodes_csv(episodes: Array) -> str:
+    """No clock appears here: the same run gives the same file, however it was interrupted."""
+    rows = enumerate(episodes[["step", "return", "length", "kind"]].tolist(), 1)
+    lines = (f"{number},{step},{score!r},{length},{KINDS[kind]}\n" for number, (step, score, length, kind) in rows)
+    return "episode,step,return,length,kind\n" + "".join(lines)
+
+
+def evaluations_csv(evaluations: Array) -> str:
+    rows = evaluations[["step", "episode", "score", "episodes"]].tolist()
+    return "step,episode,score,episodes\n" + "".join(",".join(map(repr, row)) + "\n" for row in rows)
+
+
+def snapshot_path(folder: Path, step: int) -> Path:
+    return folder / SNAPSHOTS / f"{int(step)}{SUFFIX}"
+
+
+def history_state(history: History) -> dict[str, Any]:
+    return history.state() | {"snapshots": [[one.step, one.episode] for one in history.snapshots]}
+
+
+def pack_history(history: History) -> bytes:
+    return pack(history_state(history), "history", HISTORY_FORMAT)
+
+
+def read_history_state(folder: Path) -> dict[str, Any]:
+    with reading(folder / HISTORY, "run history", MAX_BYTES):
+        return unpack(folder / HISTORY, "history", HISTORY_FORMAT)
+
+
+def history_from_state(folder: Path, state: dict[str, Any]) -> History:
+    """A snapshot that is missing or damaged is left out: nothing else depends on it."""
+    history = History()
+    history.restore(state)
+    for step, episode in state["snapshots"]:
+        with contextlib.suppress(UserError):
+            history.snapshots += (Snapshot(step, episode, load_policy(snapshot_path(folder, step))),)
+    return history
+
+
+def read_settings(path: Path) -> tuple[dict[str, Any], Path | None]:
+    """A settings file's values, and the policy that it starts from, which it names relative to itself."""
+    values = read_toml(path, "settings file")
+    unnamed = path.name == CONFIG and exists(path.with_name(STATUS)) and exists(path.with_name(START))  # format 1
+    start = next((values.pop(key) for key in list(values) if key.lower() == "start"), START if unnamed else "")
+    return values, path.parent / str(start) if start else None
+
+
+def read_config(folder: Path) -> RunConfig:
+    values, _ = read_settings(folder / CONFIG)
+    with reading(folder / CONFIG, "settings file"):
+        return stored_config(values)
+
+
+@dataclass(frozen=True)
+class PastRun:
+    """What a folder remembers of its run, with no learner built and no checkpoint needed."""
+
+    config: RunConfig
+    history: History
+
+    @classmethod
+    def read(cls, folder: Path) -> "PastRun":
+        state = read_history_state(folder)
+        config = read_config(folder)
+        with reading(folder / HISTORY, "run history", MAX_BYTES):
+            return cls(config, history_from_state(folder, state))
