@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import gc
 import os
-import signal
 import sys
 import threading
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
+from ...agents.interrupts import on_interrupt
 from ...sim.errors import UserError
 from ..model.launch import Launch
 from ..model.readiness import prepare
@@ -62,8 +62,6 @@ def open_window(launch: Launch) -> int:
     application = make_application()
     window = Window()
     sys.excepthook = lambda _, error, __: window.desk.report(error)
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, window.close))
     application.setQuitOnLastWindowClosed(False)
     window.closed.connect(application.quit)
 
@@ -72,10 +70,10 @@ def open_window(launch: Launch) -> int:
         gc.freeze()  # all that has been imported stays, so collections need not look through it
 
     preparing = threading.Thread(target=warm_up, name="upright-prepare", daemon=True)
-    with sharing_the_interpreter():
+    with sharing_the_interpreter(), on_interrupt(lambda: QTimer.singleShot(0, window.close)):
         try:
             window.launch(launch)
-        except UserError as error:
+        except (UserError, OSError) as error:
             window.desk.report(error)
         window.show()
         QTimer.singleShot(100, preparing.start)

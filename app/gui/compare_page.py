@@ -3,7 +3,7 @@
 from pathlib import Path
 from time import monotonic
 
-from ...agents.files.disk import claim, file_name, home
+from ...agents.files.disk import claim, exists, file_name, home, listed
 from ...agents.policy import Policy
 from ...agents.training.studies.plan import STUDIES, Plan, built_in_studies
 from ...agents.training.studies.results import Results
@@ -82,7 +82,7 @@ class ComparePage(Page):
 
     def _list_studies(self) -> None:
         titles = {_NEW: "New study…"} | {name: plan.title for name, plan in built_in_studies().items()}
-        folders = [path.parent for path in sorted(home("studies").glob(f"*/{MANIFEST}"))]
+        folders = [path for path in sorted(listed(home("studies"))) if exists(path / MANIFEST)]
         folders += [self.study.folder] if self.study else []
         self.studies.fill(titles | {str(folder): f"Yours: {folder.name}" for folder in folders})
 
@@ -128,7 +128,7 @@ class ComparePage(Page):
     def _run(self) -> None:
         study = self.study
         assert study is not None
-        study.check_tasks()
+        study.check_runnable()
 
         def work(worker: Worker) -> None:
             def publish(finished: int, _: int) -> None:
@@ -161,10 +161,9 @@ class ComparePage(Page):
         done, total = (results.finished, results.total) if results else (0, 1)
         shipped = results is not None and self.study is None
         fresh = "Run it yourself" if shipped else "Run the study"
-        self.go.setText(
-            "Cancel" if running else "Finished" if self.study and done == total else "Carry on" if self.study else fresh
-        )
-        self.go.setEnabled(running or self.study is None or done < total)
+        more = "Carry on" if done < total else "Retry the failed runs" if self.study and self.study.to_do else ""
+        self.go.setText("Cancel" if running else (more or "Finished") if self.study else fresh)
+        self.go.setEnabled(running or self.study is None or bool(more))
         set_glyph(self.go, "stop" if running else "play")
         for control in (self.studies, self.browse):
             control.setEnabled(not running)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QWidget
 from ...agents.files.disk import home
 from ...agents.files.replay import Replay, save_replay
 from ...sim.catalogue import get_task
-from ...sim.errors import UserError
+from ...sim.errors import UserError, plain_words
 from ...sim.gym_task import NeedsImport, import_user_module
 from ...sim.landers import LANDER
 from ...sim.task import Task
@@ -21,6 +21,7 @@ from ..model.cockpit import LEVELS
 from ..model.keys import Keys
 from ..render.sound import Sounds
 from . import dialogs
+from .library_watcher import LibraryWatcher
 from .widgets import progress_bar, row
 from .worker import Worker
 
@@ -30,7 +31,6 @@ _REPEAT_SECONDS = 5.0  # a fault that strikes every frame gets one dialog
 class Desk(QObject):
     said = Signal(str)
     themed = Signal()
-    library_changed = Signal()
     faulted = Signal()
     open_path = Signal(object)
     watch_policy = Signal(object, str)
@@ -44,6 +44,7 @@ class Desk(QObject):
         self.keys = Keys()
         self.sounds = Sounds(muted=self.recall("muted") == "yes")
         self.workers: list[Worker] = []
+        self.library = LibraryWatcher(self, self.start)
         self._faults: dict[str, float] = {}
         try:
             self._task = get_task(self.recall("task", LANDER.name))
@@ -76,7 +77,7 @@ class Desk(QObject):
         except UserError as error:  # a dialog after every attempt would make the game unplayable
             self.said.emit(f"The replay was not saved. {error}")
         else:
-            self.library_changed.emit()
+            self.library.refresh()
 
     def trusting(self, act: Callable[[], Any]) -> None:
         """Do something that reads a file. If the file names a module, ask before importing it, and then try again."""
@@ -97,9 +98,9 @@ class Desk(QObject):
         now, key = monotonic(), repr(error)
         repeated = now - self._faults.get(key, -_REPEAT_SECONDS) < _REPEAT_SECONDS
         self._faults = {other: at for other, at in self._faults.items() if now - at < _REPEAT_SECONDS} | {key: now}
-        if isinstance(error, UserError):
+        if isinstance(error, UserError) or (isinstance(error, OSError) and error.filename):
             if not (repeated and any(one.isVisible() for one in self.window.findChildren(dialogs.Dialog))):
-                dialogs.tell(self.window, "That did not work", str(error))
+                dialogs.tell(self.window, "That did not work", plain_words(error))
         elif not repeated:
             self.faulted.emit()
             log, details = home("errors.log"), "".join(traceback.format_exception(error))
@@ -141,6 +142,7 @@ class Desk(QObject):
                 worker.done(worker)
                 if worker.error is not None:
                     self.report(worker.error)
+        self.library.attend()
 
     def close(self) -> None:
         self.sounds.close()

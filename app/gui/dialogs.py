@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QPushButton, QWidget
 
-from ...agents.files.disk import file_name
+from ...agents.files.disk import exists, file_name
 from .widgets import Item, button, column, label, row
 
 MAX_LETTERS = 1500
@@ -70,7 +70,7 @@ def ask_text(
 
 def _file_dialog(parent: QWidget, title: str, folder: Path | None, act: Callable[[Path], Any]) -> QFileDialog:
     documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
-    dialog = QFileDialog(parent, title, str(folder if folder and folder.is_dir() else documents))
+    dialog = QFileDialog(parent, title, str(folder if folder and exists(folder) else documents))
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.fileSelected.connect(lambda name: act(Path(name)))
     return dialog
@@ -97,13 +97,16 @@ def choose_target(parent: QWidget, title: str, name: str, kinds: Mapping[str, st
     def save(path: Path) -> None:
         if path.suffix.lower() in kinds:
             act(path)
-        else:
+        elif path.suffix:
             tell(parent, "Nothing was saved", f"The name has to end in {' or '.join(kinds)}.")
+        elif exists(path := path.with_name(path.name + filters.get(dialog.selectedNameFilter(), first))):
+            # The system's dialog asked only about the name as it was typed.
+            ask(parent, "Replace the file?", f"{path.name} already exists.", "Replace it", lambda: act(path))
+        else:
+            act(path)
 
-    dialog = _file_dialog(parent, title, None, save)
+    dialog, first = _file_dialog(parent, title, None, save), next(iter(kinds))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters(list(filters))
-    dialog.setDefaultSuffix(next(iter(kinds)))
-    dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(filters[chosen]))
-    dialog.selectFile(file_name(name).replace(".", "-"))
+    dialog.selectFile(file_name(name).replace(".", "-") + first)
     dialog.open()

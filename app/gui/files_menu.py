@@ -2,14 +2,13 @@
 
 import random
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from ...agents.algorithms.catalogue import algorithm_title
 from ...agents.files import library
 from ...agents.files.policy_file import SUFFIX
 from ...agents.policy import Policy
-from ...agents.training.evaluation import SOLVED_EPISODES, evaluate
+from ...agents.training.evaluation import SOLVED_EPISODES, evaluate, proven, scored
 from ...sim.catalogue import TASKS, get_task
 from ...sim.errors import UserError
 from ..model import filming
@@ -25,10 +24,9 @@ _FILM_WIDTH = 720
 
 def _scored(policy: Policy, worker: Worker) -> Policy:
     """An agent caught between evaluations has no score yet, or only a rough one."""
-    if policy.score_episodes >= SOLVED_EPISODES:
+    if proven(policy, policy.task):
         return policy
-    scores = evaluate(policy, progress=lambda done: worker.report(done / SOLVED_EPISODES))
-    return replace(policy, score=scores.mean, score_episodes=SOLVED_EPISODES)
+    return scored(policy, evaluate(policy, progress=lambda done: worker.report(done / SOLVED_EPISODES)))
 
 
 class FilesMenu:
@@ -42,7 +40,7 @@ class FilesMenu:
 
     def _saved(self, path: Path) -> None:
         self.desk.said.emit(f"Saved {path.name}")
-        self.desk.library_changed.emit()
+        self.desk.library.refresh()
 
     def keep_policy(self) -> None:
         policy, name = self._policy()

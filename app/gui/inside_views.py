@@ -67,7 +67,7 @@ class View(QWidget):
 class Bars(View):
     def draw(self, painter: QPainter, subject: Subject) -> str:
         p, width = colours(), self.width()
-        title, lengths, figures = insight.bars(subject)
+        title, zero, lengths, figures = insight.bars(subject)
         shown = np.sort(np.argsort(-lengths, kind="stable")[:MAX_BARS]).tolist()
         self.write(painter, QRectF(0, 0, width, _LINE), title + f" (top {MAX_BARS})" * (len(lengths) > MAX_BARS))
         pitch = min(26, (self.height() - _LINE - 2) / len(shown))
@@ -76,10 +76,11 @@ class Bars(View):
             tone = p.text if action == lengths.argmax() else p.muted
             self.write(painter, box, subject.task.actions[action], colour=tone)
             self.write(painter, box, figures[action], Align.AlignRight, tone)
-            track = QRectF(76, box.center().y() - 5, width - 118, 10)
+            track = QRectF(76, box.center().y() - 5, width - 128, 10)
             self.plate(painter, track, p.raised)
-            track.setWidth(track.width() * float(np.nan_to_num(lengths[action])))
-            self.plate(painter, track, _action_colour(action))
+            start, end = sorted(track.left() + track.width() * np.nan_to_num([zero, lengths[action]]))
+            colour = mix(p.raised, _action_colour(action), 1 if tone == p.text else 0.55)
+            self.plate(painter, QRectF(start, track.top(), end - start, 10), colour)
         return ""
 
 
@@ -142,7 +143,8 @@ class StateMap(View):
         painter.drawEllipse(QPointF(xs[-1], ys[-1]), 4.5, 4.5)
         foot = QRectF(0, box.bottom() + 1, box.width(), _LINE)
         if self.values:
-            self.write(painter, foot, f"dark {found.min():z.0f}, bright {found.max():z.0f}")
+            dark, bright = insight.told_apart(np.array([found.min(), found.max()]))
+            self.write(painter, foot, f"dark {dark}, bright {bright}")
         else:
             self.write(painter, foot, "colours as in the bars")
         self.write(painter, foot, f"→ ±{(right - left) / 2:.2g}  ↑ ±{(top - bottom) / 2:.2g}", Align.AlignRight)

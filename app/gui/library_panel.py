@@ -1,22 +1,22 @@
 """The library: shipped policies, and the user's own policies, runs and replays."""
 
+import itertools
 from pathlib import Path
 
-from PySide6.QtCore import QFile, QItemSelectionModel, QPoint, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QMenu, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QFile, QItemSelection, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QMenu, QWidget
 
-from ...agents.algorithms.catalogue import algorithm_title
 from ...agents.files import library
 from ...agents.files.disk import MB
 from ...agents.files.library import Entry, Shelf
+from ...agents.files.run_status import SNAPSHOT_BYTES
 from ...sim.catalogue import TASKS
 from ...sim.errors import UserError
-from ..palette import algorithm_colour
 from ..report.words import task_title
 from . import dialogs
 from .desk import Desk
-from .theme import colours, dot
+from .library_table import LibraryRows, LibraryTable
 from .widgets import Choice, Line, button, column, heading, row, tip
 
 SHELVES: dict[Shelf, str] = {
@@ -25,31 +25,6 @@ SHELVES: dict[Shelf, str] = {
     "replay": "Your replays",
     "shipped": "Shipped",
 }
-_ENTRY = Qt.ItemDataRole.UserRole
-
-
-class _Tree(QTreeWidget):
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.text() or event.key() in (Qt.Key.Key_F2, Qt.Key.Key_Delete):
-            event.ignore()  # Space and the letters belong to the stage
-        else:
-            super().keyPressEvent(event)
-
-
-def _cells(entry: Entry, with_task: bool) -> list[str]:
-    if entry.problem:
-        return [entry.name, "unreadable"]
-    name = algorithm_title(entry.algorithm) if entry.shelf == "shipped" else entry.name
-    if entry.shelf == "shipped" and with_task:
-        name = f"{task_title(entry.task)}: {name}"
-    elif not with_task:
-        name = name.removeprefix(f"{entry.task} ")
-    return [name, ("–" if entry.score is None else f"{entry.score:z.0f}") + "*" * bool(entry.marks)]
-
-
-def _about(entry: Entry) -> str:
-    facts = [entry.name, task_title(entry.task), algorithm_title(entry.algorithm), entry.level]
-    return entry.problem or "\n".join(filter(None, [*facts, entry.marks and f"* {entry.marks}: does not rank"]))
 
 
 class LibraryPanel(QWidget):
@@ -59,99 +34,94 @@ class LibraryPanel(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk = desk
-        self._entries: list[Entry] = []
+        self._wanted: Path | None = None  # to be selected, once it is listed
+        self._by_user = True
         self.tasks = Choice(hint="Show one task, or all")
-        self.tasks.chosen.connect(self.refresh)
-        self.tree = tree = _Tree(columnCount=2)
-        tree.setHeaderHidden(True)
-        tree.setIndentation(8)
-        tree.setRootIsDecorated(False)
-        tree.setAccessibleName("Library")
-        tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
-        tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        tree.header().setStretchLastSection(False)
-        tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
-        tree.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
-        tree.customContextMenuRequested.connect(self._menu)
-        tree.itemSelectionChanged.connect(self._selected)
+        self.tasks.chosen.connect(self.show_listing)
+        self.rows = LibraryRows()
+        self.table = table = LibraryTable(self.rows)
+        table.customContextMenuRequested.connect(self._menu)
+        table.selectionModel().selectionChanged.connect(self._selected)
+        desk.library.changed.connect(lambda: self.show_listing() if self.isVisible() else None)
         self._rename = button("", self.ask_to_rename, "pencil", "quiet", "Rename (F2)")
         self._delete = button("", self.ask_to_delete, "delete", "quiet", "Move to the trash (Delete)")
         self.disk = Line("note")
         clear = button("Clear…", self._ask_to_clear, role="segment", hint="Remove the checkpoints of finished runs")
         top = row(heading("Library"), None, self._rename, self._delete, spacing=0)
-        self.setLayout(column(top, self.tasks, tree, row(self.disk, clear, grow=self.disk), grow=tree))
+        self.setLayout(column(top, self.tasks, table, row(self.disk, clear, grow=self.disk), grow=table))
 
     @property
     def selection(self) -> list[Entry]:
-        return [self._entries[item.data(0, _ENTRY)] for item in self.tree.selectedItems()]
+        spans = self.table.selectionModel().selection().toList()
+        rows = dict.fromkeys(n for span in spans for n in range(span.top(), span.bottom() + 1))
+        return [entry for n in rows if isinstance(entry := self.rows.rows[n], Entry)]
 
-    def refresh(self, *_: object, select: Path | None = None, task: str | None = None) -> None:
-        """List everything afresh, keeping the selection unless another is given."""
-        chosen = [select] if select or task else [entry.path for entry in self.selection]
-        shelves = {shelf: library.entries(shelf) for shelf in SHELVES}
-        names = [*TASKS, *(entry.task for shelf in shelves.values() for entry in shelf if entry.task)]
-        self.tasks.fill({"": "All tasks"} | {name: task_title(name) for name in names})
+    def reveal(self, path: Path, task: str | None = None) -> None:
+        """Select an item among those of its task, now or as soon as it has been read."""
+        self._wanted = path
+        self.desk.library.refresh()
+        self.show_listing(task=task)
+
+    def show_listing(self, *_: object, task: str | None = None) -> None:
+        """Show the latest listing, keeping the selection and the place."""
+        watcher, scrolled = self.desk.library, self.table.verticalScrollBar().value()
+        chosen = {self._wanted} if self._wanted else {entry.path for entry in self.selection}
+        shelves = {shelf: watcher.listing.shelves.get(shelf, []) for shelf in SHELVES}
+        found = (entry.task for shelf in shelves.values() for entry in shelf)
+        names = list(dict.fromkeys(["", *TASKS, *found, task or self.tasks.value]))
+        if not self.tasks.view().isVisible():
+            self.tasks.fill({name: task_title(name) or "All tasks" for name in names})
         if task is not None:
             self.tasks.set(task)
-        scrolled, wanted = self.tree.verticalScrollBar().value(), self.tasks.value
-        self.tree.blockSignals(True)
-        self.tree.clear()
-        self._entries = []
-        shelves["shipped"].sort(key=lambda entry: (names.index(entry.task) if entry.task else 0, -(entry.score or 0)))
-        for shelf, found in shelves.items():
-            if shown := [entry for entry in found if entry.problem or wanted in ("", entry.task)]:
-                self._add_shelf(SHELVES[shelf], shown, chosen)
-        self.tree.blockSignals(False)
-        self.tree.doItemsLayout()
-        self.tree.verticalScrollBar().setValue(scrolled)
-        if select and self.tree.selectedItems():
-            self.tree.scrollToItem(self.tree.selectedItems()[0])
-        used, checkpoints = library.disk_use()
-        self.disk.setText(f"Runs take {used / MB:,.1f} MB")
+        shelves["shipped"] = sorted(shelves["shipped"], key=lambda one: (names.index(one.task), -(one.score or 0)))
+        rows: list[Entry | str] = []
+        wanted = self.tasks.value
+        for shelf, entries in shelves.items():
+            if shown := [entry for entry in entries if entry.problem or wanted in ("", entry.task)]:
+                rows += [SHELVES[shelf], *shown]
+        places = [n for n, one in enumerate(rows) if isinstance(one, Entry) and one.path in chosen]
+        self._by_user = False
+        self.rows.replace(rows, with_task=not wanted)
+        self._select(places)
+        self._by_user = True
+        self.table.updateGeometries()
+        self.table.verticalScrollBar().setValue(scrolled)
+        if places and self._wanted:
+            self.table.scrollTo(self.rows.index(places[0], 0))
+        if watcher.current:
+            self._wanted = None
+        used, checkpoints = watcher.listing.disk_use
+        self.disk.setText(f"Runs take {used / MB:,.1f} MB" if watcher.complete else "Reading your files…")
         self.disk.setToolTip(tip(f"Checkpoints are {checkpoints / MB:,.1f} MB of that."))
         self._enable()
 
-    def _add_shelf(self, title: str, entries: list[Entry], chosen: list[Path | None] | list[Path]) -> None:
-        top = QTreeWidgetItem(self.tree, [title])
-        top.setFlags(Qt.ItemFlag.ItemIsEnabled)
-        top.setForeground(0, QColor(colours().muted))
-        for entry in entries:
-            item = QTreeWidgetItem(top, _cells(entry, not self.tasks.value))
-            item.setData(0, _ENTRY, len(self._entries))
-            item.setIcon(
-                0,
-                dot(
-                    colours().bad
-                    if entry.problem
-                    else algorithm_colour(entry.algorithm)
-                    if entry.algorithm
-                    else colours().you
-                ),
-            )
-            item.setToolTip(0, tip(_about(entry)))
-            item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-            self._entries.append(entry)
-            if entry.path in chosen:
-                self.tree.setCurrentItem(item, 0, QItemSelectionModel.SelectionFlag.NoUpdate)
-                item.setSelected(True)
-        top.setExpanded(True)
+    def _select(self, places: list[int]) -> None:
+        selection, model = QItemSelection(), self.table.selectionModel()
+        for _, neighbours in itertools.groupby(enumerate(places), lambda pair: pair[1] - pair[0]):
+            span = [place for _, place in neighbours]
+            selection.select(self.rows.index(span[0], 0), self.rows.index(span[-1], 1))
+        if places:
+            model.setCurrentIndex(self.rows.index(places[0], 0), QItemSelectionModel.SelectionFlag.NoUpdate)
+            model.select(selection, QItemSelectionModel.SelectionFlag.Select)
 
     def _enable(self) -> None:
-        own = [entry for entry in self.selection if entry.shelf != "shipped"]
-        self._rename.setEnabled(len(own) == len(self.selection) == 1)
-        self._delete.setEnabled(0 < len(own) == len(self.selection))
+        chosen = self.selection
+        own = bool(chosen) and all(entry.shelf != "shipped" for entry in chosen)
+        self._rename.setEnabled(own and len(chosen) == 1)
+        self._delete.setEnabled(own)
 
     def _selected(self) -> None:
-        self._enable()
-        self.picked.emit()
+        if self._by_user:
+            self._wanted = None
+            self._enable()
+            self.picked.emit()
 
     def _menu(self, at: QPoint) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Rename…", self.ask_to_rename).setEnabled(self._rename.isEnabled())
         menu.addAction("Move to the trash…", self.ask_to_delete).setEnabled(self._delete.isEnabled())
-        menu.popup(self.tree.viewport().mapToGlobal(at))
+        menu.popup(self.table.viewport().mapToGlobal(at))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if act := {Qt.Key.Key_F2.value: self._rename, Qt.Key.Key_Delete.value: self._delete}.get(event.key()):
@@ -165,7 +135,7 @@ class LibraryPanel(QWidget):
         def rename(name: str) -> None:
             path = library.rename(entry, name)
             self.moved.emit(entry.path, path)
-            self.refresh(select=path)
+            self.reveal(path)
 
         dialogs.ask_text(self.window(), "Rename", f"A new name for '{entry.name}':", [entry.name], "Rename", rename)
 
@@ -180,7 +150,7 @@ class LibraryPanel(QWidget):
                         raise UserError(f"The system's trash would not take {entry.path}, so it was left where it is.")
                     self.moved.emit(entry.path, None)
             finally:
-                self.desk.library_changed.emit()
+                self.desk.library.refresh()
 
         what = f"'{chosen[0].name}'" if len(chosen) == 1 else f"These {len(chosen)} items"
         dialogs.ask(
@@ -188,9 +158,15 @@ class LibraryPanel(QWidget):
         )
 
     def _ask_to_clear(self) -> None:
-        def clear() -> None:
-            self.desk.said.emit(f"Freed {library.clear_checkpoints() / MB:,.1f} MB.")
-            self.desk.library_changed.emit()
+        def cleared(freed: int) -> None:
+            self.desk.said.emit(f"Freed {freed / MB:,.1f} MB.")
+            self.desk.library.refresh()
 
-        text = "Finished runs keep their policies, curves and snapshots, but can no longer be trained further."
+        def clear() -> None:
+            self.desk.wait_for("Clearing…", lambda _: library.clear_checkpoints(), cleared)
+
+        text = (
+            f"Finished runs keep their policies, curves and up to {SNAPSHOT_BYTES // MB} MB of snapshots each, "
+            "but can no longer be trained further."
+        )
         dialogs.ask(self.window(), "Clear old checkpoints?", text, "Clear them", clear)

@@ -3,7 +3,6 @@
 from PySide6.QtWidgets import QGridLayout
 
 from ...agents.algorithms.catalogue import algorithm_title
-from ...agents.files import library
 from ...agents.files.policy_file import load_policy
 from ...sim.errors import UserError
 from ...sim.task import Task
@@ -17,6 +16,8 @@ from .teach_dialog import TeachDialog
 from .theatre import Theatre
 from .widgets import Choice, Fold, Panel, Segments, button, checkbox, column, heading, label, scrolling
 
+_RIVAL_RUNS = 30  # the latest
+
 
 class PlayPage(Page):
     theatre: Theatre
@@ -25,7 +26,6 @@ class PlayPage(Page):
         super().__init__(desk)
         self.game = Game(desk.task, desk.keys)
         self.theatre = Theatre(desk, self.game)
-        self._agents: dict[str, library.Entry] = {}
         self.tiles, self._idea = TaskTiles(), label(role="note", wrap=True)
         self.tiles.chosen.connect(self.set_task)
         self.levels = Segments({level: level.capitalize() for level in LEVELS})
@@ -58,12 +58,13 @@ class PlayPage(Page):
             )
         )
         self.arrange(Panel(column(sections, teach, self.race, margin=10, grow=sections)), self.theatre)
-        desk.library_changed.connect(self._library_changed)
+        desk.library.changed.connect(self._library_changed)
         self.set_task(desk.task)
 
     def enter(self) -> None:
         if self.desk.task != self.game.task:
             self.set_task(self.desk.task)
+        self.desk.library.refresh()
         self._list_rivals()
         self._show_standing()
 
@@ -89,15 +90,14 @@ class PlayPage(Page):
         self.focus_stage()
 
     def _list_rivals(self) -> None:
-        shelves: tuple[library.Shelf, ...] = ("shipped", "policy", "run")
-        found = [one for shelf in shelves for one in library.entries(shelf) if one.task == self.game.task.name]
-        found.sort(key=lambda one: (one.algorithm == "lqr", -(one.score or 0), one.algorithm != "ppo"))
-        self._agents = {str(one.path): one for one in found}
-        titles = {
-            key: f"{algorithm_title(one.algorithm) if one.shelf == 'shipped' else one.name} · {one.score or 0:.0f}"
-            for key, one in self._agents.items()
-        }
-        before = self.rivals.value
+        listing, task, before = self.desk.library.listing, self.game.task.name, self.rivals.value
+        runs = [one for one in listing.shelves.get("run", []) if one.task == task]
+        older = {id(one) for one in runs[_RIVAL_RUNS:] if str(one.path) != before}
+        titles = {}
+        for one in listing.on_task(task, "shipped", "policy", "run"):
+            if id(one) not in older:
+                name = algorithm_title(one.algorithm) if one.shelf == "shipped" else one.name
+                titles[str(one.path)] = f"{name} · {one.score or 0:.0f}"
         self.rivals.fill(titles or {"": "Train one first"})
         if self.game.rival is None or self.rivals.value != before:
             self._set_rival(self.rivals.value)
@@ -119,11 +119,14 @@ class PlayPage(Page):
 
     def _library_changed(self) -> None:
         if self.isVisible():
+            if not self.rivals.view().isVisible():
+                self._list_rivals()
             self._show_standing()
 
     def _show_standing(self) -> None:
-        task, bests, rival = self.game.task, library.personal_bests(), self.game.rival
-        scores = {level: bests.get((task.name, level)) for level in LEVELS} | {"agent": rival.score if rival else None}
+        task, bests, rival = self.game.task, self.desk.library.listing.personal_bests, self.game.rival
+        scores = {level: bests.get((task.name, level)) for level in LEVELS}
+        scores["agent"] = rival.score if rival and rival.task.params == task.params else None
         for name, score in scores.items():
             self.bests[name].setText("–" if score is None else f"{score:z.0f}")
         self.game.best = scores[self.game.level]
@@ -135,7 +138,7 @@ class PlayPage(Page):
 
     def _teach(self) -> None:
         self.game.book()
-        TeachDialog(self.desk, self.game.task.name)
+        self.desk.library.refresh(lambda: TeachDialog(self.desk, self.game.task.name))
 
     def main_action(self) -> None:
         if self.game.race is not None:

@@ -87,10 +87,14 @@ class Plot(Panel):
         for one, curve in self._paired(drawn, self._curves, lambda: pg.PlotCurveItem(antialias=True)):
             pen = pg.mkPen(one.colour, width=one.width, style=_STYLES[one.style])
             curve.setData(one.x, one.y, pen=pen, connect="finite")
-        banded = [one for one in drawn if one.low is not None and np.isfinite(one.low).all()]
+        banded = [one for one in drawn if one.low is not None and np.isfinite(one.low).any()]
         for one, band in self._paired(banded, self._bands, pg.QtWidgets.QGraphicsPathItem):
             assert one.low is not None and one.high is not None
-            band.setPath(pg.arrayToQPath(np.r_[one.x, one.x[::-1]], np.r_[one.low, one.high[::-1]]))
+            band.setPath(
+                pg.arrayToQPath(
+                    np.r_[one.x, one.x[::-1]], np.r_[np.fmin(one.low, one.y), np.fmax(one.high, one.y)[::-1]]
+                )
+            )
             band.setPen(pg.mkPen(None))
             band.setBrush(QColor(f"#33{one.colour[1:]}"))
             band.setZValue(-1)

@@ -60,7 +60,7 @@ class StudyView(QWidget):
         pictures.setStretch(0, 6)
         pictures.setStretch(1, 5)
         foot = label(
-            f"Bands are 95% bootstrap intervals over runs. Ctrl-click up to {MAX_LANES} rows to race their best "
+            f"Bands are 95% intervals over runs. Ctrl-click up to {MAX_LANES} rows to race their best "
             "policies; double-click to watch one closely.",
             "note",
             wrap=True,

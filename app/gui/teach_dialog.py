@@ -16,19 +16,20 @@ from .desk import Desk
 from .dialogs import Dialog
 from .widgets import checkbox, label, row
 
+_LISTED = 200  # the best, and those that the user picked
 _TICKED = 20  # the best few, when the user has picked none
 
 
 class TeachDialog(Dialog):
     def __init__(self, desk: Desk, task: str, picked: Collection[Path] = (), pupil: Policy | None = None) -> None:
-        mine = [entry for entry in library.entries("replay") if entry.task == task]
+        mine = desk.library.listing.on_task(task, "replay")
+        mine[_LISTED:] = [entry for entry in mine[_LISTED:] if entry.path in picked]
         if not mine:
             raise UserError(
                 f"You have no replays of {task_title(task)} yet. Play a few episodes, or take over from an agent."
             )
         super().__init__(desk.window, f"Teach it: {task_title(task)}")
         self._desk, self._pupil = desk, pupil if pupil is not None and pupil.task_name == task else None
-        mine.sort(key=lambda entry: -(entry.score or 0))
         fair = [entry.path for entry in mine[:_TICKED] if (entry.score or 0) >= (mine[(len(mine) - 1) // 2].score or 0)]
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
@@ -68,7 +69,7 @@ class TeachDialog(Dialog):
 
 def _offer(desk: Desk, taught: Taught) -> None:
     path = library.keep_policy(taught.policy, f"taught {taught.policy.task_name}")
-    desk.library_changed.emit()
+    desk.library.refresh()
     dialog = Dialog(desk.window, f"From {taught.before:z.0f} to {taught.after:z.0f}")
     dialog.present(
         label(f"{taught.summary} It is in your library as '{path.stem}'.", wrap=True),

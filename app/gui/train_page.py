@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from ...agents.files.disk import home
 from ...agents.policy import Policy
 from ...agents.training.config import resolve
 from ...agents.training.history import Snapshot
@@ -13,6 +15,7 @@ from ..model.cockpit import Cockpit
 from ..model.curves import moment_caption
 from ..model.launch import PACES
 from ..model.trainer import Progress, Trainer
+from . import dialogs
 from .desk import Desk
 from .inside import Inside
 from .page import Page
@@ -48,6 +51,7 @@ class TrainPage(Page):
         self.progress: Progress | None = None  # the latest word from it, or from the last one
         self.folder: Path | None = None
         self._start: Policy | None = None
+        self._asked_about: Progress | None = None
         self._paused_for_player = False
         self.setup = TrainSetup(desk)
         self.theatre = Theatre(desk, Cockpit(self.setup.task, desk.keys))
@@ -93,7 +97,10 @@ class TrainPage(Page):
     def main_action(self) -> None:
         if self.trainer is None:
             start, self._start = self._start, None
-            self._begin(Trainer.new(self.setup.config(), self.paces.value, start, self.setup.tensorboard.isChecked()))
+            config = self.setup.config() if start else self.setup.next_config()
+            self._begin(Trainer.new(config, self.paces.value, start, self.setup.tensorboard.isChecked()))
+        elif self.trainer.unsaved:
+            self._ask_where_to_save(self.trainer)
         else:
             if self.trainer.paused and self.theatre.cockpit.you:
                 self.theatre.toggle_pilot()
@@ -111,6 +118,7 @@ class TrainPage(Page):
     def resume(self, folder: Path) -> None:
         self._check_idle()
         self._begin(Trainer.resumed(folder, self.paces.value), same_run=folder == self.folder)
+        self.setup.setEnabled(False)  # until the run has said what its settings are
 
     def train_from(self, policy: Policy) -> None:
         self._check_idle()
@@ -145,20 +153,39 @@ class TrainPage(Page):
 
     def _ended(self, _: Worker) -> None:
         self.attend()
-        assert self.trainer is not None
-        self.folder, self.trainer = self.trainer.path, None
+        trainer = self.trainer
+        assert trainer is not None
+        self.folder, self.trainer = trainer.path, None
         self.setup.lock(False)
+        self.setup.setEnabled(True)
         self.theatre.cockpit.idle_words = "Press Train"
         self.theatre.cockpit.follow(None)
         if self.progress is not None:
-            self.desk.said.emit(f"{self.progress.verdict}. The run is in the library.")
+            if trainer.saved and trainer.path is not None:
+                place = "the library" if trainer.path.parent == home("runs") else trainer.path
+                self.desk.said.emit(f"{self.progress.verdict}. The run is in {place}.")
+            self.setup.note_speed(self.progress.curves.config, trainer.solving_speed)
             self.theatre.cockpit.agent_scores.clear()
-        self.desk.library_changed.emit()
+        self.desk.library.refresh()
         self._show_state()
 
     def shut_down(self) -> None:
         super().shut_down()
-        self.stop()
+        if self.trainer is not None:
+            self.trainer.leave()
+
+    def _ask_where_to_save(self, trainer: Trainer) -> None:
+        dialog = dialogs.Dialog(self.window(), "The run is not saved")
+        elsewhere = partial(dialogs.choose_folder, self.window(), "Save the run into", trainer.save_again)
+        dialog.present(
+            label(f"{trainer.unsaved} Make room and try again, or choose another folder.", wrap=True),
+            row(
+                dialog.answer("Discard it", trainer.discard),
+                None,
+                dialog.answer("Save elsewhere…", elsewhere),
+                dialog.answer("Try again", trainer.save_again, main=True),
+            ),
+        )
 
     @property
     def saving(self) -> bool:
@@ -199,7 +226,7 @@ class TrainPage(Page):
         """Decide who flies: the agent of a past moment, the present one, or after the run its best."""
         cockpit, moment, progress = self.theatre.cockpit, self.plots.returns.moment, self.progress
         if progress is not None:
-            finished = progress.state == "finished"
+            finished = progress.state in ("finished", "unsaved")
             cockpit.policy = moment.policy if moment else progress.best if finished else progress.policy
             best = f"best agent of the run: {progress.best.score or 0:z.0f}"
             learning = (
@@ -211,14 +238,21 @@ class TrainPage(Page):
     def attend(self) -> None:
         if (trainer := self.trainer) is None:
             return
+        unsaved = trainer.unsaved  # read first: its progress is published before it
         if (progress := trainer.progress) is not self.progress and progress is not None:
-            if self.progress is None:  # a resumed run brings its own task and settings
+            if not self.setup.isEnabled():  # a resumed run brings its own task and settings
+                self.setup.setEnabled(True)
                 self.setup.display(progress.curves.config, progress.settings)
                 self.desk.task = task = progress.curves.config.task
                 if task != self.theatre.cockpit.task:
                     self.theatre.seat(Cockpit(task, self.desk.keys))
             self.progress, self.plots.returns.curves = progress, progress.curves
             self._cast()
+        if unsaved and progress is not self._asked_about:
+            self._asked_about = progress
+            self._ask_where_to_save(trainer)
+        while trainer.notices:
+            dialogs.tell(self.window(), "Back to the checkpoint", trainer.notices.popleft())
         while trainer.errors:
             self.desk.report(trainer.errors.popleft())
 
@@ -231,9 +265,10 @@ class TrainPage(Page):
 
     def _show_state(self) -> None:
         trainer, progress = self.trainer, self.progress
-        self.go.setText("Train" if trainer is None else "Resume" if trainer.paused else "Pause")
-        set_glyph(self.go, "pause" if trainer and not trainer.paused else "play")
-        self.halt.setVisible(trainer is not None)
+        text = "Train" if trainer is None else "Save…" if trainer.unsaved else "Resume" if trainer.paused else "Pause"
+        self.go.setText(text)
+        set_glyph(self.go, {"Pause": "pause", "Save…": "content-save"}.get(text, "play"))
+        self.halt.setVisible(trainer is not None and not trainer.unsaved)
         self.more.setVisible(trainer is None and self.folder is not None)
         self.bar.setValue(round(progress.share * self.bar.maximum()) if progress else 0)
         if progress is None:
@@ -241,7 +276,7 @@ class TrainPage(Page):
             return
         standing = f"{progress.verdict} · " if progress.solved or progress.state == "finished" else ""
         speed = f" · {progress.steps_per_second:,.0f}/s{_time_left(progress.seconds_left)}"
-        tail = {"running": speed, "paused": " · paused", "finished": ""}[progress.state]
+        tail = {"running": speed, "paused": " · paused", "unsaved": " · not saved", "finished": ""}[progress.state]
         self.status.setText(f"{standing}{progress.steps:,} steps{tail}")
 
     def policy(self) -> Policy | None:

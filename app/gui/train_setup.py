@@ -10,12 +10,13 @@ from ...agents.training.config import PRESETS, RunConfig, resolve
 from ...agents.training.expectations import expectation
 from ...sim.catalogue import get_task
 from ...sim.task import Task
+from ..model.choices import Choices, Group, differences
 from ..palette import algorithm_colour
 from .desk import Desk
 from .form import SettingsForm
 from .task_tiles import TaskTiles
 from .theme import dot
-from .widgets import Choice, Fold, Segments, checkbox, column, heading, holder, label, row, scrolling
+from .widgets import Choice, Fold, Line, Segments, button, checkbox, column, heading, holder, label, row, scrolling, tip
 
 _PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it, for 1,000 episodes."}
 
@@ -27,7 +28,7 @@ class TrainSetup(QWidget):
     def __init__(self, desk: Desk) -> None:
         super().__init__()
         self.desk, self.task = desk, desk.task
-        self._locked = False
+        self._locked, self._choices = False, Choices()
         self.tiles = TaskTiles()
         self.algorithms = Choice(hint="The algorithm")
         self.list_algorithms()
@@ -41,16 +42,20 @@ class TrainSetup(QWidget):
         self.tensorboard = checkbox("Log to TensorBoard", hint="Write TensorBoard events into the run's folder.")
         self._rest = holder(column(self.tensorboard, heading("Task settings"), self.params))
         self._rest.hide()
+        self.edits = Line("note")
+        self.reset = button("Reset", self._reset, role="segment", hint="Go back to the preset's values")
+        self._edits_row = holder(row(self.edits, self.reset, grow=self.edits))
 
-        self.tiles.chosen.connect(self.set_task)
+        self.tiles.chosen.connect(lambda task: self.set_task(self._choices.as_last_seen(task)))
         self.algorithms.chosen.connect(self.load_preset)
         self.presets.chosen.connect(self.load_preset)
         self.settings.changed.connect(self._setting_changed)
+        self.options.changed.connect(lambda name: self._edited("options", name, self.options))
         self.params.changed.connect(self._params_changed)
         sections = column(
             *(heading("Task"), self.tiles),
             *(heading("Algorithm"), self.algorithms, self._idea, self.forecast),
-            *(row(heading("Settings"), None, self.presets), self.settings, self.options),
+            *(row(heading("Settings"), None, self.presets), self._edits_row, self.settings, self.options),
             *(Fold("More settings", self._unfold), self._rest, None),
         )
         self.setLayout(column(scrolling(sections)))
@@ -63,12 +68,26 @@ class TrainSetup(QWidget):
 
     def set_task(self, task: Task) -> None:
         self.desk.task = self.task = task
+        self._choices.keep_task(task)
         self.load_preset()
         self.task_changed.emit()
 
+    @property
+    def _preset(self) -> RunConfig:
+        return resolve(self.task, self.algorithms.value, preset=self.presets.value)
+
+    def _reset(self) -> None:
+        self._choices.forget_edits(self._preset)
+        if self.task != (standard := get_task(self.task.name)):
+            self.set_task(standard)
+        self.load_preset()
+
+    def _edited(self, group: Group, name: str, form: SettingsForm) -> None:
+        self._choices.edit(self._preset, group, name, getattr(form.values, name))
+        self._describe()
+
     def load_preset(self) -> None:
-        seed = {"seed": self.options.values.seed} if self.options.values else {}
-        self.display(resolve(self.task, self.algorithms.value, seed, preset=self.presets.value))
+        self.display(self._choices.over(self._preset))
         self.desk.remember("algorithm", self.algorithms.value)
         self.desk.remember("preset", self.presets.value)
 
@@ -82,18 +101,26 @@ class TrainSetup(QWidget):
         self.settings.load(settings or config.settings)
         self.options.load(config.options)
         self.params.load(config.task.params)
-        self._foretell()
+        self._describe()
 
     def config(self) -> RunConfig:
         options = self.options.checked().model_dump()
         if options["device"] != "cpu" or options["network"] != "mlp":
             options["engine"] = "torch"
-        layers = self.params.checked().model_dump(), self.settings.checked().model_dump(), options
-        return resolve(self.task, self.algorithms.value, *layers, preset=self.presets.value)
+        tables = {"task_settings": self.params.checked().model_dump(), "settings": self.settings.checked().model_dump()}
+        return resolve(self.task, self.algorithms.value, options | tables, preset=self.presets.value)
+
+    def next_config(self) -> RunConfig:
+        """The form's run, with a new seed if it has been trained already."""
+        config, notice = self._choices.unrepeated(self.config())
+        self.options.load(config.options)
+        if notice:
+            self.desk.said.emit(notice)
+        return config
 
     def lock(self, locked: bool) -> None:
         self._locked = locked
-        for control in (self.tiles, self.algorithms, self.presets, self.tensorboard):
+        for control in (self.tiles, self.algorithms, self.presets, self.tensorboard, self.reset):
             control.setEnabled(not locked)
         for form in (self.settings, self.options, self.params):
             form.lock(locked)
@@ -106,21 +133,32 @@ class TrainSetup(QWidget):
     def _setting_changed(self, name: str) -> None:
         if self._locked:
             self.live_change.emit(name, getattr(self.settings.values, name))
-        self._foretell()
+        self._edited("settings", name, self.settings)
 
     def _params_changed(self) -> None:
         self.desk.task = self.task = self.task.configured(self.params.values.model_dump())
-        self._foretell()
+        self._choices.keep_task(self.task)
+        self._describe()
         self.task_changed.emit()
 
-    def _foretell(self) -> None:
+    def note_speed(self, config: RunConfig, speed: float) -> None:
+        """A run of the tuned preset has shown how fast this computer is."""
+        tuned = resolve(get_task(config.task.name), config.algorithm.name)
+        if speed and (config.task, config.settings, config.engine) == (tuned.task, tuned.settings, tuned.engine):
+            self.desk.remember(f"speed/{config.task.name} {config.algorithm.name}", f"{speed:.0f}")
+            self._describe()
+
+    def _describe(self) -> None:
         """The measurements hold for the tuned preset on the standard task, and are not stretched to anything else."""
-        usual, measured = (
-            expectation(self.task.name, self.algorithms.value),
-            resolve(get_task(self.task.name), self.algorithms.value),
-        )
-        same = (self.settings.values, self.task.params) == (measured.settings, measured.task.params)
-        if usual is None:
+        task, algorithm = self.task, self.algorithms.value
+        edited = differences(task, self.settings.values, self.options.values, self._preset)
+        self._edits_row.setVisible(bool(edited))
+        self.edits.setText(f"Changed: {', '.join(edited).lower()}")
+        self.edits.setToolTip(tip(self.edits.text()))
+        if (usual := expectation(task.name, algorithm)) is None:
             self.forecast.setText("Not measured on this task.")
-        else:
-            self.forecast.setText(usual.sentence if same else f"With the tuned settings: {usual.sentence.lower()}")
+            return
+        speed, tuned = self.desk.recall(f"speed/{task.name} {algorithm}"), resolve(get_task(task.name), algorithm)
+        sentence = usual.sentence(int(speed) if speed.isdecimal() else 0)
+        same = (self.settings.values, task.params) == (tuned.settings, tuned.task.params)
+        self.forecast.setText(sentence if same else f"With the tuned settings: {sentence.lower()}")

@@ -9,9 +9,9 @@ from ...agents.files import library
 from ...agents.files.disk import SAVED_MODELS
 from ...agents.files.policy_file import check_fit, load_policy
 from ...agents.files.replay import load_replay
-from ...agents.files.run_folder import PastRun
 from ...agents.policy import Policy
 from ...agents.training.history import Snapshot
+from ...agents.training.run_record import PastRun
 from ...sim.errors import UserError
 from ..model.cockpit import Cockpit
 from ..model.curves import Curves, moment_caption
@@ -65,8 +65,6 @@ class WatchPage(Page):
         self.library.picked.connect(self._picked)
         self.library.moved.connect(self._moved)
         self.sliders.moved.connect(self._slid)
-        desk.library_changed.connect(self._library_changed)
-        desk.themed.connect(self._library_changed)
         top = row(self.title, self.resume, self.teach, self.sandbox, grow=self.title)
         top.setContentsMargins(4, 0, 0, 0)
         self._centre = column(top, self.theatre, self.arena)
@@ -77,15 +75,12 @@ class WatchPage(Page):
         self.arrange(side, holder(self._centre), self.inside)
 
     def enter(self) -> None:
-        self.library.refresh()
+        self.library.show_listing()
+        self.desk.library.refresh()
 
     def leave(self) -> None:
         super().leave()
         self.arena.rest()
-
-    def _library_changed(self) -> None:
-        if self.isVisible():
-            self.library.refresh()
 
     # What is on the stage.
 
@@ -109,7 +104,7 @@ class WatchPage(Page):
         self.path = path = path.absolute()
         self.desk.remember("watched", str(path))
         if reveal:
-            self.library.refresh(select=path, task=self.theatre.cockpit.task.name)
+            self.library.reveal(path, self.theatre.cockpit.task.name)
         if kind == "run":
             self._show_history(path)
 
@@ -174,7 +169,7 @@ class WatchPage(Page):
             except UserError as error:
                 self.desk.said.emit(str(error))
                 return
-            self._seat(Cockpit(race.lanes[0].task, self.desk.keys), "", "a race from the same start")
+            self._seat(Cockpit(race.lanes[0].task, self.desk.keys), "", "a race from the same start", race.terms)
             self._set_sandbox(False)
             self._set_race(race)
 
@@ -218,7 +213,7 @@ class WatchPage(Page):
         self.theatre.cockpit.book()
         picked = [entry for entry in self.library.selection if entry.shelf == "replay" and entry.task]
         task = picked[0].task if picked else self.theatre.cockpit.task.name
-        TeachDialog(self.desk, task, [entry.path for entry in picked], self._policy)
+        self.desk.library.refresh(lambda: TeachDialog(self.desk, task, {entry.path for entry in picked}, self._policy))
 
     def main_action(self) -> None:
         self.theatre.toggle_pilot()

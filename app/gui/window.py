@@ -1,5 +1,6 @@
 """The main window: a header over four pages, and the one timer that drives them."""
 
+import contextlib
 import gc
 import sys
 from importlib import import_module
@@ -11,7 +12,6 @@ from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTim
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
 
-from ...agents.files import library
 from ...agents.files.policy_file import check_fit, load_policy
 from ...agents.plugins import load_plugin
 from ...agents.policy import Policy
@@ -103,10 +103,10 @@ class Window(QMainWindow):
         else:
             if mode == "watch":
                 page.open_something(task)
-            self._offer_to_resume()
+            self.desk.library.refresh(self._offer_to_resume)
 
     def _offer_to_resume(self) -> None:
-        if (folder := library.crashed_run()) is not None and str(folder) != self.desk.recall("offered"):
+        if (folder := self.desk.library.listing.crashed_run) is not None and str(folder) != self.desk.recall("offered"):
             self.desk.remember("offered", str(folder))
 
             def resume() -> None:
@@ -222,7 +222,8 @@ class Window(QMainWindow):
                 break
             sleep(0.005)
         for error in training.trainer.errors if training and training.trainer else ():
-            print(f"upright: {error}", file=sys.stderr)
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                print(f"upright: {error}", file=sys.stderr)
         self.desk.close()
         event.accept()
         self.closed.emit()

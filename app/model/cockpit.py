@@ -12,11 +12,12 @@ from .crowd import Crowd
 from .flight import Flight
 from .keys import Keys, key_hints
 from .readiness import ready
-from .show import Extra, Hints, Hud, Picture
+from .show import Extra, Hints, Hud, Mood, Picture
 
 REST_SECONDS = 1.4  # between an agent's episodes
 REWIND_SECONDS = 1.5  # of the task's own time
 LEVELS = ("easy", "normal", "real")
+_MOODS: dict[bool | None, Mood] = {True: "good", False: "bad", None: "plain"}
 
 
 class Cockpit:
@@ -188,7 +189,7 @@ class Cockpit:
         ):
             self.sounds.append("touchdown")
         if flight.over and not was_over:
-            if (well := flight.episode.ending()[0]) or flight.episode.physics.terminated[0]:
+            if (well := flight.episode.ending()[0]) or (well is False and flight.episode.physics.terminated[0]):
                 self.sounds.append("success" if well else "crash")
             self._ended(flight)
 
@@ -224,7 +225,7 @@ class Cockpit:
         score, badge = f"{flight.scores[flight.now]:z.0f}", "YOU" if self.you else "AGENT" if self.policy else "REPLAY"
         if flight.over:
             well, why = flight.episode.ending()
-            return Hud(score, self._detail(), badge, why, "good" if well else "bad", hints=self._hints(flight))
+            return Hud(score, self._detail(), badge, why, _MOODS[well], hints=self._hints(flight))
         banner = "Paused" if self.paused and self.you else "Press a key to start" if self.waiting else ""
         return Hud(score, self._detail(), badge, banner, hints=self._hints(flight))
 
@@ -237,7 +238,7 @@ class Cockpit:
             return (
                 (
                     "Space",
-                    "rewind and try to save it" if flight.over and not flight.episode.ending()[0] else "take over",
+                    "rewind and try to save it" if flight.over and flight.episode.ending()[0] is False else "take over",
                 ),
             )
         back: Hints = (("Space", "hand back"),) if self.policy else ()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...agents.algorithms.catalogue import algorithm_title
-from ...agents.files.run_folder import PastRun
 from ...agents.training.config import RunConfig
 from ...agents.training.history import KINDS, Snapshot
 from ...agents.training.run import Run
+from ...agents.training.run_record import PastRun
 from ...sim.arrays import Array
 from ..palette import Palette, algorithm_colour, mix
 from ..report.series import Series

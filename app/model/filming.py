@@ -9,9 +9,9 @@ import numpy as np
 from ...agents.algorithms.catalogue import algorithm_title
 from ...agents.files.policy_file import load_policy
 from ...agents.files.replay import load_replay
-from ...agents.files.run_folder import PastRun
 from ...agents.policy import Policy
 from ...agents.training.history import Snapshot
+from ...agents.training.run_record import PastRun
 from ...sim.errors import UserError
 from ..palette import DARK, Palette
 from ..render.film import Clip, write_film

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,16 +33,32 @@ class Subject:
         return cls(policy, flight.episode.task, flight.observations[max(0, flight.now - 120) : flight.now + 1], flight)
 
 
-def bars(subject: Subject) -> tuple[str, Array, list[str]]:
-    """A title, each action's bar from 0 to 1, and its figure."""
+class Bars(NamedTuple):
+    """Each action's bar runs from `zero` to its end, on a track from 0 to 1."""
+
+    title: str
+    zero: float
+    ends: Array
+    figures: list[str]
+
+
+def told_apart(values: Array) -> list[str]:
+    """With up to three decimals: as many as it takes for the two largest to read differently."""
+    ranked = np.sort(values)[-2:]
+    decimals = next((n for n in (1, 2) if f"{ranked[0]:z.{n}f}" != f"{ranked[-1]:z.{n}f}"), 3 if np.ptp(ranked) else 1)
+    return [f"{value:z.{decimals}f}" for value in values]
+
+
+def bars(subject: Subject) -> Bars:
+    """Lengths are in proportion to the values, so that two which are nearly equal look it."""
     policy, obs = subject.policy, subject.trail[-1]
     if policy.kind == "logits":
         probs = policy.probabilities(obs)
-        return "Chance of each action", probs, [f"{p:.0%}" for p in probs]
+        return Bars("Chance of each action", 0.0, probs, [f"{p:.0%}" for p in probs])
     values = policy.scores(obs) / (policy.reward_scale if policy.kind == "q" else 1)
-    lengths = 0.12 + 0.88 * (values - values.min()) / (np.ptp(values) or 1)
-    title = "Q-value of each action" if policy.kind == "q" else "Score of each action"
-    return title, lengths, [f"{value:z.1f}" for value in values]
+    low, high = min(float(values.min()), 0), max(float(values.max()), 0)
+    title, span = "Q-value of each action" if policy.kind == "q" else "Score of each action", (high - low) or 1
+    return Bars(title, -low / span, (values - low) / span, told_apart(values))
 
 
 def value_trace(policy: Policy, flight: Flight) -> tuple[Array, Array, Array, bool] | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ...agents.files.disk import exists
 from ...agents.files.policy_file import load_policy
 from ...agents.files.replay import load_replay
 from ...sim.errors import UserError
@@ -15,8 +16,8 @@ PACES = ("step", "watch", "full")
 
 def kind_of(path: Path) -> Literal["study", "run", "replay", "model", "policy"]:
     """What a path that the user opened is meant to be."""
-    if path.is_dir():
-        return "study" if (path / "study.json").exists() else "run"
+    if exists(path) and path.is_dir():
+        return "study" if exists(path / "study.json") else "run"
     suffix = path.suffix.lower()
     return "replay" if suffix == ".json" else "model" if suffix == ".zip" else "policy"
 

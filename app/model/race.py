@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ...agents.policy import Policy
+from ...sim.catalogue import get_task
 from ...sim.errors import UserError
 from .cockpit import REST_SECONDS, Cockpit
 from .keys import Keys
@@ -27,9 +28,15 @@ class Race:
             raise UserError(f"Up to {MAX_LANES} policies can race at once.")
         if len({policy.task_name for _, policy in entrants}) > 1:
             raise UserError("Policies can race only on the same task.")
-        self.lanes = [Lane(entrants[0][1].task, Keys(), policy) for _, policy in entrants]
+        # All lanes are alike. Where the policies were trained with different values, the task's standard one is used.
+        first, *others = (dict(policy.task.params) for _, policy in entrants)
+        shared = {name: value for name, value in first.items() if all(other[name] == value for other in others)}
+        task, differing = get_task(entrants[0][1].task_name, shared), [name for name in first if name not in shared]
+        terms = ", ".join(f"{name.replace('_', ' ')} {getattr(task.params, name)}" for name in differing)
+        self.terms = terms and f"all at {terms}"
+        self.lanes = [Lane(task, Keys(), policy) for _, policy in entrants]
         for lane, (name, _) in zip(self.lanes, entrants, strict=True):
-            lane.caption, lane.show_crowd = name, False
+            lane.caption, lane.show_crowd = " · ".join(filter(None, [name, self.terms])), False
         self.new_start()
 
     def new_start(self) -> None:

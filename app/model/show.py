@@ -8,6 +8,7 @@ from ...sim.scene import Scene
 from ...sim.task import Task
 
 Pilot = Literal["agent", "you"]
+Mood = Literal["good", "bad", "plain"]
 Hints = tuple[tuple[str, str], ...]  # a key, and what it does
 
 
@@ -19,7 +20,7 @@ class Hud:
     detail: str = ""
     badge: str = ""
     banner: str = ""
-    mood: Literal["good", "bad", "plain"] = "plain"
+    mood: Mood = "plain"
     card: tuple[tuple[str, ...], ...] = ()  # a table under the banner; its first row is the heading
     hints: Hints = ()
     coach: tuple[str, str] | None = None  # a key, and the action's name

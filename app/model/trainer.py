@@ -10,10 +10,11 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Literal
 
-from ...agents.files.run_folder import RunFolder
+from ...agents.files.disk import CannotWrite
 from ...agents.policy import Policy
 from ...agents.training.config import RunConfig
 from ...agents.training.run import DIVERGED, Run
+from ...agents.training.run_folder import RunFolder, new_folder
 from ...sim.errors import UserError
 from .curves import Curves
 from .pace import watch_rate, watch_seconds_left
@@ -21,7 +22,7 @@ from .turns import take_a_turn
 
 REST_SECONDS = 0.01
 PUBLISH_SECONDS = 0.05
-State = Literal["running", "paused", "finished"]
+State = Literal["running", "paused", "unsaved", "finished"]
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,16 @@ class Trainer:
         self.progress: Progress | None = None  # None while preparing
         self.path: Path | None = None
         self.done = False
+        self.saved = False  # the run is over, and all of it is in its folder
+        self.unsaved = ""  # why its last save failed, while the run waits for the user to decide
+        self.solving_speed = 0.0  # steps a second by the clock up to solving, if it went at full pace all the way
+        self.notices: deque[str] = deque()
         self.errors: deque[Exception] = deque()
         self._open = open_folder
         self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
-        self._paused = self._stopping = False
+        self._paused = self._stopping = self._leaving = self._discarded = False
+        self._busy_steps, self._busy_seconds = 0, 0.0
+        self._flat_out = pace == "full"
         self._allowance, self._paced_at = 0.0, monotonic()
         self._published_at = -math.inf
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
@@ -92,10 +99,25 @@ class Trainer:
         self._stopping = True
         self._orders.put(lambda _: None)
 
+    def save_again(self, elsewhere: Path | None = None) -> None:
+        """After a failed last save: try once more, in the run's own folder or in a new one inside `elsewhere`."""
+        self.unsaved = ""
+        self._orders.put(lambda folder: folder.move_to(new_folder(folder.run, elsewhere)) if elsewhere else None)
+
+    def discard(self) -> None:
+        self._discarded = True
+        self.save_again()
+
+    def leave(self) -> None:
+        """The window is closing, so there is nobody to ask: stop, and save wherever that can be done."""
+        self._leaving = True
+        self.stop()
+
     def work(self) -> None:
         try:
             with contextlib.closing(self._open()) as folder:
                 self.path = folder.path
+                self.notices.extend(filter(None, [folder.notice]))
                 self._train(folder)
         except Exception as error:  # the window reports it
             self.errors.append(error)
@@ -107,20 +129,39 @@ class Trainer:
                 self._publish(folder.run)
                 try:
                     self._obey(folder, None if self._paused else self._advance(folder))
-                except UserError as error:  # a full disk: wait, so that the user can make room and go on
+                except CannotWrite as error:  # a full disk: wait, so that the user can make room and go on
                     self.errors.append(error)
                     self._paused = True
                     self._publish(folder.run, "paused")
-            self._obey(folder, 0.0)
-            folder.save(active=False)
-        except Exception:
+            self._save_at_last(folder)
+        except Exception as error:
             with contextlib.suppress(Exception):  # the first error is the one to report
-                folder.save_policies()
+                folder.save(error=error)
             raise
         finally:
+            self.path = folder.path
             self._publish(folder.run, "finished")
         if folder.run.outcome == "diverged":
             raise UserError(DIVERGED)
+
+    def _save_at_last(self, folder: RunFolder) -> None:
+        """The run stays in hand until it is saved, or the user gives it up."""
+        wait: float | None = 0.0
+        while not self.saved:
+            try:
+                self._obey(folder, wait)
+                if self._discarded:
+                    return
+                folder.save(active=False)
+                self.saved = True
+            except CannotWrite as error:
+                if self._leaving:
+                    where = (
+                        "The run is lost." if not folder.rescue() else f"The run was saved in {folder.path} instead."
+                    )
+                    raise UserError(f"{error} {where}") from error
+                self._publish(folder.run, "unsaved")
+                self.unsaved, wait = str(error), None
 
     def _obey(self, folder: RunFolder, wait: float | None) -> None:
         """Carry out all orders, waiting up to `wait` seconds for the first."""
@@ -139,21 +180,35 @@ class Trainer:
     def _advance(self, folder: RunFolder) -> float:
         """One slice, if the pace allows it. Returns how long to rest."""
         run, now, pace = folder.run, monotonic(), self.pace
+        self._flat_out &= pace == "full"
         elapsed, self._paced_at = min(now - self._paced_at, 0.1), now
         if pace == "step":
             self._allowance = min(self._allowance + elapsed / run.task.step_seconds, 2)
             return self._single_step(folder) if self._allowance > 0 else run.task.step_seconds / 4
-        self._live, before = None, run.steps
+        self._live = None
         if pace == "full":
-            folder.advance(take_a_turn())
+            self._timed_slice(folder, math.inf)
             return 0.0
         rate = watch_rate(run)
         self._allowance = min(self._allowance + elapsed * rate, max(rate / 4, 1))
         if self._allowance <= 0:
             return REST_SECONDS
-        folder.advance(take_a_turn(), self._allowance)
-        self._allowance -= run.steps - before
+        self._allowance -= self._timed_slice(folder, self._allowance)
         return 0.0
+
+    def _timed_slice(self, folder: RunFolder, steps: float) -> int:
+        """The clock includes evaluations, saves and the wait for the window. Returns the steps taken."""
+        run, began, before, solved = folder.run, monotonic(), folder.run.steps, folder.run.solved
+        folder.advance(take_a_turn(), steps)
+        self._busy_steps += run.steps - before
+        self._busy_seconds += monotonic() - began
+        if run.solved and not solved and self._flat_out and self._busy_steps == run.steps:
+            self.solving_speed = self._top_speed
+        return run.steps - before
+
+    @property
+    def _top_speed(self) -> float:
+        return self._busy_steps / self._busy_seconds if self._busy_seconds else 0.0
 
     def _single_step(self, folder: RunFolder) -> float:
         """Step every world once, and note what the one on stage did. When its episode ends, leave time to see why."""
@@ -175,13 +230,17 @@ class Trainer:
         if state is None and now - self._published_at < PUBLISH_SECONDS:
             return
         self._published_at = now
+        try:
+            policy = run.last()
+        except Exception:  # a plugin's own error, which the run has raised already or is about to
+            policy = run.last_good
         self._marks.append((now, run.steps, run.progress))
         then, steps, share = self._marks[0]
         speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
-        left = watch_seconds_left(run) if self.pace == "watch" else None
+        left = watch_seconds_left(run, self._top_speed) if self.pace == "watch" else None
         self.progress = Progress(
             state or ("paused" if self._paused else "running"),
-            Curves.of(run), run.last(), run.best, run.learner.settings, run.steps, run.progress, run.solved,
+            Curves.of(run), policy, run.best, run.learner.settings, run.steps, run.progress, run.solved,
             "Diverged" if run.outcome == "diverged" else run.verdict,
             speed, left or ((1 - run.progress) / gain if gain > 0 else math.inf), self._live,
         )  # fmt: skip
