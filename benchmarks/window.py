@@ -1,13 +1,15 @@
 """The window beside a training lander: frame rate, frame gaps, pause delay, and the time to start and to close.
 
-    xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [--seconds 15] [--soak MINUTES]
+    xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [--seconds 15] [--soak MINUTES] [--library]
 
 Every panel is open. `--soak` instead trains, takes over and changes mode for that long, and reports memory.
+`--library` sets a library of 2,000 runs and 5,000 replays against an empty one.
 """
 
 import argparse
 import itertools
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -18,6 +20,10 @@ import numpy as np
 import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
+import upright
+from upright.agents.files.disk import home
+from upright.agents.files.library import best_shipped
+from upright.agents.files.replay import Replay, save_replay
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.app.gui.application import make_application, sharing_the_interpreter
@@ -26,6 +32,7 @@ from upright.app.gui.window import Window
 from upright.app.model.launch import Launch
 from upright.app.model.readiness import prepare
 from upright.sim.catalogue import TASKS
+from upright.sim.episode import Episode
 
 # The real command, stopped as soon as the stage has been painted.
 FIRST_PAINT = """
@@ -51,13 +58,13 @@ def wait_until(condition):
     return time.perf_counter() - started
 
 
-def start_time():
+def start_time(label="warm start to first paint"):
     def once():
         started = time.perf_counter()
         subprocess.run([sys.executable, "-c", FIRST_PAINT], check=True)
         return time.perf_counter() - started
 
-    print(f"warm start to first paint: {statistics.median(once() for _ in range(5)):.2f} s (median of 5)")
+    print(f"{label}: {statistics.median(once() for _ in range(5)):.2f} s (median of 5)")
 
 
 def smoothness(window, algorithm, seconds):
@@ -115,6 +122,49 @@ def soak(window, minutes):
     print(f"threads at the end: {process.num_threads()}")
 
 
+def fill_library(runs=2000, replays=5000):
+    """Copies of one real run, with its snapshots, and of one real landing."""
+    upright.train("cartpole", "ppo", steps=60_000, out=home("runs", "cartpole ppo 0"))
+    for number in range(1, runs):
+        shutil.copytree(home("runs", "cartpole ppo 0"), home("runs", f"cartpole ppo {number}"), copy_function=os.link)
+    policy, episode = upright.load_policy(best_shipped("lander").path), Episode(TASKS["lander"], 0)
+    while not episode.done:
+        episode.step(policy.act(episode.obs))
+    first = save_replay(Replay.of(episode, level="easy"))
+    for number in range(1, replays):
+        shutil.copy(first, first.with_stem(f"lander {number}"))
+
+
+def longest_hold(window, act):
+    """The longest that the window's thread is kept from its events, from `act` until the library has been read."""
+    beats, timer = [], QTimer(interval=1)
+    timer.timeout.connect(lambda: beats.append(time.perf_counter()))
+    timer.start()
+    wait(0.05)
+    QTimer.singleShot(0, act)
+    wait(0.05)
+    seconds = wait_until(lambda: window.desk.library.current)
+    wait(0.1)
+    return f"held for at most {np.diff(beats).max() * 1000:.0f} ms, and current after {seconds + 0.05:.2f} s"
+
+
+def full_library(window):
+    shelf = window.set_mode("watch").library
+    wait(0.5)
+    fill_library()
+    start_time("with a full library")
+    acts = {
+        "first reading": window.desk.library.refresh,
+        "all tasks": lambda: (shelf.tasks.set(""), shelf.show_listing()),
+        "refresh": window.desk.library.refresh,
+        "to Play": lambda: window.set_mode("play"),
+        "to Watch": lambda: window.set_mode("watch"),
+    }
+    for name, act in acts.items():
+        print(f"{name}: {longest_hold(window, act)}")
+    print(f"rows listed: {len(shelf.rows.rows):,}")
+
+
 PAINTS = []
 
 
@@ -123,9 +173,10 @@ def main():
     parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--algorithms", nargs="+", default=["ppo", "dqn", "cem"])
     parser.add_argument("--soak", type=float, metavar="MINUTES")
+    parser.add_argument("--library", action="store_true")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as home:
-        os.environ["UPRIGHT_HOME"] = home
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["UPRIGHT_HOME"] = folder
         if not args.soak:
             start_time()
             paint = Stage.paintEvent
@@ -137,6 +188,8 @@ def main():
             window.show()
             if args.soak:
                 soak(window, args.soak)
+            elif args.library:
+                full_library(window)
             else:
                 print(f"window {window.width()} x {window.height()} on {application.platformName()}")
                 for algorithm in args.algorithms:

@@ -126,11 +126,7 @@ class RunFolder:
             with writing(kept):
                 left_out = shutil.ignore_patterns(CHECKPOINT, LOCK, _TENSORBOARD, f"{_DIVERGED}*")
                 shutil.copytree(self.path, kept, ignore=left_out, dirs_exist_ok=True)
-            advice = (
-                "Later changes of settings are dropped"
-                if self.run.pending_changes
-                else "It may need a lower learning rate"
-            )
+            dropped = ", without the changes of settings that followed" * bool(self.run.pending_changes)
             self.run.replan(self.run.config.options, ())
             self.notice = (
                 f"It diverged at step {status.steps:,}, so it goes on from its checkpoint at step {self.run.steps:,}"
