@@ -12,21 +12,21 @@ if _COMMAND in ("upright", "upright.exe") and signal.getsignal(signal.SIGINT) is
 from importlib import import_module
 from typing import Any
 
-from .sim.gym_envs import register_environments
+from upright.sim.gym_envs import register_environments
 
 __version__ = "0.1.0"
 
 # Loaded on first use, so that importing the package never waits for numba.
 _PUBLIC = {
-    "Policy": "agents.policy",
-    "UserError": "sim.errors",
+    "Policy": "agents.policies.policy",
+    "UserError": "sim.core.errors",
     "evaluate": "agents.training.evaluation",
     "load_plugin": "agents.plugins",
     "load_policy": "agents.files.policy_file",
     "register_algorithm": "agents.algorithms.catalogue",
     "register_network": "agents.networks.custom",
-    "setting": "sim.settings",
-    "train": "agents.training.trainer",
+    "setting": "sim.core.settings",
+    "train": "agents.training.train",
 }
 
 

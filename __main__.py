@@ -1,6 +1,6 @@
 """`python -m upright`."""
 
-from .app.cli.main import main
+from upright.app.cli.main import main
 
 if __name__ == "__main__":
     main()

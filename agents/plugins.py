@@ -12,8 +12,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
 
-from ..sim.errors import UserError
-from .files.disk import MB, home, listed, reading
+from upright.agents.support.disk import MB, home, listed, reading
+from upright.sim.core.errors import UserError
 
 
 class Plugin(NamedTuple):

@@ -24,9 +24,9 @@ from threadpoolctl import threadpool_limits
 
 from upright.agents.networks.functions import Layers
 from upright.agents.training.config import resolve
-from upright.agents.training.evaluation import SOLVED_EPISODES, Scores, examine
+from upright.agents.training.evaluation import SOLVED_EPISODES, Scores, evaluate_against
 from upright.agents.training.run import Run
-from upright.sim.worlds import first_seed
+from upright.sim.core.worlds import first_seed
 
 PPO_CARTPOLE = {"n_steps": 32, "batch_size": 256, "n_epochs": 20, "gamma": 0.98, "gae_lambda": 0.8}
 FALLING = {"learning_rate": lambda left: 1e-3 * left, "clip_range": lambda left: 0.2 * left}
@@ -75,7 +75,7 @@ class Judge:
         if steps >= self.due:
             self.seconds, self.steps = self.seconds + process_time() - self._since, steps
             policy, scores = policy_now(), Scores()
-            for _ in examine(policy, policy.task, self.starts, policy.task.solved_score, scores):
+            for _ in evaluate_against(policy, policy.task, self.starts, policy.task.solved_score, scores):
                 pass
             self.solved = len(scores.returns) == SOLVED_EPISODES and scores.mean >= policy.task.solved_score
             self.due, self.starts, self._since = self.due + self.every, self.starts + SOLVED_EPISODES, process_time()

@@ -21,7 +21,8 @@ import upright
 from upright.agents.algorithms.catalogue import ALGORITHMS
 from upright.agents.files.library import best_shipped
 from upright.agents.files.replay import Replay
-from upright.agents.networks.network import Engine, random_layers
+from upright.agents.networks.engine import Engine
+from upright.agents.networks.network import random_layers
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.agents.training.teach import settings_to_continue, teach
@@ -100,9 +101,9 @@ def evaluation(_):
 def long_run(_):
     """A run of ten budgets beside a new one. They take turns, so that the machine's drift is the same for both."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    from upright.app.gui.application import make_application
-    from upright.app.gui.run_plots import ReturnsPlot
-    from upright.app.model.curves import Curves
+    from upright.app.gui.plots.run_plots import ReturnsPlot
+    from upright.app.gui.shell.application import make_application
+    from upright.app.model.training.curves import Curves
 
     application, plot = make_application(), ReturnsPlot()
     plot.resize(560, 170)
@@ -149,8 +150,8 @@ def teaching(_):
             taught.policy,
             **settings_to_continue(taught.policy, "ppo") | {"seed": seed, "steps": 100_000},
         )
-        exams = run.history.evaluations.rows
-        taught_steps.append(exams["step"][run.solved_at] if run.solved else np.inf)
+        evaluations = run.history.evaluations.rows
+        taught_steps.append(evaluations["step"][run.solved_at] if run.solved else np.inf)
         usual.append(finished("lander", "ppo", seed=seed, until_solved=True).steps)
         scores = [upright.evaluate(snapshot.policy, 50, 10**6).mean for snapshot in run.history.snapshots]
         print(

@@ -13,7 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from filelock import FileLock
 
 from upright.agents.algorithms.catalogue import ALGORITHMS
-from upright.agents.files.disk import ASSETS, home
+from upright.agents.support.disk import ASSETS, home
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
@@ -22,7 +22,7 @@ RECORD = ASSETS / "expectations.json"
 
 
 def seeds(task, algorithm):
-    if TASKS[task].family == "cart" or algorithm in ("ppo", "dqn", "double-dqn"):
+    if TASKS[task].preset_table == "carts" or algorithm in ("ppo", "dqn", "double-dqn"):
         return 10
     return 3 if algorithm == "q-learning" else 5
 

@@ -12,8 +12,8 @@ from time import perf_counter
 
 import psutil
 
-from upright.agents.training.studies.plan import STUDIES, find_plan
-from upright.agents.training.studies.study import Study
+from upright.agents.studies.plan import STUDIES, find_plan
+from upright.agents.studies.study import Study
 from upright.app.report.report import write_report
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"

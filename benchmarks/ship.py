@@ -10,8 +10,8 @@ import argparse
 from concurrent.futures import ProcessPoolExecutor
 
 from upright.agents.algorithms.catalogue import ALGORITHMS
-from upright.agents.files.disk import SAVED_MODELS
-from upright.agents.lqr import lqr_policy
+from upright.agents.policies.lqr import lqr_policy
+from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
 from upright.agents.training.evaluation import evaluate, with_score
 from upright.agents.training.run import Run
@@ -62,7 +62,7 @@ def main():
     pairs = [
         (name, algorithm)
         for name, task in TASKS.items()
-        for algorithm in [*ALGORITHMS, *["lqr"] * (task.family == "cart")]
+        for algorithm in [*ALGORITHMS, *["lqr"] * (task.preset_table == "carts")]
     ]
     pairs = [pair for pair in pairs if not args.only or "-".join(pair) in args.only]
     with ProcessPoolExecutor(args.workers) as pool:

@@ -21,18 +21,18 @@ import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
 import upright
-from upright.agents.files.disk import home
 from upright.agents.files.library import best_shipped
 from upright.agents.files.replay import Replay, save_replay
+from upright.agents.support.disk import home
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
-from upright.app.gui.application import make_application, sharing_the_interpreter
-from upright.app.gui.stage import Stage
-from upright.app.gui.window import Window
+from upright.app.gui.shell.application import make_application, sharing_the_interpreter
+from upright.app.gui.shell.window import Window
+from upright.app.gui.stage.stage import Stage
 from upright.app.model.launch import Launch
-from upright.app.model.readiness import prepare
+from upright.app.model.warm_up import prepare
 from upright.sim.catalogue import TASKS
-from upright.sim.episode import Episode
+from upright.sim.core.episode import Episode
 
 # The real command, stopped as soon as the stage has been painted.
 FIRST_PAINT = """
@@ -108,10 +108,10 @@ def soak(window, minutes):
         page.set_pace(next(paces))
         page.main_action()
         wait(6)
-        page.theatre.toggle_pilot()
-        page.theatre.cockpit.hold(False)
+        page.player.toggle_pilot()
+        page.player.playback.hold(False)
         wait(1)
-        page.theatre.toggle_pilot()
+        page.player.toggle_pilot()
         for mode in ("watch", "play", "compare", "train"):
             window.set_mode(mode)
             wait(1)
@@ -143,7 +143,7 @@ def longest_hold(window, act):
     wait(0.05)
     QTimer.singleShot(0, act)
     wait(0.05)
-    seconds = wait_until(lambda: window.desk.library.current)
+    seconds = wait_until(lambda: window.context.library.current)
     wait(0.1)
     return f"held for at most {np.diff(beats).max() * 1000:.0f} ms, and current after {seconds + 0.05:.2f} s"
 
@@ -154,9 +154,9 @@ def full_library(window):
     fill_library()
     start_time("with a full library")
     acts = {
-        "first reading": window.desk.library.refresh,
+        "first reading": window.context.library.refresh,
         "all tasks": lambda: (shelf.tasks.set(""), shelf.show_listing()),
-        "refresh": window.desk.library.refresh,
+        "refresh": window.context.library.refresh,
         "to Play": lambda: window.set_mode("play"),
         "to Watch": lambda: window.set_mode("watch"),
     }

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .carts import CARTPOLE, JOINTED_POLE, TWO_POLES
-from .errors import find_name, match_name
-from .gym_task import gym_task, is_gym_id
-from .landers import LANDER, LANDER_FIXED
-from .task import Task
+from upright.sim.carts.tasks import CARTPOLE, JOINTED_POLE, TWO_POLES
+from upright.sim.core.errors import find_name, match_name
+from upright.sim.core.task import Task
+from upright.sim.external.tasks import gym_task, is_gym_id
+from upright.sim.lander.tasks import LANDER, LANDER_FIXED
 
 TASKS: dict[str, Task] = {task.name: task for task in (CARTPOLE, TWO_POLES, JOINTED_POLE, LANDER, LANDER_FIXED)}
 
@@ -34,3 +34,9 @@ def get_task(name: str, params: Mapping[str, Any] | None = None, *, may_import: 
     else:
         task = TASKS[match_name(name, TASKS, "task")]
     return task.configured(params) if params else task
+
+
+def stored_task(name: str, params: Mapping[str, Any]) -> Task:
+    """The task that a policy or a replay names, as it was when the file was written."""
+    task = get_task(name)
+    return task.configured(task.params.as_stored(params))

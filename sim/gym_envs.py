@@ -5,7 +5,8 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from .arrays import Array
+from upright.sim.core.arrays import Array
+
 from .catalogue import GYMNASIUM_IDS, TASKS, get_task
 
 
@@ -15,9 +16,8 @@ class TaskEnv(gymnasium.Env[Array, int]):
     def __init__(self, task: str, render_mode: None = None, **params: Any) -> None:
         self.task = get_task(task, params)
         self.physics = self.task.physics(1)
-        bound = np.full(len(self.task.variables), np.finfo(np.float32).max)
-        self.observation_space = gymnasium.spaces.Box(-bound, bound)
-        self.action_space: gymnasium.spaces.Space[Any] = gymnasium.spaces.Discrete(len(self.task.actions))
+        self.observation_space = self.task.observation_space.as_gymnasium()
+        self.action_space = self.task.action_space.as_gymnasium()
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
@@ -27,7 +27,7 @@ class TaskEnv(gymnasium.Env[Array, int]):
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not self.action_space.contains(action):
             raise ValueError(f"{action!r} is not an action of {self.action_space}")
-        self.physics.step(np.array([action], np.int64), np.ones(1, np.bool_))
+        self.physics.step(self.task.action_space.batch([action]), np.ones(1, np.bool_))
         return self.physics.obs[0].copy(), float(self.physics.rewards[0]), bool(self.physics.terminated[0]), False, {}
 
 

@@ -10,25 +10,25 @@ from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPushButton
 
-from upright.agents.files.disk import home
-from upright.app.gui.application import sharing_the_interpreter
-from upright.app.gui.window import Window
+from upright.agents.support.disk import home
+from upright.app.gui.shell.application import sharing_the_interpreter
+from upright.app.gui.shell.window import Window
 from upright.app.model.launch import Launch
-from upright.app.model.readiness import prepare
+from upright.app.model.warm_up import prepare
 from upright.app.palette import rgb
 
 
 class Driver:
     def __init__(self, qtbot, window):
-        self.qtbot, self.window, self.desk = qtbot, window, window.desk
+        self.qtbot, self.window, self.context = qtbot, window, window.context
 
     @property
     def page(self):
         return self.window.page
 
     @property
-    def cockpit(self):
-        return self.page.theatre.cockpit
+    def playback(self):
+        return self.page.player.playback
 
     def until(self, condition):
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
@@ -88,8 +88,8 @@ def opened(qtbot, **launch):
     threads, hook, window = set(threading.enumerate()), sys.excepthook, Window()
     driver = Driver(qtbot, window)
     driver.faults = []
-    window.desk.faulted.connect(lambda: driver.faults.append(True))
-    sys.excepthook = lambda _, error, __: window.desk.report(error)
+    window.context.faulted.connect(lambda: driver.faults.append(True))
+    sys.excepthook = lambda _, error, __: window.context.report(error)
     try:
         with sharing_the_interpreter():
             window.launch(Launch(**launch))
@@ -99,7 +99,7 @@ def opened(qtbot, **launch):
     finally:
         window.close()
         sys.excepthook = hook
-        assert all(worker.wait(60_000) for worker in window.desk.workers)
+        assert all(worker.wait(60_000) for worker in window.context.workers)
         window.deleteLater()
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not driver.faults, home("errors.log").read_text(encoding="utf-8")

@@ -11,13 +11,13 @@ import numpy as np
 from gymnasium.envs.box2d.lunar_lander import heuristic
 
 from upright.agents.algorithms.catalogue import BUILT_IN
-from upright.agents.files.disk import SAVED_MODELS
-from upright.agents.files.policy_file import load_policy, policy_state
+from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import Replay
+from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.sim.catalogue import get_task
-from upright.sim.episode import Episode
+from upright.sim.core.episode import Episode
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
@@ -49,7 +49,7 @@ def arrays(tree):
 
 
 def same_weights(one, other):
-    mine, theirs = arrays(policy_state(one)), arrays(policy_state(other))
+    mine, theirs = arrays(one.state()), arrays(other.state())
     return len(mine) == len(theirs) > 2 and all(map(np.array_equal, mine, theirs))
 
 

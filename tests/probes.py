@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from upright.sim.scene import FrameScene
-from upright.sim.settings import Settings
-from upright.sim.task import Physics, Task, Variable
+from upright.sim.core.controls import Controls
+from upright.sim.core.settings import Settings
+from upright.sim.core.spaces import Discrete, Variable, Vector
+from upright.sim.core.task import Physics, Task
+from upright.sim.external.scene import PictureScene
 
 END = -1
+NO_KEYS = Controls({}, ())
 
 
 def probe(rule, sights, max_steps=100, starts=(0,), goal=None):
@@ -36,12 +39,11 @@ def probe(rule, sights, max_steps=100, starts=(0,), goal=None):
                         self.states[i], self.obs[i] = state, sights[state]
 
         def scene(self, index, action):
-            return FrameScene(None)
+            return PictureScene(None)
 
     variables = tuple(Variable(f"x{k}", "", 1.0) for k in range(np.size(sights[0])))
-    return Task(
-        "probe", "Probe", "", "other", Limit(max_steps=max_steps), variables, ("a", "b"), Probe, lambda _: goal, 0
-    )
+    spaces = Vector(variables), Discrete(("a", "b"), idle=0)
+    return Task("probe", "Probe", "", Limit(max_steps=max_steps), *spaces, Probe, lambda _: goal, PictureScene, NO_KEYS)
 
 
 LUCK = np.random.default_rng(0).random(100_003).tolist()

@@ -6,7 +6,7 @@ import tomllib
 
 from helpers import EXAMPLES, ROOT
 
-from upright.agents.training.studies.plan import Plan
+from upright.agents.studies.plan import Plan
 
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
 

@@ -7,13 +7,13 @@ Step many worlds n times, then learn once from all of it. With δ the one-step T
     w ← w + α_w mean(Aₜ ∇ V(Sₜ))
 """
 
-from ...sim.arrays import Array
-from ...sim.settings import setting
-from ..networks.network import Network
-from .learner import Brain, Learner
+from upright.sim.core.settings import setting
+
+from .actor import ActorLearner
 from .memory import Rollout, flat
-from .rules import discounted_sums, one_step_target, policy_gradient, softmax, standardised, value_gradient
+from .rules import advantage_estimates, standardised, value_gradient
 from .settings import ActorCriticSettings
+from .updates import PolicyUpdate
 
 
 class A2cSettings(ActorCriticSettings):
@@ -22,14 +22,7 @@ class A2cSettings(ActorCriticSettings):
     standardise: bool = setting(False, "Rescale each batch's advantages to mean 0 and deviation 1.")
 
 
-def estimate_advantages(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Array:
-    """The advantage of every step in a rollout, given V of each, in the order of `flat`."""
-    next_values = critic(flat(seen.next_obs))[:, 0]
-    errors = one_step_target(flat(seen.rewards), next_values, flat(seen.terminated), gamma) - values
-    return flat(discounted_sums(errors.reshape(seen.ended.shape), seen.ended, gamma * gae_lambda))
-
-
-class A2c(Learner[A2cSettings]):
+class A2c(ActorLearner[A2cSettings]):
     name = "a2c"
     title = "A2C"
     idea = "Actor-critic in many worlds at once, looking several steps ahead."
@@ -42,22 +35,19 @@ class A2c(Learner[A2cSettings]):
 
     def tick(self) -> None:
         obs = self.worlds.obs
-        _, actions = self.choose(self.actor(obs))
+        actions = self.head(self.actor(obs)).sample(self.rng)
         self.rollout.add(obs, actions, self.worlds.step(actions))
         if self.rollout.full:
-            self.learn()
+            self.update()
             self.rollout.clear()
 
-    def learn(self) -> None:
-        s, obs, actions = self.settings, flat(self.rollout.obs), flat(self.rollout.actions)
+    def update(self) -> None:
+        s, obs, actions = self.settings, flat(self.rollout.obs).copy(), flat(self.rollout.actions).copy()
         values = self.critic.forward(obs)[:, 0]
-        advantages = estimate_advantages(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+        advantages = advantage_estimates(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
         self.critic.descend(value_gradient(advantages), self.rate * s.critic_speed)
 
-        probs = softmax(self.actor.forward(obs))
+        policy = self.head(self.actor.forward(obs))
         weights = standardised(advantages) if s.standardise else advantages
-        self.actor.descend(policy_gradient(probs, actions, weights, s.entropy_bonus), self.rate)
-        self.latest = {"errors": advantages, "probs": probs}
-
-    def brain(self) -> Brain:
-        return Brain("logits", self.actor.freeze(), self.critic.freeze())
+        self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
+        self.update_record = PolicyUpdate(obs, actions, policy, weights, advantages)

@@ -9,12 +9,13 @@ REINFORCE waits for the return. Here a critic guesses it, so both networks learn
 Xu prints the return Gₜ where the one-step reward R belongs.
 """
 
-from .learner import Brain, Learner
-from .rules import one_step_target, policy_gradient, value_gradient
+from .actor import ActorLearner
+from .rules import one_step_target, value_gradient
 from .settings import ActorCriticSettings
+from .updates import PolicyUpdate
 
 
-class ActorCritic(Learner[ActorCriticSettings]):
+class ActorCritic(ActorLearner[ActorCriticSettings]):
     name = "actor-critic"
     title = "Actor-critic"
     idea = "A critic judges every step at once, and the actor follows its verdict."
@@ -26,14 +27,12 @@ class ActorCritic(Learner[ActorCriticSettings]):
 
     def tick(self) -> None:
         s, obs, rate = self.settings, self.worlds.obs, self.rate
-        probs, actions = self.choose(self.actor.forward(obs))
+        policy = self.head(self.actor.forward(obs))
+        actions = policy.sample(self.rng)
         step = self.worlds.step(actions)
 
         targets = one_step_target(step.rewards, self.critic(step.next_obs)[:, 0], step.terminated, s.gamma)
         errors = targets - self.critic.forward(obs)[:, 0]
         self.critic.descend(value_gradient(errors), rate * s.critic_speed)
-        self.actor.descend(policy_gradient(probs, actions, errors, s.entropy_bonus), rate)
-        self.latest = {"errors": errors, "probs": probs}
-
-    def brain(self) -> Brain:
-        return Brain("logits", self.actor.freeze(), self.critic.freeze())
+        self.actor.descend(policy.loss_gradient(actions, errors, s.entropy_bonus), rate)
+        self.update_record = PolicyUpdate(obs, actions, policy, errors, errors)

@@ -1,13 +1,16 @@
 """A learner's attributes as plain values and arrays, for a checkpoint, and back again."""
 
+from collections import defaultdict, namedtuple
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 
-from ...sim.errors import UserError
-from ..networks.functions import Function, function_from_state
-from ..networks.network import Network
+from upright.agents.networks.functions import Function
+from upright.agents.networks.loading import function_from_state
+from upright.agents.networks.network import Network
+from upright.sim.core.errors import UserError
 
 _PLAIN = (np.ndarray, np.generic, int, float, str, type(None))
 
@@ -17,7 +20,7 @@ def _items(value: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Iterator[tupl
 
 
 def _mapped(value: Any, convert: Callable[[Any, Any], Any]) -> Any:
-    """The same kind of container, with `convert(key, item)` in place of each item."""
+    """A plain dict, list or tuple, with `convert(key, item)` in place of each item."""
     converted = {key: convert(key, item) for key, item in _items(value)}
     if isinstance(value, dict):
         return converted
@@ -25,23 +28,26 @@ def _mapped(value: Any, convert: Callable[[Any, Any], Any]) -> Any:
 
 
 def objects_in(value: Any, path: str = "self") -> dict[str, Any]:
-    """Everything that restores itself, such as a network or a memory, by where it is kept."""
+    """By where it is kept, everything that a checkpoint fills and cannot make: a memory, say, or a defaultdict."""
     if hasattr(value, "restore"):
         return {path: value}
     if not isinstance(value, dict | list | tuple):
         return {}
-    return {place: one for key, item in _items(value) for place, one in objects_in(item, f"{path}.{key}").items()}
+    inside = {place: one for key, item in _items(value) for place, one in objects_in(item, f"{path}.{key}").items()}
+    return inside if type(value) in (dict, list, tuple) else {path: value} | inside
 
 
 def stored(attributes: dict[str, Any], made_in_setup: set[str], title: str) -> dict[str, Any]:
     """`made_in_setup` holds the places at which a new learner has an object to restore into."""
     places: dict[int, str] = {}
 
-    def store(value: Any, path: str) -> Any:
+    def store(value: Any, path: str, by_default: bool = False) -> Any:
         if isinstance(value, _PLAIN):
             return value
-        if isinstance(value, dict | list | tuple):
-            return _mapped(value, lambda key, item: store(item, f"{path}.{key}"))
+        if type(value) in (dict, list, tuple) or (isinstance(value, dict) and (by_default or path in made_in_setup)):
+            return _mapped(value, lambda key, item: store(item, f"{path}.{key}", isinstance(value, defaultdict)))
+        if isinstance(value, tuple) and hasattr(value, "_fields"):
+            return {"$fields": list(value._fields), "values": store(tuple(value), path)}
         if places.setdefault(id(value), path) != path:
             return {"$same": places[id(value)]}
         if isinstance(value, Function):
@@ -58,19 +64,26 @@ def stored(attributes: dict[str, Any], made_in_setup: set[str], title: str) -> d
     return dict(store(attributes, "self"))
 
 
+@cache
+def _named_tuple(fields: tuple[str, ...]) -> Any:
+    return namedtuple("Stored", fields)
+
+
 def restored(state: dict[str, Any], attributes: dict[str, Any], new_network: Callable[[int], Network]) -> Any:
     """The attributes that `state` stands for, made of the objects among a new learner's `attributes`."""
     fresh = objects_in(attributes)
     made: dict[str, Any] = {}
 
-    def restore(value: Any, path: str) -> Any:
-        marks = value if isinstance(value, dict) else {}
+    def restore(value: Any, path: str, parent: Any = None) -> Any:
+        marks, mine = value if isinstance(value, dict) else {}, fresh.get(path)
+        if "$fields" in marks:
+            kind = type(mine) if hasattr(mine, "_fields") else _named_tuple(tuple(marks["$fields"]))
+            return kind(*restore(marks["values"], path))
         if "$same" in marks:
             return made[marks["$same"]]
         if "$function" in marks:
             made[path] = function_from_state(marks["$function"])
         elif "$object" in marks:
-            mine = fresh.get(path)
             if "outputs" in marks and (
                 getattr(mine, "outputs", None) != marks["outputs"] or any(mine is one for one in made.values())
             ):
@@ -80,7 +93,14 @@ def restored(state: dict[str, Any], attributes: dict[str, Any], new_network: Cal
             mine.restore(marks["$object"])
             made[path] = mine
         elif isinstance(value, dict | list | tuple):
-            return _mapped(value, lambda key, item: restore(item, f"{path}.{key}"))
+            if mine is None and isinstance(parent, defaultdict) and parent.default_factory:
+                mine = parent.default_factory()
+            items = _mapped(value, lambda key, item: restore(item, f"{path}.{key}", mine))
+            if not (isinstance(mine, dict) and isinstance(items, dict)):
+                return items
+            mine.clear()
+            mine.update(items)
+            return mine
         return made.get(path, value)
 
     return restore(state, "self")

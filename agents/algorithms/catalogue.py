@@ -3,8 +3,9 @@
 import re
 from typing import Any, TypeVar
 
-from ...sim.errors import UserError, find_name, match_name
-from ..registry import claim_name
+from upright.agents.support.plugin_names import claim_name
+from upright.sim.core.errors import UserError, find_name, match_name
+
 from .a2c import A2c
 from .actor_critic import ActorCritic
 from .cem import Cem

@@ -10,15 +10,18 @@ The mean plays one episode a generation too. It is logged apart, since it scores
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
-from ...sim.settings import setting
-from ..networks.functions import Layers, each_own_outputs, layer_views, weight_count
-from ..networks.network import check_size
-from ..policy import Population
+from upright.agents.networks.functions import Layers, each_own_outputs, layer_views, weight_count
+from upright.agents.networks.network import check_size
+from upright.agents.policies.heads import Greedy
+from upright.agents.policies.policy import Population
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+from upright.sim.core.settings import setting
+
 from .learner import Brain, Learner
 from .rules import linear
 from .settings import MAX_WORLDS, AgentSettings
+from .updates import Generation
 
 MAX_SEARCHED = 2000  # weights
 
@@ -75,7 +78,7 @@ class Cem(Learner[CemSettings]):
         )
 
     def tick(self) -> None:
-        self.worlds.step(each_own_outputs(self.players, self.sizes, self.worlds.obs).argmax(1))
+        self.worlds.step(Greedy(each_own_outputs(self.players, self.sizes, self.worlds.obs)).greedy())
         if self.worlds.round_over:
             self.refit()
 
@@ -94,7 +97,7 @@ class Cem(Learner[CemSettings]):
             offsets = self.noise(len(self.mean)) * elite.std(0)
         added = linear(s.added_variance, 0.0, self.generation / s.fade_generations)
         self.begin_generation(offsets + np.sqrt(added) * self.noise(len(self.mean)))
-        self.latest = {"spread": np.sqrt(elite.var(0).mean() + added), "elite score": scores[ranking[: len(elite)]]}
+        self.update_record = Generation(self.ranked, scores[ranking], len(elite), added)
 
     def brain(self) -> Brain:
         population = Population(self.ranked.astype(np.float32), self.elite_count)

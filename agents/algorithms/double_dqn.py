@@ -9,10 +9,12 @@ action and another value it:
 which one learns while the other values its choice, and the agent acts on their mean.
 """
 
-from ...sim.arrays import Array
-from ...sim.settings import setting
-from ..networks.functions import Average
-from ..networks.network import Network
+from upright.agents.networks.functions import Average
+from upright.agents.networks.network import Network
+from upright.agents.policies.heads import Greedy
+from upright.sim.core.arrays import Array
+from upright.sim.core.settings import setting
+
 from .dqn import Dqn, DqnSettings
 from .learner import Brain
 from .rules import pick
@@ -34,12 +36,12 @@ class DoubleDqn(Dqn):
         if self.settings.two_estimators:
             self.target = self.network(self.n_actions, output_gain=0)  # a start of its own
 
-    def next_values(self, next_obs: Array, student: Network, judge: Network) -> Array:
-        return pick(judge(next_obs), student(next_obs).argmax(1))
+    def next_values(self, next_obs: Array, online: Network, evaluator: Network) -> Array:
+        return pick(evaluator(next_obs), Greedy(online(next_obs)).greedy())
 
-    def learn(self) -> None:
+    def update(self) -> None:
         if not self.settings.two_estimators:
-            super().learn()
+            super().update()
         elif self.rng.random() < 0.5:
             self.fit(self.online, self.target)
         else:

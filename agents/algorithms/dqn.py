@@ -8,13 +8,16 @@ Replay breaks up the likeness of consecutive steps. The target network Q⁻, a l
 moving with every update. Xu's formula leaves out the max.
 """
 
-from ...sim.arrays import Array
-from ...sim.settings import setting
-from ..networks.network import Network
+from upright.agents.networks.network import Network
+from upright.agents.policies.heads import Greedy
+from upright.sim.core.arrays import Array
+from upright.sim.core.settings import setting
+
 from .learner import Brain, Learner
 from .memory import ReplayMemory
-from .rules import action_value_gradient, best, epsilon_greedy, linear, pick
+from .rules import action_value_gradient, best, linear, pick
 from .settings import ExplorationSettings, NetworkSettings
+from .updates import ValueUpdate
 
 
 class DqnSettings(ExplorationSettings, NetworkSettings):
@@ -47,7 +50,7 @@ class Dqn(Learner[DqnSettings]):
     def tick(self) -> None:
         s = self.settings
         if self.updates * s.train_every < self.worlds.steps - s.warmup_steps:
-            self.learn()
+            self.update()
             self.updates += 1
         else:
             self.act()
@@ -55,30 +58,30 @@ class Dqn(Learner[DqnSettings]):
     def act(self) -> None:
         s, obs = self.settings, self.worlds.obs
         epsilon = linear(s.epsilon_start, s.epsilon_end, self.worlds.steps / s.explore_steps)
-        actions = epsilon_greedy(self.action_values(obs), epsilon, self.rng.random(len(obs)))
+        actions = Greedy(self.action_values(obs)).sample(self.rng, epsilon)
         self.memory.add(obs, actions, self.worlds.step(actions))
         self.latest["epsilon"] = epsilon
 
-    def learn(self) -> None:
+    def update(self) -> None:
         s = self.settings
         self.fit(self.online, self.target if s.target_network else self.online)
         if (self.updates + 1) % s.target_every == 0:
             self.target.follow(self.online, s.target_blend)
 
-    def fit(self, student: Network, judge: Network) -> None:
-        """One minibatch: move the student's Q(S, A) towards the reward plus the judge's value of what came next."""
+    def fit(self, online: Network, evaluator: Network) -> None:
+        """One minibatch: move `online`'s Q(S, A) towards the reward plus the evaluator's value of what came next."""
         s = self.settings
         batch = self.memory.draw(self.rng.random(s.batch_size), s.lookahead, s.gamma)
-        targets = batch.returns + batch.discounts * self.next_values(batch.next_obs, student, judge)
-        errors = targets - pick(student.forward(batch.obs), batch.actions)
-        student.descend(action_value_gradient(errors, batch.actions, self.n_actions, s.huber), self.rate)
-        self.latest["errors"] = errors
+        targets = batch.returns + batch.discounts * self.next_values(batch.next_obs, online, evaluator)
+        errors = targets - pick(online.forward(batch.obs), batch.actions)
+        online.descend(action_value_gradient(errors, batch.actions, self.n_actions, s.huber), self.rate)
+        self.update_record = ValueUpdate(batch.obs, batch.actions, targets, errors)
 
     def action_values(self, obs: Array) -> Array:
         return self.online(obs)
 
-    def next_values(self, next_obs: Array, student: Network, judge: Network) -> Array:
-        return best(judge(next_obs))
+    def next_values(self, next_obs: Array, online: Network, evaluator: Network) -> Array:
+        return best(evaluator(next_obs))
 
     def brain(self) -> Brain:
         return Brain("q", self.online.freeze())

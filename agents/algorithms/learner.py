@@ -6,19 +6,23 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
-from ...sim.task import Task
-from ...sim.worlds import Worlds, first_seed
-from ..networks.functions import Function
-from ..networks.network import Engine, Network, random_layers
-from ..policy import Kind, Policy, Population
+from upright.agents.networks.engine import Engine
+from upright.agents.networks.functions import Function
+from upright.agents.networks.network import Network, random_layers
+from upright.agents.policies.heads import Kind
+from upright.agents.policies.policy import Policy, Population
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
+from upright.sim.core.worlds import Worlds, first_seed
+
 from .attributes import objects_in, restored, stored
-from .rules import linear, sample, softmax
+from .rules import linear
 from .settings import AgentSettings, NetworkSettings, RewardSettings
+from .updates import Update
 
 S = TypeVar("S", bound=AgentSettings)
-_GIVEN = ("settings", "task", "engine", "rng", "_names_at_setup", "_objects_at_setup")
+_GIVEN = ("settings", "task", "engine", "rng", "update_record", "_names_at_setup", "_objects_at_setup")
 
 
 class Brain(NamedTuple):
@@ -32,7 +36,7 @@ class Brain(NamedTuple):
 
 def input_scaling(task: Task, settings: AgentSettings) -> tuple[Array, Array]:
     """The (shift, scale) that turn a raw observation into a network's input."""
-    ranges = [(v.centre, v.spread) if settings.scale_inputs else (0, 1) for v in task.variables]
+    ranges = [(v.centre, v.spread) if settings.scale_inputs else (0, 1) for v in task.observation_space.variables]
     centres, spreads = np.array(ranges).T
     return centres.astype(np.float32), (settings.input_gain / spreads).astype(np.float32)
 
@@ -53,14 +57,15 @@ class Learner(ABC, Generic[S]):
 
     def __init__(self, settings: S, task: Task, seed: int, engine: Engine) -> None:
         self.settings, self.task, self.engine = settings, task, engine
-        self.n_inputs, self.n_actions = len(task.variables), len(task.actions)
+        self.n_inputs, self.n_actions = task.observation_space.size, task.action_space.size
         self.rng = np.random.default_rng(seed)
-        self.latest: dict[str, Any] = {}  # "errors" and "probs" of the last update, and any other number to plot
+        self.latest: dict[str, Any] = {}  # numbers to plot
+        self.update_record: Update | None = None
         reward_scale = settings.reward_scale if isinstance(settings, RewardSettings) else 1.0
         scaling = input_scaling(task, settings)
         self.worlds = Worlds(task, self.world_count(), first_seed(seed), *scaling, reward_scale, self.in_rounds)
         self.setup()
-        self._names_at_setup, self._objects_at_setup = set(self.attributes()), set(objects_in(self.attributes()))
+        self._names_at_setup, self._objects_at_setup = set(self.checkpointed()), set(objects_in(self.checkpointed()))
 
     @abstractmethod
     def setup(self) -> None:
@@ -85,16 +90,23 @@ class Learner(ABC, Generic[S]):
         start = random_layers((self.n_inputs, *s.hidden, outputs), s.activation, output_gain, self.rng)
         return self.engine.build(start, s.optimiser, s.max_grad_norm)
 
-    def choose(self, logits: Array) -> tuple[Array, Array]:
-        """A softmax policy's probabilities, and one action drawn from each row."""
-        probs = softmax(logits)
-        return probs, sample(probs, self.rng.random(len(probs)))
+    def adopt_policy(self, policy: Policy) -> None:
+        """Begin from another policy instead of from scratch."""
+        raise UserError(f"{self.title} cannot start from a policy: that takes a softmax actor, as ppo has.")
+
+    def work_done(self) -> int:
+        """The steps that budgets count. A planner, whose `world_count` is 0, counts its own."""
+        return self.worlds.steps
+
+    def nothing_left_to_learn(self) -> bool:
+        """If so, the run ends before its budget does."""
+        return False
 
     @property
     def decay(self) -> float:
         """The share of the learning rate that the schedule leaves now."""
         s: Any = self.settings
-        return linear(1.0, s.final_rate, self.worlds.steps / s.decay_steps) if s.decay_steps else 1.0
+        return linear(1.0, s.final_rate, self.work_done() / s.decay_steps) if s.decay_steps else 1.0
 
     @property
     def rate(self) -> float:
@@ -103,12 +115,8 @@ class Learner(ABC, Generic[S]):
 
     def diagnostics(self) -> dict[str, float]:
         """The numbers plotted beside the returns. They are worked out only when asked for."""
-        found = {name: float(np.mean(value)) for name, value in self.latest.items() if name not in ("errors", "probs")}
-        if (errors := self.latest.get("errors")) is not None:
-            found["loss"] = float(np.mean(np.square(errors, dtype=np.float64)) / 2)
-        if (probs := self.latest.get("probs")) is not None:
-            found["entropy"] = float(-(probs * np.log(probs)).sum(-1).mean())
-        return found
+        own = {name: float(np.mean(value)) for name, value in self.latest.items()}
+        return own if self.update_record is None else own | self.update_record.diagnostics()
 
     def policy(self) -> Policy:
         kind, actor, critic, population = self.brain()
@@ -116,15 +124,15 @@ class Learner(ABC, Generic[S]):
         return Policy(
             self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
             worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", 1.0), settings,
-            steps=worlds.steps, population=population,
+            steps=self.work_done(), population=population,
         )  # fmt: skip
 
-    def attributes(self) -> dict[str, Any]:
+    def checkpointed(self) -> dict[str, Any]:
         """All that a checkpoint has to hold."""
         return {name: value for name, value in vars(self).items() if name not in _GIVEN}
 
     def state(self) -> dict[str, Any]:
-        attributes = self.attributes()
+        attributes = self.checkpointed()
         return {
             "rng": self.rng.bit_generator.state,
             "attributes": stored(attributes, self._objects_at_setup, self.title),
@@ -138,5 +146,5 @@ class Learner(ABC, Generic[S]):
             raise UserError(f"it lacks '{min(gaps)}', which {self.title} needs.")
         if strangers := found - expected:
             raise UserError(f"it holds '{min(strangers)}', which {self.title} does not have.")
-        vars(self).update(restored(state["attributes"], self.attributes(), self.network))
+        vars(self).update(restored(state["attributes"], self.checkpointed(), self.network))
         self.rng.bit_generator.state = state["rng"]

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.arrays import Array, fill, kernel
-from ...sim.errors import UserError
-from ...sim.worlds import Step, Worlds
+from upright.sim.core.arrays import Array, fill, kernel
+from upright.sim.core.errors import UserError
+from upright.sim.core.worlds import Step, Worlds
 
 MAX_BYTES = 2 * 2**30
 _COLUMNS = ("obs", "actions", "rewards", "next_obs", "terminated", "ended")
@@ -15,6 +15,16 @@ _COLUMNS = ("obs", "actions", "rewards", "next_obs", "terminated", "ended")
 def flat(array: Array) -> Array:
     """(time, world, ...) as (sample, ...)."""
     return array.reshape(-1, *array.shape[2:])
+
+
+class Trajectory(NamedTuple):
+    """One whole episode."""
+
+    obs: Array
+    actions: Array
+    rewards: Array
+    last_obs: Array
+    terminated: bool  # if not, the time limit cut it
 
 
 class Rollout:
@@ -28,9 +38,9 @@ class Rollout:
                 "Use a smaller memory, a shorter rollout or fewer worlds."
             )
         self.obs, self.next_obs = np.zeros((2, *shape, inputs), np.float32)
-        self.actions, self.rewards = np.zeros(shape, np.int64), np.zeros(shape, np.float32)
+        self.actions, self.rewards = worlds.task.action_space.zeros(*shape), np.zeros(shape, np.float32)
         self.terminated, self.ended = np.zeros((2, *shape), np.bool_)
-        self.length, self.added = length, 0
+        self.length, self.size, self.added = length, length * worlds.count, 0
 
     @property
     def full(self) -> bool:
@@ -42,6 +52,20 @@ class Rollout:
         self.terminated[t], self.ended[t] = step.terminated, step.ended
         self.added += 1
 
+    def samples(self, rows: Array) -> tuple[Array, Array]:
+        """The observations and actions at these places, counted as `flat` does."""
+        return flat(self.obs).take(rows, axis=0), flat(self.actions).take(rows, axis=0)
+
+    def episodes(self, lengths: Array) -> list[Trajectory]:
+        """After a round, in which each world played one episode of its own length."""
+        return [
+            Trajectory(
+                self.obs[:end, i], self.actions[:end, i], self.rewards[:end, i].copy(),
+                self.next_obs[end - 1, i], self.terminated[end - 1, i],
+            )
+            for i, end in enumerate(lengths.tolist())
+        ]  # fmt: skip
+
     def clear(self) -> None:
         self.added = 0
 
@@ -52,6 +76,29 @@ class Rollout:
         self.added = int(state["added"])
         for name in _COLUMNS:
             fill(getattr(self, name)[: self.added], state[name])
+
+
+class Epochs:
+    """`for each epoch: for each minibatch:` over `size` samples, as a place in those loops that can be stored."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.epoch = size, 0
+        self.unseen = np.zeros(0, np.int64)  # the samples still to come in this epoch
+
+    def next_minibatch(self, epochs: int, batch_size: int, rng: np.random.Generator) -> Array:
+        """Its rows. After the last epoch there are none, once, and then the loops begin again."""
+        if not len(self.unseen) and self.epoch < epochs:
+            self.unseen, self.epoch = rng.permutation(self.size), self.epoch + 1
+        elif not len(self.unseen):
+            self.epoch = 0
+        rows, self.unseen = self.unseen[:batch_size], self.unseen[batch_size:]
+        return rows
+
+    def state(self) -> dict[str, Any]:
+        return {"epoch": self.epoch, "unseen": self.unseen}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.epoch, self.unseen = int(state["epoch"]), state["unseen"]
 
 
 class Batch(NamedTuple):
@@ -67,14 +114,14 @@ class Batch(NamedTuple):
 @kernel()
 def _draw(
     obs: Array, actions: Array, rewards: Array, next_obs: Array, terminated: Array, ended: Array,
-    added: int, dice: Array, n: int, gamma: float,
+    added: int, uniforms: Array, n: int, gamma: float,
 ) -> tuple[Array, Array, Array, Array, Array]:  # fmt: skip
     length, worlds, inputs = obs.shape
-    count, newest = len(dice), (added - 1) % length
+    count, newest = len(uniforms), (added - 1) % length
     first, last = np.empty((count, inputs), np.float32), np.empty((count, inputs), np.float32)
     taken, returns, discounts = np.empty(count, np.int64), np.zeros(count, np.float32), np.ones(count, np.float32)
     for i in range(count):
-        start, world = divmod(int(dice[i] * min(added, length) * worlds), worlds)
+        start, world = divmod(int(uniforms[i] * min(added, length) * worlds), worlds)
         t = start
         for k in range(n):
             t = (start + k) % length
@@ -94,7 +141,7 @@ class ReplayMemory(Rollout):
     def __init__(self, capacity: int, worlds: Worlds) -> None:
         super().__init__(max(1, capacity // worlds.count), worlds)
 
-    def draw(self, dice: Array, n: int, gamma: float) -> Batch:
+    def draw(self, uniforms: Array, n: int, gamma: float) -> Batch:
         """One transition for each uniform number in `dice`."""
         columns = self.obs, self.actions, self.rewards, self.next_obs, self.terminated, self.ended
-        return Batch(*_draw(*columns, self.added, dice, n, gamma))
+        return Batch(*_draw(*columns, self.added, uniforms, n, gamma))

@@ -10,12 +10,14 @@ it safe to learn from the same experience again and again.
 
 import numpy as np
 
-from ...sim.settings import setting
-from .a2c import estimate_advantages
-from .learner import Brain, Learner
-from .memory import Rollout, flat
-from .rules import clipped_weights, pick, policy_gradient, softmax, standardised, value_gradient
+from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.settings import setting
+
+from .actor import ActorLearner
+from .memory import Epochs, Rollout, flat
+from .rules import advantage_estimates, standardised, value_gradient
 from .settings import MAX_STEPS, ActorCriticSettings
+from .updates import PolicyUpdate
 
 
 class PpoSettings(ActorCriticSettings):
@@ -30,7 +32,14 @@ class PpoSettings(ActorCriticSettings):
     critic_first: int = setting(0, "Steps in which only the critic learns, to protect a taught policy.", 0, MAX_STEPS)
 
 
-class Ppo(Learner[PpoSettings]):
+@kernel()
+def clipped_weights(ratios: Array, advantages: Array, clip: float) -> Array:
+    """The objective's gradient is this weight times ∇ log π: ρÂ where the min takes the first term, and 0 elsewhere."""
+    unclipped, clipped = ratios * advantages, np.clip(ratios, 1 - clip, 1 + clip) * advantages
+    return np.where(unclipped <= clipped, unclipped, 0).astype(np.float32)
+
+
+class Ppo(ActorLearner[PpoSettings]):
     name = "ppo"
     title = "PPO"
     idea = "Learn from each batch several times, but never change too much at once."
@@ -40,48 +49,47 @@ class Ppo(Learner[PpoSettings]):
         self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(1)
         self.rollout = Rollout(self.settings.rollout_steps, self.worlds)
-        self.old_probs = np.zeros(self.rollout.actions.shape, np.float32)
-        self.epoch = 0
-        self.unseen = np.zeros(0, np.int64)  # the samples still to come in this epoch
+        self.epochs = Epochs(self.rollout.size)
+        self.old_log_probs = np.zeros(self.rollout.rewards.shape, np.float32)
+        self.advantages, self.returns = np.zeros((2, self.rollout.size), np.float32)
 
     def tick(self) -> None:
+        """Collect until the rollout is full; for each epoch, for each minibatch, update; and begin again."""
+        s = self.settings
         if not self.rollout.full:
             self.collect()
-        elif len(self.unseen):
-            self.learn()
-        elif self.epoch < self.settings.epochs:
-            self.unseen = self.rng.permutation(self.old_probs.size)
-            self.epoch += 1
+        elif len(rows := self.epochs.next_minibatch(s.epochs, s.batch_size, self.rng)):
+            self.update(rows)
         else:
             self.rollout.clear()
-            self.epoch = 0
 
     def collect(self) -> None:
         s, obs = self.settings, self.worlds.obs
-        probs, actions = self.choose(self.actor(obs))
-        self.old_probs[self.rollout.added] = pick(probs, actions)
+        policy = self.head(self.actor(obs))
+        actions = policy.sample(self.rng)
+        self.old_log_probs[self.rollout.added] = policy.log_prob(actions)
         self.rollout.add(obs, actions, self.worlds.step(actions))
         if self.rollout.full:
             values = self.critic(flat(self.rollout.obs))[:, 0]
-            self.advantages = estimate_advantages(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+            self.advantages = advantage_estimates(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
             self.returns = values + self.advantages
 
-    def learn(self) -> None:
-        s = self.settings
-        rows, self.unseen = self.unseen[: s.batch_size], self.unseen[s.batch_size :]
-        obs, actions = flat(self.rollout.obs).take(rows, axis=0), self.rollout.actions.take(rows)
+    def update(self, rows: Array) -> None:
+        s, (obs, actions) = self.settings, self.rollout.samples(rows)
+        advantages = standardised(self.advantages[rows]) if s.standardise else self.advantages[rows]
+
+        policy = self.head(self.actor.forward(obs))
+        ratios = np.exp(policy.log_prob(actions) - self.old_log_probs.take(rows))
+        weights = clipped_weights(ratios, advantages, self.clip)
+        if self.worlds.steps > s.critic_first:
+            self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
 
         errors = self.returns[rows] - self.critic.forward(obs)[:, 0]
         self.critic.descend(value_gradient(errors), self.rate * s.critic_speed)
+        self.update_record = PolicyUpdate(obs, actions, policy, weights, errors)
 
-        probs = softmax(self.actor.forward(obs))
-        ratios = pick(probs, actions) / self.old_probs.take(rows)
-        advantages = standardised(self.advantages[rows]) if s.standardise else self.advantages[rows]
-        clip = s.clip * self.decay if s.decay_clip else s.clip
-        weights = clipped_weights(ratios, advantages, clip if s.clipping else np.inf)
-        if self.worlds.steps > s.critic_first:
-            self.actor.descend(policy_gradient(probs, actions, weights, s.entropy_bonus), self.rate)
-        self.latest = {"errors": errors, "probs": probs}
-
-    def brain(self) -> Brain:
-        return Brain("logits", self.actor.freeze(), self.critic.freeze())
+    @property
+    def clip(self) -> float:
+        """ε as it is now."""
+        s = self.settings
+        return (s.clip * self.decay if s.decay_clip else s.clip) if s.clipping else np.inf

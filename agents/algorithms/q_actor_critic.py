@@ -10,11 +10,14 @@ settings: subtract V(S) = Σ π(a|S) Q(S, a) from the actor's weight, and averag
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.settings import setting
-from .learner import Brain, Learner
-from .rules import action_value_gradient, one_step_target, pick, policy_gradient, softmax
+from upright.agents.policies.heads import Softmax
+from upright.sim.core.arrays import Array
+from upright.sim.core.settings import setting
+
+from .actor import ActorLearner
+from .rules import action_value_gradient, one_step_target, pick
 from .settings import ActorCriticSettings
+from .updates import PolicyUpdate
 
 
 class QActorCriticSettings(ActorCriticSettings):
@@ -22,12 +25,12 @@ class QActorCriticSettings(ActorCriticSettings):
     expected_sarsa: bool = setting(True, "Average the next value over the policy's actions, for less noise.")
 
 
-def expectation(probs: Array, q: Array) -> Array:
+def expectation(policy: Softmax, q: Array) -> Array:
     """V(s) = Σ π(a|s) Q(s, a)."""
-    return np.asarray(np.vecdot(probs, q))
+    return np.asarray(np.vecdot(policy.probs, q))
 
 
-class QActorCritic(Learner[QActorCriticSettings]):
+class QActorCritic(ActorLearner[QActorCriticSettings]):
     name = "q-actor-critic"
     title = "Q actor-critic"
     idea = "The critic scores each action, and the actor leans towards high scores."
@@ -36,27 +39,25 @@ class QActorCritic(Learner[QActorCriticSettings]):
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(self.n_actions, output_gain=0)
-        _, self.actions = self.choose(self.actor(self.worlds.obs))
+        self.actions = Softmax(self.actor(self.worlds.obs)).sample(self.rng)
 
     def tick(self) -> None:
         s, obs, actions, rate = self.settings, self.worlds.obs, self.actions, self.rate
         step = self.worlds.step(actions)
-        next_probs, next_actions = self.choose(self.actor(step.next_obs))
+        next_policy = Softmax(self.actor(step.next_obs))
+        next_actions = next_policy.sample(self.rng)
 
-        q, probs = self.critic.forward(obs), softmax(self.actor.forward(obs))
+        q, policy = self.critic.forward(obs), Softmax(self.actor.forward(obs))
         taken = pick(q, actions)
-        weights = taken - expectation(probs, q) if s.subtract_value else taken
-        self.actor.descend(policy_gradient(probs, actions, weights, s.entropy_bonus), rate)
+        weights = taken - expectation(policy, q) if s.subtract_value else taken
+        self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), rate)
 
         next_q = self.critic(step.next_obs)
-        next_values = expectation(next_probs, next_q) if s.expected_sarsa else pick(next_q, next_actions)
+        next_values = expectation(next_policy, next_q) if s.expected_sarsa else pick(next_q, next_actions)
         errors = one_step_target(step.rewards, next_values, step.terminated, s.gamma) - taken
         self.critic.descend(action_value_gradient(errors, actions, self.n_actions, 0.0), rate * s.critic_speed)
 
         self.actions = next_actions
         if np.count_nonzero(ended := step.ended):  # a new episode's first action belongs to its own first state
-            _, self.actions[ended] = self.choose(self.actor(self.worlds.obs[ended]))
-        self.latest = {"errors": errors, "probs": probs}
-
-    def brain(self) -> Brain:
-        return Brain("logits", self.actor.freeze(), self.critic.freeze())
+            self.actions[ended] = Softmax(self.actor(self.worlds.obs[ended])).sample(self.rng)
+        self.update_record = PolicyUpdate(obs, actions, policy, weights, errors)

@@ -6,13 +6,16 @@ A table learns only about the tiles it has visited, and their number grows expon
 Four numbers are easy and eight are hard, which is why DQN exists.
 """
 
-from ...sim.errors import UserError
-from ...sim.settings import setting
-from ..networks.network import MAX_WEIGHTS
-from ..networks.tiles import Tiles
+from upright.agents.networks.network import MAX_WEIGHTS
+from upright.agents.networks.tiles import Tiles
+from upright.agents.policies.heads import Greedy
+from upright.sim.core.errors import UserError
+from upright.sim.core.settings import setting
+
 from .learner import Brain, Learner
-from .rules import best, epsilon_greedy, linear, one_step_target
+from .rules import best, linear, one_step_target
 from .settings import ExplorationSettings, RewardSettings
+from .updates import ValueUpdate
 
 
 class QLearningSettings(ExplorationSettings, RewardSettings):
@@ -43,12 +46,13 @@ class QLearning(Learner[QLearningSettings]):
     def tick(self) -> None:
         s, obs = self.settings, self.worlds.obs
         epsilon = linear(s.epsilon_start, s.epsilon_end, self.worlds.steps / s.explore_steps)
-        actions = epsilon_greedy(self.q(obs), epsilon, self.rng.random(len(obs)))
+        actions = Greedy(self.q(obs)).sample(self.rng, epsilon)
         step = self.worlds.step(actions)
 
         targets = one_step_target(step.rewards, best(self.q(step.next_obs)), step.terminated, s.gamma)
         errors = self.q.nudge(obs, actions, targets, self.rate)
-        self.latest = {"errors": errors, "epsilon": epsilon}
+        self.latest["epsilon"] = epsilon
+        self.update_record = ValueUpdate(obs, actions, targets, errors)
 
     def brain(self) -> Brain:
         return Brain("q", self.q.freeze())

@@ -13,12 +13,14 @@ from typing import Literal
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.settings import setting
-from .learner import Brain, Learner
-from .memory import Rollout
-from .rules import discounted_sums, policy_gradient, softmax, value_gradient
+from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.settings import setting
+
+from .actor import ActorLearner
+from .memory import Rollout, Trajectory
+from .rules import value_gradient
 from .settings import ActorCriticSettings
+from .updates import PolicyUpdate
 
 
 class ReinforceSettings(ActorCriticSettings):
@@ -30,7 +32,16 @@ class ReinforceSettings(ActorCriticSettings):
     critic_batches: int = setting(8, "More minibatches fit a learnt baseline more closely.", 1, 256)
 
 
-class Reinforce(Learner[ReinforceSettings]):
+@kernel()
+def returns_of(rewards: Array, gamma: float, future: float) -> Array:
+    """Gₜ = Rₜ₊₁ + γ Gₜ₊₁, worked backwards from the `future` that follows the last step."""
+    returns = np.empty_like(rewards)
+    for t in range(len(rewards) - 1, -1, -1):
+        future = returns[t] = rewards[t] + gamma * future
+    return returns
+
+
+class Reinforce(ActorLearner[ReinforceSettings]):
     name = "reinforce"
     title = "REINFORCE"
     idea = "Play an episode; if it went better than usual, do more of what you did."
@@ -40,44 +51,42 @@ class Reinforce(Learner[ReinforceSettings]):
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
         self.critic = self.network(1) if self.settings.baseline == "value" else None
+        self.rollout = Rollout(self.task.max_steps, self.worlds)
         self.average = 0.0  # of the returns in earlier rounds
         self.spread = 0.0  # the usual size of their advantages
-        self.rollout = Rollout(self.task.max_steps, self.worlds)
 
     def tick(self) -> None:
+        """Play until every world has finished its episode; update; and begin again."""
         obs = self.worlds.obs
-        _, actions = self.choose(self.actor(obs))
+        actions = self.head(self.actor(obs)).sample(self.rng)
         self.rollout.add(obs, actions, self.worlds.step(actions))
         if self.worlds.round_over:
-            self.learn()
+            self.update(self.rollout.episodes(self.worlds.lengths))
             self.rollout.clear()
             self.worlds.start_round()
 
-    def baseline(self, obs: Array) -> Array:
-        return np.full(len(obs), self.average, np.float32) if self.critic is None else self.critic(obs)[:, 0]
+    def update(self, episodes: list[Trajectory]) -> None:
+        s = self.settings
+        obs, actions = np.concatenate([e.obs for e in episodes]), np.concatenate([e.actions for e in episodes])
+        returns = np.concatenate([returns_of(e.rewards, s.gamma, self.future_of(e)) for e in episodes])
+        advantages = returns - self.baseline(obs)
 
-    def learn(self) -> None:
-        s, seen, lengths = self.settings, self.rollout, self.worlds.lengths
-        last = lengths - 1, np.arange(len(lengths))
-        rewards = seen.rewards[: seen.added].copy()
-        if self.critic is not None:
-            rewards[last] += s.gamma * self.baseline(seen.next_obs[last]) * ~seen.terminated[last]
-
-        t, world = np.nonzero(np.arange(seen.added)[:, None] < lengths)  # the steps that were really played
-        obs, actions = seen.obs[t, world], seen.actions[t, world]
-        returns = discounted_sums(rewards, seen.ended[: seen.added], s.gamma)[t, world]
-        errors = returns - self.baseline(obs)
-        size = float(np.sqrt(np.mean(errors**2)))
-        weights = errors / (self.spread or size or 1.0) if s.standardise else errors
-        self.spread += (0.1 if self.spread else 1.0) * (size - self.spread)
+        weights = self.standardised(advantages) if s.standardise else advantages
         if s.discount_updates:
-            weights = weights * np.power(s.gamma, t, dtype=np.float32)
+            weights = weights * np.concatenate([s.gamma ** np.arange(len(e.rewards), dtype="f4") for e in episodes])
 
-        probs = softmax(self.actor.forward(obs))
-        per_step = policy_gradient(probs, actions, weights, s.entropy_bonus)
-        self.actor.descend(per_step * (len(t) / len(lengths)), self.rate)
+        policy = self.head(self.actor.forward(obs))
+        mean_over_steps = policy.loss_gradient(actions, weights, s.entropy_bonus)
+        self.actor.descend(mean_over_steps * (len(obs) / len(episodes)), self.rate)
+
         self.fit_baseline(obs, returns)
-        self.latest = {"errors": errors, "probs": probs}
+        self.update_record = PolicyUpdate(obs, actions, policy, weights, advantages)
+
+    def baseline(self, obs: Array) -> Array | float:
+        return self.average if self.critic is None else self.critic(obs)[:, 0]
+
+    def future_of(self, episode: Trajectory) -> float:
+        return 0.0 if episode.terminated or self.critic is None else float(self.critic(episode.last_obs[None])[0, 0])
 
     def fit_baseline(self, obs: Array, returns: Array) -> None:
         s = self.settings
@@ -88,5 +97,9 @@ class Reinforce(Learner[ReinforceSettings]):
         elif s.baseline == "average":  # over the last ten rounds or so
             self.average += 0.1 * (float(returns.mean()) - self.average)
 
-    def brain(self) -> Brain:
-        return Brain("logits", self.actor.freeze(), None if self.critic is None else self.critic.freeze())
+    def standardised(self, advantages: Array) -> Array:
+        """Divided by their size in earlier rounds. This round's own size, or its mean, would bias the gradient."""
+        size = float(np.sqrt(np.mean(advantages**2)))
+        before = self.spread or size
+        self.spread = before + 0.1 * (size - before)
+        return advantages / (before or 1.0)

@@ -2,43 +2,10 @@
 
 import numpy as np
 
-from ...sim.arrays import Array, kernel
+from upright.agents.networks.network import Network
+from upright.sim.core.arrays import Array, kernel
 
-
-@kernel(fast=True)
-def softmax(logits: Array) -> Array:
-    probs = np.empty_like(logits)
-    for i in range(len(logits)):
-        top, total = logits[i, 0], np.float32(0)
-        for a in range(1, logits.shape[1]):
-            top = max(top, logits[i, a])
-        for a in range(logits.shape[1]):
-            probs[i, a] = np.exp(max(logits[i, a] - top, np.float32(-40)))  # never zero, so log and ratio stay finite
-            total += probs[i, a]
-        for a in range(logits.shape[1]):
-            probs[i, a] /= total
-    return probs
-
-
-@kernel()
-def sample(probs: Array, dice: Array) -> Array:
-    """One action per row, given a uniform number in [0, 1) for each."""
-    actions = np.zeros(len(probs), np.int64)
-    for i in range(len(probs)):
-        reached = probs[i, 0]
-        while reached <= dice[i] and actions[i] < probs.shape[1] - 1:
-            actions[i] += 1
-            reached += probs[i, actions[i]]
-    return actions
-
-
-@kernel()
-def epsilon_greedy(q: Array, epsilon: float, dice: Array) -> Array:
-    """A random action with probability epsilon, and otherwise the best one."""
-    actions = np.empty(len(q), np.int64)
-    for i in range(len(q)):
-        actions[i] = int(dice[i] / epsilon * q.shape[1]) if dice[i] < epsilon else q[i].argmax()
-    return actions
+from .memory import Rollout, flat
 
 
 @kernel()
@@ -84,42 +51,19 @@ def discounted_sums(values: Array, ended: Array, discount: float) -> Array:
     return sums
 
 
+def advantage_estimates(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Array:
+    """GAE: Aₜ = δₜ + (γλ) δₜ₊₁ + ... for every step in a rollout, given V of each, in the order of `flat`."""
+    next_values = critic(flat(seen.next_obs))[:, 0]
+    errors = one_step_target(flat(seen.rewards), next_values, flat(seen.terminated), gamma) - values
+    return flat(discounted_sums(errors.reshape(seen.ended.shape), seen.ended, gamma * gae_lambda))
+
+
 @kernel(fast=True)
 def standardised(x: Array) -> Array:
-    """Mean 0 and standard deviation 1. A single value is left as it is."""
+    """(x - mean) / deviation. A single value is left as it is."""
     if len(x) < 2:
         return x
     return (x - np.float32(x.mean())) / np.float32(x.std() + 1e-8)
-
-
-@kernel(fast=True)
-def policy_gradient(probs: Array, actions: Array, weights: Array, entropy_bonus: float) -> Array:
-    """The gradient, at the logits, of the loss  -mean(weight · log π(a|s) + bonus · entropy).
-
-    For a softmax, d log π(a|s) / d logits = one_hot(a) - π, and d entropy / d logits = -π (log π + entropy).
-    """
-    count, choices = probs.shape
-    gradient, logs = np.empty_like(probs), np.zeros(choices, probs.dtype)
-    for i in range(count):
-        entropy = 0.0
-        if entropy_bonus:
-            for a in range(choices):
-                logs[a] = np.log(probs[i, a])
-                entropy -= probs[i, a] * logs[a]
-        for a in range(choices):
-            score = (a == actions[i]) - probs[i, a]
-            gradient[i, a] = (entropy_bonus * probs[i, a] * (logs[a] + entropy) - weights[i] * score) / count
-    return gradient
-
-
-@kernel()
-def clipped_weights(ratios: Array, advantages: Array, clip: float) -> Array:
-    """PPO's objective min(ρA, clip(ρ)A) as weights for `policy_gradient`: ρA, or 0 where the clip bites."""
-    weights = ratios * advantages
-    for i in range(len(weights)):
-        if ratios[i] > 1 + clip if advantages[i] > 0 else ratios[i] < 1 - clip:
-            weights[i] = 0
-    return weights
 
 
 @kernel()

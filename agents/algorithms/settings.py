@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ...sim.settings import Settings, setting
+from upright.sim.core.settings import Settings, setting
 
 MAX_WORLDS = 1024
 MAX_STEPS = 10**12

@@ -12,13 +12,13 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...sim.errors import UserError
-from ..extras import require
-from ..networks.functions import Average, Function, Layers
-from ..networks.tiles import PRIME, Tiles
-from ..networks.torch_engine import ModuleFunction, sequential
-from ..policy import Policy
-from .disk import write_atomically
+from upright.agents.networks.functions import Average, Function, Layers
+from upright.agents.networks.tiles import PRIME, Tiles
+from upright.agents.networks.torch_engine import ModuleFunction, sequential
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import write_atomically
+from upright.agents.support.extras import require
+from upright.sim.core.errors import UserError
 
 
 class _Tiles(nn.Module):

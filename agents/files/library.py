@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from ...sim.errors import UserError, find_name
-from ..policy import Policy
-from .disk import SAVED_MODELS, claim, exists, file_name, home, listed, writing
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import SAVED_MODELS, claim, exists, file_name, home, listed, writing
+from upright.sim.core.errors import UserError, find_name
+
 from .policy_file import SUFFIX, read_info
 from .replay import load_replay
 from .run_status import CHECKPOINT, SNAPSHOTS, in_use, lock_of, read_status, snapshot_limit

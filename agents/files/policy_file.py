@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from ...sim.catalogue import TASKS
-from ...sim.errors import UserError
-from ..networks.functions import Layers, function_from_state
-from ..policy import Kind, Policy, Population
-from .disk import MB, reading, write_atomically
-from .tensor_tree import all_finite, pack, unpack
+from upright.agents.networks.functions import Layers
+from upright.agents.networks.loading import function_from_state
+from upright.agents.policies.heads import Kind
+from upright.agents.policies.policy import FORMAT, Policy, Population
+from upright.agents.support.disk import MB, reading
+from upright.agents.support.tensor_tree import all_finite, unpack
+from upright.sim.catalogue import TASKS
+from upright.sim.core.errors import UserError
 
-FORMAT = 1
 SUFFIX = ".safetensors"
 MAX_BYTES = 512 * MB
 
@@ -34,14 +35,6 @@ class PolicyInfo(BaseModel):
     steps: int
     score: float | None
     score_episodes: int
-
-
-def policy_state(policy: Policy) -> dict[str, Any]:
-    state = {name: getattr(policy, name) for name in PolicyInfo.model_fields if name != "task"}
-    critic = None if policy.critic is None else policy.critic.state()
-    arrays = {"shift": policy.shift, "scale": policy.scale, "actor": policy.actor.state(), "critic": critic}
-    population = None if policy.population is None else policy.population._asdict()
-    return state | {"task": policy.task_name, "population": population} | arrays
 
 
 def policy_from_state(state: dict[str, Any]) -> Policy:
@@ -69,15 +62,11 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
 def check_fit(policy: Policy) -> None:
     """Refuse a policy whose shape is not its task's."""
     task, actor = policy.task, policy.actor
-    if (actor.inputs, actor.outputs) != (len(task.variables), len(task.actions)):
+    if (actor.inputs, actor.outputs) != (task.observation_space.size, task.action_space.size):
         raise UserError(
             f"The policy has the wrong shape for {task.name}: {actor.inputs} inputs and {actor.outputs} actions, "
-            f"where the task has {len(task.variables)} and {len(task.actions)}."
+            f"where the task has {task.observation_space.size} and {task.action_space.size}."
         )
-
-
-def save_policy(policy: Policy, path: Path) -> None:
-    write_atomically(path, pack(policy_state(policy), "policy", FORMAT))
 
 
 def policy_path(path: Path) -> Path:

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-from ...sim.catalogue import get_task
-from ...sim.episode import Episode
-from ...sim.errors import UserError
-from ...sim.task import Task
-from .disk import MB, check_format, claim, file_name, home, reading, write_atomically
+from upright.agents.support.disk import MB, check_format, claim, file_name, home, reading, write_atomically
+from upright.sim.catalogue import get_task, stored_task
+from upright.sim.core.episode import Episode
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 
 FORMAT = 1
 MAX_BYTES = 4 * MB
@@ -41,7 +41,7 @@ class Replay(BaseModel):
         )
 
     def get_task(self) -> Task:
-        return get_task(self.task, self.task_settings)
+        return stored_task(self.task, self.task_settings)
 
     def flown_by_player(self, step: int) -> bool:
         return self.yours is None or any(start <= step < stop for start, stop in self.yours)
@@ -73,7 +73,7 @@ def load_replay(path: Path) -> Replay:
         check_format(found["format"], FORMAT)
         replay = Replay(**found)
         task = replay.get_task()
-        if strays := set(replay.actions) - {*range(len(task.actions)), task.idle_action}:
+        if strays := {action for action in set(replay.actions) if action not in task.action_space}:
             raise UserError(f"{task.name} has no action {min(strays)}.")
         if len(replay.actions) > task.max_steps:
             raise UserError(f"it has {len(replay.actions)} actions, and {task.name} stops at {task.max_steps}.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import filelock
 
-from .disk import MB, check_format, reading
+from upright.agents.support.disk import MB, check_format, reading
 
 FORMAT = 2  # of a run's status and checkpoint
 STATUS = "status.json"

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
-from ...sim.task import Task
-from ..networks.functions import Layers
-from ..policy import Policy
-from .disk import MB, reading
-from .tensor_tree import all_finite
+from upright.agents.networks.functions import Layers
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import MB, reading
+from upright.agents.support.tensor_tree import all_finite
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 
 MAX_BYTES = 512 * MB  # the archive, and its weights once unpacked
 MAX_DATA_BYTES = 32 * MB
@@ -103,10 +103,10 @@ def import_sb3(path: Path, task: Task) -> Policy:
                 data = json.loads(_member(archive, "data", MAX_DATA_BYTES))
                 algorithm, activation = _describe(data)
                 found = tuple(data["observation_space"]["_shape"]), int(data["action_space"]["n"])
-                if found != ((len(task.variables),), len(task.actions)):
+                if found != ((task.observation_space.size,), task.action_space.size):
                     raise UserError(
                         f"it observes the shape {found[0]} and has {found[1]} actions, but {task.name} has "
-                        f"({len(task.variables)},) and {len(task.actions)}. Is it for another task?"
+                        f"({task.observation_space.size},) and {task.action_space.size}. Is it for another task?"
                     )
                 weights = _weights(_member(archive, "policy.pth", MAX_BYTES))
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
@@ -121,7 +121,7 @@ def import_sb3(path: Path, task: Task) -> Policy:
             critic = _take_layers(weights, "mlp_extractor.value_net", "value_net", activation)
         if weights:
             raise UserError(f"its layer '{min(weights)}' is not part of a plain MlpPolicy.")
-        if (actor.inputs, actor.outputs) != (len(task.variables), len(task.actions)):
+        if (actor.inputs, actor.outputs) != (task.observation_space.size, task.action_space.size):
             raise UserError("its weights have the wrong shape for its spaces.")
         shift, scale = np.zeros(actor.inputs, np.float32), np.ones(actor.inputs, np.float32)
         settings = {"imported_from": "Stable-Baselines3", "scale_inputs": False, "input_gain": 1.0}

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array, fill, kernel
+from upright.sim.core.arrays import Array, fill, kernel
+
 from .functions import Layers, layer_views
 from .network import ADAM, Diverged, Network
 
@@ -179,12 +180,27 @@ class CompiledNetwork(Network):
         self._pending = (len(x), self._shape[-1])
         return _forward(self.weights, self._sizes, self._relu, self._checked(x), self._work)
 
-    def descend(self, gradient: Array, rate: float) -> None:
+    def _at_outputs(self, gradient: Array) -> Array:
         if gradient.shape != self._pending:
             raise ValueError(f"the gradient has shape {gradient.shape}, but the last forward gave {self._pending}")
+        return np.ascontiguousarray(gradient, f32)
+
+    def backward(self, gradient: Array) -> Array:
+        top, batch, (inputs, units) = self._at_outputs(gradient), len(gradient), self._shape[:2]
+        _backward(self.weights, self._sizes, self._relu, top, self._work, self._deltas, self._grad)
+        at_first_layer = self._deltas[batch * inputs : batch * (inputs + units)].reshape(batch, units)
+        return at_first_layer @ self.weights[: inputs * units].reshape(inputs, units).T
+
+    def step(self, rate: float) -> None:
+        self._updates += 1
+        if not _update(self.weights, self._grad, self._moments, self._updates, float(rate), self._max_norm, self._adam):
+            raise Diverged
+
+    def descend(self, gradient: Array, rate: float) -> None:
+        top = self._at_outputs(gradient)
         self._updates += 1
         if not _descend(
-            self.weights, self._sizes, self._relu, np.ascontiguousarray(gradient, f32), self._work, self._deltas,
+            self.weights, self._sizes, self._relu, top, self._work, self._deltas,
             self._grad, self._moments, self._updates, float(rate), self._max_norm, self._adam,
         ):  # fmt: skip
             raise Diverged

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ...sim.errors import UserError, find_name
-from ..registry import claim_name
+from upright.agents.support.plugin_names import claim_name
+from upright.sim.core.errors import UserError, find_name
 
 _Factory = TypeVar("_Factory", bound=Callable[[int, int], Any])
 

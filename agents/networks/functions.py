@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array
+from upright.sim.core.arrays import Array
 
 ACTIVATIONS = ("tanh", "relu")
 
@@ -117,20 +117,3 @@ class Average(Function):
 
     def state(self) -> dict[str, Any]:
         return {"type": "average", "parts": [part.state() for part in self.parts]}
-
-
-def function_from_state(state: dict[str, Any]) -> Function:
-    match state["type"]:
-        case "layers":
-            return Layers([(layer["weight"], layer["bias"]) for layer in state["layers"]], state["activation"])
-        case "average":
-            return Average([function_from_state(part) for part in state["parts"]])
-        case "tiles":
-            from .tiles import Tiles
-
-            return Tiles(state["table"], state["offsets"], state["multipliers"])
-        case "module":
-            from .torch_engine import ModuleFunction
-
-            return ModuleFunction(state["network"], state["inputs"], state["outputs"], state["tensors"])
-    raise ValueError(f"it holds a function of the unknown type '{state['type']}'")

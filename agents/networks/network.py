@@ -1,13 +1,13 @@
 """The interface between an algorithm and an engine."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+
 from .functions import Function, Layers, layer_views, weight_count
 
 MAX_WEIGHTS = 20_000_000
@@ -34,15 +34,23 @@ class Network(ABC):
 
     @abstractmethod
     def forward(self, x: Array) -> Array:
-        """The outputs for a batch, remembered for the next `descend`."""
+        """The outputs for a batch, remembered for the next `backward` or `descend`."""
+
+    @abstractmethod
+    def backward(self, gradient: Array) -> Array:
+        """Back-propagate d loss / d outputs of the last `forward`, and return d loss / d inputs. No weight moves."""
+
+    @abstractmethod
+    def step(self, rate: float) -> None:
+        """One step of the optimiser, down the gradient that the last `backward` found."""
 
     @abstractmethod
     def descend(self, gradient: Array, rate: float) -> None:
-        """Back-propagate d loss / d outputs of the last `forward`, and take one step of the optimiser."""
+        """`backward` and then `step`, without the cost of the inputs' gradient."""
 
     @abstractmethod
     def gradient(self) -> Array:
-        """d loss / d weights from the last `descend`, flat and before clipping."""
+        """d loss / d weights from the last `backward` or `descend`, flat and before clipping."""
 
     @abstractmethod
     def follow(self, other: Any, share: float = 1.0) -> None:
@@ -62,24 +70,6 @@ class Network(ABC):
 
     @abstractmethod
     def restore(self, state: dict[str, Any]) -> None: ...
-
-
-@dataclass(frozen=True)
-class Engine:
-    """Where networks run. `network` is "mlp" or the name of a user's torch module."""
-
-    name: str = "compiled"
-    device: str = "cpu"
-    network: str = "mlp"
-
-    def build(self, start: Layers, optimiser: str, max_norm: float) -> Network:
-        if self.name == "compiled":
-            from .compiled import CompiledNetwork
-
-            return CompiledNetwork(start, optimiser, max_norm)
-        from .torch_engine import TorchNetwork
-
-        return TorchNetwork(start, optimiser, max_norm, self.device, self.network)
 
 
 def check_size(sizes: tuple[int, ...]) -> None:

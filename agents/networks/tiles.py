@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.arrays import Array, kernel
+from upright.sim.core.arrays import Array, kernel
+
 from .functions import Function
 
 PRIME = 2**31 - 1

@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from ...sim.arrays import Array
-from ...sim.errors import Unavailable, UserError
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import Unavailable, UserError
+
 from .custom import network_factory
 from .functions import Function, Layers
 from .network import ADAM, Diverged, Network
@@ -93,7 +94,7 @@ class TorchNetwork(Network):
             if optimiser == "adam"
             else torch.optim.SGD(self._parameters)
         )
-        self._outputs, self._clip = torch.zeros(0), 1.0
+        self._inputs, self._outputs, self._clip = torch.zeros(0), torch.zeros(0), 1.0
 
     def _tensor(self, x: Array) -> torch.Tensor:
         return torch.tensor(x, dtype=torch.float32, device=self._device)
@@ -103,12 +104,24 @@ class TorchNetwork(Network):
             return _array(self.module(self._tensor(x)))
 
     def forward(self, x: Array) -> Array:
-        self._outputs = self.module(self._tensor(x))
+        self._inputs = self._tensor(x).requires_grad_()
+        self._outputs = self.module(self._inputs.clone())  # a module may change its input in place
         return _array(self._outputs)
 
-    def descend(self, gradient: Array, rate: float) -> None:
+    def _back_to(self, tensors: list[Any], gradient: Array) -> None:
         self._optimiser.zero_grad()
-        self._outputs.backward(self._tensor(gradient))
+        self._inputs.grad, self._clip = None, 1.0
+        self._outputs.backward(self._tensor(gradient), inputs=tensors)
+
+    def backward(self, gradient: Array) -> Array:
+        self._back_to([*self._parameters, self._inputs], gradient)
+        return _array(torch.zeros_like(self._inputs) if self._inputs.grad is None else self._inputs.grad)
+
+    def descend(self, gradient: Array, rate: float) -> None:
+        self._back_to(self._parameters, gradient)
+        self.step(rate)
+
+    def step(self, rate: float) -> None:
         norm = float(nn.utils.clip_grad_norm_(self._parameters, self._max_norm or float("inf")))
         if not np.isfinite(norm):
             raise Diverged

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from ...sim.task import Task
-from ..policy import Policy
-from .evaluation import Scores, examine, proven, scored
+from upright.agents.policies.policy import Policy
+from upright.sim.core.task import Task
+
+from .evaluation import Scores, evaluate_against, proven, scored
 
 
 class BestPolicy:
@@ -37,7 +38,7 @@ class BestPolicy:
     def prove(self, seed: int) -> Iterator[None]:
         """Give the best a full score, if a few episodes chose it."""
         if not proven(self.policy, self.task):
-            yield from examine(self.policy, self.task, seed, -math.inf, scores := Scores())
+            yield from evaluate_against(self.policy, self.task, seed, -math.inf, scores := Scores())
             self.policy = scored(self.policy, scores)
 
     def consider(self, candidate: Policy, seed: int) -> Iterator[None]:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...sim.errors import UserError
-from ..files.disk import exists, reading
-from ..files.policy_file import load_policy
-from ..files.run_status import CHECKPOINT, FORMAT
-from ..files.tensor_tree import pack, unpack
+from upright.agents.files.policy_file import load_policy
+from upright.agents.files.run_status import CHECKPOINT, FORMAT
+from upright.agents.support.disk import exists, reading
+from upright.agents.support.tensor_tree import pack, unpack
+from upright.sim.core.errors import UserError
+
 from .config import RunConfig, stored_config
 from .migrations import from_format_1
 from .run import Run
@@ -49,7 +50,7 @@ def load_checkpoint(folder: Path) -> Run:
         run.start = load_policy(folder / START)
     with contextlib.suppress(UserError):
         best = load_policy(folder / BEST)
-        if (best.task_name, best.algorithm) == (run.task.name, run.config.algorithm.name):
+        if (best.task, best.algorithm, best.seed) == (run.task, run.config.algorithm.name, run.config.options.seed):
             run.keep_best(best)
     return run
 

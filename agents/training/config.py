@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from ...sim.catalogue import get_task
-from ...sim.errors import UserError, find_name, match_name
-from ...sim.settings import Settings, setting
-from ...sim.task import Task
-from ..algorithms.catalogue import Algorithm, get_algorithm
-from ..algorithms.settings import MAX_STEPS, AgentSettings
-from ..files.disk import ASSETS, check_format
-from ..networks.custom import NETWORKS, network_factory
-from ..networks.network import Engine
+from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
+from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
+from upright.agents.networks.custom import NETWORKS, network_factory
+from upright.agents.networks.engine import Engine
+from upright.agents.support.disk import ASSETS, check_format
+from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.settings import Settings, setting
+from upright.sim.core.task import Task
 
 FORMAT = 1
 PRESETS = ("tuned", "textbook")
@@ -85,11 +85,10 @@ def _preset_file(name: str) -> dict[str, Any]:
 
 
 def preset_values(task: Task, algorithm: Algorithm, preset: str) -> dict[str, Any]:
-    """A preset's own values, overridden by its table for the task's family and then by its table for the task."""
+    """A preset's own values, overridden by the task's `preset_table` and then by the table of its name."""
     table = (_preset_file(algorithm.name) or algorithm.presets).get(preset, {})
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
-    family = f"{task.family}s"
-    return dict(values | table.get(family, {}) | table.get(task.name, {}))
+    return dict(values | table.get(task.preset_table, {}) | table.get(task.name, {}))
 
 
 def _take(values: dict[str, Any], name: str) -> Any:
@@ -165,6 +164,8 @@ def _resolve(
     values: dict[tuple[str, str], Any] = {("run", "steps"): DEFAULT_STEPS}
     budgets = ("run", "steps"), ("run", "episodes")
     for source in sources:
+        if source.keys() >= _TABLES.keys() | {"engine"}:  # a whole run, as `to_dict` wrote it
+            source = source | {table: groups[group].as_stored(source[table]) for table, group in _TABLES.items()}
         layer = _sorted_out(source, groups)
         if any(budget in layer for budget in budgets):  # a new budget replaces the old one, whatever its unit
             values |= dict.fromkeys(budgets, 0)

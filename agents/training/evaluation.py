@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ...sim.task import Task
-from ...sim.worlds import Worlds
-from ..files.policy_file import check_fit
-from ..networks.compiled import CompiledNetwork
-from ..networks.functions import Layers
-from ..policy import Policy
+from upright.agents.files.policy_file import check_fit
+from upright.agents.networks.compiled import CompiledNetwork
+from upright.agents.networks.functions import Layers
+from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
+from upright.sim.core.task import Task
+from upright.sim.core.worlds import Worlds
 
 SOLVED_EPISODES = 100
 
@@ -51,12 +51,13 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
     """Add the episodes of `count` seeds, from `seed` up, to `scores`. Yields after each step, so it can be paused."""
     copies = count if task.deterministic else 1  # every seed then gives the same episode
     worlds = Worlds(task, count // copies, seed, policy.shift, policy.scale, 1.0, in_rounds=True)
+    head = policy.head
     actor: Callable[[Array], Array] = policy.actor
     if isinstance(actor, Layers):
         actor = CompiledNetwork(actor)
     estimates, rewards, terminated = policy.values(worlds.raw(worlds.obs)), [], []
     while not worlds.round_over:
-        step = worlds.step(actor(worlds.obs).argmax(1))
+        step = worlds.step(head(actor(worlds.obs)).greedy())
         rewards.append(step.rewards)
         terminated.append(step.terminated)
         yield
@@ -71,7 +72,7 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         scores.discounted += (earned + policy.gamma**worlds.lengths * unplayed).tolist()
 
 
-def examine(policy: Policy, task: Task, seed: int, bar: float, scores: Scores) -> Iterator[None]:
+def evaluate_against(policy: Policy, task: Task, seed: int, bar: float, scores: Scores) -> Iterator[None]:
     """Play up to 100 episodes, in growing batches, and give up once the mean is unlikely to reach `bar`."""
     batches = (1,) if task.deterministic else (10, 90) if task.batched else (4, 8, 16, 24, 24, 24)
     for count in batches:

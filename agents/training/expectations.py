@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
-from ..files.disk import ASSETS
+from upright.agents.support.disk import ASSETS
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sim.arrays import Array
-from ..files.run_status import snapshot_limit
-from ..policy import Policy
+from upright.agents.files.run_status import snapshot_limit
+from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
 
 KINDS = ("training", "candidate", "mean")
 EPISODE = np.dtype([("step", "i8"), ("return", "f8"), ("length", "i4"), ("kind", "u1"), ("seconds", "f4")])
@@ -16,8 +16,8 @@ EVALUATION = np.dtype(
         *[("estimate", "f8"), ("discounted", "f8")],  # NaN for an agent with no value function
     ]
 )
-READING = np.dtype([("step", "i8"), ("episode", "i8"), ("value", "f8")])
-MAX_READINGS = 512
+DIAGNOSTIC = np.dtype([("step", "i8"), ("episode", "i8"), ("value", "f8")])
+MAX_DIAGNOSTICS = 512
 
 
 class Log:
@@ -75,23 +75,23 @@ def thinned(snapshots: tuple[Snapshot, ...]) -> tuple[Snapshot, ...]:
 class History:
     def __init__(self) -> None:
         self.episodes, self.evaluations = Log(EPISODE), Log(EVALUATION)
-        self.readings: dict[str, Log] = {}
+        self.diagnostics: dict[str, Log] = {}
         self.snapshots: tuple[Snapshot, ...] = ()
 
-    def add_readings(self, step: int, values: dict[str, float]) -> None:
+    def add_diagnostics(self, step: int, values: dict[str, float]) -> None:
         for name, value in values.items():
-            log = self.readings.setdefault(name, Log(READING))
+            log = self.diagnostics.setdefault(name, Log(DIAGNOSTIC))
             log.add(step, self.episodes.count, value)
-            if log.count > MAX_READINGS:
+            if log.count > MAX_DIAGNOSTICS:
                 log.thin()
 
     def state(self) -> dict[str, Any]:
         """Snapshots are left out: they are policies, and have files of their own."""
-        readings = {name: log.state() for name, log in self.readings.items()}
-        return {"episodes": self.episodes.state(), "evaluations": self.evaluations.state(), "readings": readings}
+        diagnostics = {name: log.state() for name, log in self.diagnostics.items()}
+        return {"episodes": self.episodes.state(), "evaluations": self.evaluations.state(), "readings": diagnostics}
 
     def restore(self, state: dict[str, Any]) -> None:
         self.episodes.restore(state["episodes"])
         self.evaluations.restore(state["evaluations"])
         for name, columns in state["readings"].items():
-            self.readings.setdefault(name, Log(READING)).restore(columns)
+            self.diagnostics.setdefault(name, Log(DIAGNOSTIC)).restore(columns)

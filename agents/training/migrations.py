@@ -2,16 +2,37 @@
 
 from typing import Any
 
-from ..algorithms.catalogue import BUILT_IN
-from ..algorithms.learner import Learner
-from ..networks.functions import Function
-from ..networks.network import Network
+import numpy as np
+
+from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.algorithms.learner import Learner
+from upright.agents.networks.functions import Function
+from upright.agents.networks.network import Network
+
+_COUNTERS = {"next_exam": "next_evaluation", "next_reading": "next_diagnostic", "exam_seed": "evaluation_seed"}
 
 
 def from_format_1(run: dict[str, Any], fresh: Learner[Any], chosen_start: bool) -> None:
     """`fresh` is a new learner of the run's own settings, since format 1 did not mark which attributes are objects."""
-    attributes, mine = run["learner"], fresh.attributes()
-    rng = attributes.pop("rng")
+    run["learner"] = _learner(run["learner"], fresh)
+    run["counters"] = counters = {_COUNTERS.get(name, name): value for name, value in run["counters"].items()}
+    run["chosen_start"] = chosen_start
+    if counters["solved_at"] == 0 and not chosen_start:  # solved by the luck of its initial weights
+        counters["solved_at"] = None
+        run["outcome"] = None if run["outcome"] == "solved" else run["outcome"]
+
+
+def _learner(attributes: dict[str, Any], fresh: Learner[Any]) -> dict[str, Any]:
+    rng, mine = attributes.pop("rng"), fresh.checkpointed()
+    if built_in := type(fresh) in BUILT_IN:
+        attributes["latest"] = {name: value for name, value in attributes["latest"].items() if name == "epsilon"}
+    if fresh.name == "reinforce":
+        attributes["spread"] = 0.0
+    if fresh.name == "ppo":
+        attributes["epochs"] = {name: attributes.pop(name) for name in ("epoch", "unseen")}
+        attributes["old_log_probs"] = np.log(np.maximum(attributes.pop("old_probs"), np.float32(1e-30)))
+        if attributes["rollout"]["added"] < mine["rollout"].length:  # these two were made when a rollout first filled
+            attributes = {name: mine[name] for name in ("advantages", "returns")} | attributes
     for name in attributes.keys() & mine.keys():
         if isinstance(mine[name], Function):
             attributes[name] = {"$function": attributes[name]}
@@ -19,14 +40,4 @@ def from_format_1(run: dict[str, Any], fresh: Learner[Any], chosen_start: bool) 
             attributes[name] = {"$object": attributes[name], "outputs": mine[name].outputs}
         elif hasattr(mine[name], "restore"):
             attributes[name] = {"$object": attributes[name]}
-    made_later = attributes.keys() - mine.keys()
-    if type(fresh) in BUILT_IN:
-        made_later &= {"advantages", "returns"}
-    if fresh.name == "reinforce":
-        attributes["spread"] = 0.0
-    run["learner"] = {"rng": rng, "attributes": attributes, "made_later": sorted(made_later)}
-
-    run["chosen_start"] = chosen_start
-    if run["counters"]["solved_at"] == 0 and not chosen_start:  # solved by the luck of its initial weights
-        run["counters"]["solved_at"] = None
-        run["outcome"] = None if run["outcome"] == "solved" else run["outcome"]
+    return {"rng": rng, "attributes": attributes, "made_later": [] if built_in else sorted(attributes.keys() - mine)}

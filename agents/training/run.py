@@ -10,23 +10,30 @@ from typing import Any, Literal
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
-from ...sim.worlds import Finished, first_seed
-from ..files.policy_file import policy_from_state, policy_state
-from ..files.tensor_tree import all_finite
-from ..networks.functions import Layers
-from ..networks.network import Diverged
-from ..policy import Policy
+from upright.agents.files.policy_file import policy_from_state
+from upright.agents.networks.network import Diverged
+from upright.agents.policies.policy import Policy
+from upright.agents.support.tensor_tree import all_finite
+from upright.sim.core.arrays import Array
+from upright.sim.core.worlds import Finished, first_seed
+
 from .best_policy import BestPolicy
 from .config import Change, RunConfig, RunOptions, changed
-from .evaluation import SOLVED_EPISODES, Scores, examine, scored
+from .evaluation import SOLVED_EPISODES, Scores, evaluate_against, scored
 from .history import KINDS, History, Snapshot, thinned
 from .warm_up import warm_up
 
 Outcome = Literal["budget", "solved", "diverged"]
 DIVERGED = "Learning diverged to NaN, so the run stopped and kept its last good policy. Try a lower learning rate."
-_COUNTERS = ("ticks", "train_seconds", "eval_seconds", "solved_at", "next_exam", "next_reading", "exam_seed")
+_COUNTERS = (
+    "ticks",
+    "train_seconds",
+    "eval_seconds",
+    "solved_at",
+    "next_evaluation",
+    "next_diagnostic",
+    "evaluation_seed",
+)
 
 
 class Run:
@@ -37,27 +44,27 @@ class Run:
         self.learner = config.algorithm(config.settings, config.task, config.options.seed, config.engine)
         self.learner.worlds.on_episode = self._log_episode
         if start is not None:
-            self._adopt(start)
+            self.learner.adopt_policy(start)
         warm_up()
         self.history = History()
         self.outcome: Outcome | None = None
         self.ticks = 0
         self.train_seconds = self.eval_seconds = 0.0  # CPU time of the one thread that does the work
         self.solved_at: int | None = None  # the row of `history.evaluations` that first showed it
-        self.next_exam = self.next_reading = 0
-        self.exam_seed = first_seed(config.options.seed, evaluation=True)
+        self.next_evaluation = self.next_diagnostic = 0
+        self.evaluation_seed = first_seed(config.options.seed, evaluation=True)
         self._diverged = False
         self.last_good = self.policy()
         self._best = BestPolicy(self.task, self.last_good, chosen_start=start is not None)
         self._best_ahead: Policy | None = None
-        self._exam: Iterator[None] | None = None
+        self._evaluation: Iterator[None] | None = None
         self._changes_made = 0
         self._clock = 0.0  # thread time at which `train_seconds` was zero, for the slice in hand
         self._threads = ThreadpoolController()
 
     @property
     def steps(self) -> int:
-        return self.learner.worlds.steps
+        return self.learner.work_done()
 
     @property
     def episodes(self) -> Array:
@@ -70,13 +77,24 @@ class Run:
         return own if ahead is None else max(own, ahead, key=self._best.rank)
 
     def keep_best(self, policy: Policy) -> None:
-        """Note a best that the run had reached after its checkpoint. It stands until the run does better again."""
-        self._best_ahead = policy
+        """Note a best from outside the run's own evaluations, such as one that it reached after its checkpoint.
+
+        It stands until the run does better, and steers nothing, so the run goes on as it would have.
+        """
+        if self._best.rank(policy) > self._best.rank(self.best):
+            self._best_ahead = policy
+
+    def score_if_first(self) -> None:
+        """For a stop before the first evaluation of anything learnt, which would leave the initial weights as best."""
+        if self.sound and not self._best.rank(self._best.policy)[0] and self._best.rank(policy := self.policy())[0]:
+            for _ in evaluate_against(policy, self.task, self.evaluation_seed, math.inf, scores := Scores()):
+                pass
+            self.keep_best(scored(policy, scores))
 
     @property
     def sound(self) -> bool:
         """Whether the learner can go on from here."""
-        return not self._diverged and all_finite(policy_state(self.learner.policy()))
+        return not self._diverged and all_finite(self.learner.policy().state())
 
     @property
     def solved(self) -> bool:
@@ -94,12 +112,16 @@ class Run:
         """The share of the budget spent."""
         options = self.config.options
         spent = (self.steps, options.steps), (self.history.episodes.count, options.episodes)
-        return min(1.0, max(used / budget for used, budget in spent if budget))
+        return (
+            1.0
+            if self.learner.nothing_left_to_learn()
+            else min(1.0, max(used / budget for used, budget in spent if budget))
+        )
 
     def policy(self) -> Policy:
         """The agent as it is now, or as it last was before it diverged."""
         policy = replace(self.learner.policy(), seed=self.config.options.seed)
-        return policy if not self._diverged and all_finite(policy_state(policy)) else self.last_good
+        return policy if not self._diverged and all_finite(policy.state()) else self.last_good
 
     def last(self) -> Policy:
         """Like `policy`, but with its score if it has just been given one."""
@@ -126,7 +148,7 @@ class Run:
     def replan(self, options: RunOptions, changes: tuple[Change, ...]) -> None:
         """Replace the budget and the changes still to come. A finished run goes on if the budget now allows it."""
         changes = self.config.changes[: self._changes_made] + changes
-        self.config, self._exam = replace(self.config, options=options, changes=changes), None
+        self.config, self._evaluation = replace(self.config, options=options, changes=changes), None
         if self.progress < 1 and not (options.until_solved and self.solved_at is not None):
             self.outcome = None
 
@@ -134,38 +156,38 @@ class Run:
         """Work until `seconds` have passed, `steps` more steps are taken, or the run is over."""
         deadline, last_step = perf_counter() + seconds, self.steps + steps
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
-            while self.outcome is None and (self._exam or self.steps < last_step):
+            while self.outcome is None and (self._evaluation or self.steps < last_step):
                 try:
-                    if self._exam:
-                        self._evaluate(self._exam, deadline)
+                    if self._evaluation:
+                        self._evaluate(self._evaluation, deadline)
                     elif self.progress >= 1:
-                        self._exam = self._final_exam()
-                    elif self.steps > self.next_exam or not self.history.evaluations.count:
-                        self._exam = self._routine_exam()
+                        self._evaluation = self._final_evaluation()
+                    elif self.steps > self.next_evaluation or not self.history.evaluations.count:
+                        self._evaluation = self._routine_evaluation()
                     else:
                         self._learn(deadline, last_step)
                 except Diverged:
-                    self._diverged, self._exam = True, self._exam_after_divergence()
+                    self._diverged, self._evaluation = True, self._evaluation_after_divergence()
                 if perf_counter() >= deadline:
                     break
 
     def _learn(self, deadline: float, last_step: float) -> None:
-        options, worlds, log, tick = self.config.options, self.learner.worlds, self.history.episodes, self.learner.tick
+        options, learner, log = self.config.options, self.learner, self.history.episodes
         last_tick = self._make_changes()
-        last_step = min(last_step, options.steps or math.inf, self.next_exam + 1, self.next_reading + 1)
+        last_step = min(last_step, options.steps or math.inf, self.next_evaluation + 1, self.next_diagnostic + 1)
         last_episode = options.episodes or math.inf
         self._clock = thread_time() - self.train_seconds
         while True:
-            tick()
+            learner.tick()
             self.ticks += 1
-            if worlds.steps >= last_step or log.count >= last_episode or self.ticks >= last_tick:
+            if learner.work_done() >= last_step or log.count >= last_episode or self.ticks >= last_tick:
                 break
-            if perf_counter() >= deadline:
+            if learner.nothing_left_to_learn() or perf_counter() >= deadline:
                 break
         self.train_seconds = thread_time() - self._clock
-        if self.steps > self.next_reading:
-            self.history.add_readings(self.steps, self.learner.diagnostics())
-            self.next_reading = self.steps + max(options.eval_every // 4, self.steps // 200)
+        if self.steps > self.next_diagnostic:
+            self.history.add_diagnostics(self.steps, self.learner.diagnostics())
+            self.next_diagnostic = self.steps + max(options.eval_every // 4, self.steps // 200)
 
     def _make_changes(self) -> float:
         """Apply the changes that are due, and return the tick of the next."""
@@ -180,39 +202,39 @@ class Run:
         seconds = thread_time() - self._clock
         self.history.episodes.add(episode.step, episode.score, episode.length, KINDS.index(episode.kind), seconds)
 
-    def _evaluate(self, exam: Iterator[None], deadline: float) -> None:
+    def _evaluate(self, evaluation: Iterator[None], deadline: float) -> None:
         started = thread_time()
-        for _ in exam:
+        for _ in evaluation:
             if perf_counter() >= deadline:
                 break
         else:
-            self._exam = None
+            self._evaluation = None
         self.eval_seconds += thread_time() - started
 
-    # An exam changes nothing until its last step, so one that a checkpoint cuts short is simply taken again.
+    # An evaluation changes nothing until its last step, so one that a checkpoint cuts short is simply taken again.
 
-    def _routine_exam(self) -> Iterator[None]:
+    def _routine_evaluation(self) -> Iterator[None]:
         """A few episodes for the curve; all hundred only for a policy that may solve the task, or beat the best."""
         scores = yield from self._challenge(self._checked_policy(), copy.copy(self._best))
-        # Exams thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
+        # They thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
         solved = self.solved_at is not None
         gap = max(self.config.options.eval_every, self.steps // 20) * (4 if solved else 1)
-        self.next_exam = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if solved else 2))
+        self.next_evaluation = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if solved else 2))
         if solved and self.config.options.until_solved:
             self.outcome = "solved"
 
-    def _final_exam(self) -> Iterator[None]:
+    def _final_evaluation(self) -> Iterator[None]:
         """Score the best policy in full, if a few lucky episodes chose it, and then the last against it."""
         policy, best = self._checked_policy(), copy.copy(self._best)
         if best.rank(best.policy)[0] >= best.rank(policy)[0]:
-            yield from best.prove(self.exam_seed)
+            yield from best.prove(self.evaluation_seed)
             yield from self._challenge(policy, best)
         else:  # the first to have learnt anything, so it will be the best
             yield from self._challenge(policy, best, in_full=True)
         self.outcome = "budget"
 
-    def _exam_after_divergence(self) -> Iterator[None]:
-        yield from self._best.prove(self.exam_seed)
+    def _evaluation_after_divergence(self) -> Iterator[None]:
+        yield from self._best.prove(self.evaluation_seed)
         self.outcome = "diverged"
 
     def _checked_policy(self) -> Policy:
@@ -223,35 +245,25 @@ class Run:
     def _challenge(self, policy: Policy, best: BestPolicy, in_full: bool = False) -> Generator[None, None, Scores]:
         """Evaluate a policy against a copy of the best, and then record it all."""
         history, scores = self.history, Scores()
-        yield from examine(policy, self.task, self.exam_seed, -math.inf if in_full else best.bar_for(policy), scores)
-        yield from best.consider(policy := scored(policy, scores), self.exam_seed)
+        yield from evaluate_against(
+            policy, self.task, self.evaluation_seed, -math.inf if in_full else best.bar_for(policy), scores
+        )
+        yield from best.consider(policy := scored(policy, scores), self.evaluation_seed)
         self._best, self.last_good = best, policy
-        self.exam_seed += SOLVED_EPISODES
+        self.evaluation_seed += SOLVED_EPISODES
         beliefs = [float(np.mean(values)) if values else math.nan for values in (scores.estimates, scores.discounted)]
         history.evaluations.add(
             self.steps, len(self.episodes), self.train_seconds, scores.mean, scores.played, *beliefs
         )
         earlier = tuple(snapshot for snapshot in history.snapshots if snapshot.step < self.steps)
         history.snapshots = thinned((*earlier, Snapshot(self.steps, len(self.episodes), policy)))
-        if self.solved_at is None and best.solves(best.policy):
+        played = len(self.episodes) or best.chosen_start or not self.learner.worlds.count
+        if self.solved_at is None and played and best.solves(best.policy):
             self.solved_at = history.evaluations.count - 1
         return scores
 
-    def _adopt(self, start: Policy) -> None:
-        """Begin from another policy's actor instead of from random weights."""
-        mine = self.learner.policy()
-        if not (
-            start.kind == mine.kind == "logits"
-            and isinstance(start.actor, Layers)
-            and isinstance(mine.actor, Layers)
-            and (start.actor.sizes, start.actor.activation) == (mine.actor.sizes, mine.actor.activation)
-            and np.array_equal([start.shift, start.scale], [mine.shift, mine.scale])
-        ):
-            raise UserError("To start from a policy, the run needs a softmax actor with the same layers and scaling.")
-        vars(self.learner)["actor"].load(start.actor)
-
     def state(self) -> dict[str, Any]:
-        policies = {"best": policy_state(self._best.policy), "last_good": policy_state(self.last_good)}
+        policies = {"best": self._best.policy.state(), "last_good": self.last_good.state()}
         counters = {name: getattr(self, name) for name in _COUNTERS}
         return policies | {
             "counters": counters,

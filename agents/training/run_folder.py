@@ -13,10 +13,11 @@ from typing import Self
 import filelock
 import tomli_w
 
-from ...sim.errors import UserError
-from ..files.disk import CannotWrite, claim, exists, file_name, home, listed, write_atomically, writing
-from ..files.run_status import CHECKPOINT, FORMAT, LOCK, STATUS, Status, lock_of, read_status
-from ..policy import Policy
+from upright.agents.files.run_status import CHECKPOINT, FORMAT, LOCK, STATUS, Status, lock_of, read_status
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import CannotWrite, claim, exists, file_name, home, listed, write_atomically, writing
+from upright.sim.core.errors import UserError
+
 from . import run_record
 from .checkpoint import load_checkpoint, pack_checkpoint
 from .run import Run
@@ -24,7 +25,7 @@ from .run_record import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
 from .tensorboard_log import TensorBoardLog
 
 FIRST_SAVE_SECONDS, LONGEST_SAVE_SECONDS = 2.0, 20.0
-_DIVERGED, _TENSORBOARD = "diverged", "tensorboard"  # folders
+_TENSORBOARD = "tensorboard"
 
 
 def _acquire(path: Path) -> filelock.BaseFileLock:
@@ -111,28 +112,31 @@ class RunFolder:
                     draft.unlink()
                 if folder._tensorboard:
                     folder._board = TensorBoardLog(path / _TENSORBOARD, run)
-            folder._step_back_from_divergence()
+            folder._note_resuming()
             undo.pop_all()
         return folder
 
-    def _step_back_from_divergence(self) -> None:
-        """A diverged learner cannot go on, so its checkpoint is an earlier one. The record of what followed is kept."""
+    def _note_resuming(self) -> None:
+        """A learner that diverged or failed goes on from an earlier checkpoint. The record of what followed is kept."""
         try:
             status = read_status(self.path)
         except UserError:
             return
+        if status.state not in ("diverged", "failed"):
+            return
+        kept = claim(self.path / status.state, folder=True)
+        with writing(kept):
+            left_out = shutil.ignore_patterns(CHECKPOINT, LOCK, _TENSORBOARD, "diverged*", "failed*")
+            shutil.copytree(self.path, kept, ignore=left_out, dirs_exist_ok=True)
+        advice = ""
         if status.state == "diverged":
-            kept = claim(self.path / _DIVERGED, folder=True)
-            with writing(kept):
-                left_out = shutil.ignore_patterns(CHECKPOINT, LOCK, _TENSORBOARD, f"{_DIVERGED}*")
-                shutil.copytree(self.path, kept, ignore=left_out, dirs_exist_ok=True)
             dropped = ", without the changes of settings that followed" * bool(self.run.pending_changes)
+            advice = f"{dropped}. It may need a lower learning rate"
             self.run.replan(self.run.config.options, ())
-            self.notice = (
-                f"It diverged at step {status.steps:,}, so it goes on from its checkpoint at step {self.run.steps:,}"
-                f"{dropped}. It may need a lower learning rate. Its best policy stands, and its curves so far are "
-                f"kept in {kept}."
-            )
+        self.notice = (
+            f"It {status.state} at step {status.steps:,}, so it goes on from its checkpoint at step {self.run.steps:,}"
+            f"{advice}. Its best policy stands, and its curves so far are kept in {kept}."
+        )
 
     @property
     def best_path(self) -> Path:
@@ -153,6 +157,8 @@ class RunFolder:
         run, path = self.run, self.path
         self._saved_at = monotonic()
         self._check_still_ours()
+        if not (active or error):
+            run.score_if_first()
         snapshots = {snapshot_path(path, one.step): one.policy for one in run.history.snapshots}
         policies = {path / BEST: run.best, path / LAST: run.last_good if error else run.last()}
         policies |= {path / START: run.start} if run.start else {}

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...sim.arrays import Array
-from ...sim.errors import UserError
-from ..files.disk import MB, exists, read_toml, reading
-from ..files.policy_file import SUFFIX, load_policy
-from ..files.run_status import SNAPSHOTS, STATUS
-from ..files.tensor_tree import pack, unpack
+from upright.agents.files.policy_file import SUFFIX, load_policy
+from upright.agents.files.run_status import SNAPSHOTS, STATUS
+from upright.agents.support.disk import MB, exists, read_toml, reading
+from upright.agents.support.tensor_tree import pack, unpack
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+
 from .config import RunConfig, stored_config
 from .history import KINDS, History, Snapshot
 

@@ -11,18 +11,20 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ...sim.arrays import Array
-from ...sim.episode import Episode
-from ...sim.errors import UserError
-from ...sim.task import Task
-from ...sim.worlds import first_seed
-from ..algorithms.catalogue import get_algorithm
-from ..algorithms.ppo import Ppo
-from ..algorithms.rules import softmax
-from ..files.replay import Replay
-from ..networks.functions import Layers
-from ..networks.network import Engine
-from ..policy import Policy
+from upright.agents.algorithms.actor import ActorLearner
+from upright.agents.algorithms.catalogue import get_algorithm
+from upright.agents.algorithms.ppo import Ppo
+from upright.agents.files.replay import Replay
+from upright.agents.networks.engine import Engine
+from upright.agents.networks.functions import Layers
+from upright.agents.policies.heads import Softmax
+from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
+from upright.sim.core.episode import Episode
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
+from upright.sim.core.worlds import first_seed
+
 from .config import preset_values, resolve
 from .evaluation import SOLVED_EPISODES, Scores, evaluate, scored
 
@@ -52,7 +54,7 @@ def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
     seen, wanted = [], []
     for replay in replays:
         task = replay.episode().task  # also checks that the actions fit
-        choices, episode = len(task.actions), Episode(task, replay.seed)
+        choices, episode = task.action_space.size, Episode(task, replay.seed)
         targets = np.vstack([np.eye(choices), np.full(choices, 1 / choices)])  # the last row is the coast
         for step, action in enumerate(replay.actions):
             if replay.flown_by_player(step):
@@ -72,7 +74,7 @@ def _own_examples(pupil: Policy, task: Task, seed: int) -> tuple[Array, Array]:
             seen.append(episode.obs)
             episode.step(pupil.act(seen[-1]))
     obs = np.array(seen)
-    return obs, np.eye(len(task.actions), dtype=np.float32)[pupil.act(obs)]
+    return obs, np.eye(task.action_space.size, dtype=np.float32)[pupil.act(obs)]
 
 
 def teach(
@@ -104,7 +106,7 @@ def teach(
     with threadpool_limits(1):
         for update in range(UPDATES):
             rows = np.concatenate([rng.integers(*pool) for pool in pools])
-            probs = softmax(network.forward(inputs[rows]))
+            probs = Softmax(network.forward(inputs[rows])).probs
             network.descend((probs - wanted[rows]) / BATCH, RATE * (1 - update / UPDATES))
             if update % 100 == 0:
                 progress(0.5 * update / UPDATES)
@@ -121,11 +123,7 @@ def teach(
 def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     """The settings under which a run can go on from a policy without first forgetting it."""
     learner = get_algorithm(algorithm)
-    if (
-        policy.kind != "logits"
-        or not isinstance(policy.actor, Layers)
-        or "critic_speed" not in learner.Settings.model_fields
-    ):
+    if policy.kind != "logits" or not isinstance(policy.actor, Layers) or not issubclass(learner, ActorLearner):
         raise UserError(
             "Only a softmax policy, such as a taught one, can be trained further, by ppo or another actor-critic."
         )

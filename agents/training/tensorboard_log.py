@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from ..extras import require
+from upright.agents.support.extras import require
+
 from .run import Run
 
 
@@ -28,7 +29,7 @@ class TensorBoardLog:
             self._writer.add_scalar("episode/length", length, step)
         self._episodes = len(run.episodes)
         curves = {"evaluation/score": (run.history.evaluations.rows, "score")}
-        curves |= {f"learning/{name}": (log.rows, "value") for name, log in run.history.readings.items()}
+        curves |= {f"learning/{name}": (log.rows, "value") for name, log in run.history.diagnostics.items()}
         for tag, (rows, column) in curves.items():
             for step, value in rows[rows["step"] > self._logged_to][["step", column]].tolist():
                 self._writer.add_scalar(tag, value, step)

@@ -10,8 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ...agents.files.disk import writing
-from ...sim.errors import UserError
+from upright.agents.support.disk import writing
+from upright.sim.core.errors import UserError
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]

@@ -9,26 +9,27 @@ from typing import Annotated
 
 import typer
 
-from ... import __version__
-from ...agents.interrupts import on_interrupt
-from ...agents.plugins import load_installed_plugins, load_plugin
-from ...sim.errors import UserError, plain_words
-from ...sim.gym_task import import_user_module
-from . import exchange, inspect, learn, study, window
+from upright import __version__
+from upright.agents.plugins import load_installed_plugins, load_plugin
+from upright.agents.support.interrupts import on_interrupt
+from upright.sim.core.errors import UserError, plain_words
+from upright.sim.external.imports import import_user_module
+
+from . import import_export, scoring, study, training, window
 from .common import say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 COMMANDS: dict[str, Callable[..., None]] = {
     "gui": window.gui,
-    "train": learn.train,
-    "resume": learn.resume,
-    "eval": inspect.evaluate,
-    "list": inspect.list_all,
+    "train": training.train,
+    "resume": training.resume,
+    "eval": scoring.evaluate,
+    "list": scoring.list_all,
     "study": study.study,
-    "teach": learn.teach,
-    "record": exchange.record,
-    "import": exchange.import_model,
-    "export": exchange.export,
+    "teach": training.teach,
+    "record": import_export.record,
+    "import": import_export.import_model,
+    "export": import_export.export,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)

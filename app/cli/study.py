@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from upright.agents.support.disk import exists
+
 from .common import progress_bar, say
 
 if TYPE_CHECKING:
-    from ...agents.training.studies.study import Study
+    from upright.agents.studies.study import Study
 
 
 def study(
@@ -20,10 +22,14 @@ def study(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
 ) -> None:
     """Compare tasks, algorithms and settings over many runs, and write a report."""
-    from ...agents.training.studies.plan import find_plan
-    from ...agents.training.studies.study import Incomplete, Study
+    from upright.agents.studies.plan import built_in_studies, find_plan
+    from upright.agents.studies.study import MANIFEST, Incomplete, Study
 
     plan = find_plan(name)
+    if plan in built_in_studies().values() and exists(out / MANIFEST):
+        began = Study.open(out).plan  # a later release may have revised a built-in study
+        if began.title == plan.title:
+            plan = began.replace(runs=plan.runs, episodes=plan.episodes, steps=plan.steps)
     if runs is not None:
         plan = plan.replace(runs=runs)
     if episodes is not None:
@@ -45,15 +51,15 @@ def study(
 
 
 def _report(work: "Study") -> None:
-    from ..report import words
-    from ..report.report import write_report
+    from upright.app.report import words
+    from upright.app.report.report import write_report
 
     results = work.results()
     page = write_report(results, work.folder, work)
     for one in results.arms:
         final = words.band(one.estimate("final", "iqm"))
         print(f"{one.arm.task}, {one.arm.label}: final return {final}; solved {words.solved(one)}")
-        for digest in one.runs:
-            if digest.error:
-                print(f"  run {digest.run} failed: {digest.error}")
+        for summary in one.runs:
+            if summary.error:
+                print(f"  run {summary.run} failed: {summary.error}")
     print(f"Report: {page}")

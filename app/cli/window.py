@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from ...agents.files.library import find_file
-from ...sim.catalogue import get_task
-from ...sim.errors import match_name
+from upright.agents.files.library import find_file
+from upright.sim.catalogue import get_task
+from upright.sim.core.errors import match_name
 
 
 def gui(
@@ -17,10 +17,10 @@ def gui(
     pace: Annotated[str | None, typer.Option(help="step, watch or full.")] = None,
 ) -> None:
     """Open the window."""
-    from ..model.launch import MODES, PACES, Launch
+    from upright.app.model.launch import MODES, PACES, Launch
 
     if algo is not None:
-        from ...agents.algorithms.catalogue import get_algorithm
+        from upright.agents.algorithms.catalogue import get_algorithm
 
         algo = get_algorithm(algo).name
     launch = Launch(
@@ -31,6 +31,6 @@ def gui(
         pace=match_name(pace, PACES, "pace") if pace else None,
     )
     launch.check()
-    from ..gui.application import open_window
+    from upright.app.gui.shell.application import open_window
 
     raise typer.Exit(open_window(launch))

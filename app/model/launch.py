@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ...agents.files.disk import exists
-from ...agents.files.policy_file import load_policy
-from ...agents.files.replay import load_replay
-from ...sim.errors import UserError
-from ...sim.task import Task
+from upright.agents.files.policy_file import load_policy
+from upright.agents.files.replay import load_replay
+from upright.agents.support.disk import exists
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 
 MODES = ("play", "train", "watch", "compare")
 PACES = ("step", "watch", "full")

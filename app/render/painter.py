@@ -1,26 +1,28 @@
 """A scene in, pixels out."""
 
+import importlib
+import pkgutil
 from collections.abc import Sequence
-from typing import Literal, cast
+from functools import cache
+from typing import Any, cast
 
 import numpy as np
 import pygame
 from pygame import Surface
 
-from ...sim.arrays import Array
-from ...sim.scene import CartScene, LanderScene, Point, Scene
-from ..palette import Palette
-from .cart_art import CartArt
-from .lander_art import LanderArt
-from .scenery import calm
-from .shapes import Cache, Ghost, Size, View
+from upright.app.model.stage.frame import Who
+from upright.app.palette import Palette
+from upright.app.render.art.external import network_tile
+from upright.app.render.drawing.art import ART, Art
+from upright.app.render.drawing.shapes import Cache, Size, Tinted
+from upright.sim.core.arrays import Array
+from upright.sim.core.scene import Point, Scene
+from upright.sim.core.task import Task
 
-__all__ = ["Frame", "Ghost", "Painter", "Pilot"]
-
-Pilot = Literal["agent", "you"]
+from . import art
 
 
-class Frame:
+class Pixels:
     """One opaque picture that no later paint changes. `buffer` has the layout of Qt's `Format_RGB32`."""
 
     def __init__(self, surface: Surface) -> None:
@@ -39,50 +41,52 @@ class Frame:
         return np.frombuffer(pixels, np.uint8).reshape(self.size[1], self.size[0], 3)
 
 
+@cache
+def _all_art() -> dict[type[Scene], type[Art[Any]]]:
+    for module in pkgutil.walk_packages(art.__path__, f"{art.__name__}."):
+        importlib.import_module(module.name)
+    return ART
+
+
+def thumbnail(task: Task | None, size: Size, palette: Palette) -> Pixels:
+    """A task's tile, or with None the tile for any other environment."""
+    if task is None:
+        return Pixels(network_tile(size, palette))
+    return Pixels(_all_art()[task.scene_type](Cache(8), Cache(8)).thumbnail(task, size, palette))
+
+
 class Painter:
     """Draws one stage. It keeps that stage's caches and effects, so each stage needs a painter of its own."""
 
     def __init__(self, palette: Palette, *, parallax: bool = True) -> None:
-        """Without `parallax` the far scenery stands still, which keeps a film small."""
-        self.palette = palette
-        sprites, self._layers = Cache(megabytes=96), Cache(megabytes=48)
-        self._carts, self._landers = CartArt(sprites, self._layers, parallax), LanderArt(sprites, self._layers)
+        self.palette, self._parallax = palette, parallax
+        self._caches = Cache(megabytes=96), Cache(megabytes=48)
+        self._art: dict[type[Scene], Art[Any]] = {}
+
+    def art_for(self, scene: Scene) -> Art[Any]:
+        if (kind := type(scene)) not in self._art:
+            self._art[kind] = _all_art()[kind](*self._caches, self._parallax)
+        return self._art[kind]
 
     def reset(self) -> None:
         """Clear the smoke of the last episode."""
-        self._carts.reset()
-        self._landers.reset()
+        for one in self._art.values():
+            one.reset()
 
     def paint(
-        self, scene: Scene, size: Size, *, pilot: Pilot = "agent", ghosts: Sequence[Ghost] = (), dt: float = 0.0
-    ) -> Frame:
+        self, scene: Scene, size: Size, *, pilot: Who = "agent", ghosts: Sequence[Tinted] = (), dt: float = 0.0
+    ) -> Pixels:
         """Draw at `size` device pixels. `dt` is the simulated time since the last paint; 0 freezes the effects."""
-        size, dt = _at_least_a_pixel(size), max(dt, 0.0)
+        size, mine = _at_least_a_pixel(size), self.art_for(scene)
         trim = self.palette.you if pilot == "you" else self.palette.agent
-        if isinstance(scene, CartScene):
-            self._carts.advance(scene, dt)
-            return Frame(self._carts.paint(scene, size, self._view(scene, size), self.palette, trim, ghosts))
-        if isinstance(scene, LanderScene):
-            self._landers.advance(scene, self.palette, dt)
-            return Frame(self._landers.paint(scene, size, self._view(scene, size), self.palette, trim, ghosts))
-        surface = self._layers(calm, size, self.palette).copy()
-        if scene.pixels is not None:
-            height, width = scene.pixels.shape[:2]
-            picture = pygame.image.frombuffer(scene.pixels.tobytes(), (width, height), "RGB")
-            area = picture.get_rect().fit(surface.get_rect())
-            surface.blit(pygame.transform.smoothscale(picture, area.size), area)
-        return Frame(surface)
+        mine.advance(scene, self.palette, max(dt, 0.0))
+        return Pixels(mine.paint(scene, size, mine.camera(scene, size), self.palette, trim, ghosts))
 
     def to_world(self, scene: Scene, size: Size, pixel: Point) -> Point:
-        return self._view(scene, _at_least_a_pixel(size)).world(*pixel)
+        return self.art_for(scene).camera(scene, _at_least_a_pixel(size)).world(*pixel)
 
     def to_pixels(self, scene: Scene, size: Size, point: Point) -> Point:
-        return self._view(scene, _at_least_a_pixel(size)).pixels(*point)
-
-    def _view(self, scene: Scene, size: Size) -> View:
-        if isinstance(scene, CartScene):
-            return self._carts.view(scene, size)
-        return self._landers.view(size) if isinstance(scene, LanderScene) else View(0, size[1], 1)
+        return self.art_for(scene).camera(scene, _at_least_a_pixel(size)).pixels(*point)
 
 
 def _at_least_a_pixel(size: Size) -> Size:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pygame
 
-from ...sim.arrays import Array
+from upright.sim.core.arrays import Array
 
 RATE = 44_100
 
@@ -72,13 +72,12 @@ def _success() -> Array:
 
 
 WAVES: dict[str, Callable[[], Array]] = {
-    "main": _rumble,
-    "side": _hiss,
+    "rumble": _rumble,
+    "hiss": _hiss,
     "touchdown": _touchdown,
     "crash": _crash,
     "success": _success,
 }
-_ENGINES = {1: "side", 2: "main", 3: "side"}
 
 
 @contextmanager
@@ -104,7 +103,7 @@ class Sounds:
         self._muted = muted
         self._no_device = False
         self._sounds: dict[str, pygame.mixer.Sound] = {}
-        self._burning: str | None = None
+        self._looping: str | None = None
 
     @property
     def muted(self) -> bool:
@@ -115,19 +114,18 @@ class Sounds:
         self._muted = muted
         if muted and self._sounds and pygame.mixer.get_init():
             pygame.mixer.stop()
-            self._burning = None
+            self._looping = None
 
-    def engine(self, action: int) -> None:
-        """Loop the engine that a lander's action fires; 0 stops it. Call it as often as you like."""
-        name = _ENGINES.get(action)
-        if name == self._burning:
+    def loop(self, name: str | None) -> None:
+        """Keep one sound going, or with None stop it. Call it as often as you like."""
+        if name == self._looping:
             return
-        if self._burning is not None and (sound := self._sound(self._burning)) is not None:
+        if self._looping is not None and (sound := self._sound(self._looping)) is not None:
             sound.fadeout(90)
-        self._burning = None
+        self._looping = None
         if name is not None and (sound := self._sound(name)) is not None:
             # Rapid pulses can leave every channel fading out; the next call then tries again.
-            self._burning = name if sound.play(loops=-1, fade_ms=25) else None
+            self._looping = name if sound.play(loops=-1, fade_ms=25) else None
 
     def play(self, name: str) -> None:
         """Play "touchdown", "crash" or "success"."""
@@ -138,7 +136,7 @@ class Sounds:
         if self._sounds:
             self._sounds.clear()
             pygame.mixer.quit()
-        self._burning = None
+        self._looping = None
 
     def _sound(self, name: str) -> "pygame.mixer.Sound | None":
         if self._muted or self._no_device:

@@ -11,11 +11,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from ...agents.training.studies.results import CURVES, ArmResults, Results
-from ...agents.training.studies.statistics import Statistic
-from ..palette import LIGHT, algorithm_colour
+from upright.agents.studies.results import CURVES, ArmResults, StudyResults
+from upright.agents.studies.statistics import Statistic
+from upright.app.palette import LIGHT, algorithm_colour
+from upright.sim.core.arrays import Array
+
 from .fonts import drawable, families_for
-from .series import Series
+from .series import Series, axis_limits
 from .words import STATISTIC_NAMES, arm_colours, arm_title, task_title
 
 # Users' names stay text: a dollar sign never starts a formula.
@@ -41,19 +43,28 @@ def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     return figure, panels
 
 
-def curve_figure(results: Results, name: str, axis: str, statistic: Statistic) -> Figure:
+def _fit(panel: Axes, values: Sequence[Array], edges: Sequence[Array]) -> None:
+    low, high = axis_limits(values, edges)
+    panel.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
+
+
+def curve_figure(results: StudyResults, name: str, axis: str, statistic: Statistic) -> Figure:
     with matplotlib.rc_context(_style(*results.tasks, *map(arm_title, results.arms))):
         x_label = "CPU seconds" if axis == "seconds" else axis
         figure, panels = _panels(results.tasks, x_label, f"{CURVES[name]}\n{STATISTIC_NAMES[statistic]}, 95% band")
         legend = {}
         for task, panel in zip(results.tasks, panels, strict=True):
+            values, edges = [], []
             for row, (one, colour) in enumerate(zip(results.on(task), arm_colours(results.on(task)), strict=True), 1):
                 if curve := one.curve(name, axis, statistic):
                     x, (value, low, high) = curve
+                    values.append(value)
+                    edges += [low, high]
                     panel.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
                     legend[drawable(arm_title(one), f"Row {row} of the table")] = panel.plot(
                         x, value, color=colour, linewidth=1.8
                     )[0]
+            _fit(panel, values, edges)
         if legend:
             figure.legend(legend.values(), legend, loc="outside lower center", ncols=min(len(legend), 4), frameon=False)
     return figure
@@ -64,7 +75,7 @@ def spike_figure(arms: Sequence[ArmResults]) -> Figure:
     with matplotlib.rc_context(_style(*(one.arm.task for one in arms))):
         figure, panels = _panels([one.arm.task for one in arms], "episodes", "return, mean over runs")
         for one, panel in zip(arms, panels, strict=True):
-            logs = [digest.mixed for digest in one.runs if digest.mixed is not None]
+            logs = [summary.mixed for summary in one.runs if summary.mixed is not None]
             mean = np.mean([log[: min(map(len, logs))] for log in logs], axis=0)
             settings, numbers = one.arm.config["settings"], np.arange(1, len(mean) + 1)
             period = settings["population"] * settings["trials"] + 1
@@ -88,6 +99,8 @@ def series_figure(series: Sequence[Series], x_label: str, y_label: str, marks: S
             lines += panel.plot(
                 one.x, one.y, color=one.colour, linewidth=one.width * 0.8, linestyle=one.style, alpha=faint
             )
+        edges = [edge for one in series for edge in (one.low, one.high) if edge is not None]
+        _fit(panel, [one.y for one in series], edges)
         for x, text in marks:
             panel.axvline(x, color=LIGHT.warn, linewidth=0.8)
             panel.text(

@@ -13,7 +13,8 @@ def _family_with(letter: str) -> str | None:
     """The installed font that has a letter, Matplotlib's own first. Its "Last Resort" draws only boxes."""
     fonts = [font for font in font_manager.fontManager.ttflist if not font.name.startswith("Last Resort")]
     for family in sorted(
-        {font.name for font in fonts if font.style == "normal"}, key=lambda name: (name != _OWN, name)
+        {font.name for font in fonts if (font.style, font.weight) == ("normal", 400)},
+        key=lambda name: (name != _OWN, name),
     ):
         with contextlib.suppress(OSError, RuntimeError, ValueError):  # a font that is gone, or holds only bitmaps
             found = font_manager.findfont(font_manager.FontProperties(family=[family]), fallback_to_default=False)

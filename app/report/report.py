@@ -6,15 +6,16 @@ from pathlib import Path
 
 import jinja2
 
-from ...agents.files.disk import ASSETS, write_atomically
-from ...agents.training.studies.results import AXES, CURVES, MEASURES, Results
-from ...agents.training.studies.study import Study
-from ..palette import LIGHT
+from upright.agents.studies.results import AXES, CURVES, MEASURES, StudyResults
+from upright.agents.studies.study import Study
+from upright.agents.support.disk import ASSETS, write_atomically
+from upright.app.palette import LIGHT
+
 from . import tables, words
 from .figures import as_bytes, curve_figure, spike_figure
 
 
-def write_report(results: Results, folder: Path, study: Study | None = None) -> Path:
+def write_report(results: StudyResults, folder: Path, study: Study | None = None) -> Path:
     """Everything but `episodes.csv` needs only the digests; that one needs the `study`. Returns the page."""
     if study is not None:
         write_atomically(folder / "episodes.csv", tables.as_csv(tables.episodes(study)))

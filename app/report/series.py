@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ...sim.arrays import Array
+from upright.sim.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,3 +28,16 @@ def series_table(series: Sequence[Series], x_label: str, y_label: str) -> Iterat
     for one in series:
         band = [np.full(len(one.x), np.nan) if edge is None else edge for edge in (one.low, one.high)] * banded
         yield from ((one.name, *point) for point in np.column_stack([one.x, one.y, *band]).tolist())
+
+
+def axis_limits(values: Sequence[Array], bands: Sequence[Array]) -> tuple[float, float]:
+    """Room for the curves, and for their bands unless those would flatten the curves."""
+
+    def span(arrays: Sequence[Array]) -> tuple[float, float]:
+        found = np.concatenate([np.zeros(0), *arrays])
+        found = found[np.abs(found) < 1e30]  # a diverging loss
+        return (float(found.min()), float(found.max())) if len(found) else (0.0, 1.0)
+
+    (low, high), (lowest, highest) = span(values), span([*values, *bands])
+    low, high = max(lowest, low - (high - low) / 2), min(highest, high + (high - low) / 2)
+    return (low, high) if high - low > 1e-9 * (1 + abs(high)) else (low, low + 1 + abs(low) / 100)

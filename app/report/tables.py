@@ -7,10 +7,10 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from ...agents.training.history import KINDS
-from ...agents.training.studies.results import AXES, CURVES, MEASURES, ArmResults, Results
-from ...agents.training.studies.statistics import Statistic
-from ...agents.training.studies.study import Study
+from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
+from upright.agents.studies.statistics import Statistic
+from upright.agents.studies.study import Study
+from upright.agents.training.history import KINDS
 
 ARM = ("task", "algorithm", "variant")
 STATISTICS: tuple[Statistic, ...] = ("mean", "iqm")
@@ -41,14 +41,14 @@ def _or_never(cost: float) -> float:
 def episodes(study: Study) -> Rows:
     yield *ARM, "run", "episode", "step", "return", "length", "kind"
     for index, one in enumerate(study.results().arms):
-        for digest in one.runs:
-            if log := study.read_run(index, digest.run).get("episodes"):
+        for summary in one.runs:
+            if log := study.read_run(index, summary.run).get("episodes"):
                 columns = zip(*(log[name].tolist() for name in ("step", "return", "length", "kind")), strict=True)
                 for number, (step, score, length, kind) in enumerate(columns, 1):
-                    yield *_names(one), digest.run, number, step, score, length, KINDS[kind]
+                    yield *_names(one), summary.run, number, step, score, length, KINDS[kind]
 
 
-def runs(results: Results) -> Rows:
+def runs(results: StudyResults) -> Rows:
     yield *ARM, "run", "seed", "solved", "episodes_to_solve", "steps_to_solve", "episodes", "steps", *MEASURES, "error"
     for one in results.arms:
         for d in one.runs:
@@ -57,7 +57,7 @@ def runs(results: Results) -> Rows:
             yield *_names(one), d.run, results.plan.run_seed(d.run), int(d.solved), *costs, *measures, d.error
 
 
-def summary(results: Results) -> Rows:
+def summary(results: StudyResults) -> Rows:
     measured = list(itertools.product(MEASURES, STATISTICS))
     bands = (f"{measure}_{statistic}{end}" for measure, statistic in measured for end in ("", "_low", "_high"))
     yield *ARM, "runs", "failed", "solved", "share_solved", "episodes_to_solve", "steps_to_solve", *bands
@@ -67,13 +67,13 @@ def summary(results: Results) -> Rows:
         yield *_names(one), *counts, one.to_solve("episodes"), one.to_solve("steps"), *estimates
 
 
-def timing(results: Results) -> Rows:
+def timing(results: StudyResults) -> Rows:
     yield *ARM, "run", "seconds", "seconds_to_solve"
     for one in results.arms:
         yield from ((*_names(one), d.run, d.spent[2], _or_never(d.to_solve[2])) for d in one.runs)
 
 
-def comparisons(results: Results) -> Rows:
+def comparisons(results: StudyResults) -> Rows:
     yield "task", "a", "b", "measure", "probability_a_beats_b", "low", "high"
     for task in results.tasks:
         for (a, b), measure in itertools.product(
@@ -82,7 +82,7 @@ def comparisons(results: Results) -> Rows:
             yield task, a.arm.label, b.arm.label, measure, *a.beats(b, measure)
 
 
-def curves(results: Results) -> Rows:
+def curves(results: StudyResults) -> Rows:
     yield *ARM, "curve", "axis", "statistic", "x", "value", "low", "high"
     for one, name, axis, statistic in itertools.product(results.arms, CURVES, AXES, STATISTICS):
         if curve := one.curve(name, axis, statistic):

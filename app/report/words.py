@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
-from ...agents.algorithms.catalogue import algorithm_title
-from ...agents.training.studies.results import AXES, ArmResults
-from ...agents.training.studies.statistics import Estimate, Statistic
-from ...sim.catalogue import TASKS
-from ..palette import SERIES_COLOURS, algorithm_colour
+from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.studies.results import AXES, ArmResults
+from upright.agents.studies.statistics import Estimate, Statistic
+from upright.app.palette import SERIES_COLOURS, algorithm_colour
+from upright.sim.catalogue import TASKS
 
 STATISTIC_NAMES: dict[Statistic, str] = {"mean": "mean", "iqm": "interquartile mean"}
 

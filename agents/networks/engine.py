@@ -1,0 +1,24 @@
+"""The choice between the compiled engine and torch."""
+
+from dataclasses import dataclass
+
+from .functions import Layers
+from .network import Network
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Where networks run. `network` is "mlp" or the name of a user's torch module."""
+
+    name: str = "compiled"
+    device: str = "cpu"
+    network: str = "mlp"
+
+    def build(self, start: Layers, optimiser: str, max_norm: float) -> Network:
+        if self.name == "compiled":
+            from .compiled import CompiledNetwork
+
+            return CompiledNetwork(start, optimiser, max_norm)
+        from .torch_engine import TorchNetwork
+
+        return TorchNetwork(start, optimiser, max_norm, self.device, self.network)

@@ -1,0 +1,1 @@
+"""A frozen policy, and the heads that turn its outputs into actions."""

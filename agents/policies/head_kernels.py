@@ -1,0 +1,71 @@
+"""The heads' arithmetic, compiled. Each kernel's docstring gives its formula. Rows are samples."""
+
+import numpy as np
+
+from upright.sim.core.arrays import Array, kernel
+
+
+@kernel(fast=True)
+def softmax(logits: Array) -> Array:
+    """π(a) = exp(logit of a) / Σ exp(logits)."""
+    probs = np.empty_like(logits)
+    for i in range(len(logits)):
+        top, total = logits[i, 0], np.float32(0)
+        for a in range(1, logits.shape[1]):
+            top = max(top, logits[i, a])
+        for a in range(logits.shape[1]):
+            probs[i, a] = np.exp(max(logits[i, a] - top, np.float32(-40)))  # never zero, so log and ratio stay finite
+            total += probs[i, a]
+        for a in range(logits.shape[1]):
+            probs[i, a] /= total
+    return probs
+
+
+@kernel()
+def sample(probs: Array, uniforms: Array) -> Array:
+    """One action per row, given a uniform number in [0, 1) for each."""
+    actions = np.zeros(len(probs), np.int64)
+    for i in range(len(probs)):
+        reached = probs[i, 0]
+        while reached <= uniforms[i] and actions[i] < probs.shape[1] - 1:
+            actions[i] += 1
+            reached += probs[i, actions[i]]
+    return actions
+
+
+@kernel()
+def log_prob(probs: Array, actions: Array) -> Array:
+    """log π(a)."""
+    logs = np.empty(len(probs), probs.dtype)
+    for i in range(len(probs)):
+        logs[i] = np.log(probs[i, actions[i]])
+    return logs
+
+
+@kernel()
+def epsilon_greedy(q: Array, epsilon: float, uniforms: Array) -> Array:
+    """A random action with probability epsilon, and otherwise the best one."""
+    actions = np.empty(len(q), np.int64)
+    for i in range(len(q)):
+        actions[i] = int(uniforms[i] / epsilon * q.shape[1]) if uniforms[i] < epsilon else q[i].argmax()
+    return actions
+
+
+@kernel(fast=True)
+def policy_gradient(probs: Array, actions: Array, weights: Array, entropy_bonus: float) -> Array:
+    """The gradient, at the logits, of the loss  -mean(weight · log π(a|s) + bonus · entropy).
+
+    For a softmax, d log π(a|s) / d logits = one_hot(a) - π, and d entropy / d logits = -π (log π + entropy).
+    """
+    count, choices = probs.shape
+    gradient, logs = np.empty_like(probs), np.zeros(choices, probs.dtype)
+    for i in range(count):
+        entropy = 0.0
+        if entropy_bonus:
+            for a in range(choices):
+                logs[a] = np.log(probs[i, a])
+                entropy -= probs[i, a] * logs[a]
+        for a in range(choices):
+            score = (a == actions[i]) - probs[i, a]
+            gradient[i, a] = (entropy_bonus * probs[i, a] * (logs[a] + entropy) - weights[i] * score) / count
+    return gradient

@@ -1,0 +1,117 @@
+"""A frozen policy: everything needed to act, and where it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from upright.agents.networks.functions import Function
+from upright.agents.support.disk import write_atomically
+from upright.agents.support.tensor_tree import pack
+from upright.sim.catalogue import stored_task
+from upright.sim.core.arrays import Array
+from upright.sim.core.task import Task
+
+from .heads import HEADS, Head, Kind
+
+FORMAT = 1  # of its file
+
+
+class Population(NamedTuple):
+    """The generation that a CEM policy came from: one row of flat weights each, best first."""
+
+    weights: Array
+    elite: int
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Methods take one raw observation, or a batch of them, and scale it themselves."""
+
+    task_name: str
+    task_settings: Mapping[str, Any]
+    algorithm: str
+    kind: Kind
+    actor: Function
+    shift: Array
+    scale: Array
+    critic: Function | None = None  # one output for V(s), or one per action for Q(s, a)
+    reward_scale: float = 1.0  # values were learnt on rewards multiplied by this
+    gamma: float = 1.0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    steps: int = 0
+    score: float | None = None  # the greedy mean over `score_episodes` episodes never used in training
+    score_episodes: int = 0
+    population: Population | None = None
+
+    @cached_property
+    def task(self) -> Task:
+        return stored_task(self.task_name, self.task_settings)
+
+    @property
+    def nbytes(self) -> int:
+        extras = (0 if self.critic is None else self.critic.nbytes) + (
+            self.population.weights.nbytes if self.population else 0
+        )
+        return self.actor.nbytes + extras
+
+    def scaled(self, obs: ArrayLike) -> Array:
+        """Raw observations as the batch that the actor sees."""
+        batch = np.atleast_2d(np.asarray(obs, np.float32))
+        if batch.shape[1:] != self.shift.shape:
+            raise ValueError(f"{self.task_name} observes {len(self.shift)} numbers, not the shape {np.shape(obs)}")
+        return np.asarray((batch - self.shift) * self.scale)
+
+    def _apply(self, function: Function, obs: ArrayLike) -> Array:
+        outputs = function(self.scaled(obs))
+        return outputs if np.ndim(obs) == 2 else outputs.reshape(-1)
+
+    def scores(self, obs: ArrayLike) -> Array:
+        """One number per action; the greedy action has the largest."""
+        return self._apply(self.actor, obs)
+
+    @property
+    def head(self) -> type[Head]:
+        """What its actor's outputs mean."""
+        return HEADS[self.kind]
+
+    def act(self, obs: ArrayLike) -> Any:
+        """The greedy action: an int, or an array of them for a batch."""
+        actions = self.head(self.scores(obs)).greedy()
+        return actions if np.ndim(actions) else int(actions)
+
+    def probabilities(self, obs: ArrayLike) -> Array:
+        """How likely each action is. Only a softmax policy is ever unsure."""
+        return self.head(self.scores(obs)).probabilities()
+
+    def action_values(self, obs: ArrayLike) -> Array | None:
+        """Q(s, a) in the task's reward, if this policy has learnt it."""
+        function = self.actor if self.kind == "q" else self.critic
+        if function is None or function.outputs != self.actor.outputs:
+            return None
+        return self._apply(function, obs) / self.reward_scale
+
+    def values(self, obs: ArrayLike) -> Array | None:
+        """The discounted return that the agent expects, in the task's reward, if it has learnt one."""
+        if (q := self.action_values(obs)) is not None:
+            return np.asarray((self.probabilities(obs) * q).sum(-1))
+        return None if self.critic is None else self._apply(self.critic, obs)[..., 0] / self.reward_scale
+
+    def state(self) -> dict[str, Any]:
+        """As plain values and arrays. docs/formats.md describes them."""
+        parts = {
+            "task": self.task_name,
+            "actor": self.actor.state(),
+            "critic": None if self.critic is None else self.critic.state(),
+            "population": None if self.population is None else self.population._asdict(),
+        }
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "task_name"} | parts
+
+    def save(self, path: str | Path) -> None:
+        """Write one `.safetensors` file, atomically."""
+        write_atomically(Path(path), pack(self.state(), "policy", FORMAT))

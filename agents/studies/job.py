@@ -1,0 +1,91 @@
+"""One run of a study: what a worker is given, and what it sends back. Neither needs a shared disk."""
+
+import contextlib
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from upright import __version__
+from upright.agents.plugins import Plugin, run_plugin
+from upright.agents.support.tensor_tree import pack
+from upright.sim.core.errors import Unavailable, UserError
+from upright.sim.external.imports import import_user_module
+
+FORMAT = 2
+CONTENT = "study run"
+
+
+@dataclass(frozen=True)
+class Job:
+    arm: int
+    run: int
+    config: dict[str, Any]
+    plugins: tuple[Plugin, ...]
+    modules: tuple[str, ...]  # those that the user allowed where the study was started
+    version: str = __version__
+
+
+class Fault(NamedTuple):
+    """The machine could not do a run. That says nothing about the algorithm, so it is no result."""
+
+    reason: str
+
+
+def _reason(error: Exception) -> str:
+    return (str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}".removesuffix(": "))[:500]
+
+
+def _is_the_machines(error: BaseException | None) -> bool:
+    """torch reports a lack of memory as a RuntimeError."""
+    if isinstance(error, RuntimeError) and any(sign in str(error) for sign in ("out of memory", "allocate memory")):
+        return True
+    return error is not None and (
+        isinstance(error, MemoryError | OSError | Unavailable) or _is_the_machines(error.__cause__)
+    )
+
+
+def run_job(job: Job) -> bytes | Fault:
+    """Train, and return the result as the file that will hold it. An algorithm's own error is a result too."""
+    from upright.agents.training.config import stored_config
+    from upright.agents.training.run import Run
+
+    try:  # the study has done all this already, so here it can fail only for want of something on the worker
+        if job.version != __version__:
+            raise UserError(f"The worker has Upright {__version__}, and the study {job.version}.")
+        for plugin in job.plugins:
+            run_plugin(plugin)
+        for module in job.modules:
+            with contextlib.suppress(UserError):  # only a run that needs it should fail for want of it
+                import_user_module(module)
+        if module := job.config["task"].rpartition(":")[0]:
+            import_user_module(module)
+        config = stored_config(job.config)
+    except Exception as error:
+        return Fault(_reason(error))
+    try:
+        run = Run(config)
+        threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
+        run.advance()
+        result = {"error": "Diverged to NaN." if run.outcome == "diverged" else "", "solved_at": run.solved_at}
+        episodes = {name: run.episodes[name] for name in run.episodes.dtype.names or ()}
+        logs = {"episodes": episodes, "evaluations": run.history.evaluations.state()}
+        totals = {"steps": run.steps, "seconds": run.train_seconds, "policy": run.best.state()}
+        return pack({"config": job.config} | result | logs | totals, CONTENT, FORMAT)
+    except Exception as error:
+        if _is_the_machines(error):
+            return Fault(_reason(error))
+        return pack({"config": job.config, "error": _reason(error)}, CONTENT, FORMAT)
+
+
+def belongs_to(result: dict[str, Any], config: dict[str, Any]) -> bool:
+    """Whether a stored result is that of a run with this config. In format 1 only its policy can tell."""
+    if "config" in result:
+        return bool(result["config"] == config)
+    if "policy" not in result:
+        return True
+    policy, changed = result["policy"], {change["name"] for change in config.get("changes", [])}
+    same = all(
+        policy["settings"].get(name) == value for name, value in config["settings"].items() if name not in changed
+    )
+    return same and all(policy[key] == config[key] for key in ("task", "task_settings", "algorithm", "seed"))

@@ -1,0 +1,151 @@
+"""A study's plan: tasks x algorithms x settings x runs, as a small TOML file. docs/studies.md describes it."""
+
+import itertools
+import math
+import os
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from upright.agents.support.disk import ASSETS, MB, check_format, read_toml, reading
+from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.settings import Settings, setting
+
+FORMAT = 1
+STUDIES = ASSETS / "studies"
+MAX_ARMS, MAX_RUNS, MAX_EPISODES = 200, 20_000, 50_000_000
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One thing being compared. `config` is a run's every resolved value but its seed."""
+
+    task: str
+    algorithm: str
+    variant: str
+    config: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        return f"{self.algorithm}: {self.variant}" if self.variant else self.algorithm
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, list):
+        return "x".join(map(str, value)) or "none"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Plan(Settings):
+    format: int = FORMAT
+    title: str = Field("Study", max_length=200)
+    question: str = Field("", max_length=2000)
+    look_for: str = Field("", max_length=2000)
+    curve: Literal["return", "greedy", "overestimate"] = "return"  # what to show first
+    tasks: list[str] = Field(min_length=1)
+    algorithms: list[str] = Field(min_length=1)
+    preset: Literal["tuned", "textbook"] = "tuned"
+    runs: int = setting(10, "", 1, MAX_RUNS)
+    seed: int = setting(0, "", 0, 2**32 - 1)
+    episodes: int = setting(0, "", 0, MAX_EPISODES)
+    steps: int = setting(0, "", 0, 10**12)
+    until_solved: bool = False
+    settings: dict[str, Any] = Field(default_factory=dict)  # a table inside it is for the algorithm of that name
+    sweep: dict[str, list[Any]] = Field(default_factory=dict)
+    variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("tasks", "algorithms", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        values = read_toml(path, "study")
+        with reading(path, "study", MB):
+            check_format(values.get("format", FORMAT), FORMAT)
+            return cls.parse(
+                {"title": path.stem} | values if not any(find_name(k, ["title"]) for k in values) else values
+            )
+
+    def with_episodes(self, episodes: Any) -> Self:
+        """The same study with this budget for every run, in place of any that its settings give."""
+
+        def is_budget(key: str) -> bool:
+            return find_name(key.removeprefix("run."), ["steps", "episodes"]) is not None
+
+        def unbudgeted(table: dict[str, Any]) -> dict[str, Any]:
+            return {k: unbudgeted(v) if isinstance(v, dict) else v for k, v in table.items() if not is_budget(k)}
+
+        if any(map(is_budget, self.sweep)) or any(unbudgeted(values) != values for values in self.variants.values()):
+            raise UserError("This study compares budgets, so it cannot be given a single one.")
+        return self.replace(episodes=episodes, steps=0, settings=unbudgeted(self.settings))
+
+    def run_seed(self, run: int) -> int:
+        """Run n has the same seed in every arm, and it depends on nothing but the study's seed and n."""
+        return int(np.random.SeedSequence([self.seed, run]).generate_state(1)[0])
+
+    def arms(self) -> list[Arm]:
+        """Resolve and check every combination. Nothing runs until all of them are sound."""
+        from upright.agents.algorithms.catalogue import ALGORITHMS
+        from upright.agents.training.config import resolve
+
+        self._check_size()
+        shared = {key: value for key, value in self.settings.items() if not isinstance(value, dict)}
+        own = {match_name(k, ALGORITHMS, "algorithm"): v for k, v in self.settings.items() if isinstance(v, dict)}
+        budget = {"episodes": self.episodes, "steps": self.steps} if self.episodes or self.steps else {}
+        arms: dict[tuple[str, str, str], Arm] = {}
+        for task, algorithm, (variant, values) in itertools.product(self.tasks, self.algorithms, self._variants()):
+            algorithm = match_name(algorithm, ALGORITHMS, "algorithm")
+            layers = [budget | {"until_solved": self.until_solved}, shared, own.get(algorithm, {}), *values]
+            if any(find_name(key.removeprefix("run."), ["seed"]) for layer in layers for key in layer):
+                raise UserError("A study gives each run its own seed. Put `seed` at the top of the file.")
+            try:
+                config = resolve(chosen := get_task(task), algorithm, *layers, preset=self.preset).to_dict()
+            except UserError as error:
+                raise UserError(f"In the study, {algorithm} on {task}: {error}") from error
+            if (chosen.name, algorithm, variant) in arms:
+                raise UserError(f"The study lists {algorithm} {variant} on {chosen.name} twice.")
+            arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config)
+        return list(arms.values())
+
+    def _check_size(self) -> None:
+        if empty := [name for name, values in self.sweep.items() if not values]:
+            raise UserError(f"The sweep of '{empty[0]}' has no values.")
+        arms = (
+            len(self.tasks)
+            * len(self.algorithms)
+            * (len(self.variants) or 1)
+            * math.prod(map(len, self.sweep.values()))
+        )
+        sizes = (arms, MAX_ARMS, "combinations"), (arms * self.runs, MAX_RUNS, "runs")
+        for size, limit, what in (*sizes, (arms * self.runs * self.episodes, MAX_EPISODES, "episodes")):
+            if size > limit:
+                raise UserError(f"The study has {size:,} {what}; the limit is {limit:,}.")
+
+    def _variants(self) -> list[tuple[str, list[dict[str, Any]]]]:
+        found = []
+        for (name, values), *picks in itertools.product((self.variants or {"": {}}).items(), *self.sweep.values()):
+            swept = dict(zip(self.sweep, picks, strict=True))
+            words = [name] * bool(name) + [f"{key}={_spell(value)}" for key, value in swept.items()]
+            found.append((", ".join(words), [values, swept]))
+        return found
+
+
+@cache
+def built_in_studies() -> dict[str, Plan]:
+    """The two papers first, then the lessons."""
+    paths = sorted(STUDIES.glob("*.toml"), key=lambda path: (path.stem.startswith("lesson"), path.stem))
+    return {path.stem: Plan.read(path) for path in paths}
+
+
+def find_plan(typed: str) -> Plan:
+    """A built-in study by name, or a file."""
+    if os.path.isfile(typed) or Path(typed).suffix or Path(typed).name != typed:  # noqa: PTH113 - it never raises
+        return Plan.read(Path(typed))
+    return built_in_studies()[match_name(typed, built_in_studies(), "study")]

@@ -1,0 +1,1 @@
+"""Disks, signals and optional packages: nothing here knows about learning."""

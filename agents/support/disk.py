@@ -1,0 +1,141 @@
+"""Where files live, and how they are read and written safely."""
+
+import contextlib
+import json
+import os
+import re
+import time
+import tomllib
+import uuid
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+from pydantic import ValidationError
+
+from upright.sim.core.errors import UserError
+from upright.sim.core.settings import explain
+
+ASSETS = Path(__file__).resolve().parents[2] / "assets"
+SAVED_MODELS = ASSETS.parent / "saved_models"
+MB = 2**20
+
+
+def home(*parts: str) -> Path:
+    """A place in the user's data folder, or under UPRIGHT_HOME."""
+    root = os.environ.get("UPRIGHT_HOME") or platformdirs.user_data_dir("Upright", appauthor=False)
+    return Path(root).expanduser().absolute().joinpath(*parts)
+
+
+def exists(path: Path) -> bool:
+    """False too for a name that is too long or a folder that is closed. Reading or writing then names the cause."""
+    return os.path.exists(path)  # noqa: PTH110 - Path.exists raises for those
+
+
+def listed(folder: Path) -> list[Path]:
+    """What is in a folder, or nothing if it cannot be read."""
+    try:
+        return list(folder.iterdir())
+    except OSError:
+        return []
+
+
+class CannotWrite(UserError):
+    """The disk's fault, so another try or another place may work."""
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into a message."""
+    try:
+        yield
+    except OSError as error:
+        raise CannotWrite(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def write_atomically(path: Path, data: bytes | str) -> None:
+    """Readers, and a crash at any moment, see the old file or the new one, never a part."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+                file.flush()
+                os.fsync(file.fileno())
+            for _ in range(20):  # Windows refuses for as long as another program is reading the old file
+                with contextlib.suppress(PermissionError):
+                    draft.replace(path)
+                    return
+                time.sleep(0.02)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def claim(path: Path, folder: bool = False) -> Path:
+    """Create `path`, or "name 2", "name 3" and so on if it is taken. Two programs never get the same one."""
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            choice = path if number == 1 else path.with_stem(f"{path.stem} {number}")
+            with contextlib.suppress(FileExistsError):
+                choice.mkdir() if folder else choice.touch(exist_ok=False)
+                break
+    return choice
+
+
+def file_name(text: str) -> str:
+    """Text as a file name that every system accepts."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]+', "-", text).strip(" .")[:80]
+
+
+@contextlib.contextmanager
+def reading(path: Path, what: str, limit: int | None = None) -> Iterator[None]:
+    """Turn whatever a file raises into a message naming it. With a `limit`, first refuse one that is missing, empty
+    or too large."""
+    try:
+        if limit is not None:
+            _check_size(path, limit)
+        yield
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError) as error:
+        if isinstance(error, UserError) and type(error) is not UserError:
+            raise  # a caller may act on its kind
+        raise UserError(f"Cannot read the {what} {path}: {_reason(error)}") from error
+
+
+def _check_size(path: Path, limit: int) -> None:
+    if not path.is_file():
+        raise UserError("it is a folder." if path.is_dir() else "there is no such file.")
+    if (size := path.stat().st_size) == 0:
+        raise UserError("the file is empty.")
+    if size > limit:
+        raise UserError(f"it is {size / MB:,.0f} MB, and the limit is {limit / MB:,.0f} MB.")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UserError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        return explain(error)
+    if isinstance(error, UnicodeDecodeError):
+        return "it is not UTF-8 text. Save it again as UTF-8."
+    if isinstance(error, json.JSONDecodeError | tomllib.TOMLDecodeError):
+        return f"it is not valid {'JSON' if isinstance(error, json.JSONDecodeError) else 'TOML'}. {error}."
+    if isinstance(error, KeyError):
+        return f"{error} is missing from it."
+    return f"{getattr(error, 'strerror', None) or error}."
+
+
+def check_format(found: Any, newest: int) -> None:
+    if type(found) is not int or found < 1:
+        raise UserError(f"its format is {repr(found)[:20]}, where a whole number such as 1 belongs.")
+    if found > newest:
+        raise UserError(f"it has format {found}, from a newer Upright. This one reads up to format {newest}.")
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    with reading(path, what, MB):
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))

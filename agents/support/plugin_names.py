@@ -1,0 +1,25 @@
+"""The rule for names that plugins register."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+from upright.sim.core.errors import UserError, find_name
+
+
+def _file(definition: Any) -> str:
+    module = getattr(definition, "__module__", "")
+    return str(getattr(sys.modules.get(module), "__file__", None) or module)
+
+
+def claim_name(name: str, definition: Any, taken: Mapping[str, Any], what: str) -> None:
+    """Only a new version of the same definition may replace it: an edited file, or a notebook's cell run again."""
+    if (found := find_name(name, taken)) is None:
+        return
+    rival = taken[found]
+    if rival.__module__ == definition.__module__:
+        same = getattr(rival, "__qualname__", "") == getattr(definition, "__qualname__", "")
+    else:
+        same = _file(rival) == _file(definition)
+    if found != name or not same:
+        raise UserError(f"The {what} name '{name}' is taken by one in {_file(rival)}. Rename one of them.")

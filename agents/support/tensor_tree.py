@@ -1,0 +1,81 @@
+"""Nested dicts and lists of plain values and arrays, as one safetensors file. Nothing in one is ever run.
+
+Arrays become tensors named by their path. The rest is JSON in the metadata, with {"$tensor": name} in their place.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+
+from .disk import check_format
+
+
+def pack(tree: dict[str, Any], content: str, version: int) -> bytes:
+    tensors: dict[str, Array] = {}
+
+    def lift(value: Any, path: str) -> Any:
+        if isinstance(value, np.ndarray | np.generic):
+            tensors[path] = np.array(value, order="C")
+            return {"$tensor" if isinstance(value, np.ndarray) else "$scalar": path}
+        if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+            return {key: lift(item, f"{path}.{key}") for key, item in value.items()}
+        if isinstance(value, dict):
+            return {"$pairs": lift([list(pair) for pair in value.items()], path)}
+        if isinstance(value, list | tuple):
+            items = [lift(item, f"{path}.{index}") for index, item in enumerate(value)]
+            return items if isinstance(value, list) else {"$tuple": items}
+        return value
+
+    # Each top-level entry is a metadata key of its own; words are stored bare, so that any viewer shows them.
+    lifted = {key: lift(value, key) for key, value in tree.items()}
+    metadata = {key: value if _is_word(value) else json.dumps(value) for key, value in lifted.items()}
+    return safetensors.numpy.save(tensors, {"format": str(version), "content": content, **metadata})
+
+
+def _is_word(value: Any) -> bool:
+    return isinstance(value, str) and value[:1].isalpha() and value not in ("null", "true", "false", "NaN", "Infinity")
+
+
+def unpack(path: Path, content: str, newest: int, with_arrays: bool = True) -> dict[str, Any]:
+    """Call inside `disk.reading`. Without arrays it reads only the header, and leaves None in their place."""
+    with path.open("rb") as raw:
+        if raw.read(9)[8:] != b"{":
+            raw.seek(0)
+            pickled = raw.read(2) in (b"PK", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+            raise UserError(
+                "it is a pickle or a zip archive, which could run code. For a Stable-Baselines3 model, use "
+                "'upright import'." if pickled else "it is not a safetensors file."
+            )  # fmt: skip
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("content") != content:
+                raise UserError(f"it is not an Upright {content} (it holds: {metadata.get('content', 'other data')}).")
+            check_format(json.loads(metadata["format"]), newest)
+
+            def lower(node: dict[str, Any]) -> Any:
+                if name := node.get("$tensor") or node.get("$scalar"):
+                    array = np.array(file.get_tensor(name)) if with_arrays else None
+                    return array[()] if array is not None and "$scalar" in node else array
+                return tuple(node["$tuple"]) if "$tuple" in node else dict(node.get("$pairs", node))
+
+            return {
+                key: text if _is_word(text) else json.loads(text, object_hook=lower) for key, text in metadata.items()
+            }
+    except safetensors.SafetensorError as error:
+        raise UserError(f"it is cut off or damaged ({error}).") from error
+
+
+def all_finite(tree: Any) -> bool:
+    if isinstance(tree, dict):
+        return all(map(all_finite, tree.values()))
+    if isinstance(tree, list | tuple):
+        return all(map(all_finite, tree))
+    return bool(np.isfinite(tree).all()) if isinstance(tree, np.ndarray) else True

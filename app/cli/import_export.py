@@ -1,0 +1,55 @@
+"""`import`, `export` and `record`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from upright.agents.files.library import find_file
+from upright.agents.files.policy_file import SUFFIX, load_policy
+from upright.sim.catalogue import get_task
+
+from .common import PolicyName, check_new, counted, progress_bar
+
+
+def import_model(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.zip", help="A PPO, A2C or DQN model with an MlpPolicy.")],
+    task: Annotated[str, typer.Option(help="The task it was trained on.")],
+    out: Annotated[Path, typer.Option(help="The new policy file.")],
+) -> None:
+    """Turn a Stable-Baselines3 model into a policy, without running any code in it."""
+    from upright.agents.files.sb3_import import import_sb3
+
+    check_new(out, SUFFIX)
+    policy = import_sb3(model, get_task(task, may_import=True))
+    from upright.agents.training.evaluation import with_score
+
+    policy = with_score(policy)
+    policy.save(out)
+    print(f"It scores {policy.score:.1f} over {counted(policy.score_episodes)} of {policy.task_name}. Saved: {out}")
+
+
+def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, or F.pt for torch.export.")]) -> None:
+    """Write a policy for use elsewhere: raw observations in, one score per action out."""
+    check_new(out, ".onnx", ".pt", ".pt2")
+    loaded = load_policy(path := find_file(policy))
+    from upright.agents.files.export import export_policy
+
+    export_policy(loaded, out)
+    print(f"Exported {path}\nSaved: {out}")
+
+
+def record(
+    source: Annotated[str, typer.Argument(metavar="POLICY_OR_REPLAY", help="A run folder gives a montage.")],
+    out: Annotated[Path, typer.Option(help="F.gif or F.mp4.")],
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The start that a policy plays.")] = 0,
+    width: Annotated[int, typer.Option(min=160, max=3840, help="In pixels; the picture is 16:9.")] = 640,
+) -> None:
+    """Film an episode, or a run from its first fumbles to mastery. Needs no display."""
+    from upright.app.render.film.script import film, script_for
+
+    check_new(out, ".gif", ".mp4")
+    script = script_for(path := find_file(source), seed)
+    with progress_bar("filming") as show:
+        film(script, out, width, show)
+    print(f"Filmed {path}\nSaved: {out}")

@@ -1,0 +1,181 @@
+"""`train`, `resume` and `teach`."""
+
+import contextlib
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from upright.agents.files.library import find_file
+from upright.agents.files.policy_file import SUFFIX, load_policy
+from upright.agents.files.replay import load_replay
+from upright.agents.support.disk import CannotWrite, listed
+from upright.sim.core.errors import UserError
+
+from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say
+
+if TYPE_CHECKING:
+    from upright.agents.training.run import Run
+    from upright.agents.training.run_folder import RunFolder
+
+Count = str | None  # read as a setting is, so that 1e5 works
+
+
+def train(
+    task: Annotated[str, typer.Argument(help="A task from 'list', a Gymnasium id, or module:Id.")],
+    algo: Annotated[str, typer.Argument(help="An algorithm from 'list'.")],
+    preset: Annotated[str | None, typer.Option(help="tuned (the default) or textbook.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings, such as a run's config.toml.")] = None,
+    assignments: Assignments = None,
+    seed: Annotated[Count, typer.Option(metavar="N", help="The same seed gives the same run.")] = None,
+    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many steps.")] = None,
+    episodes: Annotated[Count, typer.Option(metavar="N", help="Train for this many episodes.")] = None,
+    until_solved: Annotated[bool, typer.Option("--until-solved", help="Stop once the task is solved.")] = False,
+    engine: Annotated[str | None, typer.Option(help="compiled (the default) or torch.")] = None,
+    device: Annotated[str | None, typer.Option(help="Where the torch engine runs, such as cuda.")] = None,
+    network: Annotated[str | None, typer.Option(help="A plugin's torch module.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="POLICY", help="Go on from a taught policy.")] = None,
+    tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to TensorBoard.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
+    from upright.agents.training.config import resolve
+    from upright.agents.training.run import Run
+    from upright.agents.training.run_folder import RunFolder
+    from upright.agents.training.run_record import read_settings
+    from upright.agents.training.teach import settings_to_continue
+
+    if steps is not None and episodes is not None:
+        raise UserError("Give --steps or --episodes, not both.")
+    flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
+    flags |= {"engine": engine, "device": device, "network": network}
+    from_file, origin = read_settings(config) if config else ({}, None)
+    origin = find_file(start) if start else origin
+    policy = load_policy(origin) if origin else None
+    layers: list[dict[str, Any]] = [
+        settings_to_continue(policy, algo) if policy else {},
+        from_file,
+        assigned(assignments),
+        {name: value for name, value in flags.items() if value is not None},
+    ]
+    run = Run(resolve(task, algo, *layers, preset=preset), policy)
+    if origin:
+        say(f"Starting from {origin}")
+    _finish(RunFolder.create(run, out, tensorboard), as_json)
+
+
+def resume(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")],
+    steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many more steps, and then stop.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Go on with a run exactly where it stopped, or give a finished run more steps.
+
+    An unfinished run keeps its budget, unless --steps goes past it. Edits to its config.toml take effect.
+    """
+    from upright.agents.training.config import RunOptions
+    from upright.agents.training.run_folder import RunFolder
+
+    more = None if steps is None else RunOptions.parse({"steps": steps}).steps
+    kept = RunFolder.resume(find_file(folder))
+    run = kept.run
+    if kept.notice:
+        say(kept.notice)
+    for change in run.config.changes:
+        if change.tick == run.ticks:
+            say(
+                f"From step {change.step:,}, {change.name} is {change.value}. config.toml lists that among its changes."
+            )
+    last_step = math.inf
+    if more and (run.outcome or 0 < run.config.options.steps <= run.steps + more):
+        run.extend(more)
+    elif more:
+        last_step = run.steps + more
+    elif run.outcome:
+        say("This run has finished. To train it further, add --steps N.")
+    _finish(kept, as_json, last_step)
+
+
+def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> None:
+    from upright.agents.training.run import DIVERGED
+    from upright.agents.training.train import train_to_end
+
+    run = folder.run
+    try:
+        with progress_bar(f"{run.task.name} {run.config.algorithm.name}") as show:
+            train_to_end(
+                folder,
+                lambda run: show(1.0 if run.outcome == "solved" else run.progress, _standing(run)),
+                last_step,
+                say,
+            )
+    except KeyboardInterrupt:
+        say(f'Stopped and saved. Go on with: upright resume "{folder.path}"')
+        raise typer.Exit(130) from None
+    except CannotWrite as error:
+        _ask_where_to_save(folder, error)
+    if run.outcome == "diverged":
+        raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
+    result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
+    times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
+    standing = run.verdict if run.outcome or run.solved else "Not solved yet"
+    report(
+        as_json,
+        result | times | {"policy": str(folder.best_path.absolute())},
+        f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}.\n"
+        f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
+        + f'\nThe rest of its budget is waiting: upright resume "{folder.path}"'
+        * (run.outcome is None),
+    )
+
+
+def _ask_where_to_save(folder: "RunFolder", error: CannotWrite) -> None:
+    """No folder has taken the run. Someone at a terminal can still make room or name another."""
+    while sys.stdin.isatty():
+        say(f"{error}\nThe run is not saved. Make room and press Enter, or type a new folder. Ctrl-C gives it up.")
+        if not (line := sys.stdin.readline()):
+            break
+        try:
+            with contextlib.closing(folder):
+                return folder.move_to(Path(line.strip()).expanduser()) if line.strip() else folder.save(active=False)
+        except UserError as again:
+            error = CannotWrite(str(again))
+    raise error
+
+
+def _standing(run: "Run") -> str:
+    best = "" if run.best.score is None else f", best {run.best.score:.0f}"
+    return f"{run.steps:,} steps, {len(run.episodes):,} episodes{best}"
+
+
+def teach(
+    replays: Annotated[list[str], typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")],
+    out: Annotated[Path, typer.Option(help="The new policy file.")],
+    start: Annotated[str | None, typer.Option(metavar="POLICY", help="A policy that the replays correct.")] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
+    as_json: Json = False,
+) -> None:
+    """Clone a policy from what you did in some replays."""
+    from upright.agents.training.teach import teach as clone
+
+    check_new(out, SUFFIX)
+    paths = [
+        file
+        for path in map(find_file, replays)
+        for file in (sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path])
+    ]
+    lessons, origin = [load_replay(path) for path in paths], find_file(start) if start else None
+    pupil = load_policy(origin) if origin else None
+    if origin:
+        say(f"Correcting {origin}")
+    with progress_bar("teaching") as show:
+        taught = clone(lessons, pupil, seed, show)
+    taught.policy.save(out)
+    report(
+        as_json,
+        {"before": taught.before, "after": taught.after, "examples": taught.examples, "policy": str(out.absolute())},
+        f'{taught.summary}\nSaved: {out}\nGo on with: upright train {taught.policy.task_name} ppo --start "{out}"',
+    )

@@ -1,0 +1,1 @@
+"""The panel that shows what an agent is thinking."""

@@ -1,0 +1,87 @@
+"""The panel that shows what the agent on stage is thinking."""
+
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.controls import Choice, Segments, checkbox, heading, label, tip
+from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.model.inspection import AgentState
+from upright.sim.core.task import Task
+
+from .views import ActionBars, NetworkView, StateMap, ValueTrace
+
+
+class Inspector(Panel):
+    def __init__(self, player: PlayerPanel) -> None:
+        super().__init__()
+        self._player = player
+        self.views = (
+            ActionBars(92, "When an agent flies, this shows what it wants to do,"),
+            ValueTrace(70, "what reward it expects,"),
+            StateMap(120, "what it would do elsewhere,"),
+            NetworkView(90, "and its network at work."),
+        )
+        bars, trace, self.map, network = self.views
+        trace.setToolTip(
+            tip(
+                "The discounted return that the agent expected at each step, and the one that came. "
+                "Until an episode ends, its estimate stands in for what is still to come."
+            )
+        )
+        self.map.setToolTip(
+            tip("What the agent would do, or expect, if only these two variables were different. The dot is now.")
+        )
+        network.setToolTip(
+            tip("A sample of each layer's units, and the links that carry most. Blue is positive and orange negative.")
+        )
+        self.layer = Segments({"action": "Action", "value": "Value"})
+        self.across, self.up = Choice(hint="The variable across the map"), Choice(hint="The variable up the map")
+        for control in (self.layer, self.across, self.up):
+            control.chosen.connect(self._aim)
+        self.population = checkbox("Show the population", hint="The last generation flies too, its elite in green.")
+        self.population.setChecked(True)
+        self.population.hide()
+        self._list_variables(player.playback.task)
+        axes = [
+            row(label(arrow, "note"), choice, grow=choice) for arrow, choice in (("→", self.across), ("↑", self.up))
+        ]
+        map_title = row(label("Map", "note"), None, self.layer)
+        layout = column(
+            heading("Inside the agent"), bars, self.population, trace, map_title, self.map,
+            *axes, network, margin=10, spacing=5,
+        )  # fmt: skip
+        for view, share in zip(self.views, (2, 3, 7, 4), strict=True):
+            layout.setStretchFactor(view, share)
+        self.setLayout(layout)
+
+    def _list_variables(self, task: Task) -> None:
+        self._variables = task.observation_space.variables
+        for choice, index in zip((self.across, self.up), task.map_axes, strict=True):
+            choice.fill({str(n): variable.name for n, variable in enumerate(task.observation_space.variables)})
+            choice.setCurrentIndex(index)
+        self.map.agent = None
+        self._aim()
+
+    def _aim(self) -> None:
+        self.map.across, self.map.up = max(0, self.across.currentIndex()), max(0, self.up.currentIndex())
+        self.map.values = self.layer.value == "value"
+        self.map.update()
+
+    def _agent_state(self) -> AgentState | None:
+        if (sandbox_model := self._player.sandbox_model) is not None:
+            return AgentState(sandbox_model.policy, sandbox_model.task, list(sandbox_model.trail))
+        return AgentState.flying(self._player.playback.pilot.policy, self._player.playback.timeline)
+
+    def tick(self, frame: int) -> None:
+        """Each view is redrawn ten times a second, in frames that the plots leave free."""
+        if not self.isVisible() or frame % 6 < 2:
+            return
+        agent = self._agent_state()
+        if (task := self._player.playback.task).observation_space.variables != self._variables:
+            self._list_variables(task)
+        self._player.playback.show_population = self.population.isChecked()
+        self.population.setVisible(
+            agent is not None and agent.policy.population is not None and not agent.task.external
+        )
+        view = self.views[frame % 6 - 2]
+        if agent is not None or view.agent is not None:
+            view.agent = agent
+            view.update()

@@ -1,0 +1,1 @@
+"""The window's pages, and the parts that several of them use."""

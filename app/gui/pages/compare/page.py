@@ -1,0 +1,206 @@
+"""Compare: build a study or open one, and watch its bands tighten."""
+
+from pathlib import Path
+from time import monotonic
+
+from upright.agents.policies.policy import Policy
+from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
+from upright.agents.studies.results import StudyResults
+from upright.agents.studies.study import MANIFEST, Study
+from upright.agents.support.disk import claim, exists, file_name, home, listed
+from upright.app.gui.pages.page import Page
+from upright.app.gui.plots.plot import Plot
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.services.worker import Worker
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.controls import Choice, button, heading, label, progress_bar
+from upright.app.gui.widgets.layout import Panel, column, row, scrolling
+from upright.app.gui.widgets.theme import set_glyph
+
+from .study_builder import StudyBuilder
+from .study_view import StudyView
+
+_NEW = ""
+
+
+def _describe(plan: Plan) -> str:
+    budget = (
+        f"{plan.episodes:,} episodes"
+        if plan.episodes
+        else f"{plan.steps:,} steps"
+        if plan.steps
+        else "the preset's budget"
+    )
+    varied = [*plan.variants, *(f"a sweep of {name}" for name in plan.sweep)]
+    lines = [f"Tasks: {', '.join(plan.tasks)}", f"Algorithms: {', '.join(plan.algorithms)}"]
+    lines += [f"Varied: {', '.join(varied)}"] * bool(varied)
+    return "\n\n".join([*lines, f"{plan.runs} runs each, of {budget}, on the {plan.preset} presets."])
+
+
+def write_report(results: StudyResults, folder: Path, study: Study | None) -> Path:
+    from upright.app.report import report  # Matplotlib takes half a second to load
+
+    return report.write_report(results, folder, study)
+
+
+class ComparePage(Page):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.plan: Plan | None = None  # None while the builder has the say
+        self.study: Study | None = None
+        self.worker: Worker | None = None
+        self._latest: StudyResults | None = None  # written by the worker
+        self._began = 0.0, 0
+        self.studies, self.builder, self.view = Choice(hint="The study to show"), StudyBuilder(), StudyView(context)
+        self.about, self.status, self.bar = (
+            label(role="field", wrap=True),
+            label(role="note", wrap=True),
+            progress_bar(),
+        )
+        self.go = button("Run the study", self.main_action, "play", "main")
+        self.browse = button("Open…", self._ask_to_open, "folder-open", hint="Open any study folder")
+        self.export = button(
+            "Export…", self._ask_to_export, "tray-arrow-down", hint="Write the report, tables and figures"
+        )
+        self.studies.chosen.connect(self.choose)
+        sections = scrolling(column(self.builder, self.about, None))
+        side = column(
+            heading("Study"), self.studies, sections, self.status, self.bar, row(self.browse, self.export), self.go,
+            margin=10, grow=sections,
+        )  # fmt: skip
+        self.arrange(Panel(side), self.view)
+        self._list_studies()
+        self.choose("cart-poles")
+
+    def enter(self) -> None:
+        self.list_algorithms()
+        self._list_studies()
+
+    def list_algorithms(self) -> None:
+        self.builder.offer_all(self.context.task)
+
+    def leave(self) -> None:
+        self.view.race_grid.rest()
+
+    def _list_studies(self) -> None:
+        titles = {_NEW: "New study…"} | {name: plan.title for name, plan in built_in_studies().items()}
+        folders = [path for path in sorted(listed(home("studies"))) if exists(path / MANIFEST)]
+        folders += [self.study.folder] if self.study else []
+        self.studies.fill(titles | {str(folder): f"Yours: {folder.name}" for folder in folders})
+
+    def choose(self, key: str) -> None:
+        if key != _NEW and key not in built_in_studies():
+            self.open(Path(key))
+            return
+        self._introduce(built_in_studies().get(key), None, key)
+        if (summary := STUDIES / f"{key}.safetensors").exists():
+            self.view.update_results(StudyResults.load_summary(summary))
+        self._show_state()
+
+    def open(self, folder: Path) -> None:
+        if self.worker is not None:
+            self.context.said.emit("A study is running. Cancel it first; it can be carried on later.")
+            return
+        study = Study.open(folder.absolute())
+        self._introduce(study.plan, study, str(study.folder))
+        self.view.update_results(study.results())
+        if study.unreadable:
+            self.context.said.emit(f"{study.unreadable[0]} Carrying on will run it again.")
+        self._show_state()
+
+    def _introduce(self, plan: Plan | None, study: Study | None, key: str) -> None:
+        self.plan, self.study = plan, study
+        self._list_studies()
+        self.studies.set(key)
+        self.builder.setVisible(plan is None)
+        self.about.setText(_describe(plan) if plan else "")
+        self.view.introduce(plan)
+
+    def main_action(self) -> None:
+        if self.worker is not None:
+            self.worker.cancel()
+            return
+        if self.study is None:
+            plan = self.plan or self.builder.plan()
+            plan.arms()  # refuse a bad plan before it has a folder
+            folder = claim(home("studies", file_name(plan.title).replace(".", "-")), folder=True)
+            self.open(Study.at(folder, plan).folder)
+        self.context.trusting(self._run)
+
+    def _run(self) -> None:
+        study = self.study
+        assert study is not None
+        study.check_runnable()
+
+        def work(worker: Worker) -> None:
+            def publish(finished: int, _: int) -> None:
+                if self._latest is None or finished != self._latest.finished:
+                    self._latest = study.results()
+
+            study.run(on_progress=publish, cancelled=lambda: worker.cancelled)
+            if not worker.cancelled:
+                write_report(study.results(), study.folder, study)
+
+        self._latest, self._began = None, (monotonic(), study.results().finished)
+        self.worker = self.context.start(work, self._ended)
+        self._show_state()
+
+    def _ended(self, _: Worker) -> None:
+        assert self.study is not None
+        self.worker = self._latest = None
+        self.view.update_results(self.study.results())
+        self._show_state()
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.view.race_grid.tick(seconds)
+        if frame % 30 == 0 and self.worker is not None:
+            if (latest := self._latest) is not None and latest is not self.view.results:
+                self.view.update_results(latest)
+            self._show_state()
+
+    def _show_state(self) -> None:
+        results, running = self.view.results, self.worker is not None
+        done, total = (results.finished, results.total) if results else (0, 1)
+        shipped = results is not None and self.study is None
+        fresh = "Run it yourself" if shipped else "Run the study"
+        more = "Carry on" if done < total else "Redo the failed runs" if self.study and self.study.to_do else ""
+        self.go.setText("Cancel" if running else (more or "Finished") if self.study else fresh)
+        self.go.setEnabled(running or self.study is None or bool(more))
+        set_glyph(self.go, "stop" if running else "play")
+        for control in (self.studies, self.browse):
+            control.setEnabled(not running)
+        self.export.setEnabled(done > 0)
+        self.bar.setVisible(self.study is not None)
+        self.bar.setValue(round(done / total * self.bar.maximum()))
+        text = f"Shipped results of {done} runs." if shipped else f"{done} of {total} runs" if results else ""
+        began, before = self._began
+        if running and before < done < total:
+            left = (monotonic() - began) / (done - before) * (total - done)
+            text += f", about {left / 60:.0f} min left" if left > 90 else f", about {left:.0f} s left"
+        if failed := sum(one.failed for one in (results.arms if results else ())):
+            text += f" ({failed} failed)"
+        self.status.setText(text)
+
+    def _ask_to_open(self) -> None:
+        dialogs.choose_folder(self.window(), "Open a study", self.open, home("studies"))
+
+    def _ask_to_export(self) -> None:
+        dialogs.choose_folder(self.window(), "Export into", self.export_into)
+
+    def export_into(self, parent: Path) -> None:
+        results = self.view.results
+        assert results is not None
+        folder, study = claim(parent / file_name(results.plan.title).replace(".", "-"), folder=True), self.study
+        self.context.wait_for(
+            "Writing the report…",
+            lambda _: write_report(results, folder, study),
+            lambda page: dialogs.tell(
+                self.window(), "Exported", f"The report is {page}, with its tables and figures beside it."
+            ),
+        )
+
+    def policy(self) -> Policy | None:
+        return self.view.playing[0][1] if self.view.playing else None
+
+    def plot(self) -> Plot:
+        return self.view.plot

@@ -1,0 +1,146 @@
+"""A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
+
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from upright.agents.policies.policy import Policy
+from upright.agents.studies.plan import Plan
+from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
+from upright.agents.studies.statistics import Statistic
+from upright.app.gui.plots.plot import Plot
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.stage.race_grid import RaceGrid
+from upright.app.gui.widgets.controls import Choice, Line, label, tip
+from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.theme import dot
+from upright.app.model.stage.race import MAX_LANES, Race
+from upright.app.report import words
+from upright.app.report.series import Series
+from upright.sim.catalogue import TASKS
+
+_COLUMNS = {
+    "": "",
+    "Final return": f"The {MEASURES['final']}, with its 95% interval.",
+    "Best greedy": MEASURES["greedy"].capitalize() + ".",
+    "Solved": "Runs that solved the task.",
+    "Episodes to solve": "The median. A run that never solves counts as endless.",
+    "Steps": "The median to solve.",
+    "Seconds": "The median CPU time to solve.",
+    "Beats first": "The chance that one of its runs ends with a higher return than one of the first row's.",
+}
+
+
+class StudyView(QWidget):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self.context = context
+        self.results: StudyResults | None = None
+        self.playing: list[tuple[str, Policy]] = []
+        self.title, self.question = Line("title"), label(role="note", wrap=True)
+        self.task = Choice(hint="The task", fitted=True)
+        self.curve = Choice(CURVES, "What to plot", fitted=True)
+        self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
+        self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
+        self.plot, self.race_grid = (
+            Plot(promise="Curves appear here as runs finish."),
+            RaceGrid("Click a row to see it play"),
+        )
+        self.table = table = QTreeWidget()
+        table.setRootIsDecorated(False)
+        table.setAccessibleName("StudyResults")
+        table.setHeaderLabels(list(_COLUMNS))
+        for index, hint in enumerate(_COLUMNS.values()):
+            table.headerItem().setToolTip(index, tip(hint))
+        table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        table.setFixedHeight(150)
+        table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
+        table.itemSelectionChanged.connect(self._play)
+        table.itemActivated.connect(self._watch)
+        for choice in (self.curve, self.axis, self.statistic):
+            choice.chosen.connect(self.redraw)
+        self.task.chosen.connect(self._change_task)
+        context.themed.connect(self.redraw)
+
+        pictures = row(self.plot, self.race_grid, spacing=8)
+        pictures.setStretch(0, 6)
+        pictures.setStretch(1, 5)
+        foot = label(
+            f"Bands are 95% intervals over runs. Ctrl-click up to {MAX_LANES} rows to race their best "
+            "policies; double-click to watch one closely.",
+            "note",
+            wrap=True,
+        )
+        controls = row(self.task, self.curve, self.axis, self.statistic, None)
+        layout = column(
+            self.title, self.question, controls, pictures, Panel(column(table, foot, margin=8, grow=table)), spacing=8
+        )
+        layout.setStretch(3, 1)
+        self.setLayout(layout)
+
+    def introduce(self, plan: Plan | None) -> None:
+        """Begin on another study, with no results yet."""
+        self.title.setText(plan.title if plan else "Which is better?")
+        blank = "One run proves little. Tick what to compare, and each combination is run many times, on every core."
+        self.question.setText(f"{plan.question}\n{plan.look_for}".strip() if plan else blank)
+        self.question.setVisible(bool(self.question.text()))
+        self.curve.set(plan.curve if plan else "return")
+        self.axis.set("steps" if plan and not plan.episodes else "episodes")
+        self.results = None
+        self.task.fill({})
+        self._change_task()
+
+    def update_results(self, results: StudyResults) -> None:
+        if self.results is None:
+            self.task.fill({name: words.task_title(name) for name in results.tasks})
+        self.results = results
+        self.redraw()
+        self._play_something()
+
+    @property
+    def _arms(self) -> list[ArmResults]:
+        return self.results.on(self.task.value) if self.results else []
+
+    def _change_task(self) -> None:
+        self.table.clear()
+        self._play()
+        self.redraw()
+        self._play_something()
+
+    def _play_something(self) -> None:
+        first = self.table.topLevelItem(0)
+        if first and not self.table.selectedItems() and self._arms[0].best_run is not None and self.task.value in TASKS:
+            self.table.setCurrentItem(first)
+
+    def redraw(self) -> None:
+        arms, lines = self._arms, []
+        statistic: Statistic = "iqm" if self.statistic.value == "iqm" else "mean"
+        for choice in (self.task, self.curve, self.axis, self.statistic):
+            choice.setEnabled(bool(arms))
+        for index, (one, colour) in enumerate(zip(arms, words.arm_colours(arms), strict=True)):
+            if curve := one.curve(self.curve.value, self.axis.value, statistic):
+                x, (value, low, high) = curve
+                lines.append(Series(words.arm_title(one), x, value, colour, 2, low=low, high=high, keyed=index < 12))
+            item = self.table.topLevelItem(index) or QTreeWidgetItem(self.table)
+            scores = (words.band(one.estimate(measure, statistic)) for measure in ("final", "greedy"))
+            odds = words.band(one.beats(arms[0]), ".0%") if index else ""
+            for place, text in enumerate(
+                (words.arm_title(one), *scores, words.solved(one), *words.to_solve(one), odds)
+            ):
+                item.setText(place, text)
+            item.setIcon(0, dot(colour))
+            item.setToolTip(3, tip("\n".join(f"Run {d.run}: {d.error}" for d in one.runs if d.error)[:2000]))
+        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value])
+
+    def _play(self) -> None:
+        arms, results = self._arms, self.results
+        chosen = [arms[self.table.indexOfTopLevelItem(item)] for item in self.table.selectedItems() if arms][:MAX_LANES]
+
+        def start() -> None:
+            found = [(words.arm_title(one), results.best_policy(one)) for one in chosen if results]
+            self.playing = [(name, policy) for name, policy in found if policy is not None]
+            self.race_grid.hold(Race(self.playing) if self.playing else None)
+
+        self.context.trusting(start)
+
+    def _watch(self) -> None:
+        if self.playing:
+            self.context.watch_policy.emit(self.playing[0][1], "from a study")

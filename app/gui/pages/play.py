@@ -1,0 +1,155 @@
+"""Play: fly by hand, with a coach, or against an agent's ghost."""
+
+from PySide6.QtWidgets import QGridLayout
+
+from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.files.policy_file import load_policy
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.controls import Choice, Fold, Segments, button, checkbox, heading, label
+from upright.app.gui.widgets.form import SettingsForm
+from upright.app.gui.widgets.layout import Panel, column, scrolling
+from upright.app.model.stage.clock import LEVELS
+from upright.app.model.stage.ghost_race import RACE_STARTS
+from upright.app.model.stage.hand_play import HandPlay
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
+
+from .page import Page
+from .task_tiles import TaskTiles
+from .teach_dialog import TeachDialog
+
+_RIVAL_RUNS = 30  # the latest
+
+
+class PlayPage(Page):
+    player: PlayerPanel
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.hand_play = HandPlay(context.task, context.keys)
+        self.player = PlayerPanel(context, self.hand_play)
+        self.tiles, self._idea = TaskTiles(), label(role="note", wrap=True)
+        self.tiles.chosen.connect(self.set_task)
+        self.levels = Segments({level: level.capitalize() for level in LEVELS})
+        self.levels.chosen.connect(self._set_level)
+        self._clock = label(role="note", wrap=True)
+        self.rivals = Choice(hint="The agent that coaches you and races you")
+        self.rivals.chosen.connect(self._set_rival)
+        self.coach = checkbox("Coach: show what it would press", self._set_coach, "Coached attempts do not rank.")
+        self.form = SettingsForm()
+        self.form.unfold(True)
+        self.form.changed.connect(lambda: self.set_task(self.hand_play.task.configured(self.form.values.model_dump())))
+        self.form.hide()
+        fold = Fold("Task settings", self.form.setVisible)
+        self.race = button("Race the agent", self.main_action, "flag-checkered", "main", f"{RACE_STARTS} equal starts")
+        teach = button("Teach it from your replays…", self._teach, "school")
+
+        scores, self.bests = QGridLayout(), {}
+        scores.setVerticalSpacing(0)
+        for index, name in enumerate((*LEVELS, "agent")):
+            self.bests[name] = label("–", "title")
+            scores.addWidget(self.bests[name], 0, index)
+            scores.addWidget(label(name.capitalize(), "note"), 1, index)
+        sections = scrolling(
+            column(
+                *(heading("Task"), self.tiles, self._idea),
+                *(heading("Level"), self.levels, self._clock),
+                *(heading("Your best"), scores),
+                *(heading("Agent"), self.rivals, self.coach),
+                *(fold, self.form, None),
+            )
+        )
+        self.arrange(Panel(column(sections, teach, self.race, margin=10, grow=sections)), self.player)
+        context.library.changed.connect(self._library_changed)
+        self.set_task(context.task)
+
+    def enter(self) -> None:
+        if self.context.task != self.hand_play.task:
+            self.set_task(self.context.task)
+        self.context.library.refresh()
+        self._list_rivals()
+        self._show_standing()
+
+    def set_task(self, task: Task) -> None:
+        self.context.task = task
+        self.hand_play = HandPlay(task, self.context.keys)
+        self.hand_play.clock.level, self.hand_play.coaching = self.context.level, self.coach.isChecked()
+        self.player.set_playback(self.hand_play)
+        self.tiles.set(task)
+        self._idea.setText(task.idea)
+        self.form.load(task.params)
+        self._list_rivals()
+        self._show_standing()
+        if not self.form.isAncestorOf(self.focusWidget() or self):
+            self.focus_stage()
+
+    def _set_level(self, level: str) -> None:
+        """An attempt ranks on the clock that it was flown on, so a new clock means a new start."""
+        self.context.remember("level", level)
+        self.hand_play.end_race()
+        self.hand_play.clock.level = level
+        self._show_standing()
+        self.focus_stage()
+
+    def _list_rivals(self) -> None:
+        listing, task, before = self.context.library.listing, self.hand_play.task.name, self.rivals.value
+        runs = [one for one in listing.shelves.get("run", []) if one.task == task]
+        older = {id(one) for one in runs[_RIVAL_RUNS:] if str(one.path) != before}
+        titles = {}
+        for one in listing.on_task(task, "shipped", "policy", "run"):
+            if id(one) not in older:
+                name = algorithm_title(one.algorithm) if one.shelf == "shipped" else one.name
+                titles[str(one.path)] = f"{name} · {one.score or 0:.0f}"
+        self.rivals.fill(titles or {"": "Train one first"})
+        if self.hand_play.rival is None or self.rivals.value != before:
+            self._set_rival(self.rivals.value)
+
+    def _set_rival(self, key: str) -> None:
+        if self.hand_play.race is not None:
+            self.hand_play.end_race()
+        try:
+            self.hand_play.rival = load_policy(key) if key else None
+        except UserError as error:
+            self.hand_play.rival = None
+            self.context.said.emit(str(error))
+        for control in (self.rivals, self.coach, self.race):
+            control.setEnabled(bool(key))
+        self._show_standing()
+
+    def _set_coach(self, on: bool) -> None:
+        self.hand_play.coaching = on
+
+    def _library_changed(self) -> None:
+        if self.isVisible():
+            if not self.rivals.view().isVisible():
+                self._list_rivals()
+            self._show_standing()
+
+    def _show_standing(self) -> None:
+        task, bests, rival = self.hand_play.task, self.context.library.listing.personal_bests, self.hand_play.rival
+        scores = {level: bests.get((task.name, level)) for level in LEVELS}
+        scores["agent"] = rival.score if rival and rival.task.params == task.params else None
+        for name, score in scores.items():
+            self.bests[name].setText("–" if score is None else f"{score:z.0f}")
+        self.hand_play.best = scores[self.hand_play.clock.level]
+        self.levels.set(self.hand_play.clock.level)
+        clock = task.clocks[self.hand_play.clock.level]
+        self._clock.setText(
+            "Real time, as an agent has it." if clock == 1 else f"Same physics, {clock:.0%} of the speed."
+        )
+
+    def _teach(self) -> None:
+        self.hand_play.record()
+        self.context.library.refresh(lambda: TeachDialog(self.context, self.hand_play.task.name))
+
+    def main_action(self) -> None:
+        if self.hand_play.race is not None:
+            self.hand_play.end_race()
+        elif self.hand_play.rival is not None:
+            self.hand_play.start_race()
+        self.focus_stage()
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.player.tick(seconds, frame)
+        self.race.setText("Race the agent" if self.hand_play.race is None else "Leave the race")

@@ -1,0 +1,100 @@
+"""The tasks as picture tiles."""
+
+import gymnasium
+from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
+
+from upright.app.gui.stage.stage import as_image
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.controls import TAB_ONLY, tip
+from upright.app.gui.widgets.theme import colours
+from upright.app.palette import Palette
+from upright.app.render.painter import Pixels, thumbnail
+from upright.sim.catalogue import TASKS, get_task
+from upright.sim.core.task import Task
+
+_SUGGESTED = ("Acrobot-v1", "MountainCar-v0")
+_CAPTION = 18
+
+
+class _Tile(QAbstractButton):
+    def __init__(self, task: Task | None) -> None:
+        super().__init__(text=task.title if task else "Other…", checkable=True)
+        self._task = task
+        self._drawn: tuple[tuple[int, int], Palette, Pixels] | None = None
+        self.setFocusPolicy(TAB_ONLY)
+        self.setToolTip(tip(task.idea if task else "Any Gymnasium environment with a vector and discrete actions."))
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def sizeHint(self) -> QSize:
+        return QSize(70, 66)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        p, ratio, box = colours(), self.devicePixelRatioF(), QRectF(self.rect()).adjusted(1, 1, -1, -1)
+        size = round(self.width() * ratio), round((self.height() - _CAPTION) * ratio)
+        if self._drawn is None or self._drawn[:2] != (size, p):
+            self._drawn = size, p, thumbnail(self._task, size, p)
+        outline = QPainterPath()
+        outline.addRoundedRect(box, 7, 7)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setOpacity(1.0 if self.isEnabled() or self.isChecked() else 0.4)
+            painter.setClipPath(outline)
+            painter.fillRect(box, QColor(p.raised))
+            painter.drawImage(0, 0, as_image(self._drawn[2], ratio))
+            painter.setClipping(False)
+            font = painter.font()
+            font.setPixelSize(11)
+            painter.setFont(font)
+            painter.setPen(QColor(p.text if self.isChecked() else p.muted))
+            text = painter.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() - 4)
+            painter.drawText(box.adjusted(0, box.height() - _CAPTION, 0, 0), Qt.AlignmentFlag.AlignCenter, text)
+            lit = (
+                p.text if self.hasFocus() else p.accent if self.isChecked() else p.muted if self.underMouse() else None
+            )
+            painter.strokePath(outline, QPen(QColor(lit or p.raised), 2 if lit else 1.5))
+
+
+class TaskTiles(QWidget):
+    chosen = Signal(object)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tiles = {name: _Tile(task) for name, task in TASKS.items()} | {"": _Tile(None)}
+        self._current = ""
+        grid = QGridLayout(self)
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setSpacing(4)
+        for index, (name, tile) in enumerate(self.tiles.items()):
+            grid.addWidget(tile, *divmod(index, 3))
+            tile.clicked.connect(lambda *_, name=name: self._pick(name))
+
+    def set(self, task: Task) -> None:
+        self._current = task.name
+        self.tiles[""].setText("Other…" if task.name in TASKS else task.title)
+        self._tick()
+
+    def _tick(self) -> None:
+        for name, tile in self.tiles.items():
+            tile.setChecked(name == (self._current if self._current in TASKS else ""))
+
+    def _pick(self, name: str) -> None:
+        self._tick()
+        if name:
+            self.chosen.emit(TASKS[name])
+            return
+        own = [
+            key
+            for key, spec in gymnasium.registry.items()
+            if not str(spec.entry_point).startswith(("gymnasium", "upright", "<"))
+        ]
+        dialogs.ask_text(
+            self,
+            "Another environment",
+            "Give a Gymnasium id, or module:Id for an environment of your own. The module will be imported.",
+            [*_SUGGESTED, *own],
+            "Use it",
+            lambda typed: self.chosen.emit(get_task(typed, may_import=True)),
+        )

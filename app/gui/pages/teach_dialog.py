@@ -1,0 +1,85 @@
+"""Teach an agent from the player's replays."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from upright.agents.files import library
+from upright.agents.files.replay import load_replay
+from upright.agents.policies.policy import Policy
+from upright.agents.training.teach import Taught, teach
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import checkbox, label
+from upright.app.gui.widgets.dialogs import Dialog
+from upright.app.gui.widgets.layout import row
+from upright.app.report.words import task_title
+from upright.sim.core.errors import UserError
+
+_LISTED = 200  # the best, and those that the user picked
+_TICKED = 20  # the best few, when the user has picked none
+
+
+class TeachDialog(Dialog):
+    def __init__(
+        self, context: AppContext, task: str, picked: Collection[Path] = (), pupil: Policy | None = None
+    ) -> None:
+        mine = context.library.listing.on_task(task, "replay")
+        mine[_LISTED:] = [entry for entry in mine[_LISTED:] if entry.path in picked]
+        if not mine:
+            raise UserError(
+                f"You have no replays of {task_title(task)} yet. Play a few episodes, or take over from an agent."
+            )
+        super().__init__(context.window, f"Teach it: {task_title(task)}")
+        self._context, self._pupil = context, pupil if pupil is not None and pupil.task_name == task else None
+        fair = [entry.path for entry in mine[:_TICKED] if (entry.score or 0) >= (mine[(len(mine) - 1) // 2].score or 0)]
+        self.list = QTreeWidget()
+        self.list.setRootIsDecorated(False)
+        self.list.setHeaderLabels(["Replay", "Score", ""])
+        self.list.setColumnWidth(0, 240)
+        self.list.setColumnWidth(1, 60)
+        self.list.setMinimumHeight(220)
+        self._items = {}
+        for entry in mine:
+            self._items[entry.path] = item = QTreeWidgetItem(
+                self.list, [entry.name, f"{entry.score:z.0f}", entry.marks]
+            )
+            item.setCheckState(0, Qt.CheckState.Checked if entry.path in (picked or fair) else Qt.CheckState.Unchecked)
+        self.correct = checkbox("Correct the agent last watched, and keep the rest of what it knows")
+        self.correct.setVisible(self._pupil is not None)
+        self.correct.setChecked(
+            self._pupil is not None
+            and any(e.marks in ("assisted", "rewound") for e in mine if e.path in (picked or fair))
+        )
+        advice = label(
+            "It copies every step that you flew, mistakes too, so tick your good flights.", "note", wrap=True
+        )
+        self.go = self.answer("Teach", self._teach, main=True)
+        self.list.itemChanged.connect(lambda: self.go.setEnabled(bool(self._ticked())))
+        self.present(advice, self.list, self.correct, row(None, self.answer("Cancel"), self.go))
+
+    def _ticked(self) -> list[Path]:
+        return [path for path, item in self._items.items() if item.checkState(0) == Qt.CheckState.Checked]
+
+    def _teach(self) -> None:
+        context, replays = self._context, [load_replay(path) for path in self._ticked()]
+        pupil = self._pupil if self.correct.isChecked() else None
+        context.wait_for(
+            "Teaching…", lambda worker: teach(replays, pupil, progress=worker.report), lambda t: _offer(context, t)
+        )
+
+
+def _offer(context: AppContext, taught: Taught) -> None:
+    path = library.keep_policy(taught.policy, f"taught {taught.policy.task_name}")
+    context.library.refresh()
+    dialog = Dialog(context.window, f"From {taught.before:z.0f} to {taught.after:z.0f}")
+    dialog.present(
+        label(f"{taught.summary} It is in your library as '{path.stem}'.", wrap=True),
+        row(
+            None,
+            dialog.answer("Close"),
+            dialog.answer("Watch it", lambda: context.open_path.emit(path)),
+            dialog.answer("Go on with PPO", lambda: context.train_from.emit(taught.policy), main=True),
+        ),
+    )

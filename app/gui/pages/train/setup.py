@@ -1,0 +1,172 @@
+"""The left of the Train page: the task, the algorithm and every setting of a run."""
+
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
+
+from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.training.config import PRESETS, RunConfig, resolve
+from upright.agents.training.expectations import expectation
+from upright.app.gui.pages.task_tiles import TaskTiles
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Choice, Fold, Line, Segments, button, checkbox, heading, label, tip
+from upright.app.gui.widgets.form import SettingsForm
+from upright.app.gui.widgets.layout import column, holder, row, scrolling
+from upright.app.gui.widgets.theme import dot
+from upright.app.model.training.choices import Group, TrainChoices, differences
+from upright.app.palette import algorithm_colour
+from upright.sim.catalogue import get_task
+from upright.sim.core.task import Task
+
+_PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it, for 1,000 episodes."}
+
+
+class TrainSetup(QWidget):
+    task_changed = Signal()
+    live_change = Signal(str, object)
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self.context, self.task = context, context.task
+        self._locked, self._choices = False, TrainChoices()
+        self.tiles = TaskTiles()
+        self.algorithms = Choice(hint="The algorithm")
+        self.list_algorithms()
+        self.algorithms.set("ppo")
+        self.algorithms.set(context.recall("algorithm"))
+        self.presets = Segments({name: name.capitalize() for name in PRESETS}, _PRESET_HINTS)
+        self.presets.set(context.recall("preset"))
+        self._idea, self.forecast = label(role="note", wrap=True), label(role="good", wrap=True)
+        self.settings, self.options, self.params = SettingsForm(), SettingsForm(), SettingsForm()
+        self.params.unfold(True)
+        self.tensorboard = checkbox("Log to TensorBoard", hint="Write TensorBoard events into the run's folder.")
+        self._rest = holder(column(self.tensorboard, heading("Task settings"), self.params))
+        self._rest.hide()
+        self.edits = Line("note")
+        self.reset = button("Reset", self._reset, role="segment", hint="Go back to the preset's values")
+        self._edits_row = holder(row(self.edits, self.reset, grow=self.edits))
+
+        self.tiles.chosen.connect(self._pick_task)
+        self.algorithms.chosen.connect(self.load_preset)
+        self.presets.chosen.connect(self.load_preset)
+        self.settings.changed.connect(self._setting_changed)
+        self.options.changed.connect(lambda name: self._edited("options", name, self.options))
+        self.params.changed.connect(self._params_changed)
+        sections = column(
+            *(heading("Task"), self.tiles),
+            *(heading("Algorithm"), self.algorithms, self._idea, self.forecast),
+            *(row(heading("Settings"), None, self.presets), self._edits_row, self.settings, self.options),
+            *(Fold("More settings", self._unfold), self._rest, None),
+        )
+        self.setLayout(column(scrolling(sections)))
+        self.load_preset()
+
+    def list_algorithms(self) -> None:
+        self.algorithms.fill({name: one.title for name, one in ALGORITHMS.items()})
+        for index, name in enumerate(ALGORITHMS):
+            self.algorithms.setItemIcon(index, dot(algorithm_colour(name)))
+
+    def set_task(self, task: Task) -> None:
+        self.context.task = self.task = task
+        self._choices.keep_task(task)
+        self.load_preset()
+        self.task_changed.emit()
+
+    def _commit(self) -> None:
+        """Tiles and buttons take no focus, so a field may still hold what is being typed."""
+        for form in (self.settings, self.options, self.params):
+            form.commit()
+
+    def _pick_task(self, task: Task) -> None:
+        self._commit()
+        self.set_task(self._choices.as_last_seen(task))
+
+    def _reset(self) -> None:
+        self._commit()
+        self._choices.forget_edits(self._preset)
+        if self.task != (standard := get_task(self.task.name)):
+            self.set_task(standard)
+        self.load_preset()
+
+    def _edited(self, group: Group, name: str, form: SettingsForm) -> None:
+        self._choices.edit(self._preset, group, name, getattr(form.values, name))
+        self._describe()
+
+    def load_preset(self) -> None:
+        self._commit()
+        self.display(self._choices.over(resolve(self.task, self.algorithms.value, preset=self.presets.value)))
+        self.context.remember("algorithm", self.algorithms.value)
+        self.context.remember("preset", self.presets.value)
+
+    def display(self, config: RunConfig, settings: Any = None) -> None:
+        """Show a run's every choice; `settings` if some have changed since its start."""
+        self.task, self._preset = config.task, resolve(config.task, config.algorithm.name, preset=config.preset)
+        self.tiles.set(config.task)
+        self.algorithms.set(config.algorithm.name)
+        self.presets.set(config.preset)
+        self._idea.setText(config.algorithm.idea)
+        self.settings.load(settings or config.settings)
+        self.options.load(config.options)
+        self.params.load(config.task.params)
+        self._describe()
+
+    def config(self) -> RunConfig:
+        options = self.options.checked().model_dump()
+        if options["device"] != "cpu" or options["network"] != "mlp":
+            options["engine"] = "torch"
+        tables = {"task_settings": self.params.checked().model_dump(), "settings": self.settings.checked().model_dump()}
+        return resolve(self.task, self.algorithms.value, options | tables, preset=self.presets.value)
+
+    def next_config(self) -> RunConfig:
+        """The form's run, with a new seed if it has been trained already."""
+        config, notice = self._choices.unrepeated(self.config())
+        self.options.load(config.options)
+        if notice:
+            self.context.said.emit(notice)
+        return config
+
+    def lock(self, locked: bool) -> None:
+        self._locked = locked
+        for control in (self.tiles, self.algorithms, self.presets, self.tensorboard, self.reset):
+            control.setEnabled(not locked)
+        for form in (self.settings, self.options, self.params):
+            form.lock(locked)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self.settings.unfold(unfolded)
+        self.options.unfold(unfolded)
+        self._rest.setVisible(unfolded)
+
+    def _setting_changed(self, name: str) -> None:
+        if self._locked:
+            self.live_change.emit(name, getattr(self.settings.values, name))
+        self._edited("settings", name, self.settings)
+
+    def _params_changed(self) -> None:
+        self.context.task = self.task = self.task.configured(self.params.values.model_dump())
+        self._choices.keep_task(self.task)
+        self._describe()
+        self.task_changed.emit()
+
+    def note_speed(self, config: RunConfig, speed: float) -> None:
+        """A run of the tuned preset has shown how fast this computer is."""
+        tuned = resolve(get_task(config.task.name), config.algorithm.name)
+        if speed and (config.task, config.settings, config.engine) == (tuned.task, tuned.settings, tuned.engine):
+            self.context.remember(f"speed/{config.task.name} {config.algorithm.name}", f"{speed:.0f}")
+            self._describe()
+
+    def _describe(self) -> None:
+        """The measurements hold for the tuned preset on the standard task, and are not stretched to anything else."""
+        task, algorithm = self.task, self._preset.algorithm.name
+        edited = differences(task, self.settings.values, self.options.values, self._preset)
+        self._edits_row.setVisible(bool(edited))
+        self.edits.setText(f"Changed: {', '.join(edited).lower()}")
+        self.edits.setToolTip(tip(self.edits.text()))
+        if (usual := expectation(task.name, algorithm)) is None:
+            self.forecast.setText("Not measured on this task.")
+            return
+        speed, tuned = self.context.recall(f"speed/{task.name} {algorithm}"), resolve(get_task(task.name), algorithm)
+        sentence = usual.sentence(int(speed) if speed.isdecimal() else 0)
+        same = (self.settings.values, task.params) == (tuned.settings, tuned.task.params)
+        self.forecast.setText(sentence if same else f"With the tuned settings: {sentence.lower()}")

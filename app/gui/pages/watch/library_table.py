@@ -1,0 +1,96 @@
+"""The library's rows. Qt asks only for those in view, so ten thousand cost no more than ten."""
+
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor, QKeyEvent
+from PySide6.QtWidgets import QHeaderView, QTableView
+
+from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.files.library import Entry
+from upright.app.gui.widgets.controls import tip
+from upright.app.gui.widgets.theme import colours, dot
+from upright.app.palette import algorithm_colour
+from upright.app.report.words import task_title
+
+Index = QModelIndex | QPersistentModelIndex
+Role = Qt.ItemDataRole
+
+
+def _cells(entry: Entry, with_task: bool) -> tuple[str, str]:
+    if entry.problem:
+        return entry.name, "bad file"
+    name = algorithm_title(entry.algorithm) if entry.shelf == "shipped" else entry.name
+    if entry.shelf == "shipped" and with_task:
+        name = f"{task_title(entry.task)}: {name}"
+    elif not with_task:
+        name = name.removeprefix(f"{entry.task} ")
+    return name, ("–" if entry.score is None else f"{entry.score:z.0f}") + "*" * bool(entry.marks)
+
+
+def _about(entry: Entry) -> str:
+    facts = [entry.name, task_title(entry.task), algorithm_title(entry.algorithm), entry.level]
+    return entry.problem or "\n".join(filter(None, [*facts, entry.marks and f"* {entry.marks}: does not rank"]))
+
+
+class LibraryRows(QAbstractTableModel):
+    """A row is an entry, or the title of a shelf."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[Entry | str] = []
+        self._with_task = True
+
+    def replace(self, rows: list[Entry | str], with_task: bool) -> None:
+        self.beginResetModel()
+        self.rows, self._with_task = rows, with_task
+        self.endResetModel()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return 2
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        if not index.isValid() or isinstance(self.rows[index.row()], str):
+            return Qt.ItemFlag.NoItemFlags
+        return Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
+
+    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+        entry, column = self.rows[index.row()], index.column()
+        if role == Role.DisplayRole:
+            return ((entry, "") if isinstance(entry, str) else _cells(entry, self._with_task))[column]
+        if isinstance(entry, str):
+            return QColor(colours().muted) if role == Role.ForegroundRole else None
+        if role == Role.ToolTipRole:
+            return tip(_about(entry))
+        if role == Role.DecorationRole and column == 0:
+            usual = algorithm_colour(entry.algorithm) if entry.algorithm else colours().you
+            return dot(colours().bad if entry.problem else usual)
+        if role == Role.TextAlignmentRole and column == 1:
+            return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+        return None
+
+
+class LibraryTable(QTableView):
+    def __init__(self, rows: LibraryRows) -> None:
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setModel(rows)
+        self.setAccessibleName("Library")
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        for header in (self.horizontalHeader(), self.verticalHeader()):
+            header.hide()
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        self.verticalHeader().setDefaultSectionSize(23)
+        self.horizontalHeader().setDefaultSectionSize(58)
+        self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text() or event.key() in (Qt.Key.Key_F2, Qt.Key.Key_Delete):
+            event.ignore()  # Space and the letters belong to the stage
+        else:
+            super().keyPressEvent(event)

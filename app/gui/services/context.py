@@ -1,0 +1,151 @@
+"""What all pages share: remembered choices, the keys, sound, workers, and ways to tell the user or another page."""
+
+import contextlib
+import traceback
+from collections.abc import Callable
+from datetime import datetime
+from time import monotonic
+from typing import Any
+
+from PySide6.QtCore import QObject, QSettings, Signal
+from PySide6.QtWidgets import QWidget
+
+from upright.agents.files.replay import Replay, save_replay
+from upright.agents.support.disk import home
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.controls import progress_bar
+from upright.app.gui.widgets.layout import row
+from upright.app.model.stage.clock import LEVELS
+from upright.app.model.stage.keyboard import Keyboard
+from upright.app.render.sound import Sounds
+from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.task import Task
+from upright.sim.external.imports import NeedsImport, import_user_module
+
+from .library_watcher import LibraryWatcher
+from .worker import Worker
+
+FIRST_TASK = "lander"
+_REPEAT_SECONDS = 5.0  # a fault that strikes every frame gets one dialog
+
+
+class AppContext(QObject):
+    said = Signal(str)
+    themed = Signal()
+    faulted = Signal()
+    open_path = Signal(object)
+    watch_policy = Signal(object, str)
+    resume_run = Signal(object)
+    train_from = Signal(object)
+
+    def __init__(self, window: QWidget) -> None:
+        super().__init__(window)
+        self.window = window
+        self._store = QSettings(str(home("window.ini")), QSettings.Format.IniFormat, self)
+        self.keys = Keyboard()
+        self.sounds = Sounds(muted=self.recall("muted") == "yes")
+        self.workers: list[Worker] = []
+        self.library = LibraryWatcher(self, self.start)
+        self._faults: dict[str, float] = {}
+        try:
+            self._task = get_task(self.recall("task", FIRST_TASK))
+        except UserError:
+            self._task = get_task(FIRST_TASK)
+
+    def recall(self, key: str, default: str = "") -> str:
+        return str(self._store.value(key, default))
+
+    def remember(self, key: str, value: str) -> None:
+        self._store.setValue(key, value)
+
+    @property
+    def task(self) -> Task:
+        """The task that Play and Train have in common."""
+        return self._task
+
+    @task.setter
+    def task(self, task: Task) -> None:
+        self._task = task
+        self.remember("task", task.name)
+
+    @property
+    def level(self) -> str:
+        return level if (level := self.recall("level")) in LEVELS else LEVELS[0]
+
+    def keep_replay(self, replay: Replay) -> None:
+        try:
+            save_replay(replay)
+        except UserError as error:  # a dialog after every attempt would make the game unplayable
+            self.said.emit(f"The replay was not saved. {error}")
+        else:
+            self.library.refresh()
+
+    def trusting(self, act: Callable[[], Any]) -> None:
+        """Do something that reads a file. If the file names a module, ask before importing it, and then try again."""
+        try:
+            act()
+        except NeedsImport as need:
+            module = need.module
+
+            def allow() -> None:
+                import_user_module(module)
+                self.trusting(act)
+
+            text = f"The task '{need.task_name}' needs the Python module '{module}'. Importing it runs its code."
+            dialogs.ask(self.window, "Import a module?", text, "I trust it", allow)
+
+    def report(self, error: BaseException) -> None:
+        """A user's mistake gets its message. Anything else also goes to the log, and the run in hand is saved."""
+        now, key = monotonic(), repr(error)
+        repeated = now - self._faults.get(key, -_REPEAT_SECONDS) < _REPEAT_SECONDS
+        self._faults = {other: at for other, at in self._faults.items() if now - at < _REPEAT_SECONDS} | {key: now}
+        if isinstance(error, UserError) or (isinstance(error, OSError) and error.filename):
+            if not (repeated and any(one.isVisible() for one in self.window.findChildren(dialogs.Dialog))):
+                dialogs.tell(self.window, "That did not work", plain_words(error))
+        elif not repeated:
+            self.faulted.emit()
+            log, details = home("errors.log"), "".join(traceback.format_exception(error))
+            with contextlib.suppress(OSError):
+                log.parent.mkdir(parents=True, exist_ok=True)
+                with log.open("a", encoding="utf-8") as file:
+                    file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S}\n{details}\n")
+            text = f"{type(error).__name__}: {error}\n\nAny run in progress is saved. The details are in {log}"
+            dialogs.tell(self.window, "Something went wrong", text)
+
+    def start(self, work: Callable[[Worker], Any], done: Callable[[Worker], None]) -> Worker:
+        """`done` is called on the window's thread, however the work ends."""
+        self.workers.append(worker := Worker(work, done))
+        worker.start()
+        return worker
+
+    def wait_for(self, title: str, work: Callable[[Worker], Any], then: Callable[[Any], Any]) -> None:
+        """Work behind a progress dialog. `then` gets the result, unless the work fails or the user cancels it."""
+        dialog, bar = dialogs.Dialog(self.window, title), progress_bar()
+
+        def done(worker: Worker) -> None:
+            if not worker.cancelled:
+                dialog.close()
+                if worker.error is None:
+                    then(worker.result)
+
+        worker = self.start(work, done)
+        worker.on_share = lambda share: bar.setValue(round(share * bar.maximum()))
+        dialog.finished.connect(worker.cancel)
+        dialog.present(bar, row(None, dialog.answer("Cancel")))
+
+    def poll_workers(self) -> None:
+        for worker in list(self.workers):
+            if not worker.cancelled:
+                worker.on_share(worker.share)
+            if worker.isFinished():
+                worker.wait()
+                self.workers.remove(worker)
+                worker.done(worker)
+                if worker.error is not None:
+                    self.report(worker.error)
+        self.library.attend()
+
+    def close(self) -> None:
+        self.sounds.close()
+        self._store.sync()

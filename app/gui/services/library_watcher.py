@@ -1,0 +1,57 @@
+"""The library's latest listing. It is read on a worker, so the window never waits for the disk, however full it is."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from upright.agents.files.library import Listing, Scanner
+from upright.app.model.frame_gate import wait_for_gap
+
+from .worker import Worker
+
+Start = Callable[[Callable[[Worker], Any], Callable[[Worker], None]], Worker]
+
+
+class LibraryWatcher(QObject):
+    changed = Signal()
+
+    def __init__(self, parent: QObject, start: Start) -> None:
+        super().__init__(parent)
+        self._start, self._scanner = start, Scanner()
+        self.listing = Listing({"shipped": self._scanner.shelf("shipped")})
+        self.complete = False  # whether the user's own shelves have been read yet
+        self._waiting: list[Callable[[], Any]] = []
+        self._stale = self._scanning = False
+
+    @property
+    def current(self) -> bool:
+        return not (self._stale or self._scanning)
+
+    def refresh(self, then: Callable[[], Any] | None = None) -> None:
+        """`then` is called once `listing` shows everything that was on disk at the time of this call."""
+        self._waiting += [then] if then else []
+        self._stale = True
+
+    def attend(self) -> None:
+        """For the window's timer to call."""
+        if not self._stale or self._scanning:
+            return
+        waiting, self._waiting, self._stale, self._scanning = self._waiting, [], False, True
+
+        def scan(worker: Worker) -> Listing:
+            def pause() -> None:
+                worker.report(0)
+                wait_for_gap()
+
+            return self._scanner.scan(pause)
+
+        def done(worker: Worker) -> None:
+            self._scanning = False
+            if worker.result is not None:
+                self.listing, self.complete = worker.result, True
+                self.changed.emit()
+                for then in waiting:
+                    then()
+
+        self._start(scan, done)

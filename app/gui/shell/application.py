@@ -1,0 +1,85 @@
+"""The process around the window."""
+
+import contextlib
+import ctypes
+import gc
+import os
+import sys
+import threading
+from collections.abc import Iterator
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
+from threadpoolctl import threadpool_limits
+
+from upright.agents.support.interrupts import on_interrupt
+from upright.app.model.launch import Launch
+from upright.app.model.warm_up import prepare
+from upright.sim.core.errors import UserError
+
+from .window import Window
+
+
+def check_display() -> None:
+    """On Linux, Qt aborts without saying much if either of these is missing."""
+    platform = os.environ.get("QT_QPA_PLATFORM") or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb")
+    if sys.platform != "linux" or platform != "xcb":
+        return
+    if not os.environ.get("DISPLAY"):
+        raise UserError("There is no display to open the window on. Every command but 'gui' works without one.")
+    try:
+        ctypes.CDLL("libxcb-cursor.so.0")
+    except OSError:
+        raise UserError(
+            "Qt lacks a library. Install libxcb-cursor0 (Debian, Ubuntu) or xcb-util-cursor (Fedora, Arch)."
+        ) from None
+
+
+@contextlib.contextmanager
+def sharing_the_interpreter() -> Iterator[None]:
+    """What lets a window stay smooth beside a training thread."""
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-4)  # Box2D holds the GIL; at the default interval the window gets 4 frames a second
+    gc.disable()  # the window's timer collects instead, since a Qt object must not be destroyed on another thread
+    # threadpoolctl lets only one thread limit OpenBLAS, and this one cannot reach the copy that numba loads later.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        gc.enable()
+        sys.setswitchinterval(interval)
+
+
+def make_application() -> QApplication:
+    application = QApplication(["upright"])
+    application.setApplicationName("Upright")
+    application.setStyle("Fusion")
+    return application
+
+
+def open_window(launch: Launch) -> int:
+    check_display()
+    application = make_application()
+    window = Window()
+    sys.excepthook = lambda _, error, __: window.context.report(error)
+    application.setQuitOnLastWindowClosed(False)
+    window.closed.connect(application.quit)
+
+    def warm_up() -> None:
+        prepare()
+        gc.freeze()  # all that has been imported stays, so collections need not look through it
+
+    preparing = threading.Thread(target=warm_up, name="upright-prepare", daemon=True)
+    with sharing_the_interpreter(), on_interrupt(lambda: QTimer.singleShot(0, window.close)):
+        try:
+            window.launch(launch)
+        except (UserError, OSError) as error:
+            window.context.report(error)
+        window.show()
+        QTimer.singleShot(100, preparing.start)
+        code = application.exec()
+    if preparing.is_alive() or any(worker.isRunning() for worker in window.context.workers):
+        sys.stderr.flush()
+        os._exit(code)  # a compile cannot be interrupted, and nothing unsaved is waiting on it
+    return code

@@ -1,0 +1,122 @@
+"""The File menu's work: whatever is on the page, saved, exported or filmed, and other people's models brought in."""
+
+import random
+from collections.abc import Callable
+from pathlib import Path
+
+from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.files import library
+from upright.agents.files.policy_file import SUFFIX
+from upright.agents.policies.policy import Policy
+from upright.agents.training.evaluation import SOLVED_EPISODES, evaluate, proven, scored
+from upright.app.gui.pages.page import Page
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.services.worker import Worker
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.theme import colours
+from upright.app.render.film import script as film_script
+from upright.sim.catalogue import TASKS, get_task
+from upright.sim.core.errors import UserError
+
+_FILMS = {".gif": "Animated GIF", ".mp4": "Video"}
+_FILM_WIDTH = 720
+
+
+def _scored(policy: Policy, worker: Worker) -> Policy:
+    """An agent caught between evaluations has no score yet, or only a rough one."""
+    if proven(policy, policy.task):
+        return policy
+    return scored(policy, evaluate(policy, progress=lambda done: worker.report(done / SOLVED_EPISODES)))
+
+
+class FileActions:
+    def __init__(self, context: AppContext, page: Callable[[], Page]) -> None:
+        self.context, self._page = context, page
+
+    def _policy(self) -> tuple[Policy, str]:
+        if (policy := self._page().policy()) is None:
+            raise UserError("There is no agent on the stage. Train one, or choose one in Watch.")
+        return policy, f"{policy.task_name} {policy.algorithm}"
+
+    def _saved(self, path: Path) -> None:
+        self.context.said.emit(f"Saved {path.name}")
+        self.context.library.refresh()
+
+    def keep_policy(self) -> None:
+        policy, name = self._policy()
+
+        def keep(typed: str) -> None:
+            self.context.wait_for(
+                "Scoring and saving…", lambda w: library.keep_policy(_scored(policy, w), typed), self._saved
+            )
+
+        dialogs.ask_text(self.context.window, "Save the policy", "Its name in your library:", [name], "Save", keep)
+
+    def export_policy(self) -> None:
+        policy, name = self._policy()
+
+        def write(path: Path, worker: Worker) -> Path:
+            if path.suffix.lower() == SUFFIX:
+                _scored(policy, worker).save(path)
+            else:
+                from upright.agents.files.export import export_policy
+
+                export_policy(policy, path)
+            return path
+
+        kinds = {SUFFIX: "Upright policy", ".onnx": "ONNX", ".pt": "torch.export program"}
+        self._write("Export the policy", name, kinds, write)
+
+    def film_episode(self) -> None:
+        page = self._page()
+        if page.player is None or (timeline := page.player.playback.timeline) is None or not timeline.length:
+            raise UserError("There is no episode on the stage to film.")
+        policy = page.player.playback.pilot.policy
+        if policy is not None and not timeline.touched:  # film all of it, not just as far as it has got
+            timeline = timeline.branch(timeline.length).finish_with(policy)
+        caption = algorithm_title(policy.algorithm) if policy and not timeline.touched else "Your flight"
+        script = film_script.Script([film_script.clip_of(timeline, caption)])
+        self._film("Film the episode", timeline.episode.task.name, lambda: script)
+
+    def film_run(self) -> None:
+        if not (snapshots := self._page().snapshots()):
+            raise UserError("A montage needs a run. Train one, or choose one in Watch.")
+        name = f"{snapshots[0].policy.task_name} learning"
+        self._film("Film the run", name, lambda: film_script.montage(snapshots, random.randrange(2**31)))
+
+    def _film(self, title: str, name: str, script: Callable[[], film_script.Script]) -> None:
+        def write(path: Path, worker: Worker) -> Path:
+            film_script.film(script(), path, _FILM_WIDTH, worker.report, colours())
+            return path
+
+        self._write(title, name, _FILMS, write)
+
+    def _write(self, title: str, name: str, kinds: dict[str, str], write: Callable[[Path, Worker], Path]) -> None:
+        def begin(path: Path) -> None:
+            self.context.wait_for(f"Writing {path.name}…", lambda worker: write(path, worker), self._saved)
+
+        dialogs.choose_target(self.context.window, title, name, kinds, begin)
+
+    def export_plot(self) -> None:
+        if (plot := self._page().plot()) is None:
+            raise UserError("There is no plot on this page.")
+        plot.ask_to_export()
+
+    def import_model(self, path: Path, task: str | None = None) -> None:
+        """A Stable-Baselines3 model does not say which task it is for, so the user must."""
+
+        def carry_over(typed: str) -> None:
+            from upright.agents.files.sb3_import import import_sb3
+
+            chosen = get_task(typed, may_import=True)
+            self.context.wait_for(
+                "Importing…",
+                lambda worker: library.keep_policy(_scored(import_sb3(path, chosen), worker), path.stem),
+                self.context.open_path.emit,
+            )
+
+        if task is not None:
+            carry_over(task)
+            return
+        names, text = list(dict.fromkeys([self.context.task.name, *TASKS])), f"Which task was {path.name} trained on?"
+        dialogs.ask_text(self.context.window, "Import a Stable-Baselines3 model", text, names, "Import", carry_over)

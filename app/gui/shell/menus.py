@@ -1,0 +1,61 @@
+"""The menu bar, and the little dialogs that only it opens."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QGridLayout, QMenuBar, QWidget
+
+from upright import __version__
+from upright.agents.support.disk import home, writing
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.controls import label
+from upright.app.gui.widgets.layout import row
+
+MenuItem = tuple[str, str, Callable[[], Any]] | None  # None is a separator
+KEYS = {
+    "Arrows or WASD": "Fly: push the cart, or turn and fire the engine",
+    "Space": "Take over, and hand back. In Play: pause, or try again",
+    "P": "Pause or resume",
+    "N": "New start",
+    "Backspace": "Rewind a moment",
+    ".": "One step",
+    "Tab": "Move among the controls",
+    "Esc": "Give the keyboard back to the stage",
+}
+
+
+def show_keys(window: QWidget) -> None:
+    dialog, grid = dialogs.Dialog(window, "Keyboard"), QGridLayout()
+    grid.setHorizontalSpacing(18)
+    for index, (key, meaning) in enumerate(KEYS.items()):
+        grid.addWidget(label(key), index, 0)
+        grid.addWidget(label(meaning, "note"), index, 1)
+    dialog.present(grid, row(None, dialog.answer("OK", main=True)))
+
+
+def show_data_folder() -> None:
+    with writing(home()):
+        home().mkdir(parents=True, exist_ok=True)
+    QDesktopServices.openUrl(QUrl.fromLocalFile(home()))
+
+
+def show_about(window: QWidget) -> None:
+    about = f"See, feel and study reinforcement learning. MIT licence.\n\nYour files are in {home()}"
+    dialogs.tell(window, f"Upright {__version__}", about)
+
+
+def menu_bar(window: QWidget, menus: dict[str, list[MenuItem]]) -> QMenuBar:
+    bar = QMenuBar(window)
+    for title, entries in menus.items():
+        menu = bar.addMenu(title)
+        for entry in entries:
+            if entry is None:
+                menu.addSeparator()
+            else:
+                action = menu.addAction(entry[0])
+                action.setShortcut(QKeySequence(entry[1]))
+                action.setAutoRepeat(False)
+                action.triggered.connect(lambda *_, act=entry[2]: act())
+    return bar

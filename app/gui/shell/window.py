@@ -1,0 +1,285 @@
+"""The main window: a header over four pages, and the one timer that drives them."""
+
+import contextlib
+import gc
+import sys
+from functools import partial
+from pathlib import Path
+from time import monotonic, sleep
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
+from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
+
+from upright.agents.files.policy_file import check_fit, load_policy
+from upright.agents.plugins import load_plugin
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import home
+from upright.app.gui.pages.catalogue import PAGES
+from upright.app.gui.pages.page import Page
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets import dialogs, theme
+from upright.app.gui.widgets.controls import Line, Segments, button, label, tip
+from upright.app.gui.widgets.layout import column, holder, row
+from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
+from upright.app.model.launch import MODES, Launch, kind_of
+from upright.app.palette import DARK, LIGHT, PALETTES
+
+from . import menus
+from .file_actions import FileActions
+
+CLOSE_SECONDS = 1.2  # for workers that have nothing to save
+_NOTICE_SECONDS = 8
+_USUAL_SIZE = QSize(1360, 800)
+
+
+class Window(QMainWindow):
+    closed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setWindowTitle("Upright")
+        self.setAcceptDrops(True)
+        self.setWindowIcon(QIcon(theme.logo()))
+        self.context = context = AppContext(self)
+        theme.apply(PALETTES.get(context.recall("theme"), DARK), self)
+        self.pages: dict[str, Any] = {}  # each is built, and its modules imported, when first shown
+        self.mode = ""
+        self.frame = 0
+        self.files = FileActions(context, lambda: self.page)
+        self._stack, self._ticked_at = QStackedWidget(), monotonic()
+        self.tabs = Segments({mode: mode.capitalize() for mode in MODES}, role="tab")
+        self.tabs.chosen.connect(self.set_mode)
+        self.notice = Line("note", Qt.AlignmentFlag.AlignHCenter)
+        self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_SECONDS * 1000)
+        self._notice_timer.timeout.connect(self.notice.clear)
+        self._mute = button(
+            "", self.toggle_sound, "volume-off" if context.sounds.muted else "volume-high", "quiet", "Mute (Ctrl+M)"
+        )
+        lights = button("", self.toggle_theme, "theme-light-dark", "quiet", "Light or dark (Ctrl+L)")
+        logo = label()
+        logo.setPixmap(theme.logo())
+        logo.setScaledContents(True)
+        logo.setFixedSize(28, 28)
+        brand, self.menu_bar = label("Upright", "brand"), menus.menu_bar(self, self._menu_items())
+        brand.setFixedWidth(234)
+        self.menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        header = row(
+            logo, brand, self.tabs, self.notice, self.menu_bar, self._mute, lights, grow=self.notice, spacing=8
+        )
+        header.setContentsMargins(14, 7, 10, 7)
+        self.setCentralWidget(holder(column(header, self._stack, grow=self._stack, spacing=0)))
+
+        context.said.connect(self._announce)
+        context.open_path.connect(self.open_path)
+        context.watch_policy.connect(self._watch_policy)
+        context.resume_run.connect(lambda folder: self.set_mode("train").resume(folder))
+        context.train_from.connect(lambda policy: self.set_mode("train").train_from(policy))
+        self._timer = QTimer(self, interval=round(FRAME_SECONDS * 1000), timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        room = self.screen().availableSize()
+        self.resize(room.boundedTo(_USUAL_SIZE))
+        if not (room - _USUAL_SIZE - QSize(0, 40)).isValid():  # no room for it and a title bar
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self.restoreGeometry(QByteArray.fromBase64(context.recall("geometry").encode()))
+
+    def _menu_items(self) -> dict[str, list[menus.MenuItem]]:
+        files, openable = self.files, "Policies, replays and models (*.safetensors *.json *.zip)"
+        return {
+            "&File": [
+                ("&Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open", openable, self.open_path)),
+                (
+                    "Open a &run or study…",
+                    "Ctrl+Shift+O",
+                    lambda: dialogs.choose_folder(self, "Open", self.open_path, home()),
+                ),
+                (
+                    "&Load a plugin…",
+                    "",
+                    lambda: dialogs.choose_file(self, "Load a plugin", "Python (*.py)", self.load_plugin),
+                ),
+                None,
+                ("&Save the policy…", "Ctrl+S", files.keep_policy),
+                ("&Export the policy…", "Ctrl+E", files.export_policy),
+                ("Export the &plot…", "", files.export_plot),
+                ("&Film the episode…", "Ctrl+R", files.film_episode),
+                ("Film the run's &montage…", "Ctrl+Shift+R", files.film_run),
+                None,
+                ("Show &your files", "", menus.show_data_folder),
+                ("&Quit", "Ctrl+Q", self.close),
+            ],
+            "&Run": [
+                ("&Start or pause", "Ctrl+Return", lambda: self.page.main_action()),
+                ("S&top training", "Ctrl+.", self.stop_training),
+            ],
+            "&View": [
+                *(
+                    (f"&{mode.capitalize()}", f"Ctrl+{n}", partial(self.set_mode, mode))
+                    for n, mode in enumerate(MODES, 1)
+                ),
+                None,
+                ("Show or hide &inside the agent", "Ctrl+I", self.toggle_inspector),
+                ("&Light or dark", "Ctrl+L", self.toggle_theme),
+                ("&Mute or unmute", "Ctrl+M", self.toggle_sound),
+                ("&Full screen", "F11", lambda: self.showNormal() if self.isFullScreen() else self.showFullScreen()),
+            ],
+            "&Help": [
+                ("&Keys", "F1", lambda: menus.show_keys(self)),
+                ("&About Upright", "", lambda: menus.show_about(self)),
+            ],
+        }
+
+    @property
+    def page(self) -> Page:
+        page: Page = self.pages[self.mode]
+        return page
+
+    def launch(self, launch: Launch) -> None:
+        """Open on what the command line asked for, or else as the window was left."""
+        if launch.task is not None:
+            self.context.task = launch.task
+        for key, value in (("algorithm", launch.algorithm), ("pace", launch.pace)):
+            if value is not None:
+                self.context.remember(key, value)
+        remembered = mode if (mode := self.context.recall("mode")) in MODES else "watch"
+        mode = launch.mode or ("watch" if launch.path else "train" if launch.algorithm else remembered)
+        page, task = self.set_mode(mode, fill=False), launch.task.name if launch.task else None
+        self._timer.start()
+        if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
+            page.resume(launch.path)
+        elif launch.path is not None:
+            self.open_path(launch.path, task)
+        elif launch.mode == "train":
+            page.main_action()
+        else:
+            if mode == "watch":
+                page.open_something(task)
+            self.context.library.refresh(self._offer_to_resume)
+
+    def _offer_to_resume(self) -> None:
+        folder = self.context.library.listing.crashed_run
+        if message := self.context.recall("parting_error"):  # such as where a run went that could not be saved
+            self.context.remember("parting_error", "")
+            self.context.remember("offered", str(folder))
+            dialogs.tell(self, "As Upright last closed", message)
+        elif folder is not None and str(folder) != self.context.recall("offered"):
+            self.context.remember("offered", str(folder))
+
+            def resume() -> None:
+                check_fit(load_policy(folder))  # the run may need a module that the user has yet to allow
+                self.context.remember("offered", "")
+                self.context.resume_run.emit(folder)
+
+            text = f"'{folder.name}' was training when Upright last stopped. It can go on from its checkpoint."
+            dialogs.ask(
+                self, "Resume the interrupted run?", text, "Resume", lambda: self.context.trusting(resume), "Not now"
+            )
+
+    def set_mode(self, mode: str, fill: bool = True) -> Any:
+        """Show a page, and return it. Without `fill`, a new Watch page is left for the caller to put something on."""
+        if mode != self.mode:
+            new = mode not in self.pages
+            if new:
+                self.pages[mode] = PAGES[mode](self.context)
+                self._stack.addWidget(self.pages[mode])
+                self._show_inspector()
+            if self.mode:
+                self.page.leave()
+            self.mode = mode
+            self.context.remember("mode", mode)
+            self._stack.setCurrentWidget(self.page)
+            self.page.enter()
+            if new and fill and mode == "watch":
+                self.pages[mode].open_something()
+        self.tabs.set(mode)
+        self.page.focus_stage()
+        return self.page
+
+    def open_path(self, path: Path, task: str | None = None) -> None:
+        if kind_of(path) == "model":
+            self.files.import_model(path, task)
+        elif kind_of(path) == "study":
+            self.set_mode("compare").open(path)
+        else:
+            self.context.trusting(lambda: self.set_mode("watch", fill=False).open(path))
+
+    def _watch_policy(self, policy: Policy, name: str) -> None:
+        self.set_mode("watch", fill=False).show_policy(policy, name)
+
+    def load_plugin(self, path: Path) -> None:
+        load_plugin(path)
+        for page in self.pages.values():
+            page.list_algorithms()
+        self._announce(f"Loaded {path.name}")
+
+    def stop_training(self) -> None:
+        if "train" in self.pages:
+            self.pages["train"].stop()
+
+    def toggle_theme(self) -> None:
+        theme.apply(LIGHT if theme.colours().dark else DARK, self)
+        self.context.remember("theme", theme.colours().name)
+        self.context.themed.emit()
+
+    def toggle_sound(self) -> None:
+        self.context.sounds.muted = muted = not self.context.sounds.muted
+        self.context.remember("muted", "yes" if muted else "no")
+        theme.set_glyph(self._mute, "volume-off" if muted else "volume-high")
+
+    def toggle_inspector(self) -> None:
+        self.context.remember("inside", "shown" if self.context.recall("inside") == "hidden" else "hidden")
+        self._show_inspector()
+
+    def _show_inspector(self) -> None:
+        for page in self.pages.values():
+            if page.inspector is not None:
+                page.inspector.setVisible(self.context.recall("inside") != "hidden")
+
+    def _announce(self, text: str) -> None:
+        self.notice.setText(text)
+        self.notice.setToolTip(tip(text))
+        self._notice_timer.start()
+
+    def _tick(self) -> None:
+        now = monotonic()
+        seconds, self._ticked_at = min(now - self._ticked_at, 0.1), now
+        self.frame += 1
+        self.context.poll_workers()
+        for page in list(self.pages.values()):
+            page.attend()
+        with drawing_a_frame():
+            self.page.tick(seconds, self.frame)
+            QCoreApplication.sendPostedEvents(self, QEvent.Type.UpdateRequest)  # paint now, within this turn
+        if not gc.isenabled() and self.frame % 30 == 13:
+            gc.collect(2 if self.frame % 3600 == 13 else 1)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.acceptProposedAction()
+        self.open_path(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        """A run is always waited for until it is saved. Other work gets a moment, and is then left behind."""
+        self._timer.stop()
+        self.context.remember("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
+        self.hide()
+        for page in self.pages.values():
+            page.shut_down()
+        for worker in self.context.workers:
+            worker.cancel()
+        deadline, training = monotonic() + CLOSE_SECONDS, self.pages.get("train")
+        while any(worker.isRunning() for worker in self.context.workers):
+            if monotonic() > deadline and not (training and training.saving):
+                break
+            sleep(0.005)
+        for error in training.trainer.errors if training and training.trainer else ():
+            self.context.remember("parting_error", str(error))
+            with contextlib.suppress(OSError):  # the terminal may be gone
+                print(f"upright: {error}", file=sys.stderr)
+        self.context.close()
+        event.accept()
+        self.closed.emit()

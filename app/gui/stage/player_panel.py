@@ -1,0 +1,148 @@
+"""A stage with a cockpit on it: the keys that fly it, and the row of controls under it."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Choice, Line, Slider, button
+from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.theme import set_glyph
+from upright.app.model.stage.hand_play import HandPlay
+from upright.app.model.stage.playback import Playback
+from upright.app.model.stage.sandbox_model import SandboxModel
+
+from .stage import Stage
+
+Key = Qt.Key
+FLIGHT_KEYS: dict[int, str] = {
+    **dict.fromkeys((Key.Key_Left, Key.Key_A), "left"),
+    **dict.fromkeys((Key.Key_Right, Key.Key_D), "right"),
+    **dict.fromkeys((Key.Key_Up, Key.Key_W), "up"),
+    **dict.fromkeys((Key.Key_Down, Key.Key_S), "down"),
+    **{Key(Key.Key_0 + digit): str(digit) for digit in range(1, 10)},
+}
+_Acts = dict[int, Callable[[], None]]
+_SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
+
+
+class PlayerPanel(QWidget):
+    pilot_changed = Signal(bool)  # true when the player has taken the controls
+
+    def __init__(self, context: AppContext, playback: Playback) -> None:
+        super().__init__()
+        self.context, self.playback = context, playback
+        self.sandbox_model: SandboxModel | None = None  # while there is one, it has the stage
+        self.on_pause_key: Callable[[], None] = self.toggle_pause
+        self.stage = Stage()
+        self.stage.lost_keyboard.connect(lambda: self.playback.let_go())
+        self._play = button("", self.toggle_pause, "pause", "quiet", "Play or pause this episode")
+        self._step = button("", self.single_step, "skip-next", "quiet", "One step (.)")
+        self._rewind = button("", self.rewind, "rewind", "quiet", "Back a moment (Backspace)")
+        self._again = button("", self.new_start, "refresh", "quiet", "New start (N)")
+        self.scrubber = Slider("Moment in the episode")
+        self.scrubber.moved.connect(self._scrub)
+        self._time = Line("note")
+        self._time.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
+        self._time.setFixedWidth(62)
+        self._speed = Choice(_SPEEDS, "The agent's speed", fitted=True)
+        self._speed.set("1")
+        self.take_over = button(
+            "Take over", self.toggle_pilot, "gamepad-variant", "you", "Fly this very episode (Space)"
+        )
+        self.take_over.setFixedWidth(122)
+        if isinstance(playback, HandPlay):
+            for widget in (self._step, self._speed, self.take_over):
+                widget.hide()
+        controls = self._play, self._step, self._rewind, self._again, self.scrubber, self._time, self._speed
+        self.transport = Panel(row(*controls, self.take_over, margin=5, spacing=4, grow=self.scrubber))
+        self.setLayout(column(self.stage, self.transport, grow=self.stage, spacing=8))
+        self.set_playback(playback)
+
+    def set_playback(self, playback: Playback) -> None:
+        """Put another cockpit on the stage. What the player flew in the last one is kept."""
+        self.playback.record()
+        self.playback, self.sandbox_model = playback, None
+        playback.scorebook.on_replay = self.context.keep_replay
+
+    def toggle_pilot(self) -> None:
+        if self.sandbox_model is None:
+            self.stage.setFocus()
+            before = self.playback.pilot.you
+            self.playback.toggle_pilot()
+            if self.playback.pilot.you != before:
+                self.pilot_changed.emit(self.playback.pilot.you)
+
+    def toggle_pause(self) -> None:
+        playback = self.playback
+        if playback.pilot.you:
+            self.stage.setFocus()
+            playback.hold(not playback.clock.stopped)
+        elif playback.timeline is not None and playback.timeline.over and playback.pilot.policy is None:
+            playback.scrub(0)
+            playback.clock.paused = False
+        else:
+            playback.clock.paused = not playback.clock.paused
+
+    def single_step(self) -> None:
+        self.playback.single_step()
+
+    def rewind(self) -> None:
+        self.playback.rewind()
+
+    def new_start(self) -> None:
+        if self.sandbox_model is not None:
+            self.sandbox_model.restart()
+        elif self.playback.pilot.you or self.playback.pilot.policy is not None:
+            self.playback.new_start()
+            if self.playback.pilot.you:
+                self.stage.setFocus()
+
+    def _scrub(self, place: int) -> None:
+        if (timeline := self.playback.timeline) is not None:
+            self.playback.scrub(round(place / self.scrubber.maximum() * timeline.span))
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        """Whether the key was the theatre's."""
+        key = event.key()
+        if key in FLIGHT_KEYS and self.playback.pilot.you and self.stage.hasFocus():
+            if not event.isAutoRepeat():
+                self.context.keys.press(key, FLIGHT_KEYS[key])
+            return True
+        once: _Acts = {Key.Key_Space: self.toggle_pilot, Key.Key_P: self.on_pause_key, Key.Key_N: self.new_start}
+        repeating: _Acts = {Key.Key_Backspace: self.rewind, Key.Key_Period: self.single_step}
+        if key in repeating or (key in once and not event.isAutoRepeat()):
+            (once | repeating)[key]()
+        return key in once or key in repeating
+
+    def tick(self, seconds: float, frame: int) -> None:
+        playback = self.playback
+        playback.clock.speed = float(self._speed.value)
+        if not isinstance(playback, HandPlay):
+            playback.clock.level = self.context.level
+        self.stage.present(self.sandbox_model or playback, seconds)
+        self.context.sounds.loop(None if self.sandbox_model else playback.steady_sound)
+        while playback.sounds:
+            self.context.sounds.play(playback.sounds.popleft())
+        if frame % 6 == 1:
+            self._refresh()
+
+    def _refresh(self) -> None:
+        playback, timeline = self.playback, self.playback.timeline
+        self.transport.setVisible(self.sandbox_model is None)
+        set_glyph(self._play, "play" if playback.clock.stopped else "pause")
+        self.take_over.setText("Hand back" if playback.pilot.you else "Take over")
+        self.take_over.setEnabled(timeline is not None and not (playback.pilot.you and playback.pilot.policy is None))
+        self._step.setEnabled(not playback.pilot.you)
+        if timeline is not None:
+            self._time.setText(f"step {timeline.now}")
+            if not self.scrubber.isSliderDown():
+                self.scrubber.setValue(round(timeline.cursor / timeline.span * self.scrubber.maximum()))
+
+    def rest(self) -> None:
+        """The page is out of sight."""
+        self.playback.let_go()
+        self.context.sounds.loop(None)
+        self.stage.release()

@@ -1,0 +1,132 @@
+"""The stage: pygame's picture, wrapped by Qt, with the words on top."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QFocusEvent, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from upright.app.gui.widgets.theme import colours
+from upright.app.model.stage.frame import Frame, FrameSource, Ghost, Hud
+from upright.app.model.stage.sandbox_model import SandboxModel
+from upright.app.render.drawing.shapes import Tinted
+from upright.app.render.external_renderer import ExternalRenderer
+from upright.app.render.painter import Painter, Pixels
+from upright.sim.core.scene import Point
+from upright.sim.external.scene import PictureScene
+
+from .hud import HudPainter
+
+_RADIUS = 10
+
+
+def as_image(pixels: Pixels, ratio: float) -> QImage:
+    """It shares the pixels, so they must outlive it."""
+    image = QImage(pixels.buffer, *pixels.size, pixels.stride, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(ratio)
+    return image
+
+
+def _tinted(ghost: Ghost) -> Tinted:
+    p = colours()
+    looks = {"agent": (p.agent, 0.45), "you": (p.you, 0.45), "candidate": (p.muted, 0.14), "elite": (p.good, 0.4)}
+    return Tinted(ghost.scene, *looks[ghost.role])
+
+
+class Stage(QWidget):
+    lost_keyboard = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.setMinimumSize(160, 110)
+        self.setAccessibleName("Stage")
+        self.paints = 0
+        self._painter = Painter(colours())
+        self._source: FrameSource | None = None
+        self._frame: Frame | None = None
+        self._hud, self._cuts, self._seconds = Hud(), 0, 0.0
+        self._renderer: ExternalRenderer | None = None
+
+    def present(self, source: FrameSource | None, seconds: float = 0.0, idle: str = "") -> None:
+        """Let `seconds` pass in the source, and repaint if anything has changed."""
+        passed = source.advance(seconds) if source else 0.0
+        frame, hud = (source.frame(), source.hud()) if source else (None, Hud(banner=idle))
+        if source is not self._source or (source and source.cuts != self._cuts):
+            self._painter.reset()
+        self._source, self._cuts = source, source.cuts if source else 0
+        if self._renderer is not None and (source is None or source.task.name != self._renderer.task.name):
+            self.release()
+        if source and frame and frame.moment:
+            self._renderer = self._renderer or ExternalRenderer(source.task)
+            self._renderer.request(*frame.moment)
+            frame = frame._replace(scene=self._renderer.latest())
+            if isinstance(frame.scene, PictureScene) and frame.scene.pixels is None:
+                hud = replace(hud, banner=self._renderer.problem or "Waiting for the environment's picture…")
+        if passed or self._renderer or (frame, hud) != (self._frame, self._hud):
+            self.update()
+        self._frame, self._hud, self._seconds = frame, hud, self._seconds + passed
+
+    def release(self) -> None:
+        """End the process that draws an outside environment, if there is one."""
+        if self._renderer is not None:
+            self._renderer.close()
+            self._renderer = self._frame = None
+
+    @property
+    def _size(self) -> tuple[int, int]:
+        ratio = self.devicePixelRatioF()
+        return round(self.width() * ratio), round(self.height() * ratio)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._painter.palette is not colours():
+            self._painter = Painter(colours())
+        scene, pilot, ghosts, _ = self._frame or Frame(PictureScene(None), "agent")
+        tinted = [_tinted(ghost) for ghost in ghosts]
+        pixels = self._painter.paint(scene, self._size, pilot=pilot, ghosts=tinted, dt=min(self._seconds, 0.25))
+        self._seconds, self.paints = 0.0, self.paints + 1
+        with QPainter(self) as painter:
+            painter.drawImage(0, 0, as_image(pixels, self.devicePixelRatioF()))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            corners = QPainterPath()
+            corners.addRect(QRectF(self.rect()).adjusted(-1, -1, 1, 1))
+            corners.addRoundedRect(QRectF(self.rect()), _RADIUS, _RADIUS)
+            painter.fillPath(corners, QColor(colours().window))
+            if isinstance(self._source, SandboxModel) and (tether := self._source.world.tether()):
+                self._draw_tether(painter, *map(self._to_widget, tether))
+            HudPainter(painter, self.width(), self.height()).paint(self._hud)
+
+    def _draw_tether(self, painter: QPainter, held: QPointF, mouse: QPointF) -> None:
+        painter.setPen(QPen(QColor(colours().you), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.RoundCap))
+        painter.drawLine(held, mouse)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(QColor(colours().you))
+        painter.drawEllipse(held, 4, 4)
+        painter.drawEllipse(mouse, 6, 6)
+
+    def _to_widget(self, point: Point) -> QPointF:
+        assert self._frame is not None
+        return QPointF(*self._painter.to_pixels(self._frame.scene, self._size, point)) / self.devicePixelRatioF()
+
+    def _to_world(self, event: QMouseEvent) -> Point:
+        assert self._frame is not None
+        at = event.position() * self.devicePixelRatioF()
+        return self._painter.to_world(self._frame.scene, self._size, (at.x(), at.y()))
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if isinstance(self._source, SandboxModel):
+            world = self._source.world
+            (world.drop if event.button() == Qt.MouseButton.RightButton else world.grab)(*self._to_world(event))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if isinstance(self._source, SandboxModel):
+            self._source.world.drag(*self._to_world(event))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if isinstance(self._source, SandboxModel) and event.button() != Qt.MouseButton.RightButton:
+            self._source.world.release()
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        self.lost_keyboard.emit()

@@ -1,0 +1,1 @@
+"""Controls, forms, dialogs and the theme."""

@@ -1,0 +1,114 @@
+"""Dialogs. None runs an event loop of its own: each returns at once, and calls back with the answer."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QPushButton, QWidget
+
+from upright.agents.support.disk import exists, file_name
+
+from .controls import button, label
+from .layout import Item, column, row
+
+MAX_LETTERS = 1500
+
+
+class Dialog(QDialog):
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    def answer(self, text: str, act: Callable[[], Any] | None = None, main: bool = False) -> QPushButton:
+        """A button that closes the dialog, and then acts."""
+
+        def press() -> None:
+            self.accept()
+            if act is not None:
+                act()
+
+        made = button(text, press, role="main" * main)
+        made.setDefault(main)
+        return made
+
+    def present(self, *items: Item) -> None:
+        self.setLayout(column(label(self.windowTitle(), "title", wrap=True), *items, spacing=12, margin=20))
+        self.setMinimumWidth(min(max(460, self.minimumSizeHint().width()), self.screen().availableSize().width()))
+        self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
+        self.open()
+
+
+def _words(text: str) -> QWidget:
+    words = label(text[:MAX_LETTERS], wrap=True)
+    words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    return words
+
+
+def tell(parent: QWidget, title: str, text: str) -> None:
+    dialog = Dialog(parent, title)
+    dialog.present(_words(text), row(None, dialog.answer("OK", main=True)))
+
+
+def ask(parent: QWidget, title: str, text: str, yes: str, act: Callable[[], Any], no: str = "Cancel") -> None:
+    dialog = Dialog(parent, title)
+    dialog.present(_words(text), row(None, dialog.answer(no), dialog.answer(yes, act, main=True)))
+
+
+def ask_text(
+    parent: QWidget, title: str, text: str, options: Sequence[str], yes: str, act: Callable[[str], Any]
+) -> None:
+    """A line to type, which starts as the first of `options`."""
+    dialog, field = Dialog(parent, title), QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
+    field.addItems(list(options))
+    field.setAccessibleName(title)
+    if len(options) < 2:
+        field.setStyleSheet("QComboBox::drop-down { width: 0; } QComboBox::down-arrow { image: none; }")
+    accept = dialog.answer(yes, lambda: act(field.currentText()), main=True)
+    dialog.present(_words(text), field, row(None, dialog.answer("Cancel"), accept))
+    field.setFocus(Qt.FocusReason.TabFocusReason)
+
+
+def _file_dialog(parent: QWidget, title: str, folder: Path | None, act: Callable[[Path], Any]) -> QFileDialog:
+    documents = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation)
+    dialog = QFileDialog(parent, title, str(folder if folder and exists(folder) else documents))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.fileSelected.connect(lambda name: act(Path(name)))
+    return dialog
+
+
+def choose_file(parent: QWidget, title: str, kinds: str, act: Callable[[Path], Any]) -> None:
+    dialog = _file_dialog(parent, title, None, act)
+    dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.setNameFilters([kinds, "All files (*)"])
+    dialog.open()
+
+
+def choose_folder(parent: QWidget, title: str, act: Callable[[Path], Any], start: Path | None = None) -> None:
+    dialog = _file_dialog(parent, title, start, act)
+    dialog.setFileMode(QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    dialog.open()
+
+
+def choose_target(parent: QWidget, title: str, name: str, kinds: Mapping[str, str], act: Callable[[Path], Any]) -> None:
+    """Where to save. `kinds` maps each suffix to what it is called."""
+    filters = {f"{kind} (*{suffix})": suffix for suffix, kind in kinds.items()}
+
+    def save(path: Path) -> None:
+        if path.suffix.lower() in kinds:
+            act(path)
+        elif path.suffix:
+            tell(parent, "Nothing was saved", f"The name has to end in {' or '.join(kinds)}.")
+        elif exists(path := path.with_name(path.name + filters.get(dialog.selectedNameFilter(), first))):
+            # The system's dialog asked only about the name as it was typed.
+            ask(parent, "Replace the file?", f"{path.name} already exists.", "Replace it", lambda: act(path))
+        else:
+            act(path)
+
+    dialog, first = _file_dialog(parent, title, None, save), next(iter(kinds))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(list(filters))
+    dialog.selectFile(file_name(name).replace(".", "-") + first)
+    dialog.open()

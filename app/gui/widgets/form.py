@@ -1,0 +1,189 @@
+"""A form made from a declaration of settings."""
+
+from bisect import bisect_left
+from collections.abc import Collection
+from typing import Any
+
+from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from upright.sim.core.errors import UserError
+from upright.sim.core.settings import Declared, Settings
+
+from .controls import Choice, Slider, checkbox, label, tip
+from .layout import column, holder, row
+
+_WIDEST_SLIDER = 2000  # a linear slider over a wider range could not be aimed
+
+
+def spell(value: Any) -> str:
+    """A value as the user's locale writes it."""
+    if type(value) is int and value >= 10_000:
+        return QLocale().toString(value)
+    if isinstance(value, tuple):
+        return ",".join(map(str, value))
+    return f"{value:.12g}".replace(".", QLocale().decimalPoint()) if isinstance(value, float) else str(value)
+
+
+def read(text: str, kind: type) -> Any:
+    """Typed text as `Settings` takes it. A point is always understood, and so is a comma where the locale uses one."""
+    locale, text = QLocale(), text.strip()
+    if kind is int:  # 100,000 or 100.000 or 100 000
+        number, understood = locale.toLongLong(text.replace(" ", locale.groupSeparator()))
+        return number if understood else text.replace(locale.decimalPoint(), ".")
+    return text.replace(locale.decimalPoint(), ".") if kind is float else text
+
+
+def _value_at(d: Declared, share: float) -> float:
+    """A round value, `share` of the way along a slider. Where the usual values are small, they get more room."""
+    low, high = d.low or 0, d.high or 0
+    if d.log and low > 0:
+        value = float(f"{low * (high / low) ** share:.2g}")
+    elif d.default - low < (high - low) / 10:
+        value = float(f"{low + (high - low) * share**3:.2g}")
+    else:
+        value = float(f"{low + (high - low) * share:.3g}")
+    value = min(max(value, low), high)
+    return round(value) if d.kind is int else value
+
+
+class _Field(QWidget):
+    """`entered` carries a value still to be checked; `final` is false while a slider is being dragged."""
+
+    entered = Signal(object, bool)
+
+    def __init__(self, declared: Declared) -> None:
+        super().__init__()
+        self.declared = d = declared
+        self.setToolTip(tip(f"{d.help}\nValues: {d.span}." + "\nIt can change during a run." * d.live))
+        name = label(d.label, "field")
+        name.setFixedWidth(106)
+        self.edit: QLineEdit | None = None
+        self.slider: Slider | None = None
+        if d.kind is bool:
+            self.box = checkbox(d.label, lambda on: self.entered.emit(on, True))
+            self.box.setMinimumHeight(20)
+            self.setLayout(row(self.box))
+        elif d.choices:
+            self.choice = Choice({one: one for one in d.choices}, d.help)
+            self.choice.chosen.connect(lambda key: self.entered.emit(key, True))
+            self.setLayout(row(name, self.choice, grow=self.choice, spacing=4))
+        else:
+            self.edit = edit = QLineEdit(maxLength=200, alignment=Qt.AlignmentFlag.AlignRight)
+            edit.setAccessibleName(d.label)
+            edit.setPlaceholderText("none" * (d.kind is tuple))
+            edit.editingFinished.connect(self.commit)
+            self.setLayout(row(name, *self._slider(d, edit), edit, spacing=4))
+
+    def _slider(self, d: Declared, edit: QLineEdit) -> list[Slider]:
+        if d.low is None or d.high is None or not ((d.log and d.low > 0) or d.high - d.low <= _WIDEST_SLIDER):
+            return []
+        self.slider = slider = Slider(d.label)
+        slider.moved.connect(lambda: self._slide(not slider.isSliderDown()))
+        slider.sliderReleased.connect(lambda: self._slide(True))
+        edit.setFixedWidth(58)
+        return [slider]
+
+    def _slide(self, final: bool) -> None:
+        assert self.slider is not None
+        self.entered.emit(_value_at(self.declared, self.slider.sliderPosition() / self.slider.maximum()), final)
+
+    def commit(self) -> None:
+        if self.edit is not None and self.edit.isModified():
+            self.entered.emit(read(self.edit.text(), self.declared.kind), True)
+
+    def display(self, value: Any, move_slider: bool = True) -> None:
+        self.mark(False)
+        if self.edit is not None:
+            self.edit.setText(spell(value))
+        elif self.declared.choices:
+            self.choice.set(value)
+        else:
+            self.box.setChecked(value)
+        if self.slider is not None and move_slider:
+            steps = self.slider.maximum()
+            self.slider.setValue(bisect_left(range(steps), value, key=lambda n: _value_at(self.declared, n / steps)))
+
+    def mark(self, wrong: bool) -> None:
+        if self.edit is not None and bool(self.edit.property("wrong")) != wrong:
+            self.edit.setProperty("wrong", wrong)
+            self.edit.style().polish(self.edit)
+
+
+class SettingsForm(QWidget):
+    """`values` is always valid. `moved` names any change, and `changed` one that the user has finished with."""
+
+    changed = Signal(str)
+    moved = Signal(str)
+
+    def __init__(self, values: Settings | None = None, only: Collection[str] | None = None) -> None:
+        super().__init__()
+        self.fields: dict[str, _Field] = {}
+        self.values: Any = None
+        self._unfolded = self._locked = False
+        self._only: Collection[str] | None = None
+        self._problems: dict[str, str] = {}
+        self._complaint = label(role="bad", wrap=True)
+        self._rows = column(spacing=3)
+        self.setLayout(column(holder(self._rows), self._complaint, spacing=3))
+        self._complaint.hide()
+        if values is not None:
+            self.load(values, only)
+
+    def load(self, values: Settings, only: Collection[str] | None = None) -> None:
+        if type(values) is not type(self.values) or only != self._only:
+            for field in self.fields.values():
+                field.blockSignals(True)
+                field.hide()
+                field.deleteLater()
+            self.fields = {d.name: _Field(d) for d in values.declared() if only is None or d.name in only}
+            for name, field in self.fields.items():
+                field.entered.connect(lambda value, final, name=name: self._enter(name, value, final))
+                self._rows.addWidget(field)
+        self.values, self._only, self._problems = values, only, {}
+        for name, field in self.fields.items():
+            field.display(getattr(values, name))
+        self._arrange()
+
+    def unfold(self, unfolded: bool) -> None:
+        self._unfolded = unfolded
+        self._arrange()
+
+    def lock(self, locked: bool) -> None:
+        """During a run, leave only the settings that may change."""
+        self._locked = locked
+        self._arrange()
+
+    def commit(self) -> None:
+        for field in list(self.fields.values()):
+            field.commit()
+
+    def checked(self) -> Any:
+        """The values, with whatever is still being typed. Raises `UserError` if a field is wrong."""
+        self.commit()
+        if self._problems:
+            raise UserError(next(iter(self._problems.values())))
+        return self.values
+
+    def _arrange(self) -> None:
+        for name, field in self.fields.items():
+            field.setVisible(self._unfolded or field.declared.main or name in self._problems)
+            field.setEnabled(field.declared.live or not self._locked)
+        self._complaint.setText("\n".join(self._problems.values()))
+        self._complaint.setVisible(bool(self._problems))
+
+    def _enter(self, name: str, value: Any, final: bool) -> None:
+        field = self.fields[name]
+        try:
+            self.values = self.values.replace(**{name: value})
+        except UserError as error:
+            self._problems[name] = str(error)
+            field.mark(True)
+            self._arrange()
+            return
+        if self._problems.pop(name, None):
+            self._arrange()
+        field.display(getattr(self.values, name), move_slider=field.edit is not None and field.edit.isModified())
+        self.moved.emit(name)
+        if final:
+            self.changed.emit(name)

@@ -1,0 +1,109 @@
+"""The numbers behind "inside the agent"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from upright.agents.networks.functions import Average, Layers
+from upright.agents.policies.policy import Policy
+from upright.app.model.stage.timeline import Timeline
+from upright.sim.core.arrays import Array
+from upright.sim.core.task import Task
+
+MAP_SIDE = 44
+MAX_LIVE_WEIGHTS = 150_000  # beyond this a whole map would stall the stage
+MAX_TRACE = 120  # points
+
+
+@dataclass(frozen=True)
+class AgentState:
+    """An agent at one moment. `trail` ends with the present observation."""
+
+    policy: Policy
+    task: Task
+    trail: Sequence[Array]
+    timeline: Timeline | None = None
+
+    @classmethod
+    def flying(cls, policy: Policy | None, timeline: Timeline | None) -> "AgentState | None":
+        if policy is None or timeline is None:
+            return None
+        return cls(
+            policy,
+            timeline.episode.task,
+            timeline.observations[max(0, timeline.now - 120) : timeline.now + 1],
+            timeline,
+        )
+
+
+class Bars(NamedTuple):
+    """Each action's bar runs from `zero` to its end, on a track from 0 to 1."""
+
+    title: str
+    zero: float
+    ends: Array
+    figures: list[str]
+
+
+def told_apart(values: Array) -> list[str]:
+    """With up to three decimals: as many as it takes for the two largest to read differently."""
+    ranked = np.sort(values)[-2:]
+    decimals = next((n for n in (1, 2) if f"{ranked[0]:z.{n}f}" != f"{ranked[-1]:z.{n}f}"), 3 if np.ptp(ranked) else 1)
+    return [f"{value:z.{decimals}f}" for value in values]
+
+
+def bars(agent: AgentState) -> Bars:
+    """Lengths are in proportion to the values, so that two which are nearly equal look it."""
+    policy, obs = agent.policy, agent.trail[-1]
+    if policy.kind == "logits":
+        probs = policy.probabilities(obs)
+        return Bars("Chance of each action", 0.0, probs, [f"{p:.0%}" for p in probs])
+    values = policy.scores(obs) / (policy.reward_scale if policy.kind == "q" else 1)
+    low, high = min(float(values.min()), 0), max(float(values.max()), 0)
+    title, span = "Q-value of each action" if policy.kind == "q" else "Score of each action", (high - low) or 1
+    return Bars(title, -low / span, (values - low) / span, told_apart(values))
+
+
+def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array, bool] | None:
+    """Steps so far, the value expected at each, the discounted return that followed, and whether that is final.
+
+    Until an episode has truly ended, the part still to come is the agent's present estimate.
+    """
+    now = timeline.now
+    steps = np.unique(np.linspace(0, now, MAX_TRACE).astype(int))
+    expected = policy.values(np.array([timeline.observations[step] for step in steps]))
+    if expected is None:
+        return None
+    final = timeline.over and bool(timeline.episode.physics.terminated[0])
+    followed, rewards = [0.0 if final else float(expected[-1])], timeline.episode.rewards
+    for step in range(now - 1, -1, -1):
+        followed.append(rewards[step] + policy.gamma * followed[-1])
+    return steps, expected, np.array(followed[::-1])[steps], final
+
+
+def axis_range(task: Task, index: int) -> tuple[float, float]:
+    variable = task.observation_space.variables[index]
+    return variable.centre - variable.spread, variable.centre + variable.spread
+
+
+def too_large(policy: Policy) -> bool:
+    network = drawn_network(policy)
+    return network is not None and len(network.weights) > MAX_LIVE_WEIGHTS
+
+
+def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | None:
+    """The chosen action, or the value, over two variables while the others stay as they are. Row 0 is the top."""
+    grid = np.tile(agent.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
+    grid[:, :, across] = np.linspace(*axis_range(agent.task, across), MAP_SIDE)
+    grid[:, :, up] = np.linspace(*axis_range(agent.task, up), MAP_SIDE)[::-1, None]
+    flat = grid.reshape(MAP_SIDE**2, -1)
+    found = agent.policy.values(flat) if values else agent.policy.probabilities(flat)
+    return None if found is None else found.reshape(MAP_SIDE, MAP_SIDE, *found.shape[1:])
+
+
+def drawn_network(policy: Policy) -> Layers | None:
+    """The layers to draw; of two estimators, the first."""
+    actor = policy.actor.parts[0] if isinstance(policy.actor, Average) else policy.actor
+    return actor if isinstance(actor, Layers) else None

@@ -1,0 +1,1 @@
+"""What is on a stage, and who flies it."""

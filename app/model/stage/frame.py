@@ -1,0 +1,52 @@
+"""What a stage asks of whatever is on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Protocol
+
+from upright.sim.core.controls import Hints
+from upright.sim.core.scene import Scene
+from upright.sim.core.task import Task
+
+Who = Literal["agent", "you"]
+Mood = Literal["good", "bad", "plain"]
+
+
+@dataclass(frozen=True)
+class Hud:
+    """The words over the stage."""
+
+    score: str = ""
+    detail: str = ""
+    badge: str = ""
+    banner: str = ""
+    mood: Mood = "plain"
+    card: tuple[tuple[str, ...], ...] = ()  # a table under the banner; its first row is the heading
+    hints: Hints = ()
+    coach: tuple[str, str] | None = None  # a key, and the action's name
+
+
+class Ghost(NamedTuple):
+    """Another flight, drawn faintly, and the part that it plays."""
+
+    scene: Scene
+    role: Literal["agent", "you", "candidate", "elite"]
+
+
+class Frame(NamedTuple):
+    scene: Scene
+    pilot: Who
+    ghosts: Sequence[Ghost] = ()
+    moment: tuple[int, list[int]] | None = None  # the seed and actions, for an environment that draws itself
+
+
+class FrameSource(Protocol):
+    task: Task
+    cuts: int  # counts the jumps after which old smoke must not linger
+
+    def advance(self, seconds: float) -> float:
+        """Let real time pass, and return the simulated time that did."""
+
+    def frame(self) -> Frame | None: ...
+
+    def hud(self) -> Hud: ...

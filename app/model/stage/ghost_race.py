@@ -1,0 +1,38 @@
+"""The player against an agent's ghost, over several equal starts."""
+
+from dataclasses import replace
+
+from .frame import Hud, Mood
+from .timeline import Timeline
+
+RACE_STARTS = 5
+
+
+class GhostRace:
+    def __init__(self) -> None:
+        self.results: list[tuple[float, float, bool]] = []  # per start: your score, the agent's, and if you had help
+        self.heat: Timeline | None = None  # the start in hand; a rewound one is only practice
+
+    @property
+    def over(self) -> bool:
+        return len(self.results) == RACE_STARTS
+
+    def score_heat(self) -> None:
+        """Giving up a start keeps its score so far."""
+        if (heat := self.heat) is not None and heat.length and heat.ghost is not None:
+            self.results.append((heat.episode.score, heat.ghost.episode.score, heat.assisted))
+            self.heat = None
+
+    def standing(self, timeline: Timeline) -> str:
+        start, ghost = len(self.results) + (self.heat is not None), None if timeline.rewound else timeline.ghost
+        rival = f" · agent {ghost.scores[min(timeline.now, ghost.length)]:z.0f}" if ghost else ""
+        return f"start {start} of {RACE_STARTS}{rival}"
+
+    def with_card(self, hud: Hud) -> Hud:
+        yours, theirs = (sum(result[side] for result in self.results) for side in (0, 1))
+        numbered = enumerate(self.results, 1)
+        rows = [(f"{n}" + " (coached)" * aided, f"{a:z.0f}", f"{b:z.0f}") for n, (a, b, aided) in numbered]
+        card = ("Start", "You", "Agent"), *rows, ("Total", f"{yours:z.0f}", f"{theirs:z.0f}")
+        banner = "You win the race" if yours > theirs else "A dead heat" if yours == theirs else "The agent wins"
+        mood: Mood = "good" if yours >= theirs else "plain"
+        return replace(hud, banner=banner, mood=mood, card=card, hints=(("Space", "race again"),))

@@ -1,0 +1,95 @@
+"""Playing by hand: alone, with a coach, or in a race against an agent's ghost."""
+
+from dataclasses import replace
+
+from upright.agents.policies.policy import Policy
+from upright.app.model.warm_up import ready
+from upright.sim.core.controls import Hints
+from upright.sim.core.task import Task
+
+from .frame import Hud
+from .ghost_race import GhostRace
+from .keyboard import Keyboard
+from .playback import Playback
+from .timeline import Timeline
+
+
+def advice(coach: Policy, timeline: Timeline) -> tuple[str, str]:
+    """The key that the coach would press next, and its action's name."""
+    task, action = timeline.episode.task, coach.act(timeline.observations[min(timeline.now + 1, timeline.length)])
+    return task.controls.key_for(action), task.action_space.names[action]
+
+
+class HandPlay(Playback):
+    def __init__(self, task: Task, keys: Keyboard) -> None:
+        super().__init__(task, keys)
+        self.pilot.you = self.clock.waiting = True
+        self.rival: Policy | None = None  # coaches, and races
+        self.coaching = False
+        self.best: float | None = None
+        self.race: GhostRace | None = None
+
+    def start_race(self) -> None:
+        self.race = GhostRace()
+        self.new_start()
+
+    def end_race(self) -> None:
+        self.race = None
+        self.new_start()
+
+    def new_start(self, seed: int | None = None) -> None:
+        if self.race is not None and self.race.over:
+            self.race = GhostRace()
+        elif self.race is not None:
+            self.race.score_heat()
+            if self.race.over:
+                return
+        super().new_start(seed)
+
+    def toggle_pilot(self) -> None:
+        """There is no agent to hand over to, so the same key goes on to the next attempt, or pauses."""
+        if self.timeline is not None and (self.timeline.over or (self.race and self.race.over)):
+            self.new_start()
+        else:
+            self.hold(not self.clock.waiting)
+
+    def _begin(self) -> Timeline | None:
+        if not ready(self.task, self.rival):
+            return None
+        timeline = super()._begin()
+        if timeline is not None and self.race is not None and self.rival is not None:
+            timeline.ghost = Timeline(self.task, timeline.episode.seed).finish_with(self.rival)
+            self.race.heat = timeline
+        return timeline
+
+    def _next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+        timeline.assisted |= self.coaching and self.rival is not None
+        return super()._next_move(timeline)
+
+    def _ended(self, timeline: Timeline) -> None:
+        if self.race is not None and timeline is self.race.heat:
+            self.race.score_heat()
+        super()._ended(timeline)
+
+    def hud(self) -> Hud:
+        hud, timeline = super().hud(), self.timeline
+        if timeline is None:
+            return hud
+        hud = replace(hud, detail=self._detail(timeline), hints=self._hints(timeline))
+        if self.race is not None and self.race.over:
+            return self.race.with_card(hud)
+        if self.coaching and self.rival is not None and not timeline.over:
+            return replace(hud, coach=advice(self.rival, timeline))
+        return hud
+
+    def _detail(self, timeline: Timeline) -> str:
+        if self.race is not None:
+            return self.race.standing(timeline)
+        if timeline.rewound or timeline.assisted:
+            return "rewound: does not rank" if timeline.rewound else "coached: does not rank"
+        return "" if self.best is None else f"best {self.best:z.0f}"
+
+    def _hints(self, timeline: Timeline) -> Hints:
+        if timeline.over:
+            return ("Space", "next start" if self.race is not None else "try again"), ("Backspace", "rewind")
+        return self.task.controls.hints if self.clock.stopped else ()

@@ -1,0 +1,33 @@
+"""Who takes the next step: the player, a training episode that is being mirrored, or a policy."""
+
+from dataclasses import dataclass
+
+from upright.agents.policies.policy import Policy
+
+from .keyboard import Keyboard
+from .timeline import Timeline
+
+
+@dataclass
+class Pilot:
+    keys: Keyboard
+    policy: Policy | None = None
+    you: bool = False
+    mirrored: list[int] | None = None  # the actions so far of a real training episode
+
+    @property
+    def plays_policy(self) -> bool:
+        return self.policy is not None and not self.you and self.mirrored is None
+
+    def next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+        """The action and whether it is the player's, or None if there is none yet."""
+        if self.you:
+            timeline.assisted |= self.policy is not None
+            return self.keys.action(timeline.episode.task, timeline.length), True
+        if self.mirrored is not None and not timeline.touched:
+            return (self.mirrored[timeline.length], False) if timeline.length < len(self.mirrored) else None
+        return None if self.policy is None else (self.policy.act(timeline.observations[-1]), False)
+
+    def haste(self, timeline: Timeline) -> float:
+        """How much faster to go, so as to keep up with a run."""
+        return 1 if self.mirrored is None or self.you else 1 + max(0, len(self.mirrored) - timeline.cursor - 3) / 10

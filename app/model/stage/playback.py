@@ -1,0 +1,182 @@
+"""A stage's episodes, one after another: it joins a pilot, a clock and a timeline, and takes the user's commands."""
+
+import random
+from collections import deque
+
+from upright.agents.policies.policy import Policy
+from upright.app.model.warm_up import ready
+from upright.sim.core.task import Task
+
+from .clock import Clock
+from .frame import Frame, Hud
+from .keyboard import Keyboard
+from .pilot import Pilot
+from .population_view import PopulationView
+from .scorebook import Scorebook
+from .stage_view import frame_of, hud_of
+from .timeline import Timeline
+
+REST_SECONDS = 1.4  # between an agent's episodes
+REWIND_SECONDS = 1.5  # of the task's own time
+
+
+class Playback:
+    def __init__(self, task: Task, keys: Keyboard, policy: Policy | None = None) -> None:
+        self.task, self.pilot, self.clock, self.scorebook = task, Pilot(keys, policy), Clock(), Scorebook()
+        self.timeline: Timeline | None = None  # None until the physics is ready
+        self.idle_words = ""  # the banner while there is nobody to fly
+        self.caption = ""
+        self.restarts = self.show_population = True
+        self.cuts = 0
+        self.sounds: deque[str] = deque(maxlen=4)
+        self._seed = random.randrange(2**31)
+        self._population: PopulationView | None = None
+
+    # What the user can do.
+
+    def new_start(self, seed: int | None = None) -> None:
+        self._seed = random.randrange(2**31) if seed is None else seed
+        self.show(None)
+        self._begin()
+
+    def start_again(self) -> None:
+        """The same start, for another policy."""
+        self.scorebook.agent_scores.clear()
+        self.new_start(self._seed)
+
+    def show(self, timeline: Timeline | None) -> None:
+        """Put another episode on the stage. One that the player had a hand in is kept, finished or not."""
+        self.record()
+        self.timeline, self.pilot.mirrored, self._population = timeline, None, None
+        self._set_clock(waiting=self.pilot.you)
+        self.cuts += 1
+
+    def toggle_pilot(self) -> None:
+        """Take the controls at the moment on screen, or hand them back."""
+        pilot = self.pilot
+        if self.timeline is None or (pilot.you and pilot.policy is None):
+            return
+        pilot.you = not pilot.you
+        if pilot.you and self.timeline.over:
+            self.rewind()
+        elif pilot.you:
+            self._branch_here(self.timeline)
+        self._set_clock(waiting=pilot.you)
+
+    def scrub(self, step: float) -> None:
+        if self.timeline is not None:
+            self.timeline.seek(step)
+            self._set_clock(waiting=self.pilot.you, paused=not self.pilot.you)
+            self.cuts += 1
+
+    def rewind(self) -> None:
+        """Go back to a little before now, which after a crash is just in time to save it."""
+        if self.timeline is not None:
+            self.scrub(max(0, self.timeline.now - round(REWIND_SECONDS / self.task.step_seconds)))
+
+    def single_step(self) -> None:
+        if self.timeline is not None and not self.pilot.you:
+            self.clock.paused = True
+            self._fly(self.timeline, self.timeline.now + 1 - self.timeline.cursor)
+
+    def hold(self, held: bool) -> None:
+        """Stop the player's clock, or start it without waiting for a key."""
+        self._set_clock(waiting=held)
+        if not held and self.timeline is not None and not self.timeline.over:
+            self._branch_here(self.timeline)
+
+    def let_go(self) -> None:
+        """The window lost the keyboard: the player's flight waits for them."""
+        self.pilot.keys.release_all()
+        self.clock.waiting = self.pilot.you
+
+    def follow(self, live: tuple[int, list[int]] | None) -> None:
+        """Mirror a real training episode, or with None go back to playing the policy."""
+        timeline = self.timeline
+        if live is None:
+            self.pilot.mirrored = None
+        elif timeline and not (self.pilot.you or self.clock.paused or (timeline.assisted and not timeline.over)):
+            seed, actions = live
+            if timeline.episode.seed != seed or timeline.episode.actions != actions[: timeline.length]:
+                self.show(timeline := Timeline(self.task, seed, actions[:-1]))
+                timeline.cursor = timeline.length
+            self.pilot.mirrored = actions
+
+    def record(self) -> None:
+        if self.timeline is not None:
+            self.scorebook.record(self.timeline, self.clock.level, greedy=self.pilot.mirrored is None)
+
+    # Time.
+
+    def advance(self, seconds: float) -> float:
+        timeline, pilot, clock = self.timeline or self._begin(), self.pilot, self.clock
+        if timeline is None:
+            return 0.0
+        if pilot.you and clock.stopped and pilot.keys.touched and not timeline.over:
+            clock.waiting = clock.paused = False
+            timeline = self._branch_here(timeline)
+        if clock.paused or (clock.waiting and not timeline.over):
+            return 0.0
+        if timeline.over:
+            timeline.linger(seconds)
+            if timeline.since_end > REST_SECONDS / min(clock.speed, 2) and self.restarts and pilot.plays_policy:
+                self.new_start()
+            return seconds
+        seconds *= clock.rate(self.task, pilot.you) * pilot.haste(timeline)
+        self._fly(timeline, seconds / self.task.step_seconds)
+        return seconds
+
+    def _set_clock(self, waiting: bool, paused: bool = False) -> None:
+        self.clock.waiting, self.clock.paused = waiting, paused
+        self.pilot.keys.forget_taps()
+
+    def _begin(self) -> Timeline | None:
+        if ready(self.task, policy := self.pilot.policy):
+            self.timeline = Timeline(self.task, self._seed)
+            if policy is not None and policy.population and self.show_population and not self.task.external:
+                self._population = PopulationView(policy, self.task, self._seed)
+        return self.timeline
+
+    def _branch_here(self, timeline: Timeline) -> Timeline:
+        """The player cannot fly through steps that have already happened: those become a ghost."""
+        if timeline.cursor > timeline.length - 1 and not timeline.recorded:
+            return timeline
+        if not (timeline.episode.done or timeline.touched) and self.pilot.policy and self.pilot.mirrored is None:
+            timeline.finish_with(self.pilot.policy).recorded = True
+        self.record()
+        self.timeline, self.pilot.mirrored = timeline.branch(timeline.now), None
+        return self.timeline
+
+    def _fly(self, timeline: Timeline, steps: float) -> None:
+        before, was_over = timeline.scenes[timeline.now], timeline.over
+        timeline.advance(steps, lambda: self._next_move(timeline))
+        self.sounds.extend(timeline.scenes[timeline.now].sounds_since(before))
+        if timeline.over and not was_over:
+            self.sounds.extend(["success"] * bool(timeline.episode.ending()[0]) + ["crash"] * timeline.episode.failed)
+            self._ended(timeline)
+
+    def _next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+        return self.pilot.next_move(timeline)
+
+    def _ended(self, timeline: Timeline) -> None:
+        self.record()
+
+    # What there is to see and hear.
+
+    @property
+    def steady_sound(self) -> str | None:
+        timeline = self.timeline
+        return None if timeline is None or timeline.over or self.clock.stopped else timeline.scene().steady_sound
+
+    def frame(self) -> Frame | None:
+        if self.timeline is None:
+            return None
+        shown = self._population if self.show_population and not self.pilot.you else None
+        return frame_of(self.timeline, self.pilot, shown.at(self.timeline.now) if shown else ())
+
+    def hud(self) -> Hud:
+        if self.timeline is None:
+            return Hud(banner="Preparing…")
+        if not (self.pilot.you or self.pilot.policy or self.timeline.length):
+            return Hud(banner=self.idle_words)
+        return hud_of(self.timeline, self.pilot, self.clock, self.caption or self.scorebook.summary)

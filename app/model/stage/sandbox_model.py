@@ -1,0 +1,49 @@
+"""The sandbox on a stage: an agent fights back while the user meddles. Nothing here is scored or learnt from."""
+
+import random
+from collections import deque
+
+from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+
+from .frame import Frame, Hud
+
+RESTART_SECONDS = 3.0  # after a fall, unless the user is still holding something
+
+
+class SandboxModel:
+    def __init__(self, policy: Policy) -> None:
+        if policy.task.sandbox is None:
+            raise UserError(f"{policy.task.title} has no sandbox.")
+        world = policy.task.sandbox(policy.task, random.randrange(2**31))
+        self.world, self.policy, self.task = world, policy, policy.task
+        self.cuts = 0
+        self.trail: deque[Array] = deque([world.obs], maxlen=150)
+        self._owed = self._fallen_for = 0.0
+        self._before = world.scene()
+
+    def restart(self) -> None:
+        self.world.restart()
+        self._fallen_for, self._before = 0.0, self.world.scene()
+        self.trail = deque([self.world.obs], maxlen=150)
+        self.cuts += 1
+
+    def advance(self, seconds: float) -> float:
+        self._owed += seconds / self.task.step_seconds
+        while self._owed >= 1:
+            self._owed -= 1
+            self._before = self.world.scene()
+            self.world.step(self.policy.act(self.world.obs))
+            if not self.world.fallen:
+                self.trail.append(self.world.obs)
+        self._fallen_for = self._fallen_for + seconds if self.world.fallen and not self.world.tether() else 0.0
+        if self._fallen_for > RESTART_SECONDS:
+            self.restart()
+        return seconds
+
+    def frame(self) -> Frame:
+        return Frame(self.world.scene().blended(self._before, self._owed), "agent")
+
+    def hud(self) -> Hud:
+        return Hud(detail="sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))

@@ -1,0 +1,30 @@
+"""Where finished and abandoned episodes are counted."""
+
+from collections import deque
+from collections.abc import Callable
+
+from upright.agents.files.replay import Replay
+
+from .timeline import Timeline
+
+
+class Scorebook:
+    def __init__(self) -> None:
+        self.agent_scores: deque[float] = deque(maxlen=100)
+        self.on_replay: Callable[[Replay], None] = lambda _: None
+
+    def record(self, timeline: Timeline, level: str, greedy: bool) -> None:
+        """Count an episode once: as a replay if the player touched it, or else as a score if it was `greedy`."""
+        if timeline.recorded:
+            return
+        if timeline.touched:
+            timeline.recorded = True
+            self.on_replay(timeline.replay(level))
+        elif timeline.episode.done and greedy:
+            timeline.recorded = True
+            self.agent_scores.append(timeline.episode.score)
+
+    @property
+    def summary(self) -> str:
+        scores = self.agent_scores
+        return f"agent's mean {sum(scores) / len(scores):z.0f} over {len(scores)}" if scores else ""

@@ -1,0 +1,42 @@
+"""What there is to see of an episode: its frame, with any ghost, and the words over it."""
+
+from collections.abc import Sequence
+
+from upright.sim.core.controls import Hints
+
+from .clock import Clock
+from .frame import Frame, Ghost, Hud, Mood
+from .pilot import Pilot
+from .timeline import Timeline
+
+_MOODS: dict[bool | None, Mood] = {True: "good", False: "bad", None: "plain"}
+
+
+def frame_of(timeline: Timeline, pilot: Pilot, population: Sequence[Ghost]) -> Frame:
+    episode, ghosts = timeline.episode, list(population)
+    if ghost := timeline.ghost:
+        moment = timeline.cursor + timeline.since_end / episode.task.step_seconds
+        ghosts.append(Ghost(ghost.scene_at(moment), "you" if ghost.touched else "agent"))
+    replayed = timeline.length > 0 and not pilot.policy and timeline.yours[min(timeline.now, timeline.length - 1)]
+    drawn = (episode.seed, episode.actions[: timeline.now]) if episode.task.external else None
+    return Frame(timeline.scene(), "you" if pilot.you or replayed else "agent", ghosts, drawn)
+
+
+def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
+    score, hints = f"{timeline.scores[timeline.now]:z.0f}", _hints(timeline, pilot, clock)
+    badge = "YOU" if pilot.you else "AGENT" if pilot.policy else "REPLAY"
+    if timeline.over:
+        well, why = timeline.episode.ending()
+        return Hud(score, detail, badge, why, _MOODS[well], hints=hints)
+    banner = "Paused" if clock.paused and pilot.you else "Press a key to start" if clock.waiting else ""
+    return Hud(score, detail, badge, banner, hints=hints)
+
+
+def _hints(timeline: Timeline, pilot: Pilot, clock: Clock) -> Hints:
+    if not pilot.you:
+        failed = timeline.over and timeline.episode.ending()[0] is False
+        return (("Space", "rewind and try to save it" if failed else "take over"),)
+    back: Hints = (("Space", "hand back"),) if pilot.policy else ()
+    if timeline.over:
+        return ("Backspace", "rewind"), ("N", "new start"), *back
+    return (*timeline.episode.task.controls.hints, *back) if clock.stopped else back

@@ -1,0 +1,112 @@
+"""One episode on a stage: what has happened in it, who flew each step, and which moment is on screen."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from upright.agents.files.replay import Replay
+from upright.agents.policies.policy import Policy
+from upright.sim.core.episode import Episode
+from upright.sim.core.scene import Scene
+from upright.sim.core.task import Task
+from upright.sim.core.wreck import Wreck
+
+
+class Timeline:
+    """`cursor` is the time on screen, in steps. It runs between steps, and may be moved back over past ones."""
+
+    def __init__(self, task: Task, seed: int, actions: Iterable[int] = (), yours: Iterable[bool] = ()) -> None:
+        self.episode = Episode(task, seed)
+        self.scenes, self.observations, self.scores = [self.episode.scene()], [self.episode.obs], [0.0]
+        self.yours: list[bool] = []
+        self.cursor = 0.0
+        self.ghost: Timeline | None = None
+        self.rewound = self.assisted = False
+        self.recorded = False  # it came from a replay, or has been counted already
+        self.since_end = 0.0
+        self._wreck: Wreck | None = None
+        for action, mine in zip(actions, itertools.chain(yours, itertools.repeat(False)), strict=False):
+            self.step(action, mine)
+
+    @classmethod
+    def of_replay(cls, replay: Replay) -> "Timeline":
+        task = replay.episode().task
+        timeline = cls(task, replay.seed, replay.actions, map(replay.flown_by_player, range(len(replay.actions))))
+        timeline.recorded = True
+        return timeline
+
+    @property
+    def length(self) -> int:
+        return len(self.yours)
+
+    @property
+    def span(self) -> int:
+        """The steps that a timeline should have room for."""
+        return max(self.length, 1 if self.episode.done else min(self.episode.task.max_steps, 300))
+
+    @property
+    def now(self) -> int:
+        """The last whole step that the screen has reached."""
+        return int(self.cursor)
+
+    @property
+    def over(self) -> bool:
+        """Whether the screen has reached the episode's end."""
+        return self.episode.done and self.cursor >= self.length
+
+    @property
+    def touched(self) -> bool:
+        return any(self.yours)
+
+    def step(self, action: int, yours: bool) -> None:
+        self.episode.step(action)
+        self.yours.append(yours)
+        self.scenes.append(self.episode.scene())
+        self.observations.append(self.episode.obs)
+        self.scores.append(self.episode.score)
+
+    def finish_with(self, policy: Policy) -> "Timeline":
+        while not self.episode.done:
+            self.step(policy.act(self.observations[-1]), False)
+        return self
+
+    def advance(self, steps: float, pilot: Callable[[], tuple[int, bool] | None]) -> None:
+        """Move the cursor on. At the edge of the past the pilot gives the next (action, yours), or None to wait."""
+        target = self.cursor + steps
+        while target > self.length + 1e-9 and not self.episode.done and (move := pilot()) is not None:
+            self.step(*move)
+        self.cursor = min(target, self.length)
+
+    def linger(self, seconds: float) -> None:
+        """Time passes after the end, and pymunk plays out a failure."""
+        if self.since_end == 0:
+            self._wreck = self.episode.wreck()
+        self.since_end += max(seconds, 1e-9)
+        if self._wreck is not None and self.since_end < 20:
+            self._wreck.step(seconds)
+
+    def seek(self, step: float) -> None:
+        self.cursor, self.since_end, self._wreck = min(max(step, 0), self.length), 0.0, None
+
+    def scene_at(self, cursor: float) -> Scene:
+        cursor = min(cursor, self.length)
+        return self.scenes[math.ceil(cursor)].blended(self.scenes[int(cursor)], cursor % 1)
+
+    def scene(self) -> Scene:
+        return self.scene_at(self.cursor) if self._wreck is None else self._wreck.scene()
+
+    def branch(self, step: int) -> "Timeline":
+        """The same episode cut off at a step, to be flown differently, with this one as its ghost."""
+        episode, step = self.episode, min(step, self.length - self.episode.done)
+        branch = Timeline(episode.task, episode.seed, episode.actions[:step], self.yours[:step])
+        branch.cursor, branch.ghost, branch.rewound = step, self, True
+        return branch
+
+    def replay(self, level: str) -> Replay:
+        spans, at = [], 0
+        for mine, steps in itertools.groupby(self.yours):
+            start, at = at, at + len(list(steps))
+            spans += [(start, at)] * mine
+        details: dict[str, Any] = {"level": level, "assisted": self.assisted, "rewound": self.rewound}
+        return Replay.of(self.episode, yours=None if all(self.yours) else spans, **details)

@@ -1,0 +1,1 @@
+"""A run as the Train page sees it."""

@@ -1,0 +1,251 @@
+"""A run at work on another thread. The window sends it orders, and reads one latest `Progress`."""
+
+import contextlib
+import math
+import queue
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any, Literal
+
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import CannotWrite
+from upright.agents.training.config import RunConfig
+from upright.agents.training.run import DIVERGED, Run
+from upright.agents.training.run_folder import RunFolder, new_folder
+from upright.app.model.frame_gate import wait_for_gap
+from upright.sim.core.errors import UserError
+from upright.sim.core.worlds import Watched
+
+from .curves import Curves
+from .pace import watch_rate, watch_seconds_left
+
+REST_SECONDS = 0.01
+PUBLISH_SECONDS = 0.05
+State = Literal["running", "paused", "unsaved", "finished"]
+
+
+@dataclass(frozen=True)
+class Progress:
+    state: State
+    curves: Curves
+    policy: Policy
+    best: Policy
+    settings: Any  # as they are now
+    steps: int
+    share: float
+    solved: bool
+    verdict: str
+    steps_per_second: float
+    seconds_left: float
+    live: tuple[int, list[int]] | None = field(default=None)  # at step pace, the training episode to show
+
+
+class Trainer:
+    """`work` runs on the training thread; every other public method is for the window's."""
+
+    def __init__(self, open_folder: Callable[[], RunFolder], pace: str) -> None:
+        self.pace = pace
+        self.progress: Progress | None = None  # None while preparing
+        self.path: Path | None = None
+        self.done = False
+        self.saved = False  # the run is over, and all of it is in its folder
+        self.unsaved = ""  # why its last save failed, while the run waits for the user to decide
+        self.solving_speed = 0.0  # steps a second by the clock up to solving, if it went at full pace all the way
+        self.notices: deque[str] = deque()
+        self.errors: deque[Exception] = deque()
+        self._open = open_folder
+        self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
+        self._paused = self._stopping = self._leaving = self._discarded = False
+        self._busy_steps, self._busy_seconds = 0, 0.0
+        self._flat_out = pace == "full"
+        self._allowance, self._paced_at = 0.0, monotonic()
+        self._published_at = -math.inf
+        self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
+        self._live: tuple[int, list[int]] | None = None
+        self._watched: Watched | None = None
+
+    @classmethod
+    def new(cls, config: RunConfig, pace: str, start: Policy | None = None, tensorboard: bool = False) -> "Trainer":
+        return cls(lambda: RunFolder.create(Run(config, start), tensorboard=tensorboard), pace)
+
+    @classmethod
+    def resumed(cls, path: Path, pace: str) -> "Trainer":
+        """A run that had finished is given half as many steps again."""
+
+        def reopen() -> RunFolder:
+            folder = RunFolder.resume(path)
+            if folder.run.outcome:
+                folder.run.extend(max(1, folder.run.steps // 2))
+            return folder
+
+        return cls(reopen, pace)
+
+    @property
+    def paused(self) -> bool:
+        return self._paused
+
+    def pause(self, paused: bool = True) -> None:
+        self._paused = paused
+        self._orders.put(lambda folder: self._on_pause(folder, paused))
+
+    def change(self, name: str, value: Any) -> None:
+        self._orders.put(lambda folder: folder.run.change(name, value))
+
+    def save(self) -> None:
+        self._orders.put(RunFolder.save)
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._orders.put(lambda _: None)
+
+    def save_again(self, elsewhere: Path | None = None) -> None:
+        """After a failed last save: try once more, in the run's own folder or in a new one inside `elsewhere`."""
+        self.unsaved = ""
+        self._orders.put(lambda folder: folder.move_to(new_folder(folder.run, elsewhere)) if elsewhere else None)
+
+    def discard(self) -> None:
+        self._discarded = True
+        self.save_again()
+
+    def leave(self) -> None:
+        """The window is closing, so there is nobody to ask: stop, and save wherever that can be done."""
+        self._leaving = True
+        self.stop()
+
+    def work(self) -> None:
+        try:
+            with contextlib.closing(self._open()) as folder:
+                self.path = folder.path
+                if folder.notice:
+                    self._paused = True
+                    self.notices.append(folder.notice)
+                self._train(folder)
+        except Exception as error:  # the window reports it
+            self.errors.append(error)
+        self.done = True
+
+    def _train(self, folder: RunFolder) -> None:
+        try:
+            while not self._stopping and folder.run.outcome is None:
+                try:
+                    self._obey(folder, 0.0)
+                    self._publish(folder.run)
+                    if not self._stopping:
+                        self._obey(folder, None if self._paused else self._advance(folder))
+                except CannotWrite as error:  # a full disk: wait, so that the user can make room and go on
+                    self.errors.append(error)
+                    self._paused = True
+                    self._publish(folder.run, "paused")
+            self._save_at_last(folder)
+        except Exception as error:
+            with contextlib.suppress(Exception):  # the first error is the one to report
+                folder.save(error=error)
+            raise
+        finally:
+            self.path = folder.path
+            self._publish(folder.run, "finished")
+        if folder.run.outcome == "diverged":
+            raise UserError(DIVERGED)
+
+    def _save_at_last(self, folder: RunFolder) -> None:
+        """The run stays in hand until it is saved, or the user gives it up."""
+        wait: float | None = 0.0
+        while not self.saved:
+            try:
+                self._obey(folder, wait)
+                if self._discarded:
+                    return
+                folder.save(active=False)
+                self.saved = True
+            except CannotWrite as error:
+                if self._leaving:
+                    where = (
+                        "The run is lost." if not folder.rescue() else f"The run was saved in {folder.path} instead."
+                    )
+                    raise UserError(f"{error} {where}") from error
+                self._publish(folder.run, "unsaved")
+                self.unsaved, wait = str(error), None
+
+    def _obey(self, folder: RunFolder, wait: float | None) -> None:
+        """Carry out all orders, waiting up to `wait` seconds for the first."""
+        with contextlib.suppress(queue.Empty):
+            self._orders.get(timeout=wait)(folder)
+            while True:
+                self._orders.get_nowait()(folder)
+
+    def _on_pause(self, folder: RunFolder, paused: bool) -> None:
+        self._marks.clear()
+        self._paced_at = monotonic()
+        self._publish(folder.run, "paused" if paused else "running")  # answer first, and then save
+        if paused:
+            folder.save()
+
+    def _advance(self, folder: RunFolder) -> float:
+        """One slice, if the pace allows it. Returns how long to rest."""
+        run, now, pace = folder.run, monotonic(), self.pace
+        self._flat_out &= pace == "full"
+        elapsed, self._paced_at = min(now - self._paced_at, 0.1), now
+        if pace == "step":
+            self._allowance = min(self._allowance + elapsed / run.task.step_seconds, 2)
+            return self._single_step(folder) if self._allowance > 0 else run.task.step_seconds / 4
+        self._live = None
+        if pace == "full":
+            self._timed_slice(folder, math.inf)
+            return 0.0
+        rate = watch_rate(run)
+        self._allowance = min(self._allowance + elapsed * rate, max(rate / 4, 1))
+        if self._allowance <= 0:
+            return REST_SECONDS
+        self._allowance -= self._timed_slice(folder, self._allowance)
+        return 0.0
+
+    def _timed_slice(self, folder: RunFolder, steps: float) -> int:
+        """The clock includes evaluations, saves and the wait for the window. Returns the steps taken."""
+        run, began, before, solved = folder.run, monotonic(), folder.run.steps, folder.run.solved
+        folder.advance(wait_for_gap(), steps)
+        self._busy_steps += run.steps - before
+        self._busy_seconds += monotonic() - began
+        if run.solved and not solved and self._flat_out and self._busy_steps == run.steps:
+            self.solving_speed = self._top_speed
+        return run.steps - before
+
+    @property
+    def _top_speed(self) -> float:
+        return self._busy_steps / self._busy_seconds if self._busy_seconds else 0.0
+
+    def _single_step(self, folder: RunFolder) -> float:
+        """Step every world once, and note what the one on stage did. When its episode ends, leave time to see why."""
+        run, before = folder.run, folder.run.steps
+        watched = self._watched = run.learner.worlds.watch(self._watched)
+        folder.advance(wait_for_gap(), steps=1)
+        if run.steps > before:
+            ended = False
+            if watched is not None:
+                actions, ended = run.learner.worlds.after_one_step(watched)
+                self._live = watched.seed, actions
+            self._allowance -= 1 + ended * 0.8 / run.task.step_seconds
+            self._published_at = -math.inf
+        return 0.0
+
+    def _publish(self, run: Run, state: State | None = None) -> None:
+        now = monotonic()
+        if state is None and now - self._published_at < PUBLISH_SECONDS:
+            return
+        self._published_at = now
+        try:
+            policy = run.last()
+        except Exception:  # a plugin's own error, which the run has raised already or is about to
+            policy = run.last_good
+        self._marks.append((now, run.steps, run.progress))
+        then, steps, share = self._marks[0]
+        speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
+        left = watch_seconds_left(run, self._top_speed) if self.pace == "watch" else None
+        self.progress = Progress(
+            state or ("paused" if self._paused else "running"),
+            Curves.of(run), policy, run.best, run.learner.settings, run.steps, run.progress, run.solved,
+            "Diverged" if run.outcome == "diverged" else run.verdict,
+            speed, left or ((1 - run.progress) / gain if gain > 0 else math.inf), self._live,
+        )  # fmt: skip

@@ -1,0 +1,1 @@
+"""What any art is drawn with."""

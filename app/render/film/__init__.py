@@ -1,0 +1,1 @@
+"""Episodes and runs as GIF or MP4."""

@@ -1,0 +1,96 @@
+"""The carts' equations of motion, compiled.
+
+A state is [x, v, a1, w1] or [x, v, a1, w1, a2, w2]. A rig is [M, g, h1, m1, h2, m2]: the cart's mass, gravity, and each
+uniform rod's half length and mass. docs/tasks.md has the equations in print.
+"""
+
+from math import cos, sin
+
+from upright.sim.core.arrays import Array, kernel
+
+STEP = 0.02
+
+Triple = tuple[float, float, float]
+
+
+@kernel()
+def _side_by_side(rig: Array, force: float, a1: float, w1: float, a2: float, w2: float) -> Triple:
+    """The accelerations of the cart and of two rods hinged on it. One rod is the case m2 = 0."""
+    cart, g, h1, m1, h2, m2 = rig[0], rig[1], rig[2], rig[3], rig[4], rig[5]
+    s1, c1, s2, c2 = sin(a1), cos(a1), sin(a2), cos(a2)
+    pull = m1 * s1 * (h1 * w1 * w1 - 0.75 * g * c1) + m2 * s2 * (h2 * w2 * w2 - 0.75 * g * c2)
+    ax = (force + pull) / (cart + m1 * (1 - 0.75 * c1 * c1) + m2 * (1 - 0.75 * c2 * c2))
+    return ax, 0.75 * (g * s1 - ax * c1) / h1, 0.75 * (g * s2 - ax * c2) / h2
+
+
+@kernel()
+def _jointed(rig: Array, force: float, a1: float, w1: float, a2: float, w2: float) -> Triple:
+    """The accelerations of the cart and of a rod with another hinged on its tip."""
+    cart, g, h1, m1, h2, m2 = rig[0], rig[1], rig[2], rig[3], rig[4], rig[5]
+    k1, k2, k3 = (m1 + 2 * m2) * h1, m2 * h2, 2 * m2 * h1 * h2
+    s1, c1, s2, c2 = sin(a1), cos(a1), sin(a2), cos(a2)
+    sd, cd = s1 * c2 - c1 * s2, c1 * c2 + s1 * s2
+    # The symmetric mass matrix [[a, b, c], [b, d, e], [c, e, f]] and the forces (p, q, r), solved by cofactors.
+    a, b, c = cart + m1 + m2, k1 * c1, k2 * c2
+    d, e, f = (4 * m1 / 3 + 4 * m2) * h1 * h1, k3 * cd, 4 * m2 * h2 * h2 / 3
+    p = force + k1 * w1 * w1 * s1 + k2 * w2 * w2 * s2
+    q = k1 * g * s1 - k3 * w2 * w2 * sd
+    r = k2 * g * s2 + k3 * w1 * w1 * sd
+    aa, ab, ac = d * f - e * e, c * e - b * f, b * e - c * d
+    bb, bc, cc = a * f - c * c, b * c - a * e, a * d - b * b
+    scale = 1 / (a * aa + b * ab + c * ac)
+    return (aa * p + ab * q + ac * r) * scale, (ab * p + bb * q + bc * r) * scale, (ac * p + bc * q + cc * r) * scale
+
+
+@kernel()
+def accelerations(rig: Array, jointed: bool, force: float, a1: float, w1: float, a2: float, w2: float) -> Triple:
+    if jointed:
+        return _jointed(rig, force, a1, w1, a2, w2)
+    return _side_by_side(rig, force, a1, w1, a2, w2)
+
+
+@kernel()
+def _euler(s: Array, rig: Array, force: float) -> None:
+    ax, aa, _ = _side_by_side(rig, force, s[2], s[3], 0.0, 0.0)
+    s[0], s[1], s[2], s[3] = s[0] + STEP * s[1], s[1] + STEP * ax, s[2] + STEP * s[3], s[3] + STEP * aa
+
+
+@kernel()
+def _runge_kutta(s: Array, rig: Array, jointed: bool, force: float, dt: float) -> None:
+    """Classical RK4, written out for a second-order system whose accelerations ignore x and v."""
+    a1, w1, a2, w2, h = s[2], s[3], s[4], s[5], dt / 2
+    p = accelerations(rig, jointed, force, a1, w1, a2, w2)
+    q = accelerations(rig, jointed, force, a1 + h * w1, w1 + h * p[1], a2 + h * w2, w2 + h * p[2])
+    r = accelerations(
+        rig, jointed, force, a1 + h * (w1 + h * p[1]), w1 + h * q[1], a2 + h * (w2 + h * p[2]), w2 + h * q[2]
+    )
+    t = accelerations(
+        rig, jointed, force, a1 + dt * (w1 + h * q[1]), w1 + dt * r[1], a2 + dt * (w2 + h * q[2]), w2 + dt * r[2]
+    )
+    for k in range(3):
+        s[2 * k] += dt * s[2 * k + 1] + dt * dt / 6 * (p[k] + q[k] + r[k])
+        s[2 * k + 1] += dt / 6 * (p[k] + 2 * q[k] + 2 * r[k] + t[k])
+
+
+@kernel()
+def advance(states: Array, actions: Array, active: Array, forces: Array, rig: Array, jointed: bool) -> None:
+    """One step of every active cart: Euler for a single pole, as in Gymnasium, and two RK4 half steps for two."""
+    for i in range(len(states)):
+        if not active[i]:
+            continue
+        if states.shape[1] == 4:
+            _euler(states[i], rig, forces[actions[i]])
+        else:
+            for _ in range(2):
+                _runge_kutta(states[i], rig, jointed, forces[actions[i]], STEP / 2)
+
+
+@kernel()
+def observe(states: Array, track: float, fail_angle: float, obs: Array, failed: Array) -> None:
+    """Copy the states into `obs`, and mark the carts that left the track or dropped a pole."""
+    for i in range(len(states)):
+        failed[i] = not abs(states[i, 0]) <= track
+        for k in range(states.shape[1]):
+            obs[i, k] = states[i, k]
+        for k in range(2, states.shape[1], 2):
+            failed[i] |= not abs(states[i, k]) <= fail_angle

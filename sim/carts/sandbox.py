@@ -1,0 +1,131 @@
+"""A cart to shove about, and crates to drop on it."""
+
+from dataclasses import replace
+from math import radians
+from typing import cast
+
+import numpy as np
+import pymunk
+from pymunk import Vec2d
+
+from upright.sim.core.bodies import capped, pose_of
+from upright.sim.core.sandbox import STEP, Sandbox
+from upright.sim.core.scene import Point
+
+from .pymunk_cart import SUBSTEPS
+from .rig import PUSHES
+from .scene import RAIL_DEPTH, CartScene, Crate
+from .solid_cart import CRATE_FILTER, SolidCart
+
+MAX_CRATES = 12
+CRATE_SIDE, CRATE_MASS = 0.2, 0.15
+_REACH = 0.1  # a click this near to a body takes hold of it
+# The mouse's spring, per kilogram held: its stiffness, how it hardens with the cube of the stretch, its damping and its
+# limit. A short pull on a pole or the cart is one that an agent can resist; a long one always wins.
+_CART_SPRING = (12.0, 25.0, 1.5, 40.0)
+_ROD_SPRING = (2.5, 20.0, 0.5, 40.0)
+_CRATE_SPRING = (300.0, 0.0, 24.0, 200.0)
+
+
+class CartSandbox(Sandbox):
+    """The mouse holds the cart, a pole or a crate by a spring."""
+
+    hints = ("Drag", "the cart or a pole"), ("Right click", "drop a crate")
+
+    def _start(self) -> None:
+        rig = self.params
+        names = ("gravity", "force", "pole_length", "second_length", "pole_mass", "second_mass", "cart_mass")
+        self.sliders = tuple(name for name in names if hasattr(rig, name))
+        state = np.random.default_rng(self.seed).uniform(-0.05, 0.05, 2 + 2 * len(rig.rods))
+        self._cart = SolidCart(rig, state.tolist())
+        self._crates: list[pymunk.Poly] = []
+        self._held: tuple[pymunk.Body, Vec2d] | None = None
+        self._push = 0
+        self.obs, self.fallen = state.astype(np.float32), False
+
+    def _retune(self) -> None:
+        """Build the new rig in the old one's state, and carry the crates and the mouse's hold across."""
+        old = self._cart
+        self._cart = new = SolidCart(self.params, old.state)
+        for crate in self._crates:
+            old.space.remove(_body(crate), crate)
+            new.space.add(_body(crate), crate)
+        if self._held is not None:
+            body, anchor = self._held
+            if body is old.cart:
+                self._held = new.cart, anchor
+            elif body in old.rods:
+                index = old.rods.index(body)
+                self._held = new.rods[index], anchor * new.rig.rods[index][0] / old.rig.rods[index][0]
+
+    def step(self, action: int) -> None:
+        cart = self._cart
+        self._push = 0 if self.fallen else PUSHES[action]
+        for _ in range(SUBSTEPS):
+            cart.cart.force = (self._push * cart.rig.force, 0)
+            if self._held is not None:
+                self._pull(*self._held)
+            cart.space.step(STEP / SUBSTEPS)
+        if self.fallen:
+            cart.coast(STEP)
+        for crate in [crate for crate in self._crates if _body(crate).position.y < -12]:
+            self._remove(crate)
+        state = cart.state
+        self.obs = np.array(state, np.float32)
+        self.fallen |= abs(state[0]) > cart.rig.track or max(map(abs, state[2::2])) > radians(cart.rig.fail_angle)
+
+    def _pull(self, body: pymunk.Body, anchor: Vec2d) -> None:
+        spring = _CART_SPRING if body is self._cart.cart else _ROD_SPRING if body in self._cart.rods else _CRATE_SPRING
+        stiffness, hardening, damping, limit = spring
+        point = body.local_to_world(anchor)
+        stretch = Vec2d(*self.mouse) - point
+        pull = stretch * (stiffness + hardening * stretch.dot(stretch)) - body.velocity_at_world_point(point) * damping
+        body.apply_force_at_world_point(capped(pull, limit) * body.mass, point)
+        if spring is _CRATE_SPRING:
+            body.angular_velocity *= 0.99  # a crate held by its corner would swing for ever
+
+    def scene(self) -> CartScene:
+        crates = tuple(Crate(pose_of(_body(crate)), CRATE_SIDE) for crate in self._crates)
+        return replace(self._cart.rig.scene(self._cart.state, self._push), crates=crates)
+
+    def grab(self, x: float, y: float) -> bool:
+        self.release()
+        self.drag(x, y)
+        # The shorter pole comes first: it is drawn in front, and wins where the two overlap.
+        rods = [rod for _, rod in sorted(zip(self._cart.rig.rods, self._cart.rods, strict=True), key=lambda p: p[0])]
+        bodies = [*map(_body, self._crates), *rods, self._cart.cart]
+        hits = [(body, shape.point_query((x, y))) for body in bodies for shape in body.shapes]
+        body, hit = min(hits, key=lambda pair: max(pair[1].distance, 0))
+        if hit.distance <= _REACH:
+            self._held = body, body.world_to_local(hit.point if hit.distance > 0 else (x, y))
+        return self._held is not None
+
+    def release(self) -> None:
+        self._held = None
+
+    def tether(self) -> tuple[Point, Point] | None:
+        if self._held is None:
+            return None
+        point = self._held[0].local_to_world(self._held[1])
+        return (point.x, point.y), self.mouse
+
+    def drop(self, x: float, y: float) -> None:
+        """Let go of a crate at a point, lifted clear of the rail. Past `MAX_CRATES` the oldest one goes."""
+        if len(self._crates) == MAX_CRATES:
+            self._remove(self._crates[0])
+        body = pymunk.Body(CRATE_MASS, pymunk.moment_for_box(CRATE_MASS, (CRATE_SIDE, CRATE_SIDE)))
+        body.position = x, max(y, CRATE_SIDE / 2 - RAIL_DEPTH)
+        crate = pymunk.Poly.create_box(body, (CRATE_SIDE, CRATE_SIDE))
+        crate.filter, crate.friction, crate.elasticity = CRATE_FILTER, 0.8, 0.6
+        self._cart.space.add(body, crate)
+        self._crates.append(crate)
+
+    def _remove(self, crate: pymunk.Poly) -> None:
+        if self._held is not None and self._held[0] is crate.body:
+            self.release()
+        self._cart.space.remove(_body(crate), crate)
+        self._crates.remove(crate)
+
+
+def _body(shape: pymunk.Shape) -> pymunk.Body:
+    return cast(pymunk.Body, shape.body)

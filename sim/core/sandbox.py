@@ -1,0 +1,65 @@
+"""An endless toy world, to prod with the mouse while an agent copes. Nothing in one counts as a score."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+from .arrays import Array
+from .controls import Hints
+from .errors import match_name
+from .scene import Point, Scene
+
+STEP = 0.02
+
+
+class Sandbox(ABC):
+    """`fallen` turns true when the agent has lost or the flight is over. Physics goes on, and actions are ignored."""
+
+    sliders: tuple[str, ...]  # the settings that can change while it moves
+    hints: Hints  # what the mouse does
+    obs: Array
+    fallen: bool
+
+    def __init__(self, params: Any, seed: int) -> None:
+        self.params, self.seed = params, seed
+        self.mouse: Point = (0.0, 0.0)
+        self._start()
+
+    def restart(self) -> None:
+        """Begin again from the next seed, with the sliders where they are."""
+        self.seed += 1
+        self._start()
+
+    def set(self, name: str, value: float) -> None:
+        """Change one of `sliders` without disturbing the motion."""
+        self.params = self.params.replace(**{match_name(name, self.sliders, "slider"): value})
+        self._retune()
+
+    def drag(self, x: float, y: float) -> None:
+        self.mouse = x, y
+
+    def drop(self, x: float, y: float) -> None:  # noqa: B027
+        """A right click, which may put something into the world."""
+
+    @abstractmethod
+    def step(self, action: int) -> None:
+        """Advance by one of the task's steps."""
+
+    @abstractmethod
+    def scene(self) -> Scene: ...
+
+    @abstractmethod
+    def grab(self, x: float, y: float) -> bool:
+        """Press the mouse at a point of the world. False if there is nothing there to hold."""
+
+    @abstractmethod
+    def release(self) -> None: ...
+
+    @abstractmethod
+    def tether(self) -> tuple[Point, Point] | None:
+        """The point held and the mouse, while there is a hold."""
+
+    @abstractmethod
+    def _start(self) -> None: ...
+
+    @abstractmethod
+    def _retune(self) -> None: ...

@@ -1,0 +1,37 @@
+"""What there is to see and hear at one instant, as plain numbers. Metres and radians; y points up."""
+
+from typing import NamedTuple, Self
+
+Point = tuple[float, float]
+
+
+def between(start: float, end: float, share: float) -> float:
+    return start + (end - start) * share
+
+
+class Pose(NamedTuple):
+    """A body's origin, and its angle counted anticlockwise."""
+
+    x: float
+    y: float
+    angle: float
+
+    def towards(self, other: "Pose", share: float) -> "Pose":
+        return Pose(*(between(start, end, share) for start, end in zip(self, other, strict=True)))
+
+
+class Scene:
+    """Each kind of task derives a frozen dataclass from this. Its art is found by that type."""
+
+    def blended(self, before: Self, share: float) -> Self:
+        """The scene `share` of the way from the step before to this one, so that a slowed clock moves smoothly."""
+        return self
+
+    @property
+    def steady_sound(self) -> str | None:
+        """The name of a sound that loops for as long as scenes give it."""
+        return None
+
+    def sounds_since(self, before: Self) -> list[str]:
+        """The names of sounds to play once."""
+        return []

@@ -1,0 +1,137 @@
+"""Declared settings. Forms, `--set`, TOML files and the reference page all derive from one declaration."""
+
+import contextlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from .errors import UserError, find_name, match_name
+
+
+def setting(
+    default: Any,
+    help: str,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    log: bool = False,
+    live: bool = False,
+    main: bool = False,
+    unit: str = "",
+    before: Any = None,
+) -> Any:
+    """Declare one setting.
+
+    `help` says what raising it does. `log` asks for a logarithmic slider, `live` allows a change during a run,
+    and `main` keeps it in view while the rest of the form is folded away. For a setting that is added later, `before`
+    is the value that keeps an earlier run or policy as it was, if that is not the default.
+    """
+    extra: dict[str, Any] = {"low": low, "high": high, "log": log, "live": live, "main": main, "unit": unit}
+    return Field(default, description=help, ge=low, le=high, json_schema_extra=extra | {"before": before})
+
+
+@dataclass(frozen=True)
+class Declared:
+    """One setting as a form or a reference page needs it. A `tuple` kind is a list of layer sizes."""
+
+    name: str
+    kind: type
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    low: float | None = None
+    high: float | None = None
+    log: bool = False
+    live: bool = False
+    main: bool = False
+    unit: str = ""
+    before: Any = None
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ").capitalize()
+
+    @property
+    def span(self) -> str:
+        """The values it takes, in words."""
+        if self.low is not None and self.high is not None:
+            return f"{self.low:,.12g} to {self.high:,.12g} {self.unit}".strip()
+        return ", ".join(self.choices) or {bool: "true, false", tuple: "such as 64,64"}.get(self.kind, "text")
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint as one sentence that names the field and the value."""
+    first = error.errors()[0]
+    field = ".".join(str(part) for part in first["loc"])
+    reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if first["type"] == "missing":
+        return f"'{field}' is missing."
+    return f"{field} = {repr(first['input'])[:60]}: {reason}." if field else f"{reason}."
+
+
+class Settings(BaseModel):
+    """A frozen group of settings that reads values as people type them."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        kind = get_origin(annotation) or annotation
+        parts = value if isinstance(value, list | tuple) else [value]
+        if kind in (int, float, tuple) and any(isinstance(part, bool) for part in parts):
+            raise ValueError("it should be a number")
+        if kind is tuple and isinstance(value, int):
+            return (value,)
+        if not isinstance(value, str):
+            return value
+        value = value.strip()
+        if kind is Literal:
+            return find_name(value, get_args(annotation)) or value
+        if kind is tuple:  # 64,64 or 64x64 or [64, 64]
+            return [part for part in re.split(r"[\s,;x×]+|(?<=\d)-", value.strip("[]()").lower()) if part]
+        if kind is int and not value.isdigit():
+            with contextlib.suppress(ValueError):
+                return float(value)  # 1e5; pydantic refuses a fraction
+        return value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Build from a user's values, or raise a `UserError` naming the one at fault."""
+        named: dict[str, Any] = {}
+        for key, value in values.items():
+            name = match_name(key, cls.model_fields, "setting")
+            if name in named:
+                raise UserError(f"'{name}' is given twice.")
+            named[name] = value
+        try:
+            return cls(**named)
+        except ValidationError as error:
+            raise UserError(explain(error)) from None
+
+    @classmethod
+    def as_stored(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """A stored file's values, with those of the settings that it predates."""
+        earlier = {one.name: one.before for one in cls.declared() if one.before is not None}
+        return {name: value for name, value in earlier.items() if not find_name(name, values)} | dict(values)
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some values changed."""
+        return self.parse(self.model_dump() | changes)
+
+    @classmethod
+    def declared(cls) -> list[Declared]:
+        """Every setting, the main ones first."""
+        found = []
+        for name, field in cls.model_fields.items():
+            kind: Any = get_origin(field.annotation) or field.annotation
+            choices = get_args(field.annotation) if kind is Literal else ()
+            extra: dict[str, Any] = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+            found.append(
+                Declared(name, str if choices else kind, field.default, field.description or "", choices, **extra)
+            )
+        return sorted(found, key=lambda one: not one.main)

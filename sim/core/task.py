@@ -1,0 +1,98 @@
+"""What every task declares, and the physics interface behind it."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .arrays import Array
+from .controls import Controls
+from .sandbox import Sandbox
+from .scene import Scene
+from .settings import Settings
+from .spaces import Discrete, Vector
+from .wreck import Wreck
+
+# (obs, action, reward, next obs, terminated) to named parts that add up to the reward.
+RewardParts = Callable[[Array, int, float, Array, bool], dict[str, float]]
+
+
+class Physics(ABC):
+    """Several copies of one task. `reset` and `step` write their results into the four arrays."""
+
+    def __init__(self, task: "Task", count: int) -> None:
+        self.obs = np.zeros((count, task.observation_space.size), np.float32)
+        self.rewards = np.zeros(count, np.float64)
+        self.terminated = np.zeros(count, np.bool_)
+        self.truncated = np.zeros(count, np.bool_)  # only for a limit of the physics' own, not the task's max_steps
+
+    @abstractmethod
+    def reset(self, index: int, seed: int) -> None:
+        """Start a new episode in one copy. The seed and the actions decide everything that follows."""
+
+    @abstractmethod
+    def step(self, actions: Array, active: Array) -> None:
+        """Advance the copies that `active` marks by one step."""
+
+    @abstractmethod
+    def scene(self, index: int, action: int | None) -> Scene:
+        """One copy as it looks now, `action` having just been taken."""
+
+    def ending(self, index: int) -> tuple[bool | None, str]:
+        """For a copy whose episode is over: whether it went well, if that is known, and why it ended."""
+        return None, "The episode ended" if self.terminated[index] else "Time is up"
+
+    def wreck(self, index: int, seed: int) -> Wreck | None:
+        """For a copy that has failed: what happens next, for show."""
+        return None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A task together with the values of its settings. Nothing outside its own files asks which kind it is."""
+
+    name: str
+    title: str
+    idea: str
+    params: Any  # a `Settings` with at least `max_steps`
+    observation_space: Vector
+    action_space: Discrete
+    build: Callable[["Task", int], Physics]
+    goal: Callable[[Any], float | None]  # the solved line, given the params
+    scene_type: type[Scene]  # its art is found by this
+    controls: Controls
+    step_seconds: float = 0.02
+    clocks: Mapping[str, float] = field(default_factory=lambda: {"easy": 0.4, "normal": 0.7, "real": 1.0})
+    return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
+    map_axes: tuple[int, int] = (0, 1)  # the variables that the policy map opens on
+    reward_parts: RewardParts = lambda obs, action, reward, next_obs, terminated: {"reward": reward}
+    sandbox: Callable[["Task", int], Sandbox] | None = None  # makes its toy world, given a seed
+    preset_table: str = ""  # the table of a preset that it shares with tasks like it
+    is_batched: Callable[[Any], bool] = lambda _: False  # given the params
+    deterministic: bool = False  # every seed gives the same episode
+    compiled: bool = False  # its physics needs kernels, which take seconds to compile on a first start
+    external: bool = False  # other people's code: it draws itself, and may not repeat an episode from its seed
+
+    def configured(self, values: Mapping[str, Any]) -> "Task":
+        """The same task with its default settings overridden by `values`."""
+        kind: type[Settings] = type(self.params)
+        return replace(self, params=self.params.replace(**kind.parse(values).model_dump(exclude_unset=True)))
+
+    def physics(self, count: int) -> Physics:
+        return self.build(self, count)
+
+    @property
+    def max_steps(self) -> int:
+        return int(self.params.max_steps)
+
+    @property
+    def solved_score(self) -> float | None:
+        return self.goal(self.params)
+
+    @property
+    def batched(self) -> bool:
+        """Whether a step of many copies costs little more than a step of one."""
+        return self.is_batched(self.params)

@@ -1,0 +1,222 @@
+"""Many copies of a task, stepped together for a learner."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .arrays import Array, fill, kernel
+from .errors import UserError
+from .task import Task
+
+_SEEDS_PER_RUN = 2**32
+
+
+def first_seed(run_seed: int, evaluation: bool = False) -> int:
+    """The seed of a run's first training or evaluation episode; later episodes count up from it.
+
+    No two runs share one, training never meets an evaluation's, and all lie above the seeds that people type.
+    """
+    return (2 * run_seed + 1 + evaluation) * _SEEDS_PER_RUN
+
+
+class Step(NamedTuple):
+    """What one step did in every world. `next_obs` is the true final observation where an episode ended."""
+
+    next_obs: Array
+    rewards: Array
+    terminated: Array  # the task ended it: nothing follows
+    truncated: Array  # the time limit ended it: the future still counts
+
+    @property
+    def ended(self) -> Array:
+        return np.logical_or(self.terminated, self.truncated)
+
+
+class Finished(NamedTuple):
+    """A whole episode, in the task's own reward."""
+
+    score: float
+    length: int
+    kind: str
+    step: int  # the run's steps at its end; a round's episodes count as if played one after another
+
+
+class Watched(NamedTuple):
+    """One world's episode, as far as it has got."""
+
+    world: int
+    seed: int
+    length: int
+
+
+@kernel()
+def _scaled(raw: Array, shift: Array, scale: Array) -> Array:
+    obs = np.empty_like(raw)
+    for i in range(raw.shape[0]):
+        for k in range(raw.shape[1]):
+            obs[i, k] = (raw[i, k] - shift[k]) * scale[k]
+    return obs
+
+
+@kernel()
+def _tally(
+    actions: Array, active: Array, rewards: Array, terminated: Array, truncated: Array,
+    reward_scale: float, scores: Array, lengths: Array, history: Array,
+) -> tuple[Array, Array, Array, int, int]:  # fmt: skip
+    """Book one step. Returns scaled rewards, terminated, truncated, and how many worlds stepped and ended."""
+    count = len(actions)
+    paid, failed, cut = np.zeros(count, np.float32), np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    stepped = ended = 0
+    for i in range(count):
+        if active[i]:
+            history[i, lengths[i]] = actions[i]
+            lengths[i] += 1
+            scores[i] += rewards[i]
+            paid[i] = rewards[i] * reward_scale
+            failed[i] = terminated[i]
+            cut[i] = not failed[i] and (truncated[i] or lengths[i] == history.shape[1])
+            stepped += 1
+            ended += failed[i] or cut[i]
+    return paid, failed, cut, stepped, ended
+
+
+@kernel()
+def _within(actions: Array, count: int, choices: int) -> bool:
+    return bool(len(actions) == count and actions.min() >= 0 and actions.max() < choices)
+
+
+class Worlds:
+    """`count` copies of a task, with observations and rewards scaled for learning. Episode seeds count up from `seed`.
+
+    A world whose episode ends starts the next at once. With `in_rounds` it waits instead, and its rewards are zero,
+    until the learner calls `start_round`; the round's episodes are then reported together, in world order.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        count: int,
+        seed: int,
+        shift: Array,
+        scale: Array,
+        reward_scale: float,
+        in_rounds: bool = False,
+    ) -> None:
+        self.task, self.count = task, count
+        self.shift, self.scale, self.reward_scale = shift, scale, reward_scale
+        self.kinds = ["training"] * count  # how each world's episodes are labelled in the log
+        self.on_episode: Callable[[Finished], None] = lambda _: None
+        self.steps = 0
+        self.scores = np.zeros(count)
+        self.lengths = np.zeros(count, np.int64)
+        self.active = np.ones(count, np.bool_)
+        self.seeds = [0] * count
+        self._next_seed, self._in_rounds = seed, in_rounds
+        self._history = task.action_space.zeros(count, task.max_steps, compact=True)
+        self._physics, self._choices = task.physics(count), task.action_space.size
+        self._running = count
+        self.start_round()
+
+    @property
+    def round_over(self) -> bool:
+        return self._running == 0
+
+    def start_round(self, starts: Sequence[int] | None = None) -> None:
+        """Begin a new episode in every world. Worlds given the same number in `starts` get the same seed."""
+        starts = range(self.count) if starts is None else starts
+        for index, start in enumerate(starts):
+            self._reset(index, self._next_seed + int(start))
+        self._next_seed += int(max(starts, default=-1)) + 1
+        self._running = self.count
+        self._observe()
+
+    def step(self, actions: Array) -> Step:
+        """Take one action in every world. Afterwards `obs` holds what to act on next."""
+        actions = self.task.action_space.batch(actions)
+        if not _within(actions, self.count, self._choices):
+            raise ValueError(f"expected {self.count} actions from 0 to {self._choices - 1}")
+        physics = self._physics
+        physics.step(actions, self.active)
+        rewards, terminated, truncated, stepped, ended = _tally(
+            actions, self.active, physics.rewards, physics.terminated, physics.truncated,
+            self.reward_scale, self.scores, self.lengths, self._history,
+        )  # fmt: skip
+        self.steps += stepped
+        self._observe()
+        step = Step(self.obs, rewards, terminated, truncated)
+        if ended:
+            self._end(step.ended.nonzero()[0].tolist())
+        return step
+
+    def watch(self, before: Watched | None) -> Watched | None:
+        """A world to show: the same as `before` while its episode lasts, or else one that is playing."""
+        if not self.count:
+            return None
+        index = (
+            before.world if before and self.active[before.world] and self.lengths.any() else int(self.active.argmax())
+        )
+        return Watched(index, self.seeds[index], int(self.lengths[index]))
+
+    def after_one_step(self, watched: Watched) -> tuple[list[int], bool]:
+        """The watched episode's actions, and whether that step ended it."""
+        index, length = watched.world, watched.length + 1
+        return self._history[index, :length].tolist(), bool(self.lengths[index] != length or not self.active[index])
+
+    def raw(self, obs: Array) -> Array:
+        """Scaled observations back in the task's own units."""
+        return np.asarray(obs / self.scale + self.shift)
+
+    def _observe(self) -> None:
+        self.obs = _scaled(self._physics.obs, self.shift, self.scale)
+
+    def _reset(self, index: int, seed: int) -> None:
+        self._physics.reset(index, seed)
+        self.seeds[index], self.scores[index], self.lengths[index], self.active[index] = seed, 0.0, 0, True
+
+    def _report(self, index: int, step: int) -> None:
+        self.on_episode(Finished(float(self.scores[index]), int(self.lengths[index]), self.kinds[index], step))
+
+    def _end(self, indices: list[int]) -> None:
+        if self._in_rounds:
+            self.active[indices] = False
+            self._running -= len(indices)
+            if self.round_over:
+                for index, step in enumerate((self.steps - self.lengths.sum() + self.lengths.cumsum()).tolist()):
+                    self._report(index, step)
+            return
+        for index in indices:
+            self._report(index, self.steps)
+            self._reset(index, self._next_seed)
+            self._next_seed += 1
+        self._observe()
+
+    def _arrays(self) -> dict[str, Any]:
+        return {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
+
+    def state(self) -> dict[str, Any]:
+        """Seeds and actions stand in for the physics, which neither Box2D nor pymunk can copy exactly."""
+        return self._arrays() | {
+            "obs": self.obs,
+            "seeds": self.seeds,
+            "next_seed": self._next_seed,
+            "steps": self.steps,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        for name, array in self._arrays().items():
+            fill(array, state[name])
+        self.seeds = list(state["seeds"])
+        self._next_seed, self.steps, self._running = state["next_seed"], state["steps"], int(self.active.sum())
+        if self._history.max(initial=0) >= self._choices:
+            raise ValueError("the recorded actions are not this task's")
+        if np.any(self.lengths < 0) or np.any(self.lengths + self.active > self.task.max_steps):
+            raise ValueError("the recorded episodes are longer than this task's")
+        for index, seed in enumerate(self.seeds):
+            self._physics.reset(index, seed)
+        for t in range(self.lengths.max(initial=0)):
+            self._physics.step(self.task.action_space.batch(self._history[:, t]), t < self.lengths)
+        self._observe()
+        # Another processor may round differently; only a real departure shows that the seed does not decide it all.
+        if self.task.external and not np.allclose(self.obs, state["obs"], atol=1e-3):
+            raise UserError(f"'{self.task.name}' does not repeat an episode from its seed, so the run cannot resume.")

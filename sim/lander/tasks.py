@@ -1,0 +1,64 @@
+"""The two lander tasks."""
+
+from functools import partial
+
+from upright.sim.core.controls import Controls
+from upright.sim.core.sandbox import Sandbox
+from upright.sim.core.spaces import Discrete, Variable, Vector
+from upright.sim.core.task import Physics, Task
+
+from .rewards import reward_parts
+from .scene import LanderScene
+from .settings import LanderSettings
+
+
+def _build(task: Task, count: int) -> Physics:
+    from .physics import Landers  # Box2D loads with the first lander, not with the catalogue
+
+    return Landers(task, count)
+
+
+def _sandbox(task: Task, seed: int) -> Sandbox:
+    from .sandbox import LanderSandbox
+
+    return LanderSandbox(task, seed)
+
+
+def _goal(_: LanderSettings) -> float:
+    return 200.0
+
+
+_lander_task = partial(
+    Task,
+    params=LanderSettings(),
+    observation_space=Vector(
+        (
+            Variable("sideways position", "", 0.6),
+            Variable("height", "", 0.9, centre=0.5),
+            Variable("sideways speed", "", 0.8),
+            Variable("vertical speed", "", 0.8),
+            Variable("tilt", "rad", 0.5),
+            Variable("spin", "", 0.5),
+            Variable("right leg down", "", 1.0),
+            Variable("left leg down", "", 1.0),
+        )
+    ),
+    action_space=Discrete(("coast", "turn left", "main engine", "turn right"), idle=0),
+    build=_build,
+    goal=_goal,
+    scene_type=LanderScene,
+    controls=Controls({"left": 1, "up": 2, "right": 3}, (("↑", "engine"), ("← →", "turn"))),
+    map_axes=(3, 1),
+    reward_parts=reward_parts,
+    sandbox=_sandbox,
+    preset_table="landers",
+    clocks={"easy": 0.4, "normal": 0.65, "real": 1.0},
+)
+
+LANDER = _lander_task(name="lander", title="Lunar lander", idea="Set down gently on the pad, wasting little fuel.")
+LANDER_FIXED = _lander_task(
+    name="lander-fixed",
+    title="Fixed lander",
+    idea="One terrain, one start, steady engines: the same keys always give the same flight.",
+    deterministic=True,
+)

@@ -1,0 +1,88 @@
+"""Luck is not learning, and a proven best is replaced only by one that is proven better."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import NINE, finished, new_run, same_weights, shipped
+from probes import END, START, probe
+
+import upright
+from upright.agents.networks.functions import Layers
+from upright.agents.training.best_policy import BestPolicy
+from upright.agents.training.config import PRESETS, resolve
+from upright.agents.training.run import Run
+from upright.agents.training.run_folder import RunFolder
+from upright.agents.training.teach import settings_to_continue
+from upright.agents.training.train import train_to_end
+
+FIRST_IS_BEST = probe(lambda state, action, _: (1.0 - action, END), [START], goal=0.9)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("algorithm", NINE)
+def test_an_untrained_agent_prefers_nothing(algorithm, preset):
+    obs = np.random.default_rng(0).normal(size=(20, 4))
+    for seed in range(3):
+        assert not np.ptp(new_run("cartpole", algorithm, preset, seed=seed).policy().scores(obs), axis=1).any()
+
+
+@pytest.mark.parametrize("algorithm", NINE)
+def test_initial_weights_that_happen_to_be_right_solve_nothing(algorithm):
+    run = finished(FIRST_IS_BEST, algorithm, until_solved=True, eval_every=100, steps=20_000)
+    evaluations = run.history.evaluations.rows
+    assert evaluations["score"][0] == 1 and run.solved and evaluations["episode"][run.solved_at] > 0
+    assert not same_weights(run.best, run.history.snapshots[0].policy)
+
+
+def test_a_run_that_ends_before_its_first_update_is_not_solved():
+    run = finished(FIRST_IS_BEST, "dqn", steps=500, warmup_steps=1000)
+    assert run.best.score == 1 and not run.solved
+
+
+def test_a_chosen_starting_policy_is_not_luck_and_is_not_lost():
+    start = shipped("cartpole-ppo")
+    wrecking = {"critic_first": 0, "learning_rate": 10, "steps": 3000}
+    run = Run(resolve("cartpole", "ppo", settings_to_continue(start, "ppo"), wrecking), start)
+    run.advance()
+    assert run.last().score < 400 and run.best.score > 475 and "started from" in run.verdict
+
+
+@pytest.mark.parametrize("seed", range(8, 14))
+def test_a_proven_best_gives_way_only_to_a_higher_proven_score(seed):
+    run, before = new_run(seed=seed, steps=40_000, eval_every=500), None
+    while run.outcome is None:
+        run.advance(steps=200)
+        if before and before.score_episodes == 100 and run.best is not before:
+            assert run.best.score_episodes == 100 and run.best.score > before.score
+        before = run.best
+    assert run.best.score_episodes == 100
+
+
+def test_a_best_chosen_on_few_episodes_gets_a_full_score_before_it_gives_way():
+    good = replace(shipped("cartpole-ppo"), score=500.0, score_episodes=10)
+    blank = replace(
+        good, actor=Layers([(np.zeros((4, 2)), np.zeros(2))], "tanh"), steps=0, score=None, score_episodes=0
+    )
+    best = BestPolicy(good.task, blank, chosen_start=False)
+    for candidate in (good, replace(shipped("cartpole-dqn"), score=300.0, score_episodes=100)):
+        list(best.consider(candidate, seed=0))
+    assert best.policy.actor is good.actor and best.policy.score_episodes == 100
+
+
+def test_a_task_with_one_start_counts_one_episode():
+    run = finished("lander-fixed", steps=2100)
+    assert run.best.score_episodes == 1 and set(run.history.evaluations.rows["episodes"]) == {1}
+
+
+def test_no_run_is_solved_before_it_has_finished_an_episode():
+    runs = [finished("cartpole", "actor-critic", steps=100, seed=seed) for seed in range(8, 16)]
+    assert any(run.best.score >= 475 for run in runs) and not any(run.solved or len(run.episodes) for run in runs)
+
+
+def test_a_stop_before_the_first_evaluation_keeps_what_was_learnt(cli, tmp_path):
+    folder = RunFolder.create(new_run(seed=1, steps=9000), tmp_path / "run")
+    train_to_end(folder, last_step=2400)
+    assert upright.load_policy(folder.path).steps == 2400 and upright.load_policy(folder.path).score > 20
+    cli("resume", folder.path)
+    assert same_weights(upright.load_policy(folder.path), finished(seed=1, steps=9000).best)

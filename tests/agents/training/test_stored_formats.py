@@ -1,0 +1,114 @@
+"""What earlier releases stored. The fixtures are never rewritten: a release that cannot open them breaks a promise."""
+
+import contextlib
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from helpers import FORMAT_1, NINE, arrays, same_weights
+
+import upright
+from upright.agents.files.replay import load_replay
+from upright.agents.studies.plan import Plan
+from upright.agents.studies.study import Study
+from upright.agents.support.tensor_tree import pack, unpack
+from upright.agents.training.run_folder import RunFolder
+from upright.agents.training.run_record import PastRun
+from upright.sim.core.errors import UserError
+
+FORMAT_2 = FORMAT_1.with_name("format-2")
+RUNS = [*FORMAT_1.glob("runs/*"), *FORMAT_1.glob("later-runs/*"), *FORMAT_2.glob("runs/*")]
+EVERY_RUN = pytest.mark.parametrize("stored", sorted(RUNS), ids=lambda path: "/".join(path.parts[-3:]))
+
+
+@pytest.fixture
+def folder(stored, tmp_path):
+    return shutil.copytree(stored, tmp_path / "run")
+
+
+def rewrite(folder, change):
+    state = unpack(folder / "checkpoint.safetensors", "checkpoint", 2)
+    learner = state["run"]["learner"]
+    change(learner.get("attributes", learner))
+    version, _ = int(state.pop("format")), state.pop("content")
+    (folder / "checkpoint.safetensors").write_bytes(pack(state, "checkpoint", version))
+
+
+@pytest.mark.parametrize("algorithm", NINE)
+def test_a_format_1_policy_acts_as_it_did(algorithm):
+    wanted = json.loads((FORMAT_1 / "expected.json").read_text())
+    found = upright.load_policy(FORMAT_1 / "runs" / algorithm).scores(wanted["obs"])
+    np.testing.assert_allclose(found, wanted[algorithm], rtol=1e-4, atol=1e-6)
+
+
+@EVERY_RUN
+def test_a_run_goes_on_from_its_stored_weights_optimiser_and_memory(folder):
+    tensors = safetensors.numpy.load_file(folder / "checkpoint.safetensors")
+    learnt = {name: array for name, array in tensors.items() if name.startswith("run.learner.") and array.size}
+    assert PastRun.read(folder).history.snapshots
+    with contextlib.closing(RunFolder.resume(folder)) as kept:
+        run, restored = kept.run, arrays(kept.run.learner.state())
+        assert same_weights(run.policy(), upright.load_policy(folder / "last.safetensors"))
+        for name, array in learnt.items():
+            if name.endswith(".old_probs"):  # kept as logarithms since
+                np.testing.assert_allclose(np.exp(run.learner.old_log_probs), array, atol=1e-6)
+            elif ".latest." not in name and array.ndim:
+                assert any(one.shape == array.shape and np.allclose(one, array, atol=1e-6) for one in restored), name
+        before = run.steps
+        run.advance()
+        assert len(learnt) > 5 and run.outcome == "budget" and 0 < before < run.config.options.steps <= run.steps
+
+
+@EVERY_RUN
+@pytest.mark.parametrize("damage", ["gap", "stranger", "renamed", "shape"])
+def test_a_checkpoint_that_does_not_fit_its_algorithm_is_refused(folder, damage):
+    def change(attributes):
+        name = next(name for name in ("actor", "online", "q", "mean") if name in attributes)
+        if damage == "shape":
+            worlds = attributes["worlds"].get("$object", attributes["worlds"])
+            worlds["scores"] = np.zeros(())
+        if damage in ("stranger", "renamed"):
+            attributes["other"] = attributes[name]
+        if damage in ("gap", "renamed"):
+            del attributes[name]
+
+    rewrite(folder, change)
+    with pytest.raises(UserError, match={"stranger": "holds 'other'", "shape": "shape"}.get(damage, "lacks")):
+        RunFolder.resume(folder)
+
+
+def test_a_format_1_run_that_luck_solved_now_has_to_learn(cli, tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "lucky-run", tmp_path / "run")
+    assert upright.load_policy(folder).score >= 475 and upright.load_policy(folder).steps == 0
+    result = json.loads(cli("resume", folder, "--json")[1])
+    assert result["solved"] and result["episodes"] > 0 and upright.load_policy(folder).steps > 0
+
+
+def test_a_format_1_replay_plays_as_it_did():
+    replay = load_replay(FORMAT_1 / "replay.json")
+    assert replay.episode().score == pytest.approx(replay.score) and replay.yours == [(3, 9)]
+
+
+@pytest.mark.parametrize("fixtures", [FORMAT_1, FORMAT_2])
+def test_a_study_opens_and_carries_on(fixtures, tmp_path):
+    folder = shutil.copytree(fixtures / "study", tmp_path / "study")
+    results = Study.open(folder).results()
+    assert results.finished == results.total == 2 and results.best_policy(results.arms[0]).task_name == "cartpole"
+    assert Plan.read(FORMAT_1 / "study.toml") == results.plan
+    (folder / "runs" / "0-1.safetensors").unlink()
+    Study.open(folder).run(1)
+    assert [run.measures for run in Study.open(folder).results().arms[0].runs] == [
+        run.measures for run in results.arms[0].runs
+    ]
+
+
+def test_carrying_on_with_a_format_1_study_redoes_the_runs_that_were_wrong(tmp_path):
+    """Its REINFORCE lacks one run of two, and luck solved its second PPO run."""
+    study = Study.open(shutil.copytree(FORMAT_1 / "faulty-study", tmp_path / "study"))
+    assert study.results().finished == 3 and study.results().arms[1].solved == 0
+    assert sorted(study.to_do) == [(0, 0), (0, 1), (1, 1)]
+    study.run(1)
+    assert not study.to_do and not any(arm.failed for arm in study.results().arms)
+    assert sorted(path.stem for path in study.folder.glob("runs/replaced/*")) == ["0-0", "1-1"]

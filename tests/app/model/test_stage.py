@@ -1,0 +1,254 @@
+"""What the window does, without the window: keys, clocks, take-overs, rewinds and races."""
+
+from collections import deque
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import played, shipped
+
+from upright.agents.files import library
+from upright.agents.files.replay import save_replay
+from upright.agents.networks.functions import Layers
+from upright.app.model import inspection
+from upright.app.model.stage.clock import LEVELS
+from upright.app.model.stage.hand_play import HandPlay
+from upright.app.model.stage.keyboard import Keyboard
+from upright.app.model.stage.playback import Playback
+from upright.app.model.stage.race import Race
+from upright.app.model.stage.timeline import Timeline
+from upright.app.model.warm_up import prepare
+from upright.sim.carts.rig import COAST
+from upright.sim.catalogue import TASKS, get_task
+from upright.sim.core.errors import UserError
+
+FRAME = 1 / 60
+CART, LANDER = TASKS["cartpole"], TASKS["lander"]
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _compiled():
+    prepare()
+
+
+def seated(playback, seed=0):
+    playback.replays = []
+    playback.scorebook.on_replay = playback.replays.append
+    playback.new_start(seed)
+    return playback
+
+
+def tap(playback, meaning="down"):
+    playback.pilot.keys.press(0, meaning)
+    playback.pilot.keys.release(0)
+
+
+def play_out(playback):
+    while not playback.timeline.over:
+        playback.advance(0.1)
+    return playback.timeline
+
+
+def test_keys():
+    keys = Keyboard()
+    assert keys.action(CART, 0) == COAST
+    keys.press(1, "left"), keys.press(2, "right"), keys.press(1, "left")  # the last is key repeat
+    assert keys.action(CART, 0) == 1
+    keys.release(2)
+    assert keys.action(CART, 0) == 0
+    keys.press(3, "up")
+    assert {keys.action(LANDER, step) for step in range(2)} == {1, 2}
+    keys.release_all(), keys.press(2, "right"), keys.release(2)
+    assert [keys.action(CART, 0), keys.action(CART, 1)] == [1, COAST]
+
+
+def test_an_episode_waits_for_the_first_key_and_again_when_focus_is_lost():
+    hand_play = seated(HandPlay(CART, Keyboard()))
+    hand_play.advance(5)
+    assert hand_play.timeline.length == 0 and "Press a key" in hand_play.hud().banner
+    hand_play.pilot.keys.press(1, "left"), hand_play.advance(0.2), hand_play.let_go()
+    before = hand_play.timeline.cursor
+    hand_play.advance(5)
+    assert hand_play.timeline.cursor == before > 0 and hand_play.pilot.keys.action(CART, 0) == COAST
+
+
+def test_a_level_slows_the_clock_smoothly_and_leaves_the_physics_alone():
+    flights = {}
+    for level in LEVELS:
+        hand_play = seated(HandPlay(CART, Keyboard()))
+        hand_play.clock.level, places, frames = level, set(), 0
+        hand_play.pilot.keys.press(1, "right")
+        while not hand_play.timeline.over:
+            hand_play.advance(FRAME)
+            places.add(hand_play.frame().scene.x)
+            frames += 1
+        assert (
+            len(places) == frames == pytest.approx(hand_play.timeline.length * 0.02 / CART.clocks[level] / FRAME, abs=1)
+        )
+        flights[level] = hand_play.timeline.episode.obs.tolist()
+    assert flights["easy"] == flights["normal"] == flights["real"]
+
+
+def delayed_player(name, level, seed):
+    """How long a scripted player lasts who sees the screen 250 ms late, judging speeds by eye. Stops at 20 s."""
+    hand_play, controller = seated(HandPlay(TASKS[name], Keyboard()), seed), shipped(f"{name}-lqr")
+    hand_play.clock.level, seen = level, deque(maxlen=round(0.25 / FRAME) + 2)
+    hand_play.hold(False)
+    for frame in range(round(20 / FRAME)):
+        scene = hand_play.frame().scene
+        seen.append(np.array([scene.x, *scene.angles]))
+        hand_play.pilot.keys.release_all()
+        if len(seen) == seen.maxlen:
+            speeds = (seen[1] - seen[0]) / (FRAME * hand_play.task.clocks[level])
+            urge = controller.scores(np.column_stack([seen[1], speeds]).ravel())[1]
+            if abs(urge) > 5:
+                hand_play.pilot.keys.press(1, "right" if urge > 0 else "left")
+        hand_play.advance(FRAME)
+        if hand_play.timeline.over:
+            return frame * FRAME
+    return 20
+
+
+@pytest.mark.parametrize(("name", "of_five"), [("cartpole", 5), ("two-poles", 4), ("jointed-pole", 5)])
+def test_a_player_250_ms_late_lasts_20_s_on_easy_but_not_in_real_time(name, of_five):
+    assert [delayed_player(name, "easy", seed) for seed in range(5)].count(20) >= of_five
+    assert max(delayed_player(name, "real", seed) for seed in range(5)) < 5
+
+
+def test_an_attempt_is_saved_once_with_its_reason_and_then_pymunk_topples_the_pole():
+    hand_play = seated(HandPlay(CART, Keyboard()))
+    hand_play.pilot.keys.press(1, "left")
+    timeline = play_out(hand_play)
+    for _ in range(90):
+        hand_play.advance(FRAME)
+    assert hand_play.hud().banner == "The pole leaned too far" and abs(hand_play.frame().scene.angles[0]) > 1
+    hand_play.new_start()
+    (replay,) = hand_play.replays
+    assert replay.ranks and replay.episode().score == timeline.episode.score == replay.score
+
+
+def test_a_take_over_is_in_the_same_episode_and_stays_out_of_the_agents_scores():
+    playback = seated(Playback(LANDER, Keyboard(), shipped("lander-ppo")))
+    playback.advance(0.5)
+    timeline, steps = playback.timeline, playback.timeline.length
+    playback.toggle_pilot(), playback.advance(1)
+    assert playback.timeline is timeline and timeline.length == steps and playback.hud().badge == "YOU"
+    playback.pilot.keys.press(1, "up"), playback.advance(0.25), playback.toggle_pilot()
+    assert play_out(playback) is timeline and not playback.scorebook.agent_scores
+    (replay,) = playback.replays
+    assert replay.yours == [(steps, steps + 5)] and not replay.ranks
+    playback.new_start(1)
+    assert [play_out(playback).episode.score] == list(playback.scorebook.agent_scores)
+
+
+def test_rewinding_a_crash_keeps_the_original_as_a_ghost_and_does_not_rank():
+    hand_play = seated(HandPlay(LANDER, Keyboard()))
+    tap(hand_play)
+    crash = play_out(hand_play)
+    hand_play.scrub(crash.length - 2)
+    tap(hand_play), hand_play.advance(FRAME)
+    assert hand_play.timeline is not crash and hand_play.frame().ghosts[0].role == "you"
+    assert np.array_equal(play_out(hand_play).observations, crash.observations)
+    assert [replay.ranks for replay in hand_play.replays] == [True, False] and hand_play.replays[1].rewound
+
+
+def test_only_fair_attempts_are_personal_bests():
+    for level, coached, task in (
+        ("easy", False, CART),
+        ("real", True, CART),
+        ("normal", False, get_task("cartpole", {"gravity": 1})),
+    ):
+        hand_play = seated(HandPlay(task, Keyboard()))
+        hand_play.scorebook.on_replay, hand_play.clock.level, hand_play.coaching, hand_play.rival = (
+            save_replay,
+            level,
+            coached,
+            shipped("cartpole-ppo"),
+        )
+        assert (hand_play.hud().coach is not None) == coached
+        hand_play.pilot.keys.press(1, "left"), play_out(hand_play)
+    assert (
+        list(library.Scanner().scan().personal_bests) == [("cartpole", "easy")] and len(library.entries("replay")) == 3
+    )
+
+
+def test_a_race_is_five_equal_starts_and_a_card():
+    hand_play = seated(HandPlay(CART, Keyboard()))
+    hand_play.rival = shipped("cartpole-lqr")
+    hand_play.start_race()
+    for start in range(5):
+        assert np.array_equal(hand_play.timeline.observations[0], hand_play.timeline.ghost.observations[0])
+        tap(hand_play), play_out(hand_play)
+        if start < 4:
+            hand_play.toggle_pilot()
+    hud = hand_play.hud()
+    assert hud.banner == "The agent wins" and len(hud.card) == 7
+    assert hud.card[-1] == ("Total", f"{sum(replay.score for replay in hand_play.replays):.0f}", "2500")
+
+
+def test_policies_race_from_one_start_on_one_task():
+    race = Race([(name, shipped(f"lander-{name}")) for name in ("ppo", "dqn", "cem")])
+    assert len({lane.timeline.episode.seed for lane in race.lanes}) == 1
+    with pytest.raises(UserError, match="same task"):
+        Race([("a", shipped("lander-ppo")), ("b", shipped("cartpole-ppo"))])
+
+
+def test_cems_population_flies_with_its_elite_picked_out():
+    policy = shipped("cartpole-cem")
+    roles = [extra.role for extra in seated(Playback(CART, Keyboard(), policy)).frame().ghosts]
+    assert len(roles) == policy.settings["population"] and roles.count("elite") == policy.population.elite
+
+
+def test_the_value_is_set_against_the_return_that_followed():
+    policy = shipped("lander-ppo")
+    timeline = Timeline(LANDER, 0).finish_with(policy)
+    timeline.seek(timeline.length)
+    _, expected, followed, final = inspection.value_trace(policy, timeline)
+    assert final and expected[0] == pytest.approx(policy.values(timeline.observations[0]), abs=1e-3)
+    assert followed[0] == pytest.approx(sum(r * policy.gamma**t for t, r in enumerate(timeline.episode.rewards)))
+
+
+def test_the_map_shows_what_the_agent_would_do():
+    agent = inspection.AgentState(shipped("cartpole-lqr"), CART, [np.zeros(4, np.float32)])
+    chosen = inspection.state_map(agent, 2, 3, values=False).argmax(-1)
+    assert (chosen[0, -1], chosen[-1, 0]) == (1, 0)  # leaning and falling to the right is at the top right
+    assert inspection.state_map(agent, 2, 3, values=True) is None
+
+
+def test_a_race_is_the_same_in_either_order():
+    usual = shipped("cartpole-ppo")
+    brief = replace(usual, task_settings={"max_steps": 100, "gravity": 5})
+    for policies in ((brief, usual), (usual, brief)):
+        race = Race([("a", policy) for policy in policies])
+        assert [lane.task for lane in race.lanes] == [usual.task] * 2 and "max steps 500" in race.lanes[0].caption
+    assert Race([("a", brief), ("b", brief)]).lanes[1].task.max_steps == 100
+
+
+@pytest.mark.parametrize(
+    ("values", "zero", "ends", "figures"),
+    [
+        ([50.41, 50.44], 0, [0.9994, 1], ["50.41", "50.44"]),
+        ([25, 100], 0, [0.25, 1], ["25.0", "100.0"]),
+        ([-30, 10], 0.75, [0, 1], ["-30.0", "10.0"]),
+    ],
+)
+def test_value_bars_are_in_proportion(values, zero, ends, figures):
+    actor = Layers([(np.zeros((4, 2)), np.array(values))], "tanh")
+    policy = replace(shipped("cartpole-dqn"), actor=actor, reward_scale=1.0)
+    bars = inspection.bars(inspection.AgentState(policy, policy.task, [np.zeros(4)]))
+    assert (bars.zero, bars.figures) == (zero, figures) and bars.ends == pytest.approx(ends, abs=1e-4)
+
+
+def test_another_environments_goal_is_no_crash():
+    car = played("MountainCar-v0", 0, lambda obs: 2 * int(obs[1] >= 0))
+    playback = Playback(car.task, Keyboard())
+    playback.show(Timeline(car.task, 0, car.actions))
+    while not playback.timeline.over:
+        playback.advance(0.5)
+    assert (playback.hud().mood, list(playback.sounds), playback.hud().hints) == (
+        "good",
+        ["success"],
+        (("Space", "take over"),),
+    )
+    assert played("MountainCar-v0", 0, lambda _: 1).ending() == (None, "Time is up")
+    assert played("CartPole-v0", 0, lambda _: 1).ending()[0] is False
