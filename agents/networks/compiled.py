@@ -165,7 +165,7 @@ class CompiledNetwork(Network):
         self._work = self._deltas = self._scratch = np.zeros(0, f32)
 
     def _checked(self, x: Array) -> Array:
-        if x.shape[1:] != self._shape[:1]:
+        if x.ndim != 2 or x.shape[1] != self._shape[0]:
             raise ValueError(f"expected a batch of {self._shape[0]} inputs, not the shape {x.shape}")
         return np.ascontiguousarray(x, f32)
 

@@ -105,12 +105,14 @@ class TorchNetwork(Network):
 
     def forward(self, x: Array) -> Array:
         self._inputs = self._tensor(x).requires_grad_()
-        self._outputs = self.module(self._inputs.clone())  # a module may change its input in place
+        # A user's module may change its input in place.
+        self._outputs = self.module(self._inputs if self._network == "mlp" else self._inputs.clone())
         return _array(self._outputs)
 
     def _back_to(self, tensors: list[Any], gradient: Array) -> None:
-        self._optimiser.zero_grad()
-        self._inputs.grad, self._clip = None, 1.0
+        for tensor in (*self._parameters, self._inputs):
+            tensor.grad = None
+        self._clip = 1.0
         self._outputs.backward(self._tensor(gradient), inputs=tensors)
 
     def backward(self, gradient: Array) -> Array:
@@ -122,10 +124,12 @@ class TorchNetwork(Network):
         self.step(rate)
 
     def step(self, rate: float) -> None:
-        norm = float(nn.utils.clip_grad_norm_(self._parameters, self._max_norm or float("inf")))
-        if not np.isfinite(norm):
+        total = nn.utils.get_total_norm([one.grad for one in self._parameters if one.grad is not None])
+        if not np.isfinite(norm := float(total)):
             raise Diverged
-        self._clip = min(1.0, self._max_norm / (norm + 1e-6)) if self._max_norm else 1.0
+        if self._max_norm:
+            nn.utils.clip_grads_with_norm_(self._parameters, self._max_norm, total)
+            self._clip = min(1.0, self._max_norm / (norm + 1e-6))
         self._optimiser.param_groups[0]["lr"] = rate
         self._optimiser.step()
 

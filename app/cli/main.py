@@ -1,6 +1,8 @@
 """The `upright` command. Each command imports what it needs when it runs, so that all of them start quickly."""
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -62,6 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("upright", add_help=False, allow_abbrev=False)
     parser.add_argument("--plugin", action="append", default=[])
     parser.add_argument("--import", action="append", default=[], dest="modules")
+    atexit.register(gc.freeze)  # a last search for garbage among all that numba imports takes a tenth of a short run
     own_code, arguments = parser.parse_known_args()
     try:
         with on_interrupt(_interrupt):

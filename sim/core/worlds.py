@@ -62,9 +62,9 @@ def _scaled(raw: Array, shift: Array, scale: Array) -> Array:
 @kernel()
 def _tally(
     actions: Array, active: Array, rewards: Array, terminated: Array, truncated: Array,
-    reward_scale: float, scores: Array, lengths: Array, history: Array,
-) -> tuple[Array, Array, Array, int, int]:  # fmt: skip
-    """Book one step. Returns scaled rewards, terminated, truncated, and how many worlds stepped and ended."""
+    reward_scale: float, scores: Array, lengths: Array, history: Array, raw: Array, shift: Array, scale: Array,
+) -> tuple[Array, Array, Array, Array, int, int]:  # fmt: skip
+    """Count one step. Returns the parts of a `Step`, and how many worlds stepped and ended."""
     count = len(actions)
     paid, failed, cut = np.zeros(count, np.float32), np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     stepped = ended = 0
@@ -78,7 +78,7 @@ def _tally(
             cut[i] = not failed[i] and (truncated[i] or lengths[i] == history.shape[1])
             stepped += 1
             ended += failed[i] or cut[i]
-    return paid, failed, cut, stepped, ended
+    return _scaled(raw, shift, scale), paid, failed, cut, stepped, ended
 
 
 @kernel()
@@ -138,12 +138,11 @@ class Worlds:
             raise ValueError(f"expected {self.count} actions from 0 to {self._choices - 1}")
         physics = self._physics
         physics.step(actions, self.active)
-        rewards, terminated, truncated, stepped, ended = _tally(
+        self.obs, rewards, terminated, truncated, stepped, ended = _tally(
             actions, self.active, physics.rewards, physics.terminated, physics.truncated,
-            self.reward_scale, self.scores, self.lengths, self._history,
+            self.reward_scale, self.scores, self.lengths, self._history, physics.obs, self.shift, self.scale,
         )  # fmt: skip
         self.steps += stepped
-        self._observe()
         step = Step(self.obs, rewards, terminated, truncated)
         if ended:
             self._end(step.ended.nonzero()[0].tolist())
