@@ -14,7 +14,7 @@ HEAD = """# Settings
 
 Every name here works in the window's form, with `--set NAME=VALUE`, in a `--config` file, in a study and as a
 keyword of `upright.train`. A setting marked † can change during a run. The [presets](../assets/presets) replace the
-defaults for each family of tasks, and a run's `config.toml` shows the result.
+defaults for each kind of task, and a run's `config.toml` shows the result.
 `python docs/make_settings.py` writes this page.
 """
 

@@ -142,6 +142,6 @@ class ReplayMemory(Rollout):
         super().__init__(max(1, capacity // worlds.count), worlds)
 
     def draw(self, uniforms: Array, n: int, gamma: float) -> Batch:
-        """One transition for each uniform number in `dice`."""
+        """One transition for each of the `uniforms`, which lie in [0, 1)."""
         columns = self.obs, self.actions, self.rewards, self.next_obs, self.terminated, self.ended
         return Batch(*_draw(*columns, self.added, uniforms, n, gamma))

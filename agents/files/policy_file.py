@@ -48,9 +48,9 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         raise UserError(f"its scaling has shape {shift.shape}, but its network takes {actor.inputs} inputs.")
     if critic is not None and (critic.inputs != actor.inputs or critic.outputs not in (1, actor.outputs)):
         raise UserError("its critic's shape does not match its actor's.")
-    info["population"] = crowd = state["population"] and Population(**state["population"])
-    if crowd and not (
-        isinstance(actor, Layers) and crowd.weights.shape[1:] == actor.weights.shape and crowd.elite >= 0
+    info["population"] = population = state["population"] and Population(**state["population"])
+    if population and not (
+        isinstance(actor, Layers) and population.weights.shape[1:] == actor.weights.shape and population.elite >= 0
     ):
         raise UserError("its population's shape does not match its actor's.")
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)

@@ -1,4 +1,4 @@
-"""What a study found: each run boiled down to a digest, and the curves and tables that follow from those."""
+"""What a study found: each run boiled down to a summary, and the curves and tables that follow from those."""
 
 import math
 from collections.abc import Callable
@@ -168,7 +168,7 @@ class StudyResults:
         return None if chosen.best_run is None else self.policy_of(index, chosen.best_run)
 
     def save_summary(self, path: Path) -> None:
-        """All digests and each arm's best policy, in one file small enough to ship."""
+        """All run summaries and each arm's best policy, in one file small enough to ship."""
         policies = [None if (best := self.best_policy(one)) is None else best.state() for one in self.arms]
         tree = {"plan": self.plan.model_dump(), "arms": [asdict(one) for one in self.arms], "policies": policies}
         write_atomically(path, pack(tree, "study summary", FORMAT))

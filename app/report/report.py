@@ -16,7 +16,7 @@ from .figures import as_bytes, curve_figure, spike_figure
 
 
 def write_report(results: StudyResults, folder: Path, study: Study | None = None) -> Path:
-    """Everything but `episodes.csv` needs only the digests; that one needs the `study`. Returns the page."""
+    """Everything but `episodes.csv` needs only the run summaries; that one needs the `study`. Returns the page."""
     if study is not None:
         write_atomically(folder / "episodes.csv", tables.as_csv(tables.episodes(study)))
     for table in (tables.summary, tables.runs, tables.timing, tables.comparisons, tables.curves):

@@ -1,4 +1,4 @@
-"""The four pictures of an agent's mind. Each draws a `Subject`, or says why it cannot."""
+"""The four pictures of an agent's mind. Each draws an `AgentState`, or says why it cannot."""
 
 from collections.abc import Iterable
 

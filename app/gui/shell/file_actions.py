@@ -14,7 +14,7 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.theme import colours
-from upright.app.render.film import script as film_script
+from upright.app.render.film import script as scripts
 from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.errors import UserError
 
@@ -75,18 +75,18 @@ class FileActions:
         if policy is not None and not timeline.touched:  # film all of it, not just as far as it has got
             timeline = timeline.branch(timeline.length).finish_with(policy)
         caption = algorithm_title(policy.algorithm) if policy and not timeline.touched else "Your flight"
-        script = film_script.Script([film_script.clip_of(timeline, caption)])
+        script = scripts.Script([scripts.clip_of(timeline, caption)])
         self._film("Film the episode", timeline.episode.task.name, lambda: script)
 
     def film_run(self) -> None:
         if not (snapshots := self._page().snapshots()):
             raise UserError("A montage needs a run. Train one, or choose one in Watch.")
         name = f"{snapshots[0].policy.task_name} learning"
-        self._film("Film the run", name, lambda: film_script.montage(snapshots, random.randrange(2**31)))
+        self._film("Film the run", name, lambda: scripts.montage(snapshots, random.randrange(2**31)))
 
-    def _film(self, title: str, name: str, script: Callable[[], film_script.Script]) -> None:
+    def _film(self, title: str, name: str, script: Callable[[], scripts.Script]) -> None:
         def write(path: Path, worker: Worker) -> Path:
-            film_script.film(script(), path, _FILM_WIDTH, worker.report, colours())
+            scripts.film(script(), path, _FILM_WIDTH, worker.report, colours())
             return path
 
         self._write(title, name, _FILMS, write)

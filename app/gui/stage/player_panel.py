@@ -1,4 +1,4 @@
-"""A stage with a cockpit on it: the keys that fly it, and the row of controls under it."""
+"""A stage with a playback on it: the keys that fly it, and the row of controls under it."""
 
 from collections.abc import Callable
 
@@ -62,7 +62,7 @@ class PlayerPanel(QWidget):
         self.set_playback(playback)
 
     def set_playback(self, playback: Playback) -> None:
-        """Put another cockpit on the stage. What the player flew in the last one is kept."""
+        """Put another playback on the stage. What the player flew in the last one is kept."""
         self.playback.record()
         self.playback, self.sandbox_model = playback, None
         playback.scorebook.on_replay = self.context.keep_replay
@@ -105,7 +105,7 @@ class PlayerPanel(QWidget):
             self.playback.scrub(round(place / self.scrubber.maximum() * timeline.span))
 
     def key_down(self, event: QKeyEvent) -> bool:
-        """Whether the key was the theatre's."""
+        """Whether the key was this panel's."""
         key = event.key()
         if key in FLIGHT_KEYS and self.playback.pilot.you and self.stage.hasFocus():
             if not event.isAutoRepeat():

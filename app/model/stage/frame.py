@@ -1,4 +1,4 @@
-"""What a stage asks of whatever is on it."""
+"""One frame of a stage, the words over it, and the interface of whatever supplies them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

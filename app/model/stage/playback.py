@@ -9,11 +9,11 @@ from upright.sim.core.task import Task
 
 from .clock import Clock
 from .frame import Frame, Hud
+from .frame_builder import frame_of, hud_of
 from .keyboard import Keyboard
 from .pilot import Pilot
 from .population_view import PopulationView
 from .scorebook import Scorebook
-from .stage_view import frame_of, hud_of
 from .timeline import Timeline
 
 REST_SECONDS = 1.4  # between an agent's episodes

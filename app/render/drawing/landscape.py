@@ -1,4 +1,4 @@
-"""The still layers: skies, hills and the moon's ground."""
+"""What any scenery is made of: stars, skylines and plain backdrops."""
 
 import math
 

@@ -8,18 +8,7 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.art import Art
-from upright.app.render.drawing.shapes import (
-    BLACK,
-    WHITE,
-    Camera,
-    Size,
-    Tinted,
-    bar,
-    glow,
-    put,
-    put_ghost,
-    stamp,
-)
+from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Size, Tinted, bar, glow, put, put_ghost, stamp
 from upright.sim.carts.scene import RAIL_DEPTH, CartScene
 from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
