@@ -38,7 +38,7 @@ from upright.sim.core.episode import Episode
 FIRST_PAINT = """
 import os
 from upright.app.cli.main import main
-from upright.app.gui.stage import Stage
+from upright.app.gui.stage.stage import Stage
 paint = Stage.paintEvent
 Stage.paintEvent = lambda *args: (paint(*args), os._exit(0))
 main()
