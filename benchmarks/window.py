@@ -149,20 +149,20 @@ def longest_hold(window, act):
 
 
 def full_library(window):
-    shelf = window.set_mode("watch").library
+    panel = window.set_mode("watch").library
     wait(0.5)
     fill_library()
     start_time("with a full library")
     acts = {
         "first reading": window.context.library.refresh,
-        "all tasks": lambda: (shelf.tasks.set(""), shelf.show_listing()),
+        "all tasks": lambda: (panel.tasks.set(""), panel.show_listing()),
         "refresh": window.context.library.refresh,
         "to Play": lambda: window.set_mode("play"),
         "to Watch": lambda: window.set_mode("watch"),
     }
     for name, act in acts.items():
         print(f"{name}: {longest_hold(window, act)}")
-    print(f"rows listed: {len(shelf.rows.rows):,}")
+    print(f"rows listed: {len(panel.rows.rows):,}")
 
 
 PAINTS = []

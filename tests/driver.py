@@ -8,9 +8,10 @@ import numpy as np
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDialog, QLabel, QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit, QPushButton
 
 from upright.agents.support.disk import home
+from upright.agents.training.config import resolve
 from upright.app.gui.shell.application import sharing_the_interpreter
 from upright.app.gui.shell.window import Window
 from upright.app.model.launch import Launch
@@ -104,3 +105,20 @@ def opened(qtbot, **launch):
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not driver.faults, home("errors.log").read_text(encoding="utf-8")
     assert {thread for thread in threading.enumerate() if thread.name.startswith("upright")} <= threads
+
+
+def train(ui, pace="full", task="cartpole", algorithm="ppo", **settings):
+    page = ui.window.set_mode("train")
+    page.setup.display(resolve(task, algorithm, settings))
+    ui.click(page.paces.buttons[pace])
+    ui.click(page.go)
+    ui.until(lambda: page.progress)
+    return page
+
+
+def choose(ui, path):
+    ui.until(lambda: any(isinstance(dialog, QFileDialog) for dialog in ui.dialogs()))
+    dialog = ui.dialogs()[-1]
+    dialog.setDirectory(str(path.parent))
+    dialog.findChild(QLineEdit, "fileNameEdit").setText(path.name)
+    dialog.accept()

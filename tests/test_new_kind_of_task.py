@@ -1,6 +1,7 @@
 """A new kind of task, with its own art and controls, is new files and a line of the catalogue."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +17,9 @@ def test_a_lift_works_everywhere(tmp_path):
         assert not (copy / new).exists()
         shutil.copy(TOY / new, copy / new)
     catalogue = (copy / "sim" / "catalogue.py").read_text(encoding="utf-8")
-    catalogue = "from upright.sim.lift import LIFT\n" + catalogue.replace("LANDER_FIXED)", "LANDER_FIXED, LIFT)")
+    catalogue = "from upright.sim.lift import LIFT\n" + re.sub(
+        r"(for task in \([^)]*?),?\s*\)", r"\1, LIFT)", catalogue
+    )
     (copy / "sim" / "catalogue.py").write_text(catalogue, encoding="utf-8")
     command = [sys.executable, "-P", "-m", "pytest", "-q", "tests/toy_kind/use_it.py"]
     done = subprocess.run(

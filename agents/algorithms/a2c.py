@@ -9,11 +9,11 @@ Step many worlds n times, then learn once from all of it. With δ the one-step T
 
 from upright.sim.core.settings import setting
 
-from .actor import ActorLearner
+from .actor_learner import ActorLearner
 from .memory import Rollout, flat
-from .rules import advantage_estimates, standardised, value_gradient
+from .rules import gae, standardised, value_gradient
 from .settings import ActorCriticSettings
-from .updates import PolicyUpdate
+from .update_records import PolicyUpdate
 
 
 class A2cSettings(ActorCriticSettings):
@@ -44,10 +44,10 @@ class A2c(ActorLearner[A2cSettings]):
     def update(self) -> None:
         s, obs, actions = self.settings, flat(self.rollout.obs).copy(), flat(self.rollout.actions).copy()
         values = self.critic.forward(obs)[:, 0]
-        advantages = advantage_estimates(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+        advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
         self.critic.descend(value_gradient(advantages), self.rate * s.critic_speed)
 
-        policy = self.head(self.actor.forward(obs))
+        pi = self.head(self.actor.forward(obs))
         weights = standardised(advantages) if s.standardise else advantages
-        self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
-        self.update_record = PolicyUpdate(obs, actions, policy, weights, advantages)
+        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
+        self.update_record = PolicyUpdate(obs, actions, pi, weights, advantages)

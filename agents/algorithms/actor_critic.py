@@ -9,10 +9,10 @@ REINFORCE waits for the return. Here a critic guesses it, so both networks learn
 Xu prints the return Gₜ where the one-step reward R belongs.
 """
 
-from .actor import ActorLearner
+from .actor_learner import ActorLearner
 from .rules import one_step_target, value_gradient
 from .settings import ActorCriticSettings
-from .updates import PolicyUpdate
+from .update_records import PolicyUpdate
 
 
 class ActorCritic(ActorLearner[ActorCriticSettings]):
@@ -27,12 +27,12 @@ class ActorCritic(ActorLearner[ActorCriticSettings]):
 
     def tick(self) -> None:
         s, obs, rate = self.settings, self.worlds.obs, self.rate
-        policy = self.head(self.actor.forward(obs))
-        actions = policy.sample(self.rng)
+        pi = self.head(self.actor.forward(obs))
+        actions = pi.sample(self.rng)
         step = self.worlds.step(actions)
 
         targets = one_step_target(step.rewards, self.critic(step.next_obs)[:, 0], step.terminated, s.gamma)
         errors = targets - self.critic.forward(obs)[:, 0]
         self.critic.descend(value_gradient(errors), rate * s.critic_speed)
-        self.actor.descend(policy.loss_gradient(actions, errors, s.entropy_bonus), rate)
-        self.update_record = PolicyUpdate(obs, actions, policy, errors, errors)
+        self.actor.descend(pi.loss_gradient(actions, errors, s.entropy_bonus), rate)
+        self.update_record = PolicyUpdate(obs, actions, pi, errors, errors)

@@ -21,7 +21,7 @@ from upright.sim.core.settings import setting
 from .learner import Brain, Learner
 from .rules import linear
 from .settings import MAX_WORLDS, AgentSettings
-from .updates import Generation
+from .update_records import Generation
 
 MAX_SEARCHED = 2000  # weights
 

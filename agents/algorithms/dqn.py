@@ -17,7 +17,7 @@ from .learner import Brain, Learner
 from .memory import ReplayMemory
 from .rules import action_value_gradient, best, linear, pick
 from .settings import ExplorationSettings, NetworkSettings
-from .updates import ValueUpdate
+from .update_records import ValueUpdate
 
 
 class DqnSettings(ExplorationSettings, NetworkSettings):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from upright.agents.networks.engine import Engine
-from upright.agents.networks.functions import Function
+from upright.agents.networks.functions import Function, Layers
 from upright.agents.networks.network import Network, random_layers
 from upright.agents.policies.heads import Kind
 from upright.agents.policies.policy import Policy, Population
@@ -16,13 +16,13 @@ from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds, first_seed
 
-from .attributes import objects_in, restored, stored
 from .rules import linear
+from .serialise import objects_in, restored, shape_of, stored
 from .settings import AgentSettings, NetworkSettings, RewardSettings
-from .updates import Update
+from .update_records import Update
 
 S = TypeVar("S", bound=AgentSettings)
-_GIVEN = ("settings", "task", "engine", "rng", "update_record", "_names_at_setup", "_objects_at_setup")
+_GIVEN = ("settings", "task", "engine", "rng", "update_record", "_shapes_at_setup", "_objects_at_setup")
 
 
 class Brain(NamedTuple):
@@ -65,7 +65,8 @@ class Learner(ABC, Generic[S]):
         scaling = input_scaling(task, settings)
         self.worlds = Worlds(task, self.world_count(), first_seed(seed), *scaling, reward_scale, self.in_rounds)
         self.setup()
-        self._names_at_setup, self._objects_at_setup = set(self.checkpointed()), set(objects_in(self.checkpointed()))
+        self._shapes_at_setup = shape_of(self.checkpointed())
+        self._objects_at_setup = set(objects_in(self.checkpointed()))
 
     @abstractmethod
     def setup(self) -> None:
@@ -91,8 +92,19 @@ class Learner(ABC, Generic[S]):
         return self.engine.build(start, s.optimiser, s.max_grad_norm)
 
     def adopt_policy(self, policy: Policy) -> None:
-        """Begin from another policy instead of from scratch."""
-        raise UserError(f"{self.title} cannot start from a policy: that takes a softmax actor, as ppo has.")
+        """Begin from another policy instead of from scratch, by loading its weights into `self.actor`."""
+        mine, actor = self.policy(), getattr(self, "actor", None)
+        if not isinstance(actor, Network):
+            raise UserError(f"{self.title} cannot start from a policy: that takes an actor network, as ppo has.")
+        if not (
+            policy.kind == mine.kind
+            and isinstance(policy.actor, Layers)
+            and isinstance(mine.actor, Layers)
+            and (policy.actor.sizes, policy.actor.activation) == (mine.actor.sizes, mine.actor.activation)
+            and np.array_equal([policy.shift, policy.scale], [mine.shift, mine.scale])
+        ):
+            raise UserError("To start from a policy, the run needs the same kind of actor, layers and scaling.")
+        actor.load(policy.actor)
 
     def work_done(self) -> int:
         """The steps that budgets count. A planner, whose `world_count` is 0, counts its own."""
@@ -131,20 +143,27 @@ class Learner(ABC, Generic[S]):
         """All that a checkpoint has to hold."""
         return {name: value for name, value in vars(self).items() if name not in _GIVEN}
 
+    def _made_later(self, attributes: dict[str, Any]) -> list[str]:
+        """Those that `setup` did not make, or made in another shape."""
+        return sorted(name for name, shape in shape_of(attributes).items() if shape != self._shapes_at_setup.get(name))
+
     def state(self) -> dict[str, Any]:
         attributes = self.checkpointed()
         return {
             "rng": self.rng.bit_generator.state,
             "attributes": stored(attributes, self._objects_at_setup, self.title),
-            "made_later": sorted(set(attributes) - self._names_at_setup),
+            "made_later": self._made_later(attributes),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
-        """A gap or a stranger is refused: the run would otherwise go on from something that it never learnt."""
-        found, expected = set(state["attributes"]), self._names_at_setup | set(state["made_later"])
+        """A gap, a stranger or a wrong shape is refused: the run would go on from something that it never learnt."""
+        found, expected = set(state["attributes"]), {*self._shapes_at_setup, *state["made_later"]}
         if gaps := expected - found:
             raise UserError(f"it lacks '{min(gaps)}', which {self.title} needs.")
         if strangers := found - expected:
             raise UserError(f"it holds '{min(strangers)}', which {self.title} does not have.")
-        vars(self).update(restored(state["attributes"], self.checkpointed(), self.network))
+        attributes = restored(state["attributes"], self.checkpointed(), self.network)
+        if misfits := set(self._made_later(attributes)) - {"latest", *state["made_later"]}:
+            raise UserError(f"its '{min(misfits)}' has another shape than {self.title} gives it.")
+        vars(self).update(attributes)
         self.rng.bit_generator.state = state["rng"]

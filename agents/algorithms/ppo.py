@@ -13,11 +13,11 @@ import numpy as np
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 
-from .actor import ActorLearner
+from .actor_learner import ActorLearner
 from .memory import Epochs, Rollout, flat
-from .rules import advantage_estimates, standardised, value_gradient
+from .rules import gae, standardised, value_gradient
 from .settings import MAX_STEPS, ActorCriticSettings
-from .updates import PolicyUpdate
+from .update_records import PolicyUpdate
 
 
 class PpoSettings(ActorCriticSettings):
@@ -65,28 +65,28 @@ class Ppo(ActorLearner[PpoSettings]):
 
     def collect(self) -> None:
         s, obs = self.settings, self.worlds.obs
-        policy = self.head(self.actor(obs))
-        actions = policy.sample(self.rng)
-        self.old_log_probs[self.rollout.added] = policy.log_prob(actions)
+        pi = self.head(self.actor(obs))
+        actions = pi.sample(self.rng)
+        self.old_log_probs[self.rollout.added] = pi.log_prob(actions)
         self.rollout.add(obs, actions, self.worlds.step(actions))
         if self.rollout.full:
             values = self.critic(flat(self.rollout.obs))[:, 0]
-            self.advantages = advantage_estimates(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+            self.advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
             self.returns = values + self.advantages
 
     def update(self, rows: Array) -> None:
         s, (obs, actions) = self.settings, self.rollout.samples(rows)
         advantages = standardised(self.advantages[rows]) if s.standardise else self.advantages[rows]
 
-        policy = self.head(self.actor.forward(obs))
-        ratios = np.exp(policy.log_prob(actions) - self.old_log_probs.take(rows))
+        pi = self.head(self.actor.forward(obs))
+        ratios = np.exp(pi.log_prob(actions) - self.old_log_probs.take(rows))
         weights = clipped_weights(ratios, advantages, self.clip)
         if self.worlds.steps > s.critic_first:
-            self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
+            self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
 
         errors = self.returns[rows] - self.critic.forward(obs)[:, 0]
         self.critic.descend(value_gradient(errors), self.rate * s.critic_speed)
-        self.update_record = PolicyUpdate(obs, actions, policy, weights, errors)
+        self.update_record = PolicyUpdate(obs, actions, pi, weights, errors)
 
     @property
     def clip(self) -> float:

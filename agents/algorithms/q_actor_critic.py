@@ -14,10 +14,10 @@ from upright.agents.policies.heads import Softmax
 from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
 
-from .actor import ActorLearner
+from .actor_learner import ActorLearner
 from .rules import action_value_gradient, one_step_target, pick
 from .settings import ActorCriticSettings
-from .updates import PolicyUpdate
+from .update_records import PolicyUpdate
 
 
 class QActorCriticSettings(ActorCriticSettings):
@@ -25,9 +25,9 @@ class QActorCriticSettings(ActorCriticSettings):
     expected_sarsa: bool = setting(True, "Average the next value over the policy's actions, for less noise.")
 
 
-def expectation(policy: Softmax, q: Array) -> Array:
+def expectation(pi: Softmax, q: Array) -> Array:
     """V(s) = Σ π(a|s) Q(s, a)."""
-    return np.asarray(np.vecdot(policy.probs, q))
+    return np.asarray(np.vecdot(pi.batch_probs, q))
 
 
 class QActorCritic(ActorLearner[QActorCriticSettings]):
@@ -47,10 +47,10 @@ class QActorCritic(ActorLearner[QActorCriticSettings]):
         next_policy = Softmax(self.actor(step.next_obs))
         next_actions = next_policy.sample(self.rng)
 
-        q, policy = self.critic.forward(obs), Softmax(self.actor.forward(obs))
+        q, pi = self.critic.forward(obs), Softmax(self.actor.forward(obs))
         taken = pick(q, actions)
-        weights = taken - expectation(policy, q) if s.subtract_value else taken
-        self.actor.descend(policy.loss_gradient(actions, weights, s.entropy_bonus), rate)
+        weights = taken - expectation(pi, q) if s.subtract_value else taken
+        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
 
         next_q = self.critic(step.next_obs)
         next_values = expectation(next_policy, next_q) if s.expected_sarsa else pick(next_q, next_actions)
@@ -60,4 +60,4 @@ class QActorCritic(ActorLearner[QActorCriticSettings]):
         self.actions = next_actions
         if np.count_nonzero(ended := step.ended):  # a new episode's first action belongs to its own first state
             self.actions[ended] = Softmax(self.actor(self.worlds.obs[ended])).sample(self.rng)
-        self.update_record = PolicyUpdate(obs, actions, policy, weights, errors)
+        self.update_record = PolicyUpdate(obs, actions, pi, weights, errors)

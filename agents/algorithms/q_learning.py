@@ -15,7 +15,7 @@ from upright.sim.core.settings import setting
 from .learner import Brain, Learner
 from .rules import best, linear, one_step_target
 from .settings import ExplorationSettings, RewardSettings
-from .updates import ValueUpdate
+from .update_records import ValueUpdate
 
 
 class QLearningSettings(ExplorationSettings, RewardSettings):

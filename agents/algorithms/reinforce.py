@@ -16,11 +16,11 @@ import numpy as np
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 
-from .actor import ActorLearner
+from .actor_learner import ActorLearner
 from .memory import Rollout, Trajectory
 from .rules import value_gradient
 from .settings import ActorCriticSettings
-from .updates import PolicyUpdate
+from .update_records import PolicyUpdate
 
 
 class ReinforceSettings(ActorCriticSettings):
@@ -75,12 +75,12 @@ class Reinforce(ActorLearner[ReinforceSettings]):
         if s.discount_updates:
             weights = weights * np.concatenate([s.gamma ** np.arange(len(e.rewards), dtype="f4") for e in episodes])
 
-        policy = self.head(self.actor.forward(obs))
-        mean_over_steps = policy.loss_gradient(actions, weights, s.entropy_bonus)
+        pi = self.head(self.actor.forward(obs))
+        mean_over_steps = pi.loss_gradient(actions, weights, s.entropy_bonus)
         self.actor.descend(mean_over_steps * (len(obs) / len(episodes)), self.rate)
 
         self.fit_baseline(obs, returns)
-        self.update_record = PolicyUpdate(obs, actions, policy, weights, advantages)
+        self.update_record = PolicyUpdate(obs, actions, pi, weights, advantages)
 
     def baseline(self, obs: Array) -> Array | float:
         return self.average if self.critic is None else self.critic(obs)[:, 0]

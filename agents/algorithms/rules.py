@@ -51,7 +51,7 @@ def discounted_sums(values: Array, ended: Array, discount: float) -> Array:
     return sums
 
 
-def advantage_estimates(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Array:
+def gae(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Array:
     """GAE: Aₜ = δₜ + (γλ) δₜ₊₁ + ... for every step in a rollout, given V of each, in the order of `flat`."""
     next_values = critic(flat(seen.next_obs))[:, 0]
     errors = one_step_target(flat(seen.rewards), next_values, flat(seen.terminated), gamma) - values

@@ -106,7 +106,10 @@ def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
     data: bytes = model.SerializeToString()
     obs = np.random.default_rng(0).normal(policy.shift, 0.5 / np.abs(policy.scale), (64, len(policy.shift)))
     obs = obs.astype(np.float32)
-    found, wanted = require("onnxruntime", "onnx").InferenceSession(data).run(None, {"obs": obs})[0], policy.scores(obs)
+    found, wanted = (
+        require("onnxruntime", "onnx").InferenceSession(data).run(None, {"obs": obs})[0],
+        policy.outputs(obs),
+    )
     if not np.allclose(found, wanted, rtol=1e-3, atol=1e-4 * (1 + np.abs(wanted).max())):
         raise UserError("onnxruntime gives other scores than the policy does, so nothing was written.")
     return data

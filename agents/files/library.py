@@ -15,8 +15,8 @@ from .policy_file import SUFFIX, read_info
 from .replay import load_replay
 from .run_status import CHECKPOINT, SNAPSHOTS, in_use, lock_of, read_status, snapshot_limit
 
-Shelf = Literal["shipped", "policy", "run", "replay"]
-SHELVES: tuple[Shelf, ...] = ("policy", "run", "replay", "shipped")  # of two items with one name, the first wins
+Section = Literal["shipped", "policy", "run", "replay"]
+SECTIONS: tuple[Section, ...] = ("policy", "run", "replay", "shipped")  # of two items with one name, the first wins
 _PLACES = {"policy": ("policies", SUFFIX), "run": ("runs", ""), "replay": ("replays", ".json")}
 
 
@@ -24,7 +24,7 @@ _PLACES = {"policy": ("policies", SUFFIX), "run": ("runs", ""), "replay": ("repl
 class Entry:
     """One item. If its file cannot be read, `problem` says why and the rest is blank."""
 
-    shelf: Shelf
+    section: Section
     path: Path  # a run's is its folder
     task: str = ""
     algorithm: str = ""
@@ -38,23 +38,25 @@ class Entry:
 
     @property
     def name(self) -> str:
-        return _name(self.shelf, self.path)
+        return _name(self.section, self.path)
 
 
-def _name(shelf: Shelf, path: Path) -> str:
-    return path.name if shelf == "run" else path.stem
+def _name(section: Section, path: Path) -> str:
+    return path.name if section == "run" else path.stem
 
 
-def _read(shelf: Shelf, path: Path) -> Entry:
+def _read(section: Section, path: Path) -> Entry:
     try:
-        if shelf != "replay":
-            info = read_info(path / f"best{SUFFIX}" if shelf == "run" else path)
-            return Entry(shelf, path, info.task, info.algorithm, info.score)
+        if section != "replay":
+            info = read_info(path / f"best{SUFFIX}" if section == "run" else path)
+            return Entry(section, path, info.task, info.algorithm, info.score)
         replay = load_replay(path)
     except UserError as error:
-        return Entry(shelf, path, problem=str(error))
+        return Entry(section, path, problem=str(error))
     marks = "rewound" if replay.rewound else "assisted" if replay.assisted or replay.yours is not None else "practice"
-    return Entry(shelf, path, replay.task, score=replay.score, level=replay.level, marks="" if replay.ranks else marks)
+    return Entry(
+        section, path, replay.task, score=replay.score, level=replay.level, marks="" if replay.ranks else marks
+    )
 
 
 def _sizes(folder: str | Path) -> Iterator[tuple[str, int]]:
@@ -76,11 +78,11 @@ def _read_run(folder: Path) -> Entry:
     return replace(_read("run", folder), size=total, checkpoint_size=checkpoint, unfinished=unfinished)
 
 
-def _versions(shelf: Shelf) -> dict[Path, tuple[int, int]]:
+def _versions(section: Section) -> dict[Path, tuple[int, int]]:
     """Each item's time and size, the newest first. Every save of a run changes its folder's time."""
-    if shelf == "shipped":
+    if section == "shipped":
         return dict.fromkeys(sorted(SAVED_MODELS.glob(f"*{SUFFIX}")), (0, 0))
-    (folder, suffix), found = _PLACES[shelf], []
+    (folder, suffix), found = _PLACES[section], []
     for path in listed(home(folder)):
         with contextlib.suppress(OSError):  # another copy of the app may have just removed it
             if path.suffix.lower() == suffix if suffix else path.is_dir():
@@ -92,22 +94,22 @@ def run_folders() -> list[Path]:
     return list(_versions("run"))
 
 
-def entries(shelf: Shelf) -> list[Entry]:
-    return Scanner().shelf(shelf)
+def entries(section: Section) -> list[Entry]:
+    return Scanner().section(section)
 
 
 @dataclass(frozen=True)
 class Listing:
     """The whole library at one moment."""
 
-    shelves: dict[Shelf, list[Entry]]
+    sections: dict[Section, list[Entry]]
     personal_bests: dict[tuple[str, str], float] = field(default_factory=dict)  # by task and level
     disk_use: tuple[int, int] = (0, 0)  # the bytes that runs take, and how many of those are checkpoints
     crashed_run: Path | None = None  # the latest whose program died while it was training
 
-    def on_task(self, task: str, *shelves: Shelf) -> list[Entry]:
+    def on_task(self, task: str, *sections: Section) -> list[Entry]:
         """The highest score first."""
-        found = [entry for shelf in shelves for entry in self.shelves.get(shelf, []) if entry.task == task]
+        found = [entry for section in sections for entry in self.sections.get(section, []) if entry.task == task]
         return sorted(found, key=lambda one: (one.algorithm == "lqr", -(one.score or 0), one.algorithm != "ppo"))
 
 
@@ -115,29 +117,29 @@ class Scanner:
     """Reads the library, and after that only what has changed. `pause` is called between files."""
 
     def __init__(self) -> None:
-        self._known: dict[Shelf, dict[Path, tuple[tuple[int, int], Entry]]] = {}
+        self._known: dict[Section, dict[Path, tuple[tuple[int, int], Entry]]] = {}
 
-    def shelf(self, shelf: Shelf, pause: Callable[[], object] = lambda: None) -> list[Entry]:
-        before, now = self._known.get(shelf, {}), {}
-        for path, version in _versions(shelf).items():
+    def section(self, section: Section, pause: Callable[[], object] = lambda: None) -> list[Entry]:
+        before, now = self._known.get(section, {}), {}
+        for path, version in _versions(section).items():
             known = before.get(path)
             if known is None or known[0] != version or known[1].problem or known[1].unfinished:
                 pause()
-                known = version, _read_run(path) if shelf == "run" else _read(shelf, path)
+                known = version, _read_run(path) if section == "run" else _read(section, path)
             now[path] = known
-        self._known[shelf] = now
+        self._known[section] = now
         return [entry for _, entry in now.values()]
 
     def scan(self, pause: Callable[[], object] = lambda: None) -> Listing:
-        shelves = {shelf: self.shelf(shelf, pause) for shelf in SHELVES}
+        sections = {section: self.section(section, pause) for section in SECTIONS}
         bests: dict[tuple[str, str], float] = {}
-        for entry in shelves["replay"]:
+        for entry in sections["replay"]:
             if entry.score is not None and not entry.marks:
                 bests[entry.task, entry.level] = max(entry.score, bests.get((entry.task, entry.level), entry.score))
-        runs = shelves["run"]
+        runs = sections["run"]
         used = sum(run.size for run in runs), sum(run.checkpoint_size for run in runs)
         crashed = (run.path for run in runs if run.unfinished and run.checkpoint_size and not in_use(run.path))
-        return Listing(shelves, bests, used, next(crashed, None))
+        return Listing(sections, bests, used, next(crashed, None))
 
 
 def best_shipped(task: str) -> Entry | None:
@@ -150,7 +152,7 @@ def find_file(typed: str) -> Path:
     path = Path(typed)
     if exists(path) or path.name != typed or "\\" in typed or path.suffix.lower() in (SUFFIX, ".json", ".zip"):
         return path
-    named = {_name(shelf, found): found for shelf in reversed(SHELVES) for found in _versions(shelf)}
+    named = {_name(section, found): found for section in reversed(SECTIONS) for found in _versions(section)}
     alike = [typed] if typed in named else [name for name in named if find_name(typed, [name])]
     if len(alike) > 1:
         raise UserError(f"'{typed}' could be {' or '.join(map(repr, sorted(alike)))}. Give the exact name.")
@@ -175,15 +177,15 @@ def keep_policy(policy: Policy, name: str) -> Path:
 
 
 def check_changeable(entry: Entry) -> None:
-    if entry.shelf == "shipped":
+    if entry.section == "shipped":
         raise UserError("The policies that ship with Upright cannot be renamed or deleted.")
-    if entry.shelf == "run" and in_use(entry.path):
+    if entry.section == "run" and in_use(entry.path):
         raise UserError("That run is still training. Stop it first.")
 
 
 def rename(entry: Entry, name: str) -> Path:
     check_changeable(entry)
-    target = entry.path.with_name(_checked_name(name) + ("" if entry.shelf == "run" else entry.path.suffix))
+    target = entry.path.with_name(_checked_name(name) + ("" if entry.section == "run" else entry.path.suffix))
     if target.exists() and not target.samefile(entry.path):
         raise UserError(f"Something is already called '{name}'.")
     with writing(target):

@@ -84,23 +84,23 @@ class Softmax(Distribution):
         return np.asarray(odds / odds.sum(-1, keepdims=True))
 
     @property
-    def probs(self) -> Array:
+    def batch_probs(self) -> Array:
         """The same for a float32 batch, compiled, kept, and never quite zero."""
         if self._probs is None:
             self._probs = _kernels().softmax(self.outputs)
         return self._probs
 
     def sample(self, rng: np.random.Generator) -> Array:
-        return _kernels().sample(self.probs, rng.random(len(self.outputs)))
+        return _kernels().sample(self.batch_probs, rng.random(len(self.outputs)))
 
     def log_prob(self, actions: Array) -> Array:
-        return _kernels().log_prob(self.probs, actions)
+        return _kernels().log_prob(self.batch_probs, actions)
 
     def entropy(self) -> Array:
-        return np.asarray(-(self.probs * np.log(self.probs)).sum(-1))
+        return np.asarray(-(self.batch_probs * np.log(self.batch_probs)).sum(-1))
 
     def loss_gradient(self, actions: Array, weights: Array, entropy_bonus: float) -> Array:
-        return _kernels().policy_gradient(self.probs, actions, weights, entropy_bonus)
+        return _kernels().policy_gradient(self.batch_probs, actions, weights, entropy_bonus)
 
 
 HEADS: dict[Kind, type[Head]] = {"logits": Softmax, "q": Greedy, "scores": Greedy}

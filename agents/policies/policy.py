@@ -71,7 +71,7 @@ class Policy:
         outputs = function(self.scaled(obs))
         return outputs if np.ndim(obs) == 2 else outputs.reshape(-1)
 
-    def scores(self, obs: ArrayLike) -> Array:
+    def outputs(self, obs: ArrayLike) -> Array:
         """One number per action; the greedy action has the largest."""
         return self._apply(self.actor, obs)
 
@@ -82,12 +82,12 @@ class Policy:
 
     def act(self, obs: ArrayLike) -> Any:
         """The greedy action: an int, or an array of them for a batch."""
-        actions = self.head(self.scores(obs)).greedy()
+        actions = self.head(self.outputs(obs)).greedy()
         return actions if np.ndim(actions) else int(actions)
 
     def probabilities(self, obs: ArrayLike) -> Array:
         """How likely each action is. Only a softmax policy is ever unsure."""
-        return self.head(self.scores(obs)).probabilities()
+        return self.head(self.outputs(obs)).probabilities()
 
     def action_values(self, obs: ArrayLike) -> Array | None:
         """Q(s, a) in the task's reward, if this policy has learnt it."""

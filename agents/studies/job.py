@@ -26,7 +26,7 @@ class Job:
     version: str = __version__
 
 
-class Fault(NamedTuple):
+class MachineFailure(NamedTuple):
     """The machine could not do a run. That says nothing about the algorithm, so it is no result."""
 
     reason: str
@@ -45,7 +45,7 @@ def _is_the_machines(error: BaseException | None) -> bool:
     )
 
 
-def run_job(job: Job) -> bytes | Fault:
+def run_job(job: Job) -> bytes | MachineFailure:
     """Train, and return the result as the file that will hold it. An algorithm's own error is a result too."""
     from upright.agents.training.config import stored_config
     from upright.agents.training.run import Run
@@ -62,7 +62,7 @@ def run_job(job: Job) -> bytes | Fault:
             import_user_module(module)
         config = stored_config(job.config)
     except Exception as error:
-        return Fault(_reason(error))
+        return MachineFailure(_reason(error))
     try:
         run = Run(config)
         threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
@@ -74,7 +74,7 @@ def run_job(job: Job) -> bytes | Fault:
         return pack({"config": job.config} | result | logs | totals, CONTENT, FORMAT)
     except Exception as error:
         if _is_the_machines(error):
-            return Fault(_reason(error))
+            return MachineFailure(_reason(error))
         return pack({"config": job.config, "error": _reason(error)}, CONTENT, FORMAT)
 
 

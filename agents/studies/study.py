@@ -172,7 +172,7 @@ class Study:
                 for finished in source:
                     if finished:
                         (index, run), result = (finished[0].arm, finished[0].run), finished[1]
-                        if isinstance(result, job.Fault):
+                        if isinstance(result, job.MachineFailure):
                             faults.append(result.reason)
                         else:
                             self._store(index, run, result)

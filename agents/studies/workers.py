@@ -17,9 +17,9 @@ from typing import Any
 from upright.agents.support.extras import require
 from upright.sim.core.errors import UserError
 
-from .job import Fault, Job, run_job
+from .job import Job, MachineFailure, run_job
 
-Completions = Generator[tuple[Job, bytes | Fault] | None, None, None]
+Completions = Generator[tuple[Job, bytes | MachineFailure] | None, None, None]
 _POLL_SECONDS = 0.1
 _TRIES = 2  # a worker's death may be no fault of its job
 
@@ -81,7 +81,7 @@ def on_this_machine(jobs: Sequence[Job], count: int) -> Completions:
                     if deaths[job.arm, job.run] < _TRIES:
                         waiting.appendleft(busy.pop(worker))
                         continue
-                    result = Fault(f"Its worker process died (exit code {worker.process.exitcode}).")
+                    result = MachineFailure(f"Its worker process died (exit code {worker.process.exitcode}).")
                 yield busy.pop(worker), result
             yield None
     finally:
@@ -105,7 +105,7 @@ def on_cluster(jobs: Sequence[Job], address: str) -> Completions:
                 try:
                     result = future.result()
                 except distributed.KilledWorker:
-                    result = Fault("It killed every worker that tried it.")
+                    result = MachineFailure("It killed every worker that tried it.")
                 except Exception as error:  # `run_job` catches a run's own errors, so this is the cluster's
                     raise UserError(f"The cluster failed: {error!r}. The same command carries on.") from error
                 pending.remove((job, future))

@@ -13,9 +13,8 @@ from upright.agents.support.tensor_tree import pack, unpack
 from upright.sim.core.errors import UserError
 
 from .config import RunConfig, stored_config
-from .migrations import from_format_1
-from .run import Run
-from .run_record import (
+from .migrations import from_format_1, keep_step_size
+from .past_run import (
     BEST,
     CONFIG,
     MAX_BYTES,
@@ -25,6 +24,7 @@ from .run_record import (
     read_config,
     read_history_state,
 )
+from .run import Run
 
 _FREE_OPTIONS = ("steps", "episodes", "until_solved", "eval_every")  # they never change what is learnt
 
@@ -39,13 +39,15 @@ def load_checkpoint(folder: Path) -> Run:
     with reading(folder / CHECKPOINT, "checkpoint", MAX_BYTES):
         state = unpack(folder / CHECKPOINT, "checkpoint", FORMAT)
         run = Run(stored_config(state["config"]))
-        if int(state["format"]) == 1:
+        if format_1 := int(state["format"]) == 1:
             from_format_1(state["run"], run.learner, chosen_start=exists(folder / START))
         run.restore(state["run"])
         run.history = history_from_state(folder, state["history"])
     _check_same_past(run, folder)
     if exists(folder / CONFIG):
         _follow(run, read_config(folder), folder)
+    if format_1:
+        keep_step_size(run)
     with contextlib.suppress(UserError):
         run.start = load_policy(folder / START)
     with contextlib.suppress(UserError):

@@ -9,6 +9,8 @@ from upright.agents.algorithms.learner import Learner
 from upright.agents.networks.functions import Function
 from upright.agents.networks.network import Network
 
+from .run import Run
+
 _COUNTERS = {"next_exam": "next_evaluation", "next_reading": "next_diagnostic", "exam_seed": "evaluation_seed"}
 
 
@@ -40,4 +42,21 @@ def _learner(attributes: dict[str, Any], fresh: Learner[Any]) -> dict[str, Any]:
             attributes[name] = {"$object": attributes[name], "outputs": mine[name].outputs}
         elif hasattr(mine[name], "restore"):
             attributes[name] = {"$object": attributes[name]}
-    return {"rng": rng, "attributes": attributes, "made_later": [] if built_in else sorted(attributes.keys() - mine)}
+    # Format 1 did not record what a plugin made after setup, so its plain values have to be taken as they are.
+    plain = [name for name in attributes if not hasattr(mine.get(name), "restore")]
+    return {"rng": rng, "attributes": attributes, "made_later": [] if built_in else plain}
+
+
+def keep_step_size(run: Run) -> None:
+    """For a restored run of format 1, whose REINFORCE took the mean over an episode's steps where it now takes the sum.
+
+    Adam adapts. With plain SGD the rate is lowered, as a recorded change, so that no step is longer than it was.
+    """
+    s: Any = run.learner.settings
+    if run.learner.name != "reinforce" or s.optimiser != "sgd":
+        return
+    if not any(change.name == "learning_rate" and change.tick >= run.ticks for change in run.config.changes):
+        rate = max(s.learning_rate / run.task.max_steps, 1e-6)
+        run.change("learning_rate", rate)
+        if s.baseline == "value":
+            run.change("critic_speed", min(s.critic_speed * s.learning_rate / rate, 1000))

@@ -18,10 +18,10 @@ from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite, claim, exists, file_name, home, listed, write_atomically, writing
 from upright.sim.core.errors import UserError
 
-from . import run_record
+from . import past_run
 from .checkpoint import load_checkpoint, pack_checkpoint
+from .past_run import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
 from .run import Run
-from .run_record import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
 from .tensorboard_log import TensorBoardLog
 
 FIRST_SAVE_SECONDS, LONGEST_SAVE_SECONDS = 2.0, 20.0
@@ -167,12 +167,12 @@ class RunFolder:
         self._write_if_new(path / CONFIG, tomli_w.dumps(({"start": START} if run.start else {}) | run.config.to_dict()))
         if error is None and run.sound:
             write_atomically(path / CHECKPOINT, pack_checkpoint(run))
-        write_atomically(path / HISTORY, run_record.pack_history(run.history))
+        write_atomically(path / HISTORY, past_run.pack_history(run.history))
         state = "failed" if error else run.outcome or ("running" if active else "stopped")
         reason = f"{type(error).__name__}: {error}" if error else ""
         status = Status(state, run.steps, len(run.episodes), run.solved, reason)
-        write_atomically(path / "episodes.csv", run_record.episodes_csv(run.episodes))
-        write_atomically(path / "evaluations.csv", run_record.evaluations_csv(run.history.evaluations.rows))
+        write_atomically(path / "episodes.csv", past_run.episodes_csv(run.episodes))
+        write_atomically(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
         write_atomically(path / STATUS, json.dumps({"format": FORMAT} | asdict(status)))
         self._status = self._status_on_disk()
         with writing(path):

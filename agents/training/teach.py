@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from upright.agents.algorithms.actor import ActorLearner
+from upright.agents.algorithms.actor_learner import ActorLearner
 from upright.agents.algorithms.catalogue import get_algorithm
 from upright.agents.algorithms.ppo import Ppo
 from upright.agents.files.replay import Replay
@@ -29,14 +29,14 @@ from .config import preset_values, resolve
 from .evaluation import SOLVED_EPISODES, Scores, evaluate, scored
 
 UPDATES, BATCH, RATE = 5000, 256, 5e-3
-OWN_EPISODES = 20  # of the pupil's, to keep what the corrections do not touch
+OWN_EPISODES = 20  # of the base policy's, to keep what the corrections do not touch
 CORRECTIONS_SHARE = 0.25  # of each minibatch, however few they are
 
 
 @dataclass(frozen=True)
 class Taught:
     policy: Policy
-    before: float  # the pupil's score, or an untrained network's, on the same starts as `after`
+    before: float  # the base policy's score, or an untrained network's, on the same starts as `after`
     after: float
     examples: int
 
@@ -66,26 +66,26 @@ def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
     return np.array(seen, np.float32), np.array(wanted, np.float32)
 
 
-def _own_examples(pupil: Policy, task: Task, seed: int) -> tuple[Array, Array]:
+def _own_examples(base: Policy, task: Task, seed: int) -> tuple[Array, Array]:
     seen = []
     for number in range(OWN_EPISODES):
         episode = Episode(task, first_seed(seed) + number)
         while not episode.done:
             seen.append(episode.obs)
-            episode.step(pupil.act(seen[-1]))
+            episode.step(base.act(seen[-1]))
     obs = np.array(seen)
-    return obs, np.eye(task.action_space.size, dtype=np.float32)[pupil.act(obs)]
+    return obs, np.eye(task.action_space.size, dtype=np.float32)[base.act(obs)]
 
 
 def teach(
     replays: Sequence[Replay],
-    pupil: Policy | None = None,
+    base: Policy | None = None,
     seed: int = 0,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Taught:
-    """Clone the player. With a `pupil`, of any algorithm, clone it too, and let the player's steps overrule it."""
+    """Clone the player. Given a `base` policy of any algorithm, clone it too; the player's steps overrule it."""
     task = replays[0].get_task()
-    names = {replay.task for replay in replays} | ({pupil.task_name} if pupil else set())
+    names = {replay.task for replay in replays} | ({base.task_name} if base else set())
     if len(names) > 1:
         raise UserError(f"Teach one task at a time: these are of {' and '.join(sorted(names))}.")
     if any(replay.get_task().params != task.params for replay in replays):
@@ -96,8 +96,8 @@ def teach(
     blank, network, rng = untrained.policy(), untrained.actor, untrained.rng
     obs, wanted = examples(replays)
     count, pools = len(obs), [(0, len(obs), BATCH)]
-    if pupil is not None:
-        own_obs, own_wanted = _own_examples(pupil, task, seed)
+    if base is not None:
+        own_obs, own_wanted = _own_examples(base, task, seed)
         obs, wanted = np.vstack([obs, own_obs]), np.vstack([wanted, own_wanted])
         yours = round(BATCH * max(CORRECTIONS_SHARE, count / len(obs)))
         pools = [(0, count, yours), (count, len(obs), BATCH - yours)]
@@ -106,7 +106,7 @@ def teach(
     with threadpool_limits(1):
         for update in range(UPDATES):
             rows = np.concatenate([rng.integers(*pool) for pool in pools])
-            probs = Softmax(network.forward(inputs[rows])).probs
+            probs = Softmax(network.forward(inputs[rows])).batch_probs
             network.descend((probs - wanted[rows]) / BATCH, RATE * (1 - update / UPDATES))
             if update % 100 == 0:
                 progress(0.5 * update / UPDATES)
@@ -116,7 +116,7 @@ def teach(
             starts = first_seed(seed, evaluation=True)
             return evaluate(who, SOLVED_EPISODES, starts, task, lambda n: progress(done + n / SOLVED_EPISODES / 4))
 
-        before, after = score(pupil or blank, 0.5), score(policy, 0.75)
+        before, after = score(base or blank, 0.5), score(policy, 0.75)
     return Taught(scored(policy, after), before.mean, after.mean, count)
 
 

@@ -1,4 +1,4 @@
-"""`import`, `export` and `record`."""
+"""`import` and `export`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +9,7 @@ from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.sim.catalogue import get_task
 
-from .common import PolicyName, check_new, counted, progress_bar
+from .common import PolicyName, check_new, counted
 
 
 def import_model(
@@ -37,19 +37,3 @@ def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, o
 
     export_policy(loaded, out)
     print(f"Exported {path}\nSaved: {out}")
-
-
-def record(
-    source: Annotated[str, typer.Argument(metavar="POLICY_OR_REPLAY", help="A run folder gives a montage.")],
-    out: Annotated[Path, typer.Option(help="F.gif or F.mp4.")],
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The start that a policy plays.")] = 0,
-    width: Annotated[int, typer.Option(min=160, max=3840, help="In pixels; the picture is 16:9.")] = 640,
-) -> None:
-    """Film an episode, or a run from its first fumbles to mastery. Needs no display."""
-    from upright.app.render.film.script import film, script_for
-
-    check_new(out, ".gif", ".mp4")
-    script = script_for(path := find_file(source), seed)
-    with progress_bar("filming") as show:
-        film(script, out, width, show)
-    print(f"Filmed {path}\nSaved: {out}")

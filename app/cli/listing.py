@@ -27,9 +27,13 @@ def list_all(
     _section("Algorithms", [(algorithm.name, algorithm.idea) for algorithm in ALGORITHMS.values()])
     _section("Networks", [(network,) for network in NETWORKS])
     _section("Studies", [(key, plan.title) for key, plan in built_in_studies().items()])
-    shelves: dict[library.Shelf, str] = {"shipped": "Shipped policies", "policy": "Your policies", "run": "Your runs"}
-    for shelf, title in shelves.items():
-        _section(title, [_row(entry) for entry in library.entries(shelf)])
+    sections: dict[library.Section, str] = {
+        "shipped": "Shipped policies",
+        "policy": "Your policies",
+        "run": "Your runs",
+    }
+    for section, title in sections.items():
+        _section(title, [_row(entry) for entry in library.entries(section)])
     print(f"Your files are in {home()}")
 
 

@@ -17,7 +17,7 @@ from upright.agents.support.interrupts import on_interrupt
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.external.imports import import_user_module
 
-from . import import_export, listing, scoring, study, training, window
+from . import film, import_export, listing, scoring, study, training, window
 from .common import say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -29,7 +29,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": listing.list_all,
     "study": study.study,
     "teach": training.teach,
-    "record": import_export.record,
+    "record": film.record,
     "import": import_export.import_model,
     "export": import_export.export,
 }

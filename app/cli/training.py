@@ -43,9 +43,9 @@ def train(
 ) -> None:
     """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
     from upright.agents.training.config import resolve
+    from upright.agents.training.past_run import read_settings
     from upright.agents.training.run import Run
     from upright.agents.training.run_folder import RunFolder
-    from upright.agents.training.run_record import read_settings
     from upright.agents.training.teach import settings_to_continue
 
     if steps is not None and episodes is not None:
@@ -168,11 +168,11 @@ def teach(
         for file in (sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path])
     ]
     lessons, origin = [load_replay(path) for path in paths], find_file(start) if start else None
-    pupil = load_policy(origin) if origin else None
+    base = load_policy(origin) if origin else None
     if origin:
         say(f"Correcting {origin}")
     with progress_bar("teaching") as show:
-        taught = clone(lessons, pupil, seed, show)
+        taught = clone(lessons, base, seed, show)
     taught.policy.save(out)
     report(
         as_json,

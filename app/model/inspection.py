@@ -60,7 +60,7 @@ def bars(agent: AgentState) -> Bars:
     if policy.kind == "logits":
         probs = policy.probabilities(obs)
         return Bars("Chance of each action", 0.0, probs, [f"{p:.0%}" for p in probs])
-    values = policy.scores(obs) / (policy.reward_scale if policy.kind == "q" else 1)
+    values = policy.outputs(obs) / (policy.reward_scale if policy.kind == "q" else 1)
     low, high = min(float(values.min()), 0), max(float(values.max()), 0)
     title, span = "Q-value of each action" if policy.kind == "q" else "Score of each action", (high - low) or 1
     return Bars(title, -low / span, (values - low) / span, told_apart(values))

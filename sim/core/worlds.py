@@ -42,7 +42,7 @@ class Finished(NamedTuple):
     step: int  # the run's steps at its end; a round's episodes count as if played one after another
 
 
-class Watched(NamedTuple):
+class WatchedEpisode(NamedTuple):
     """One world's episode, as far as it has got."""
 
     world: int
@@ -148,16 +148,16 @@ class Worlds:
             self._end(step.ended.nonzero()[0].tolist())
         return step
 
-    def watch(self, before: Watched | None) -> Watched | None:
+    def watch(self, before: WatchedEpisode | None) -> WatchedEpisode | None:
         """A world to show: the same as `before` while its episode lasts, or else one that is playing."""
         if not self.count:
             return None
         index = (
             before.world if before and self.active[before.world] and self.lengths.any() else int(self.active.argmax())
         )
-        return Watched(index, self.seeds[index], int(self.lengths[index]))
+        return WatchedEpisode(index, self.seeds[index], int(self.lengths[index]))
 
-    def after_one_step(self, watched: Watched) -> tuple[list[int], bool]:
+    def after_one_step(self, watched: WatchedEpisode) -> tuple[list[int], bool]:
         """The watched episode's actions, and whether that step ended it."""
         index, length = watched.world, watched.length + 1
         return self._history[index, :length].tolist(), bool(self.lengths[index] != length or not self.active[index])

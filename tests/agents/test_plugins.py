@@ -11,7 +11,7 @@ from helpers import EXAMPLES, finished, new_run, same_weights
 import upright
 from upright.agents.algorithms.catalogue import ALGORITHMS
 from upright.agents.algorithms.learner import Brain, Learner
-from upright.agents.algorithms.settings import AgentSettings
+from upright.agents.algorithms.settings import AgentSettings, NetworkSettings
 from upright.agents.files import library
 from upright.agents.files.run_status import read_status
 from upright.agents.networks.functions import Layers
@@ -87,6 +87,34 @@ def test_what_a_checkpoint_cannot_hold_is_named(tmp_path):
     plugin(tmp_path, "self.nets_seen = [{1, 2}]")
     with pytest.raises(UserError, match=r"a set in self\.nets_seen\.0"):
         upright.train("cartpole", "mine", steps=400)
+
+
+def test_a_plugin_whose_arrays_have_changed_shape_is_refused_and_its_run_left_alone(cli, tmp_path):
+    path = plugin(tmp_path)
+    upright.train("cartpole", "mine", steps=160, out=tmp_path / "run")
+    status = read_status(tmp_path / "run")
+    path.write_text(path.read_text().replace("np.ones(2)", "np.ones(3)"))
+    code, _, said = cli("--plugin", path, "resume", tmp_path / "run", "--steps", 160)
+    assert code == 2 and "'kept' has another shape" in said and read_status(tmp_path / "run") == status
+
+
+def test_a_plugin_with_an_actor_can_start_from_a_policy():
+    @upright.register_algorithm
+    class Idle(Learner):
+        name, Settings = "idle", NetworkSettings
+
+        def setup(self):
+            self.actor = self.network(self.n_actions)
+
+        def tick(self):
+            self.worlds.step(self.actor(self.worlds.obs).argmax(1))
+
+        def brain(self):
+            return Brain("logits", self.actor.freeze())
+
+    start = upright.train("cartpole", "idle", steps=100, seed=1).last()
+    assert same_weights(upright.train("cartpole", "idle", steps=100, start=start).last(), start)
+    assert not same_weights(upright.train("cartpole", "idle", steps=100).last(), start)
 
 
 def test_an_error_in_a_tick_is_recorded_and_the_mended_plugin_resumes(cli, tmp_path):

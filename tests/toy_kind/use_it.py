@@ -42,3 +42,7 @@ def test_the_window(qtbot):
         ui.until(lambda: page.progress and page.trainer is None)
         ui.frames()
         assert page.progress.solved and page.inspector.across.currentText() == "speed"
+
+        watch = ui.window.set_mode("watch")
+        ui.window.open_path(library.run_folders()[0])
+        assert ui.playback.task.name == "lift" and not watch.sandbox.isEnabled()

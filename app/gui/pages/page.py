@@ -47,7 +47,7 @@ class Page(QWidget):
     def tick(self, seconds: float, frame: int) -> None:
         """One frame, while in view. Costly panels take turns, by the frame's number."""
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         """One frame, in view or not."""
 
     def main_action(self) -> None:

@@ -94,12 +94,12 @@ class PlayPage(Page):
 
     def _list_rivals(self) -> None:
         listing, task, before = self.context.library.listing, self.hand_play.task.name, self.rivals.value
-        runs = [one for one in listing.shelves.get("run", []) if one.task == task]
+        runs = [one for one in listing.sections.get("run", []) if one.task == task]
         older = {id(one) for one in runs[_RIVAL_RUNS:] if str(one.path) != before}
         titles = {}
         for one in listing.on_task(task, "shipped", "policy", "run"):
             if id(one) not in older:
-                name = algorithm_title(one.algorithm) if one.shelf == "shipped" else one.name
+                name = algorithm_title(one.algorithm) if one.section == "shipped" else one.name
                 titles[str(one.path)] = f"{name} · {one.score or 0:.0f}"
         self.rivals.fill(titles or {"": "Train one first"})
         if self.hand_play.rival is None or self.rivals.value != before:

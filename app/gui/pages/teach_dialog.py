@@ -23,7 +23,7 @@ _TICKED = 20  # the best few, when the user has picked none
 
 class TeachDialog(Dialog):
     def __init__(
-        self, context: AppContext, task: str, picked: Collection[Path] = (), pupil: Policy | None = None
+        self, context: AppContext, task: str, picked: Collection[Path] = (), base: Policy | None = None
     ) -> None:
         mine = context.library.listing.on_task(task, "replay")
         mine[_LISTED:] = [entry for entry in mine[_LISTED:] if entry.path in picked]
@@ -32,7 +32,7 @@ class TeachDialog(Dialog):
                 f"You have no replays of {task_title(task)} yet. Play a few episodes, or take over from an agent."
             )
         super().__init__(context.window, f"Teach it: {task_title(task)}")
-        self._context, self._pupil = context, pupil if pupil is not None and pupil.task_name == task else None
+        self._context, self._base = context, base if base is not None and base.task_name == task else None
         fair = [entry.path for entry in mine[:_TICKED] if (entry.score or 0) >= (mine[(len(mine) - 1) // 2].score or 0)]
         self.list = QTreeWidget()
         self.list.setRootIsDecorated(False)
@@ -47,9 +47,9 @@ class TeachDialog(Dialog):
             )
             item.setCheckState(0, Qt.CheckState.Checked if entry.path in (picked or fair) else Qt.CheckState.Unchecked)
         self.correct = checkbox("Correct the agent last watched, and keep the rest of what it knows")
-        self.correct.setVisible(self._pupil is not None)
+        self.correct.setVisible(self._base is not None)
         self.correct.setChecked(
-            self._pupil is not None
+            self._base is not None
             and any(e.marks in ("assisted", "rewound") for e in mine if e.path in (picked or fair))
         )
         advice = label(
@@ -64,9 +64,9 @@ class TeachDialog(Dialog):
 
     def _teach(self) -> None:
         context, replays = self._context, [load_replay(path) for path in self._ticked()]
-        pupil = self._pupil if self.correct.isChecked() else None
+        base = self._base if self.correct.isChecked() else None
         context.wait_for(
-            "Teaching…", lambda worker: teach(replays, pupil, progress=worker.report), lambda t: _offer(context, t)
+            "Teaching…", lambda worker: teach(replays, base, progress=worker.report), lambda t: _offer(context, t)
         )
 
 

@@ -144,7 +144,7 @@ class AppContext(QObject):
                 worker.done(worker)
                 if worker.error is not None:
                     self.report(worker.error)
-        self.library.attend()
+        self.library.poll()
 
     def close(self) -> None:
         self.sounds.close()

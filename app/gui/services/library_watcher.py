@@ -19,8 +19,8 @@ class LibraryWatcher(QObject):
     def __init__(self, parent: QObject, start: Start) -> None:
         super().__init__(parent)
         self._start, self._scanner = start, Scanner()
-        self.listing = Listing({"shipped": self._scanner.shelf("shipped")})
-        self.complete = False  # whether the user's own shelves have been read yet
+        self.listing = Listing({"shipped": self._scanner.section("shipped")})
+        self.complete = False  # whether the user's own sections have been read yet
         self._waiting: list[Callable[[], Any]] = []
         self._stale = self._scanning = False
 
@@ -33,7 +33,7 @@ class LibraryWatcher(QObject):
         self._waiting += [then] if then else []
         self._stale = True
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         """For the window's timer to call."""
         if not self._stale or self._scanning:
             return

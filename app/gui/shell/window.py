@@ -247,7 +247,7 @@ class Window(QMainWindow):
         self.frame += 1
         self.context.poll_workers()
         for page in list(self.pages.values()):
-            page.attend()
+            page.poll()
         with drawing_a_frame():
             self.page.tick(seconds, self.frame)
             QCoreApplication.sendPostedEvents(self, QEvent.Type.UpdateRequest)  # paint now, within this turn

@@ -28,6 +28,6 @@ class Pilot:
             return (self.mirrored[timeline.length], False) if timeline.length < len(self.mirrored) else None
         return None if self.policy is None else (self.policy.act(timeline.observations[-1]), False)
 
-    def haste(self, timeline: Timeline) -> float:
+    def speed_up(self, timeline: Timeline) -> float:
         """How much faster to go, so as to keep up with a run."""
         return 1 if self.mirrored is None or self.you else 1 + max(0, len(self.mirrored) - timeline.cursor - 3) / 10

@@ -122,7 +122,7 @@ class Playback:
             if timeline.since_end > REST_SECONDS / min(clock.speed, 2) and self.restarts and pilot.plays_policy:
                 self.new_start()
             return seconds
-        seconds *= clock.rate(self.task, pilot.you) * pilot.haste(timeline)
+        seconds *= clock.rate(self.task, pilot.you) * pilot.speed_up(timeline)
         self._fly(timeline, seconds / self.task.step_seconds)
         return seconds
 

@@ -7,8 +7,8 @@ import numpy as np
 from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.training.config import RunConfig
 from upright.agents.training.history import KINDS, Snapshot
+from upright.agents.training.past_run import PastRun
 from upright.agents.training.run import Run
-from upright.agents.training.run_record import PastRun
 from upright.app.palette import Palette, algorithm_colour, mix
 from upright.app.report.series import Series
 from upright.sim.core.arrays import Array

@@ -17,7 +17,7 @@ from upright.agents.training.run import DIVERGED, Run
 from upright.agents.training.run_folder import RunFolder, new_folder
 from upright.app.model.frame_gate import wait_for_gap
 from upright.sim.core.errors import UserError
-from upright.sim.core.worlds import Watched
+from upright.sim.core.worlds import WatchedEpisode
 
 from .curves import Curves
 from .pace import watch_rate, watch_seconds_left
@@ -65,7 +65,7 @@ class Trainer:
         self._published_at = -math.inf
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
         self._live: tuple[int, list[int]] | None = None
-        self._watched: Watched | None = None
+        self._watched: WatchedEpisode | None = None
 
     @classmethod
     def new(cls, config: RunConfig, pace: str, start: Policy | None = None, tensorboard: bool = False) -> "Trainer":

@@ -11,7 +11,7 @@ from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.policies.policy import Policy
 from upright.agents.training.history import Snapshot
-from upright.agents.training.run_record import PastRun
+from upright.agents.training.past_run import PastRun
 from upright.app.model.launch import kind_of
 from upright.app.model.stage.timeline import Timeline
 from upright.app.palette import DARK, Palette

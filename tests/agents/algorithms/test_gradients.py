@@ -6,8 +6,6 @@ import torch
 from helpers import new_run
 
 from upright.agents.algorithms.memory import ReplayMemory, flat
-from upright.agents.networks.engine import Engine
-from upright.agents.networks.network import random_layers
 from upright.agents.networks.torch_engine import sequential
 from upright.sim.core.worlds import Step
 
@@ -57,28 +55,6 @@ def spy(owner, name):
 
     setattr(owner, name, call)
     return calls
-
-
-@ENGINES
-@pytest.mark.parametrize("activation", ["tanh", "relu"])
-@pytest.mark.parametrize(("optimiser", "max_norm"), [("adam", 0.0), ("adam", 0.05), ("sgd", 0.05)])
-def test_an_engine_steps_as_torch_does(engine, activation, optimiser, max_norm):
-    rng = np.random.default_rng(0)
-    network = Engine(engine).build(random_layers((5, 9, 6, 3), activation, 1.0, rng), optimiser, max_norm)
-    twin = module(network)
-    steps = (
-        torch.optim.Adam(twin.parameters(), 0.01, eps=1e-7)
-        if optimiser == "adam"
-        else torch.optim.SGD(twin.parameters(), 0.01)
-    )
-    for batch in (1, 17, 2, 4, 17):  # the compiled engine has its own paths for one row and for a few
-        x, y = rng.standard_normal((batch, 5), np.float32), rng.standard_normal((batch, 3), np.float32)
-        network.descend((network.forward(x) - y) / batch, 0.01)
-        steps.zero_grad()
-        (((twin(tensor(x)) - tensor(y)) ** 2).sum() / 2 / batch).backward()
-        torch.nn.utils.clip_grad_norm_(twin.parameters(), max_norm or np.inf)
-        steps.step()
-    np.testing.assert_allclose(network(x), twin(tensor(x)).detach(), atol=1e-4)
 
 
 @ENGINES
@@ -256,24 +232,6 @@ def test_cem_refits_to_its_elite():
     assert [episode.kind for episode in episodes] == ["mean"] + ["candidate"] * 10
     elite = sorted(range(10), key=lambda n: -episodes[n + 1].score)[:3]
     np.testing.assert_allclose(learner.mean, candidates[elite].mean(0))
-
-
-@ENGINES
-@pytest.mark.parametrize("hidden", [(), (9, 6)])
-def test_backward_gives_the_inputs_gradient_and_moves_nothing_until_step(engine, hidden):
-    rng = np.random.default_rng(0)
-    start = random_layers((5, *hidden, 3), "tanh", 1.0, rng)
-    apart, together = (Engine(engine).build(start, "adam", 0.0) for _ in range(2))
-    for batch in (1, 2, 17):
-        x, top = rng.standard_normal((batch, 5), np.float32), rng.standard_normal((batch, 3), np.float32)
-        before, inputs = apart(x), tensor(x).requires_grad_()
-        (module(apart)(inputs) * tensor(top)).sum().backward()
-        apart.forward(x), together.forward(x)
-        np.testing.assert_allclose(apart.backward(top), inputs.grad, atol=1e-5)
-        assert np.array_equal(apart(x), before)
-        apart.step(0.01), together.descend(top, 0.01)
-        np.testing.assert_allclose(apart(x), together(x), atol=1e-6)
-        assert not np.allclose(apart(x), before)
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,8 @@ def test_exports_give_the_policys_scores(tmp_path, name, plugins_undone):
     with (tmp_path / "p.pt").open("rb") as file:
         program = torch.export.load(file).module()
     for batch in (obs, obs[:1]):
-        np.testing.assert_allclose(onnx.run(None, {"obs": batch})[0], policy.scores(batch), atol=1e-3)
-        np.testing.assert_allclose(program(torch.tensor(batch)), policy.scores(batch), atol=1e-3)
+        np.testing.assert_allclose(onnx.run(None, {"obs": batch})[0], policy.outputs(batch), atol=1e-3)
+        np.testing.assert_allclose(program(torch.tensor(batch)), policy.outputs(batch), atol=1e-3)
     assert str(ROOT).encode() not in (tmp_path / "p.onnx").read_bytes() + (tmp_path / "p.pt").read_bytes()
 
 

@@ -24,7 +24,7 @@ FIRST_IS_BEST = probe(lambda state, action, _: (1.0 - action, END), [START], goa
 def test_an_untrained_agent_prefers_nothing(algorithm, preset):
     obs = np.random.default_rng(0).normal(size=(20, 4))
     for seed in range(3):
-        assert not np.ptp(new_run("cartpole", algorithm, preset, seed=seed).policy().scores(obs), axis=1).any()
+        assert not np.ptp(new_run("cartpole", algorithm, preset, seed=seed).policy().outputs(obs), axis=1).any()
 
 
 @pytest.mark.parametrize("algorithm", NINE)

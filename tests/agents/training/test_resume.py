@@ -16,8 +16,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import upright
 from upright.agents.files import library
+from upright.agents.training.past_run import PastRun, episodes_csv
 from upright.agents.training.run_folder import RunFolder
-from upright.agents.training.run_record import PastRun, episodes_csv
 from upright.agents.training.train import train_to_end
 from upright.sim.core.errors import UserError
 

@@ -39,10 +39,10 @@ def test_every_preset_learns_the_same_first_lesson_on_both_engines(algorithm, pr
         for engine in ("compiled", "torch"):
             learner = new_run(task, algorithm, preset, engine=engine, max_steps=12).learner
             obs = learner.worlds.raw(learner.worlds.obs)
-            before = learner.policy().scores(obs)
-            while np.array_equal(learner.policy().scores(obs), before) and learner.worlds.steps < 10_000:
+            before = learner.policy().outputs(obs)
+            while np.array_equal(learner.policy().outputs(obs), before) and learner.worlds.steps < 10_000:
                 learner.tick()
-            changes.append(learner.policy().scores(obs) - before)
+            changes.append(learner.policy().outputs(obs) - before)
         assert np.isfinite(changes).all() and np.abs(changes[0]).max() > 0, task
         np.testing.assert_allclose(*changes, atol=0.02 * np.abs(changes[0]).max(), err_msg=task)
 
@@ -79,7 +79,7 @@ def test_a_change_during_a_run_is_recorded_and_repeats():
 def test_a_run_that_diverges_keeps_its_last_good_policy(engine):
     run = finished("cartpole", "dqn", optimiser="sgd", learning_rate=10, reward_scale=1000, engine=engine)
     assert run.outcome == "diverged"
-    assert np.isfinite(run.last().scores(np.zeros(4))).all() and np.isfinite(run.best.score)
+    assert np.isfinite(run.last().outputs(np.zeros(4))).all() and np.isfinite(run.best.score)
 
 
 def test_an_episode_budget_is_exact():

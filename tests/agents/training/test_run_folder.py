@@ -16,8 +16,8 @@ from helpers import finished, new_run, same_weights, shipped, start, wait_until
 import upright
 from upright.agents.files import library
 from upright.agents.files.run_status import SNAPSHOT_BYTES, read_status
+from upright.agents.training.past_run import PastRun
 from upright.agents.training.run_folder import RunFolder
-from upright.agents.training.run_record import PastRun
 from upright.agents.training.train import train_to_end
 from upright.sim.core.errors import UserError
 

@@ -14,8 +14,8 @@ from upright.agents.files.replay import load_replay
 from upright.agents.studies.plan import Plan
 from upright.agents.studies.study import Study
 from upright.agents.support.tensor_tree import pack, unpack
+from upright.agents.training.past_run import PastRun
 from upright.agents.training.run_folder import RunFolder
-from upright.agents.training.run_record import PastRun
 from upright.sim.core.errors import UserError
 
 FORMAT_2 = FORMAT_1.with_name("format-2")
@@ -39,7 +39,7 @@ def rewrite(folder, change):
 @pytest.mark.parametrize("algorithm", NINE)
 def test_a_format_1_policy_acts_as_it_did(algorithm):
     wanted = json.loads((FORMAT_1 / "expected.json").read_text())
-    found = upright.load_policy(FORMAT_1 / "runs" / algorithm).scores(wanted["obs"])
+    found = upright.load_policy(FORMAT_1 / "runs" / algorithm).outputs(wanted["obs"])
     np.testing.assert_allclose(found, wanted[algorithm], rtol=1e-4, atol=1e-6)
 
 
@@ -62,20 +62,25 @@ def test_a_run_goes_on_from_its_stored_weights_optimiser_and_memory(folder):
 
 
 @EVERY_RUN
-@pytest.mark.parametrize("damage", ["gap", "stranger", "renamed", "shape"])
+@pytest.mark.parametrize("damage", ["gap", "stranger", "renamed", "shape", "shape of a number", "no network"])
 def test_a_checkpoint_that_does_not_fit_its_algorithm_is_refused(folder, damage):
     def change(attributes):
         name = next(name for name in ("actor", "online", "q", "mean") if name in attributes)
         if damage == "shape":
             worlds = attributes["worlds"].get("$object", attributes["worlds"])
             worlds["scores"] = np.zeros(())
+        if damage == "shape of a number":
+            attributes["n_actions"] = np.zeros(3)
+        if damage == "no network":
+            attributes[name] = None
         if damage in ("stranger", "renamed"):
             attributes["other"] = attributes[name]
         if damage in ("gap", "renamed"):
             del attributes[name]
 
     rewrite(folder, change)
-    with pytest.raises(UserError, match={"stranger": "holds 'other'", "shape": "shape"}.get(damage, "lacks")):
+    causes = {"gap": "lacks", "renamed": "lacks", "stranger": "holds 'other'", "no network": "Cannot read"}
+    with pytest.raises(UserError, match=causes.get(damage, "shape")):
         RunFolder.resume(folder)
 
 
@@ -84,6 +89,14 @@ def test_a_format_1_run_that_luck_solved_now_has_to_learn(cli, tmp_path):
     assert upright.load_policy(folder).score >= 475 and upright.load_policy(folder).steps == 0
     result = json.loads(cli("resume", folder, "--json")[1])
     assert result["solved"] and result["episodes"] > 0 and upright.load_policy(folder).steps > 0
+
+
+def test_a_format_1_reinforce_run_on_plain_sgd_keeps_what_it_learnt(cli, tmp_path):
+    folder = shutil.copytree(FORMAT_1 / "sgd-run", tmp_path / "run")
+    for _ in range(2):
+        assert cli("resume", folder, "--steps", 10_000)[0] == 0
+        assert upright.evaluate(upright.load_policy(folder / "last.safetensors")).mean >= 475
+    assert [(one.name, one.value) for one in PastRun.read(folder).config.changes] == [("learning_rate", 0.05 / 500)]
 
 
 def test_a_format_1_replay_plays_as_it_did():

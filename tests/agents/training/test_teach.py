@@ -16,7 +16,7 @@ def test_a_player_who_mostly_coasts_still_teaches_a_balance():
     controller = shipped("cartpole-lqr")
 
     def pilot(obs):
-        return controller.act(obs) if abs(controller.scores(obs)[0]) > 5 else COAST
+        return controller.act(obs) if abs(controller.outputs(obs)[0]) > 5 else COAST
 
     replays = [Replay.of(played("cartpole", seed, pilot)) for seed in range(4)]
     assert np.mean([action == COAST for replay in replays for action in replay.actions]) > 0.5
@@ -32,9 +32,9 @@ def test_only_the_players_own_steps_are_examples():
 
 
 def test_a_correction_leaves_the_pupil_able():
-    pupil = shipped("cartpole-dqn")
+    base = shipped("cartpole-dqn")
     correction = Replay.of(played("cartpole", 0, shipped("cartpole-lqr").act), yours=[(0, 15)])
-    taught = teach([correction], pupil)
+    taught = teach([correction], base)
     assert taught.examples == 15 and taught.after > 400
 
 

@@ -155,7 +155,7 @@ def test_a_run_folder_films_as_a_montage_and_a_replay_as_itself(cli, tmp_path):
 def test_twenty_demonstrations_teach_a_landing_that_ppo_does_not_forget(cli, tmp_path, home):
     for seed in range(20):
         save_replay(scripted_landing(seed))
-    taught = json.loads(cli("teach", home / "replays", "--out", tmp_path / "pupil.safetensors", "--json")[1])
+    taught = json.loads(cli("teach", home / "replays", "--out", tmp_path / "base.safetensors", "--json")[1])
     assert taught["before"] < 0 and taught["after"] >= 200
     cli("train", "lander", "ppo", "--start", taught["policy"], "--steps", 20_000, "--out", tmp_path / "run")
     assert json.loads(cli("eval", tmp_path / "run" / "last.safetensors", "--episodes", 30, "--json")[1])["mean"] > 180

@@ -100,7 +100,7 @@ def delayed_player(name, level, seed):
         hand_play.pilot.keys.release_all()
         if len(seen) == seen.maxlen:
             speeds = (seen[1] - seen[0]) / (FRAME * hand_play.task.clocks[level])
-            urge = controller.scores(np.column_stack([seen[1], speeds]).ravel())[1]
+            urge = controller.outputs(np.column_stack([seen[1], speeds]).ravel())[1]
             if abs(urge) > 5:
                 hand_play.pilot.keys.press(1, "right" if urge > 0 else "left")
         hand_play.advance(FRAME)

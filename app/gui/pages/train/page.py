@@ -160,7 +160,7 @@ class TrainPage(Page):
         self._show_state()
 
     def _ended(self, _: Worker) -> None:
-        self.attend()
+        self.poll()
         trainer = self.trainer
         assert trainer is not None
         self.folder, self.trainer = trainer.path, None
@@ -243,7 +243,7 @@ class TrainPage(Page):
             playback.caption = moment_caption(moment) if moment else best if finished else learning
             playback.follow(None if moment or finished else progress.live)
 
-    def attend(self) -> None:
+    def poll(self) -> None:
         if (trainer := self.trainer) is None:
             return
         unsaved = trainer.unsaved  # read first: its progress is published before it

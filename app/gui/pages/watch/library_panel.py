@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QMenu, QWidget
 
 from upright.agents.files import library
-from upright.agents.files.library import Entry, Shelf
+from upright.agents.files.library import Entry, Section
 from upright.agents.files.run_status import SNAPSHOT_BYTES
 from upright.agents.support.disk import MB
 from upright.app.gui.services.context import AppContext
@@ -21,7 +21,7 @@ from upright.sim.core.errors import UserError
 
 from .library_table import LibraryRows, LibraryTable
 
-SHELVES: dict[Shelf, str] = {
+SECTIONS: dict[Section, str] = {
     "policy": "Your policies",
     "run": "Your runs",
     "replay": "Your replays",
@@ -68,19 +68,19 @@ class LibraryPanel(QWidget):
         """Show the latest listing, keeping the selection and the place."""
         watcher, scrolled = self.context.library, self.table.verticalScrollBar().value()
         chosen = {self._wanted} if self._wanted else {entry.path for entry in self.selection}
-        shelves = {shelf: watcher.listing.shelves.get(shelf, []) for shelf in SHELVES}
-        found = (entry.task for shelf in shelves.values() for entry in shelf)
+        sections = {section: watcher.listing.sections.get(section, []) for section in SECTIONS}
+        found = (entry.task for section in sections.values() for entry in section)
         names = list(dict.fromkeys(["", *TASKS, *found, task or self.tasks.value]))
         if not self.tasks.view().isVisible():
             self.tasks.fill({name: task_title(name) or "All tasks" for name in names})
         if task is not None:
             self.tasks.set(task)
-        shelves["shipped"] = sorted(shelves["shipped"], key=lambda one: (names.index(one.task), -(one.score or 0)))
+        sections["shipped"] = sorted(sections["shipped"], key=lambda one: (names.index(one.task), -(one.score or 0)))
         rows: list[Entry | str] = []
         wanted = self.tasks.value
-        for shelf, entries in shelves.items():
+        for section, entries in sections.items():
             if shown := [entry for entry in entries if entry.problem or wanted in ("", entry.task)]:
-                rows += [SHELVES[shelf], *shown]
+                rows += [SECTIONS[section], *shown]
         places = [n for n, one in enumerate(rows) if isinstance(one, Entry) and one.path in chosen]
         self._by_user = False
         self.rows.replace(rows, with_task=not wanted)
@@ -108,7 +108,7 @@ class LibraryPanel(QWidget):
 
     def _enable(self) -> None:
         chosen = self.selection
-        own = bool(chosen) and all(entry.shelf != "shipped" for entry in chosen)
+        own = bool(chosen) and all(entry.section != "shipped" for entry in chosen)
         self._rename.setEnabled(own and len(chosen) == 1)
         self._delete.setEnabled(own)
 

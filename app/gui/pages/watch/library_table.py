@@ -20,8 +20,8 @@ Role = Qt.ItemDataRole
 def _cells(entry: Entry, with_task: bool) -> tuple[str, str]:
     if entry.problem:
         return entry.name, "bad file"
-    name = algorithm_title(entry.algorithm) if entry.shelf == "shipped" else entry.name
-    if entry.shelf == "shipped" and with_task:
+    name = algorithm_title(entry.algorithm) if entry.section == "shipped" else entry.name
+    if entry.section == "shipped" and with_task:
         name = f"{task_title(entry.task)}: {name}"
     elif not with_task:
         name = name.removeprefix(f"{entry.task} ")
@@ -34,7 +34,7 @@ def _about(entry: Entry) -> str:
 
 
 class LibraryRows(QAbstractTableModel):
-    """A row is an entry, or the title of a shelf."""
+    """A row is an entry, or the title of a section."""
 
     def __init__(self) -> None:
         super().__init__()

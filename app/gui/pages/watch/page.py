@@ -11,7 +11,7 @@ from upright.agents.files.replay import load_replay
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.history import Snapshot
-from upright.agents.training.run_record import PastRun
+from upright.agents.training.past_run import PastRun
 from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.pages.page import Page
 from upright.app.gui.pages.teach_dialog import TeachDialog
@@ -45,7 +45,7 @@ class WatchPage(Page):
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.path: Path | None = None
-        self._policy: Policy | None = None  # the last one watched, which a replay leaves in place as a pupil
+        self._policy: Policy | None = None  # the last one watched, which a replay leaves in place to be corrected
         self.plots: RunPlots | None = None  # made when first needed: pyqtgraph is slow to load
         self.player = PlayerPanel(context, Playback(context.task, context.keys))
         self.player.playback.idle_words = "Choose something from the library"
@@ -166,9 +166,9 @@ class WatchPage(Page):
         chosen = self.library.selection
         if len(chosen) == 1:
             self.context.trusting(lambda: self.open(chosen[0].path, reveal=False))
-        elif len(chosen) > 1 and all(entry.shelf != "replay" for entry in chosen):
+        elif len(chosen) > 1 and all(entry.section != "replay" for entry in chosen):
             try:  # several may be picked only to be deleted, which needs no dialog
-                names = (algorithm_title(e.algorithm) if e.shelf == "shipped" else e.name for e in chosen)
+                names = (algorithm_title(e.algorithm) if e.section == "shipped" else e.name for e in chosen)
                 race = Race(
                     [(name, load_policy(e.path)) for name, e in zip(names, chosen[: MAX_LANES + 1], strict=False)]
                 )
@@ -203,7 +203,7 @@ class WatchPage(Page):
 
     def _set_sandbox(self, on: bool) -> None:
         playback = self.player.playback
-        self.sandbox.setEnabled(playback.pilot.policy is not None)
+        self.sandbox.setEnabled(playback.pilot.policy is not None and playback.task.sandbox is not None)
         if on and not ready(playback.task, playback.pilot.policy):
             raise UserError("The physics is still being compiled. Try again in a few seconds.")
         self.player.sandbox_model = sandbox_model = (
@@ -221,7 +221,7 @@ class WatchPage(Page):
 
     def _teach(self) -> None:
         self.player.playback.record()
-        picked = [entry for entry in self.library.selection if entry.shelf == "replay" and entry.task]
+        picked = [entry for entry in self.library.selection if entry.section == "replay" and entry.task]
         task = picked[0].task if picked else self.player.playback.task.name
         self.context.library.refresh(
             lambda: TeachDialog(self.context, task, {entry.path for entry in picked}, self._policy)

@@ -27,6 +27,13 @@ def _mapped(value: Any, convert: Callable[[Any, Any], Any]) -> Any:
     return list(converted.values()) if isinstance(value, list) else tuple(converted.values())
 
 
+def shape_of(value: Any) -> Any:
+    """The shapes of the arrays in it, nested as they are. An object checks its own when it is restored."""
+    if isinstance(value, dict | list | tuple):
+        return {key: shape_of(item) for key, item in _items(value)}
+    return getattr(value, "shape", ()) if isinstance(value, _PLAIN) else "object"
+
+
 def objects_in(value: Any, path: str = "self") -> dict[str, Any]:
     """By where it is kept, everything that a checkpoint fills and cannot make: a memory, say, or a defaultdict."""
     if hasattr(value, "restore"):

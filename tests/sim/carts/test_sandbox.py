@@ -1,4 +1,4 @@
-"""The toy worlds."""
+"""The carts' sandbox: pulls, crates and sliders."""
 
 import math
 
@@ -9,9 +9,7 @@ from upright.sim.carts.rig import COAST
 from upright.sim.carts.sandbox import CRATE_SIDE, MAX_CRATES
 from upright.sim.carts.scene import RAIL_DEPTH
 from upright.sim.catalogue import TASKS, get_task
-from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
-from upright.sim.lander.sandbox import MAX_GUST
 
 CARTS = ["cartpole", "two-poles", "jointed-pole"]
 
@@ -33,21 +31,6 @@ def balance(world, steps):
 def tip(world):
     scene = world.scene()
     return scene.x + math.sin(scene.angles[0]), math.cos(scene.angles[0])
-
-
-def test_other_environments_have_no_sandbox():
-    assert sandbox(get_task("MountainCar-v0"), 0) is None
-
-
-@pytest.mark.parametrize("name", TASKS)
-def test_left_alone_it_follows_the_task(name):
-    world, episode = sandbox(TASKS[name], 5), Episode(TASKS[name], 5)
-    assert np.array_equal(world.obs, episode.obs)
-    for action in (0, 1, 1, 0):
-        world.step(action)
-        episode.step(action)
-    assert world.obs.dtype == np.float32
-    np.testing.assert_allclose(world.obs, episode.obs, atol=0.05 if name in CARTS else 0)
 
 
 def test_it_has_no_time_limit():
@@ -157,37 +140,3 @@ def test_bad_sliders_are_refused():
     for name, value in [("track", 3), ("gravity", -1), ("gravity", math.nan)]:
         with pytest.raises(UserError, match=name):
             world.set(name, value)
-
-
-def test_a_drag_blows_the_lander_along_and_dies_away():
-    world, calm = sandbox(TASKS["lander"], 0), sandbox(TASKS["lander"], 0)
-    assert world.grab(15, 5)
-    world.drag(-50, 5)
-    run(world, 20, 0)
-    run(calm, 20, 0)
-    assert -MAX_GUST <= world.scene().wind < -30 and world.obs[2] < calm.obs[2] - 0.3
-    assert world.tether() == ((15, 5), (-50, 5))
-    world.release()
-    run(world, 80, 0)
-    assert world.scene().wind == 0
-
-
-def test_the_landers_sliders_act_at_once_and_outlast_a_restart():
-    world, plain = sandbox(TASKS["lander-fixed"], 0), sandbox(TASKS["lander-fixed"], 0)
-    for name, value in [("gravity", 1), ("wind", 20), ("turbulence", 2)]:
-        world.set(name, value)
-    run(plain, 30, 0)
-    for _ in range(2):
-        run(world, 30, 0)
-        assert world.obs[3] > plain.obs[3] + 0.5 and world.scene().wind and abs(world.obs[5] - plain.obs[5]) > 0.01
-        world.restart()
-
-
-def test_a_crash_breaks_the_lander_until_the_restart():
-    world = sandbox(TASKS["lander"], 0)
-    ground = world.scene().ground
-    run(world, 150, 0)
-    world.set("gravity", 3)
-    assert world.fallen and world.scene().pieces
-    world.restart()
-    assert not world.fallen and not world.scene().pieces and world.scene().ground != ground

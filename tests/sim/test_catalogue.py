@@ -1,0 +1,63 @@
+"""What holds for every task."""
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from helpers import played
+
+from upright.sim.catalogue import TASKS, get_task
+from upright.sim.core.episode import Episode
+from upright.sim.core.errors import UserError
+
+CARTS = ["cartpole", "two-poles", "jointed-pole"]
+
+
+@pytest.mark.parametrize("name", ["CartPole", "TwoPoles", "JointedPole", "LanderFixed"])
+def test_registered_environments_pass_check_env(name):
+    env = gymnasium.make(f"upright/{name}-v0")
+    check_env(env.unwrapped, skip_render_check=True)
+    assert env.spec.max_episode_steps in (500, 1000)
+
+
+@pytest.mark.parametrize("name", [*TASKS, "Acrobot-v1"])
+def test_rewinding_is_exact_to_the_end(name):
+    episode = played(name, 5, lambda obs: 0)  # a lander falls onto the ground
+    again = episode.rewound(len(episode.actions) - 3)
+    for action in episode.actions[-3:]:
+        again.step(action)
+    assert again.done and again.rewards == episode.rewards and np.array_equal(again.obs, episode.obs)
+    assert again.ending() == episode.ending() and not episode.ending()[0]
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_every_setting_of_a_task_matters(name):
+    def timeline(params):
+        episode = Episode(get_task(name, params), 1)
+        while not episode.done:
+            episode.step(1 if name in CARTS else 2)
+        return episode.obs.tolist(), len(episode.actions)
+
+    base = {"fail_angle": 90, "track": 0.6} if name in CARTS else {}
+    for one in TASKS[name].params.declared():
+        if one.kind is float and one.name != "track":
+            assert timeline(base | {one.name: one.default * 0.7 or 1.0}) != timeline(base), one.name
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("Pendulum-v1", "discrete actions"), ("FrozenLake-v1", "vector"), ("Acrobat-v1", "Acrobot-v1")]
+)
+def test_other_spaces_are_refused(name, cause):
+    with pytest.raises(UserError, match=cause):
+        get_task(name)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_rewards_parts_add_up_to_it(name):
+    task, rng = TASKS[name], np.random.default_rng(0)
+    episode = Episode(task, 3)
+    while not episode.done:
+        obs, action = episode.obs, int(rng.integers(task.action_space.size))
+        reward = episode.step(action)
+        parts = task.reward_parts(obs, action, reward, episode.obs, bool(episode.physics.terminated[0]))
+        assert sum(parts.values()) == pytest.approx(reward, abs=1e-3)
