@@ -5,6 +5,7 @@ for one. A plugin is kept as source so that a study can hand it to workers that 
 """
 
 import hashlib
+import linecache
 import sys
 import traceback
 import types
@@ -30,6 +31,12 @@ def run_plugin(plugin: Plugin) -> None:
     module = types.ModuleType(f"upright_plugin_{hashlib.sha256(plugin.source.encode()).hexdigest()[:12]}")
     module.__file__ = plugin.path
     sys.modules[module.__name__] = module
+    linecache.cache[plugin.path] = (
+        0,
+        None,
+        plugin.source.splitlines(True),
+        plugin.path,
+    )  # what ran, even if the file is edited
     try:
         exec(compile(plugin.source, plugin.path, "exec"), vars(module))
     except Exception as error:

@@ -137,6 +137,8 @@ _ALGORITHM_COLOURS = {
     "taught": "#3e6d87",
 }
 SERIES_COLOURS = ("#1497fb", "#db7c00", "#087e53", "#b2509b", "#5f46ff", "#bc3a12", "#9b9193", "#9145b8")
+EARLIER_COLOURS = ("#d9a521", "#8f7bff", "#9b9193", "#2f9bff", "#d46ad0", "#7fae3a", "#c9703c")  # of runs on a plot
+VARIABLE_COLOURS = ("#4f9dff", "#e8842b", "#1fb583", "#d667c9", "#c9a400", "#f0596c", "#8f7bff", "#22aebd")
 ACTION_COLOURS = ("#5d87ff", "#e77401", "#a938a1", "#00a961", "#a48d9e", "#763cff")
 
 

@@ -101,11 +101,15 @@ def evaluation(_):
 def long_run(_):
     """A run of ten budgets beside a new one. They take turns, so that the machine's drift is the same for both."""
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from PySide6.QtWidgets import QWidget
+
     from upright.app.gui.plots.run_plots import ReturnsPlot
+    from upright.app.gui.services.context import AppContext
     from upright.app.gui.shell.application import make_application
     from upright.app.model.training.curves import Curves
 
-    application, plot = make_application(), ReturnsPlot()
+    application, window = make_application(), QWidget()
+    plot = ReturnsPlot(AppContext(window))
     plot.resize(560, 170)
     for task, algorithm in (("cartpole", "ppo"), ("two-poles", "dqn")):
         usual = resolve(task, algorithm).options.steps
@@ -118,7 +122,7 @@ def long_run(_):
             run.advance(steps=usual / 20)
         frames = []
         for run in runs:
-            plot.curves = Curves.of(run)
+            plot.runs.present = Curves.of(run)
             frames.append(microseconds(lambda: (plot.redraw(), plot.grab())) / 1000)
         print(
             f"{task} {algorithm}: {young.train_seconds / (old.train_seconds - before):.0%} of a new run's speed, "

@@ -1,8 +1,9 @@
 """The window beside a training lander: frame rate, frame gaps, pause delay, and the time to start and to close.
 
-    xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [--seconds 15] [--soak MINUTES] [--library]
+    xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [--microscope] [--soak MINUTES] [--library]
 
 Every panel is open. `--soak` instead trains, takes over and changes mode for that long, and reports memory.
+`--microscope` opens that and the overlay.
 `--library` sets a library of 2,000 runs and 5,000 replays against an empty one.
 """
 
@@ -156,6 +157,8 @@ def full_library(window):
     acts = {
         "first reading": window.context.library.refresh,
         "all tasks": lambda: (panel.tasks.set(""), panel.show_listing()),
+        "search": lambda: panel.search.setText("ppo 1"),
+        "no search": panel.search.clear,
         "refresh": window.context.library.refresh,
         "to Play": lambda: window.set_mode("play"),
         "to Watch": lambda: window.set_mode("watch"),
@@ -174,6 +177,7 @@ def main():
     parser.add_argument("--algorithms", nargs="+", default=["ppo", "dqn", "cem"])
     parser.add_argument("--soak", type=float, metavar="MINUTES")
     parser.add_argument("--library", action="store_true")
+    parser.add_argument("--microscope", action="store_true")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["UPRIGHT_HOME"] = folder
@@ -192,6 +196,8 @@ def main():
                 full_library(window)
             else:
                 print(f"window {window.width()} x {window.height()} on {application.platformName()}")
+                window.context.overlay = args.microscope
+                window.set_mode("train").set_microscope(args.microscope)
                 for algorithm in args.algorithms:
                     smoothness(window, algorithm, args.seconds)
             window.set_mode("train").main_action()

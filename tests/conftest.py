@@ -1,11 +1,12 @@
 """Every test gets a data folder of its own, and no test opens a window on the user's screen or makes a sound."""
 
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ["QT_QPA_PLATFORM"] = f"offscreen:configfile={os.path.relpath(Path(__file__).with_name('screen.json'))}"
 os.environ["SDL_AUDIODRIVER"] = "dummy"
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ[name] = "1"

@@ -7,13 +7,13 @@ Step many worlds n times, then learn once from all of it. With δ the one-step T
     w ← w + α_w mean(Aₜ ∇ V(Sₜ))
 """
 
+from upright.agents.algorithms.views.actor_critic import CriticUpdate, explain_rollout
 from upright.sim.core.settings import setting
 
 from .actor_learner import ActorLearner
-from .memory import Rollout, flat
+from .memory import Rollout
 from .rules import gae, standardised, value_gradient
 from .settings import ActorCriticSettings
-from .update_records import PolicyUpdate
 
 
 class A2cSettings(ActorCriticSettings):
@@ -27,6 +27,7 @@ class A2c(ActorLearner[A2cSettings]):
     title = "A2C"
     idea = "Actor-critic in many worlds at once, looking several steps ahead."
     Settings = A2cSettings
+    explain = explain_rollout
 
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
@@ -42,12 +43,14 @@ class A2c(ActorLearner[A2cSettings]):
             self.rollout.clear()
 
     def update(self) -> None:
-        s, obs, actions = self.settings, flat(self.rollout.obs).copy(), flat(self.rollout.actions).copy()
+        s, rate, (obs, actions, step) = self.settings, self.rate, self.rollout.copied()
         values = self.critic.forward(obs)[:, 0]
-        advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
-        self.critic.descend(value_gradient(advantages), self.rate * s.critic_speed)
+        advantages, errors, next_values = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+        self.critic.descend(value_gradient(advantages), rate * s.critic_speed)
 
         pi = self.head(self.actor.forward(obs))
         weights = standardised(advantages) if s.standardise else advantages
-        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
-        self.update_record = PolicyUpdate(obs, actions, pi, weights, advantages)
+        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
+        self.update_record = CriticUpdate(
+            s, rate, obs, actions, pi, step, values, next_values, errors, advantages, weights
+        )

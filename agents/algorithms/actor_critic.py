@@ -9,10 +9,11 @@ REINFORCE waits for the return. Here a critic guesses it, so both networks learn
 Xu prints the return Gₜ where the one-step reward R belongs.
 """
 
+from upright.agents.algorithms.views.actor_critic import CriticUpdate, explain_one_step
+
 from .actor_learner import ActorLearner
 from .rules import one_step_target, value_gradient
 from .settings import ActorCriticSettings
-from .update_records import PolicyUpdate
 
 
 class ActorCritic(ActorLearner[ActorCriticSettings]):
@@ -20,6 +21,7 @@ class ActorCritic(ActorLearner[ActorCriticSettings]):
     title = "Actor-critic"
     idea = "A critic judges every step at once, and the actor follows its verdict."
     Settings = ActorCriticSettings
+    explain = explain_one_step
 
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
@@ -31,8 +33,9 @@ class ActorCritic(ActorLearner[ActorCriticSettings]):
         actions = pi.sample(self.rng)
         step = self.worlds.step(actions)
 
-        targets = one_step_target(step.rewards, self.critic(step.next_obs)[:, 0], step.terminated, s.gamma)
-        errors = targets - self.critic.forward(obs)[:, 0]
+        next_values = self.critic(step.next_obs)[:, 0]
+        values = self.critic.forward(obs)[:, 0]
+        errors = one_step_target(step.rewards, next_values, step.terminated, s.gamma) - values
         self.critic.descend(value_gradient(errors), rate * s.critic_speed)
         self.actor.descend(pi.loss_gradient(actions, errors, s.entropy_bonus), rate)
-        self.update_record = PolicyUpdate(obs, actions, pi, errors, errors)
+        self.update_record = CriticUpdate(s, rate, obs, actions, pi, step, values, next_values, errors, errors, errors)

@@ -10,10 +10,11 @@ The mean plays one episode a generation too. It is logged apart, since it scores
 
 import numpy as np
 
+from upright.agents.algorithms.views.cem import Generation, explain_generation
 from upright.agents.networks.functions import Layers, each_own_outputs, layer_views, weight_count
 from upright.agents.networks.network import check_size
 from upright.agents.policies.heads import Greedy
-from upright.agents.policies.policy import Population
+from upright.agents.policies.policy import Policy, Population
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import setting
@@ -21,7 +22,6 @@ from upright.sim.core.settings import setting
 from .learner import Brain, Learner
 from .rules import linear
 from .settings import MAX_WORLDS, AgentSettings
-from .update_records import Generation
 
 MAX_SEARCHED = 2000  # weights
 
@@ -43,6 +43,7 @@ class Cem(Learner[CemSettings]):
     title = "Cross-entropy method"
     idea = "Try many random policies, keep the best, and try again near them."
     Settings = CemSettings
+    explain = explain_generation
     in_rounds = True
 
     def world_count(self) -> int:
@@ -87,18 +88,29 @@ class Cem(Learner[CemSettings]):
         scores = self.worlds.scores[1:].reshape(s.population, s.trials).mean(1)
         ranking = np.argsort(-scores, kind="stable")
         self.ranked, self.elite_count = self.candidates[ranking], max(1, round(s.elite_share * s.population))
-        elite = self.ranked[: self.elite_count]
-        self.mean = elite.mean(0)
         self.generation += 1
+        old_mean, added = self.mean, self.fit_gaussian()
+        self.update_record = Generation(self.ranked, scores[ranking], self.elite_count, old_mean, added)
 
+    def fit_gaussian(self) -> float:
+        """Fit it to the elite, and draw the next generation from it. Returns the variance that was added."""
+        s, elite = self.settings, self.ranked[: self.elite_count]
+        self.mean = elite.mean(0)
         if s.full_covariance:  # a random mix of the elite's deviations has exactly their covariance
             offsets = self.noise(len(elite)) @ (elite - self.mean) / np.sqrt(len(elite))
         else:
             offsets = self.noise(len(self.mean)) * elite.std(0)
         added = linear(s.added_variance, 0.0, self.generation / s.fade_generations)
         self.begin_generation(offsets + np.sqrt(added) * self.noise(len(self.mean)))
-        self.update_record = Generation(self.ranked, scores[ranking], len(elite), added)
+        return added
 
     def brain(self) -> Brain:
         population = Population(self.ranked.astype(np.float32), self.elite_count)
         return Brain("scores", Layers(layer_views(self.mean, self.sizes), "tanh"), population=population)
+
+    def go_on_from(self, snapshot: Policy, episodes: int) -> None:
+        assert snapshot.population is not None
+        self.ranked, self.elite_count = snapshot.population.weights.astype(float), snapshot.population.elite
+        if self.elite_count:
+            self.generation = episodes // self.worlds.count
+            self.fit_gaussian()

@@ -11,13 +11,11 @@ which one learns while the other values its choice, and the agent acts on their 
 
 from upright.agents.networks.functions import Average
 from upright.agents.networks.network import Network
-from upright.agents.policies.heads import Greedy
 from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
 
 from .dqn import Dqn, DqnSettings
 from .learner import Brain
-from .rules import pick
 
 
 class DoubleDqnSettings(DqnSettings):
@@ -36,8 +34,9 @@ class DoubleDqn(Dqn):
         if self.settings.two_estimators:
             self.target = self.network(self.n_actions, output_gain=0)  # a start of its own
 
-    def next_values(self, next_obs: Array, online: Network, evaluator: Network) -> Array:
-        return pick(evaluator(next_obs), Greedy(online(next_obs)).greedy())
+    def ranking(self, next_obs: Array, next_q: Array, online: Network) -> Array:
+        """The network that learns chooses the next action, and the other only values it."""
+        return online(next_obs)
 
     def update(self) -> None:
         if not self.settings.two_estimators:

@@ -8,16 +8,18 @@ Replay breaks up the likeness of consecutive steps. The target network Q⁻, a l
 moving with every update. Xu's formula leaves out the max.
 """
 
+from upright.agents.algorithms.views.q_values import ReplayUpdate, explain_replay
+from upright.agents.networks.functions import Average
 from upright.agents.networks.network import Network
 from upright.agents.policies.heads import Greedy
+from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
 
 from .learner import Brain, Learner
 from .memory import ReplayMemory
-from .rules import action_value_gradient, best, linear, pick
+from .rules import action_value_gradient, linear, pick, value_of_best
 from .settings import ExplorationSettings, NetworkSettings
-from .update_records import ValueUpdate
 
 
 class DqnSettings(ExplorationSettings, NetworkSettings):
@@ -39,6 +41,7 @@ class Dqn(Learner[DqnSettings]):
     title = "DQN"
     idea = "A network learns each action's worth by replaying its memories."
     Settings = DqnSettings
+    explain = explain_replay
 
     def setup(self) -> None:
         self.online = self.network(self.n_actions, output_gain=0)
@@ -70,18 +73,28 @@ class Dqn(Learner[DqnSettings]):
 
     def fit(self, online: Network, evaluator: Network) -> None:
         """One minibatch: move `online`'s Q(S, A) towards the reward plus the evaluator's value of what came next."""
-        s = self.settings
+        s, rate = self.settings, self.rate
         batch = self.memory.draw(self.rng.random(s.batch_size), s.lookahead, s.gamma)
-        targets = batch.returns + batch.discounts * self.next_values(batch.next_obs, online, evaluator)
-        errors = targets - pick(online.forward(batch.obs), batch.actions)
-        online.descend(action_value_gradient(errors, batch.actions, self.n_actions, s.huber), self.rate)
-        self.update_record = ValueUpdate(batch.obs, batch.actions, targets, errors)
+        next_q = evaluator(batch.next_obs)
+        ranking = self.ranking(batch.next_obs, next_q, online)
+        targets = batch.returns + batch.discounts * value_of_best(next_q, ranking)
+        q = online.forward(batch.obs)
+        errors = targets - pick(q, batch.actions)
+        online.descend(action_value_gradient(errors, batch.actions, self.n_actions, s.huber), rate)
+        self.update_record = ReplayUpdate(s, rate, batch, online, evaluator, q, next_q, ranking, targets, errors)
 
     def action_values(self, obs: Array) -> Array:
         return self.online(obs)
 
-    def next_values(self, next_obs: Array, online: Network, evaluator: Network) -> Array:
-        return best(evaluator(next_obs))
+    def ranking(self, next_obs: Array, next_q: Array, online: Network) -> Array:
+        """The values that choose the next action. Here they are those that value it too, which gives max Q⁻(S', ·)."""
+        return next_q
 
     def brain(self) -> Brain:
         return Brain("q", self.online.freeze())
+
+    def go_on_from(self, snapshot: Policy, episodes: int) -> None:
+        parts = snapshot.actor.parts if isinstance(snapshot.actor, Average) else [snapshot.actor] * 2
+        self.online.load(parts[0])
+        self.target.load(parts[1])
+        self.updates = int(snapshot.steps / self.settings.train_every)  # so the empty memory gets another warm-up

@@ -1,7 +1,7 @@
 """The skeleton of every algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,10 +16,10 @@ from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds, first_seed
 
+from .explanation import Explanation
 from .rules import linear
 from .serialise import objects_in, restored, shape_of, stored
 from .settings import AgentSettings, NetworkSettings, RewardSettings
-from .update_records import Update
 
 S = TypeVar("S", bound=AgentSettings)
 _GIVEN = ("settings", "task", "engine", "rng", "update_record", "_shapes_at_setup", "_objects_at_setup")
@@ -53,6 +53,7 @@ class Learner(ABC, Generic[S]):
     idea: ClassVar[str] = ""
     Settings: ClassVar[type[AgentSettings]]
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # for an algorithm with no file in assets/presets
+    explain: ClassVar[Callable[[Any, Any], Explanation] | None] = None  # a method from `update_record` to its view
     in_rounds: ClassVar[bool] = False  # finished worlds wait for `worlds.start_round()`
 
     def __init__(self, settings: S, task: Task, seed: int, engine: Engine) -> None:
@@ -60,7 +61,7 @@ class Learner(ABC, Generic[S]):
         self.n_inputs, self.n_actions = task.observation_space.size, task.action_space.size
         self.rng = np.random.default_rng(seed)
         self.latest: dict[str, Any] = {}  # numbers to plot
-        self.update_record: Update | None = None
+        self.update_record: Any = None  # a new one after each update, for `explain`; it is not checkpointed
         reward_scale = settings.reward_scale if isinstance(settings, RewardSettings) else 1.0
         scaling = input_scaling(task, settings)
         self.worlds = Worlds(task, self.world_count(), first_seed(seed), *scaling, reward_scale, self.in_rounds)
@@ -106,6 +107,14 @@ class Learner(ABC, Generic[S]):
             raise UserError("To start from a policy, the run needs the same kind of actor, layers and scaling.")
         actor.load(policy.actor)
 
+    def go_on_from(self, snapshot: Policy, episodes: int) -> None:
+        """Take up what a run of the same settings had learnt, for a fork whose past cannot be repeated."""
+        if not isinstance(getattr(self, "actor", None), Network):
+            raise UserError(f"The run's past cannot be repeated here, and {self.title} cannot load a snapshot.")
+        for name, function in (("actor", snapshot.actor), ("critic", snapshot.critic)):
+            if function is not None and isinstance(network := getattr(self, name, None), Network):
+                network.load(function)
+
     def work_done(self) -> int:
         """The steps that budgets count. A planner, whose `world_count` is 0, counts its own."""
         return self.worlds.steps
@@ -128,7 +137,7 @@ class Learner(ABC, Generic[S]):
     def diagnostics(self) -> dict[str, float]:
         """The numbers plotted beside the returns. They are worked out only when asked for."""
         own = {name: float(np.mean(value)) for name, value in self.latest.items()}
-        return own if self.update_record is None else own | self.update_record.diagnostics()
+        return own | self.update_record.diagnostics() if hasattr(self.update_record, "diagnostics") else own
 
     def policy(self) -> Policy:
         kind, actor, critic, population = self.brain()

@@ -56,6 +56,16 @@ class Rollout:
         """The observations and actions at these places, counted as `flat` does."""
         return flat(self.obs).take(rows, axis=0), flat(self.actions).take(rows, axis=0)
 
+    def copied(self) -> tuple[Array, Array, Step]:
+        """Every observation and action, and what came of them, counted as `flat` does."""
+        step = Step(
+            flat(self.next_obs).copy(),
+            self.rewards.flatten(),
+            self.terminated.flatten(),
+            (self.ended > self.terminated).ravel(),
+        )
+        return flat(self.obs).copy(), flat(self.actions).copy(), step
+
     def episodes(self, lengths: Array) -> list[Trajectory]:
         """After a round, in which each world played one episode of its own length."""
         return [

@@ -10,6 +10,7 @@ it safe to learn from the same experience again and again.
 
 import numpy as np
 
+from upright.agents.algorithms.views.ppo import ClippedUpdate, Minibatch, explain_clipping, so_far
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 
@@ -17,7 +18,6 @@ from .actor_learner import ActorLearner
 from .memory import Epochs, Rollout, flat
 from .rules import gae, standardised, value_gradient
 from .settings import MAX_STEPS, ActorCriticSettings
-from .update_records import PolicyUpdate
 
 
 class PpoSettings(ActorCriticSettings):
@@ -44,6 +44,7 @@ class Ppo(ActorLearner[PpoSettings]):
     title = "PPO"
     idea = "Learn from each batch several times, but never change too much at once."
     Settings = PpoSettings
+    explain = explain_clipping
 
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
@@ -71,22 +72,27 @@ class Ppo(ActorLearner[PpoSettings]):
         self.rollout.add(obs, actions, self.worlds.step(actions))
         if self.rollout.full:
             values = self.critic(flat(self.rollout.obs))[:, 0]
-            self.advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
+            self.advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda).advantages
             self.returns = values + self.advantages
 
     def update(self, rows: Array) -> None:
-        s, (obs, actions) = self.settings, self.rollout.samples(rows)
+        s, rate, clip, (obs, actions) = self.settings, self.rate, self.clip, self.rollout.samples(rows)
         advantages = standardised(self.advantages[rows]) if s.standardise else self.advantages[rows]
 
         pi = self.head(self.actor.forward(obs))
         ratios = np.exp(pi.log_prob(actions) - self.old_log_probs.take(rows))
-        weights = clipped_weights(ratios, advantages, self.clip)
-        if self.worlds.steps > s.critic_first:
-            self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), self.rate)
+        weights = clipped_weights(ratios, advantages, clip)
+        if actor_moves := self.worlds.steps > s.critic_first:
+            self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
 
-        errors = self.returns[rows] - self.critic.forward(obs)[:, 0]
-        self.critic.descend(value_gradient(errors), self.rate * s.critic_speed)
-        self.update_record = PolicyUpdate(obs, actions, pi, weights, errors)
+        returns = self.returns[rows]
+        errors = returns - self.critic.forward(obs)[:, 0]
+        self.critic.descend(value_gradient(errors), rate * s.critic_speed)
+
+        minibatches = so_far(self.update_record, Minibatch(self.epochs.epoch, ratios, advantages, weights))
+        self.update_record = ClippedUpdate(
+            s, rate, clip, obs, actions, pi, returns, errors, minibatches, not len(self.epochs.unseen), actor_moves
+        )
 
     @property
     def clip(self) -> float:

@@ -10,6 +10,7 @@ settings: subtract V(S) = Σ π(a|S) Q(S, a) from the actor's weight, and averag
 
 import numpy as np
 
+from upright.agents.algorithms.views.actor_critic import CriticUpdate, explain_action_values
 from upright.agents.policies.heads import Softmax
 from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
@@ -17,7 +18,6 @@ from upright.sim.core.settings import setting
 from .actor_learner import ActorLearner
 from .rules import action_value_gradient, one_step_target, pick
 from .settings import ActorCriticSettings
-from .update_records import PolicyUpdate
 
 
 class QActorCriticSettings(ActorCriticSettings):
@@ -35,6 +35,7 @@ class QActorCritic(ActorLearner[QActorCriticSettings]):
     title = "Q actor-critic"
     idea = "The critic scores each action, and the actor leans towards high scores."
     Settings = QActorCriticSettings
+    explain = explain_action_values
 
     def setup(self) -> None:
         self.actor = self.network(self.n_actions, output_gain=0)
@@ -60,4 +61,4 @@ class QActorCritic(ActorLearner[QActorCriticSettings]):
         self.actions = next_actions
         if np.count_nonzero(ended := step.ended):  # a new episode's first action belongs to its own first state
             self.actions[ended] = Softmax(self.actor(self.worlds.obs[ended])).sample(self.rng)
-        self.update_record = PolicyUpdate(obs, actions, pi, weights, errors)
+        self.update_record = CriticUpdate(s, rate, obs, actions, pi, step, q, next_values, errors, errors, weights)

@@ -6,16 +6,17 @@ A table learns only about the tiles it has visited, and their number grows expon
 Four numbers are easy and eight are hard, which is why DQN exists.
 """
 
+from upright.agents.algorithms.views.q_values import TableUpdate, explain_table
 from upright.agents.networks.network import MAX_WEIGHTS
 from upright.agents.networks.tiles import Tiles
 from upright.agents.policies.heads import Greedy
+from upright.agents.policies.policy import Policy
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import setting
 
 from .learner import Brain, Learner
 from .rules import best, linear, one_step_target
 from .settings import ExplorationSettings, RewardSettings
-from .update_records import ValueUpdate
 
 
 class QLearningSettings(ExplorationSettings, RewardSettings):
@@ -35,6 +36,7 @@ class QLearning(Learner[QLearningSettings]):
     title = "Q-learning"
     idea = "Keep a table of how good each action is in each region, and pick the best."
     Settings = QLearningSettings
+    explain = explain_table
 
     def setup(self) -> None:
         s = self.settings
@@ -46,13 +48,18 @@ class QLearning(Learner[QLearningSettings]):
     def tick(self) -> None:
         s, obs = self.settings, self.worlds.obs
         epsilon = linear(s.epsilon_start, s.epsilon_end, self.worlds.steps / s.explore_steps)
-        actions = Greedy(self.q(obs)).sample(self.rng, epsilon)
+        actions = Greedy(q := self.q(obs)).sample(self.rng, epsilon)
         step = self.worlds.step(actions)
 
-        targets = one_step_target(step.rewards, best(self.q(step.next_obs)), step.terminated, s.gamma)
-        errors = self.q.nudge(obs, actions, targets, self.rate)
+        next_q = self.q(step.next_obs)
+        targets = one_step_target(step.rewards, best(next_q), step.terminated, s.gamma)
+        errors = self.q.nudge(obs, actions, targets, rate := self.rate)
         self.latest["epsilon"] = epsilon
-        self.update_record = ValueUpdate(obs, actions, targets, errors)
+        self.update_record = TableUpdate(s, rate, obs, actions, step, q, next_q, targets, errors)
 
     def brain(self) -> Brain:
         return Brain("q", self.q.freeze())
+
+    def go_on_from(self, snapshot: Policy, episodes: int) -> None:
+        assert isinstance(snapshot.actor, Tiles)
+        self.q = snapshot.actor.freeze()

@@ -13,6 +13,7 @@ from typing import Literal
 
 import numpy as np
 
+from upright.agents.algorithms.views.reinforce import EpisodesUpdate, explain_episodes
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 
@@ -20,7 +21,6 @@ from .actor_learner import ActorLearner
 from .memory import Rollout, Trajectory
 from .rules import value_gradient
 from .settings import ActorCriticSettings
-from .update_records import PolicyUpdate
 
 
 class ReinforceSettings(ActorCriticSettings):
@@ -46,6 +46,7 @@ class Reinforce(ActorLearner[ReinforceSettings]):
     title = "REINFORCE"
     idea = "Play an episode; if it went better than usual, do more of what you did."
     Settings = ReinforceSettings
+    explain = explain_episodes
     in_rounds = True
 
     def setup(self) -> None:
@@ -68,8 +69,10 @@ class Reinforce(ActorLearner[ReinforceSettings]):
     def update(self, episodes: list[Trajectory]) -> None:
         s = self.settings
         obs, actions = np.concatenate([e.obs for e in episodes]), np.concatenate([e.actions for e in episodes])
-        returns = np.concatenate([returns_of(e.rewards, s.gamma, self.future_of(e)) for e in episodes])
-        advantages = returns - self.baseline(obs)
+        futures = [self.future_of(e) for e in episodes]
+        returns = np.concatenate([returns_of(e.rewards, s.gamma, f) for e, f in zip(episodes, futures, strict=True)])
+        baseline = self.baseline(obs)
+        advantages = returns - baseline
 
         weights = self.standardised(advantages) if s.standardise else advantages
         if s.discount_updates:
@@ -80,7 +83,9 @@ class Reinforce(ActorLearner[ReinforceSettings]):
         self.actor.descend(mean_over_steps * (len(obs) / len(episodes)), self.rate)
 
         self.fit_baseline(obs, returns)
-        self.update_record = PolicyUpdate(obs, actions, pi, weights, advantages)
+        self.update_record = EpisodesUpdate(
+            s, self.rate, obs, actions, pi, episodes, futures, returns, baseline, advantages, weights
+        )
 
     def baseline(self, obs: Array) -> Array | float:
         return self.average if self.critic is None else self.critic(obs)[:, 0]

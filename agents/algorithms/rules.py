@@ -1,5 +1,7 @@
 """The arithmetic that algorithms share, as small pure functions. Rows are samples; time runs down the first axis."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from upright.agents.networks.network import Network
@@ -28,6 +30,15 @@ def best(q: Array) -> Array:
 
 
 @kernel()
+def value_of_best(q: Array, ranking: Array) -> Array:
+    """Each row's Q(s, argmax over a of ranking(s, a))."""
+    values = np.empty(len(q), q.dtype)
+    for i in range(len(q)):
+        values[i] = q[i, ranking[i].argmax()]
+    return values
+
+
+@kernel()
 def one_step_target(rewards: Array, next_values: Array, terminated: Array, gamma: float) -> Array:
     """r + γ V(s'). Only a true ending drops the future; a time limit does not (Pardo et al. 2018)."""
     targets = rewards.copy()
@@ -51,11 +62,18 @@ def discounted_sums(values: Array, ended: Array, discount: float) -> Array:
     return sums
 
 
-def gae(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Array:
-    """GAE: Aₜ = δₜ + (γλ) δₜ₊₁ + ... for every step in a rollout, given V of each, in the order of `flat`."""
+class Advantages(NamedTuple):
+    advantages: Array
+    errors: Array  # the TD errors that they sum
+    next_values: Array
+
+
+def gae(seen: Rollout, values: Array, critic: Network, gamma: float, gae_lambda: float) -> Advantages:
+    """Aₜ = δₜ + (γλ) δₜ₊₁ + ... for every step in a rollout, given V of each, in the order of `flat`."""
     next_values = critic(flat(seen.next_obs))[:, 0]
     errors = one_step_target(flat(seen.rewards), next_values, flat(seen.terminated), gamma) - values
-    return flat(discounted_sums(errors.reshape(seen.ended.shape), seen.ended, gamma * gae_lambda))
+    sums = discounted_sums(errors.reshape(seen.ended.shape), seen.ended, gamma * gae_lambda)
+    return Advantages(flat(sums), errors, next_values)
 
 
 @kernel(fast=True)

@@ -8,11 +8,22 @@ from pathlib import Path
 from typing import Literal
 
 from upright.agents.policies.policy import Policy
-from upright.agents.support.disk import SAVED_MODELS, claim, exists, file_name, home, listed, writing
+from upright.agents.support.disk import (
+    SAVED_MODELS,
+    claim,
+    exists,
+    file_name,
+    home,
+    listed,
+    read_toml,
+    reading,
+    writing,
+)
 from upright.sim.core.errors import UserError, find_name
 
 from .policy_file import SUFFIX, read_info
 from .replay import load_replay
+from .run_names import Described, differences
 from .run_status import CHECKPOINT, SNAPSHOTS, in_use, lock_of, read_status, snapshot_limit
 
 Section = Literal["shipped", "policy", "run", "replay"]
@@ -35,6 +46,7 @@ class Entry:
     size: int = 0  # of a run, in bytes
     checkpoint_size: int = 0
     unfinished: bool = False  # a run that was training when it was last saved
+    described: Described | None = None  # a run's settings
 
     @property
     def name(self) -> str:
@@ -70,12 +82,16 @@ def _sizes(folder: str | Path) -> Iterator[tuple[str, int]]:
 
 
 def _read_run(folder: Path) -> Entry:
-    sizes, unfinished = list(_sizes(folder)), False
+    sizes, unfinished, described = list(_sizes(folder)), False, None
     with contextlib.suppress(UserError):
         unfinished = read_status(folder).state in ("running", "crashed")
+    with contextlib.suppress(UserError), reading(folder, "run"):
+        described = Described.of(read_toml(folder / "config.toml", "settings file"))
     checkpoint = sum(size for name, size in sizes if name == CHECKPOINT)
     total = sum(size for _, size in sizes)
-    return replace(_read("run", folder), size=total, checkpoint_size=checkpoint, unfinished=unfinished)
+    return replace(
+        _read("run", folder), size=total, checkpoint_size=checkpoint, unfinished=unfinished, described=described
+    )
 
 
 def _versions(section: Section) -> dict[Path, tuple[int, int]]:
@@ -106,6 +122,7 @@ class Listing:
     personal_bests: dict[tuple[str, str], float] = field(default_factory=dict)  # by task and level
     disk_use: tuple[int, int] = (0, 0)  # the bytes that runs take, and how many of those are checkpoints
     crashed_run: Path | None = None  # the latest whose program died while it was training
+    differences: dict[Path, str] = field(default_factory=dict)  # what sets each run apart from those like it
 
     def on_task(self, task: str, *sections: Section) -> list[Entry]:
         """The highest score first."""
@@ -139,7 +156,10 @@ class Scanner:
         runs = sections["run"]
         used = sum(run.size for run in runs), sum(run.checkpoint_size for run in runs)
         crashed = (run.path for run in runs if run.unfinished and run.checkpoint_size and not in_use(run.path))
-        return Listing(sections, bests, used, next(crashed, None))
+        pause()
+        known = {run.path: run.described for run in runs if run.described}
+        apart = dict(zip(known, differences(list(known.values())), strict=True))
+        return Listing(sections, bests, used, next(crashed, None), apart)
 
 
 def best_shipped(task: str) -> Entry | None:

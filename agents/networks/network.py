@@ -57,7 +57,7 @@ class Network(ABC):
         """Move the weights `share` of the way to those of a network of the same build."""
 
     @abstractmethod
-    def load(self, function: Layers) -> None:
+    def load(self, function: Any) -> None:
         """Take the weights of a frozen network of the same shape."""
 
     @abstractmethod

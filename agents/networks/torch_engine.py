@@ -141,8 +141,8 @@ class TorchNetwork(Network):
         for mine, theirs in zip(self.module.state_dict().values(), other.module.state_dict().values(), strict=True):
             mine.copy_(torch.lerp(mine, theirs, share) if mine.is_floating_point() else theirs)
 
-    def load(self, function: Layers) -> None:
-        _load_tensors(self.module, _tensors(sequential(function)))
+    def load(self, function: Layers | ModuleFunction) -> None:
+        _load_tensors(self.module, _tensors(sequential(function) if isinstance(function, Layers) else function.module))
 
     def freeze(self) -> Function:
         if self._network != "mlp":

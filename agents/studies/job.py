@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 from upright import __version__
 from upright.agents.plugins import Plugin, run_plugin
 from upright.agents.support.tensor_tree import pack
+from upright.agents.training.history import episode_columns
 from upright.sim.core.errors import Unavailable, UserError
 from upright.sim.external.imports import import_user_module
 
@@ -68,8 +69,7 @@ def run_job(job: Job) -> bytes | MachineFailure:
         threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
         run.advance()
         result = {"error": "Diverged to NaN." if run.outcome == "diverged" else "", "solved_at": run.solved_at}
-        episodes = {name: run.episodes[name] for name in run.episodes.dtype.names or ()}
-        logs = {"episodes": episodes, "evaluations": run.history.evaluations.state()}
+        logs = {"episodes": episode_columns(run.episodes), "evaluations": run.history.evaluations.state()}
         totals = {"steps": run.steps, "seconds": run.train_seconds, "policy": run.best.state()}
         return pack({"config": job.config} | result | logs | totals, CONTENT, FORMAT)
     except Exception as error:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -86,6 +87,28 @@ class Plan(Settings):
             raise UserError("This study compares budgets, so it cannot be given a single one.")
         return self.replace(episodes=episodes, steps=0, settings=unbudgeted(self.settings))
 
+    @classmethod
+    def repeating(cls, pair: Mapping[str, Mapping[str, Any]], runs: int) -> Self:
+        """Two runs of one task, by name and stored config, each repeated on fresh seeds."""
+        configs, tables = list(pair.values()), {}
+        for name, config in pair.items():
+            tables[name] = {
+                key: config[key]
+                for key in ("steps", "episodes", "until_solved", "eval_every", "engine", "device", "network")
+            }
+            tables[name] |= {f"task.{key}": value for key, value in config["task_settings"].items()}
+            tables[name] |= {f"algorithm.{key}": value for key, value in config["settings"].items()}
+            if changes := config.get("changes"):  # another seed reaches the step at another tick
+                tables[name]["changes"] = [{key: one[key] for key in ("step", "name", "value")} for one in changes]
+        algorithms = list(dict.fromkeys(config["algorithm"] for config in configs))
+        arms = (
+            {"variants": tables}
+            if len(algorithms) == 1
+            else {"settings": dict(zip(algorithms, tables.values(), strict=True))}
+        )
+        head = {"title": " against ".join(pair)[:200], "tasks": configs[0]["task"], "algorithms": algorithms}
+        return cls.parse(head | {"runs": runs, "preset": configs[0]["preset"]} | arms)
+
     def run_seed(self, run: int) -> int:
         """Run n has the same seed in every arm, and it depends on nothing but the study's seed and n."""
         return int(np.random.SeedSequence([self.seed, run]).generate_state(1)[0])
@@ -95,7 +118,7 @@ class Plan(Settings):
         from upright.agents.algorithms.catalogue import ALGORITHMS
         from upright.agents.training.config import resolve
 
-        self._check_size()
+        self.check_size()
         shared = {key: value for key, value in self.settings.items() if not isinstance(value, dict)}
         own = {match_name(k, ALGORITHMS, "algorithm"): v for k, v in self.settings.items() if isinstance(v, dict)}
         budget = {"episodes": self.episodes, "steps": self.steps} if self.episodes or self.steps else {}
@@ -114,7 +137,7 @@ class Plan(Settings):
             arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config)
         return list(arms.values())
 
-    def _check_size(self) -> None:
+    def check_size(self) -> None:
         if empty := [name for name, values in self.sweep.items() if not values]:
             raise UserError(f"The sweep of '{empty[0]}' has no values.")
         arms = (

@@ -20,7 +20,12 @@ from .plan import FORMAT, Arm, Plan
 from .statistics import Estimate, Statistic, estimate, largest_fall, median_to_solve, probability_of_improvement
 
 AXES = ("episodes", "steps", "seconds")
-CURVES = {"return": "training return", "greedy": "greedy evaluation", "overestimate": "expected minus real return"}
+CURVES = {
+    "return": "training return",
+    "greedy": "greedy evaluation",
+    "overestimate": "expected minus real return",
+    "shaped": "shaped return",
+}
 MEASURES = {
     "final": "training return over the last tenth of the episodes",
     "overall": "training return over all episodes",
@@ -65,6 +70,8 @@ class RunSummary:
         if learning.any():
             numbers = np.arange(1, len(learning) + 1)
             tables["return"] = np.column_stack([numbers, log["step"], log["seconds"], log["return"]])[learning]
+            if "shaped_return" in log:
+                tables["shaped"] = np.column_stack([tables["return"][:, :-1], log["shaped_return"][learning]])
             returns = log["return"][learning]
             measures["final"] = float(returns[-math.ceil(len(returns) / 10) :].mean())
             measures |= {"overall": float(returns.mean()), "fall": largest_fall(_binned(returns, 20))}
@@ -124,7 +131,7 @@ class ArmResults:
     def _possible(self, found: Estimate, measure: str) -> Estimate:
         """A few runs give a wide interval, but it need not reach past what the task can pay."""
         low, high = -math.inf, math.inf
-        if self.arm.task in TASKS and measure != "overestimate":
+        if self.arm.task in TASKS and measure not in ("overestimate", "shaped"):
             task = stored_task(self.arm.task, self.arm.config["task_settings"])
             low, high = task.return_range(task.params)
         if measure == "fall":

@@ -10,7 +10,7 @@ from typing import Any, Self
 import filelock
 
 from upright.agents.files.policy_file import policy_from_state
-from upright.agents.files.run_status import lock_of
+from upright.agents.files.run_status import in_use, lock_of
 from upright.agents.plugins import LOADED
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import MB, check_format, exists, reading, write_atomically, writing
@@ -48,23 +48,39 @@ class Study:
 
     @classmethod
     def at(cls, folder: Path, plan: Plan) -> Self:
-        """Begin a study in a new or empty folder, or find this same study there."""
+        """Begin a study in a new or empty folder, or find this same study there and give it any more runs."""
         arms = plan.arms()
         if exists(folder / MANIFEST):
             # It goes on with the settings that it began with, even if a later release has retuned a preset.
             study = cls.open(folder)
             theirs, mine = study.plan.model_dump(mode="json"), plan.model_dump(mode="json")
+            theirs["runs"] = max(plan.runs, study.plan.runs)
             if other := [key for key in mine if mine[key] != theirs[key]]:
                 raise UserError(
                     f"{folder} holds a different study (it differs in: {', '.join(other)}). Use a new folder."
                 )
-            return study
+            return study.extended(plan.runs)
         with writing(folder):
             if folder.exists() and (not folder.is_dir() or any(p.suffix != ".part" for p in folder.iterdir())):
                 raise UserError(f"{folder} already exists and is not a study. Choose a new folder.")
+        return cls._written(folder, plan, arms)
+
+    @classmethod
+    def _written(cls, folder: Path, plan: Plan, arms: list[Arm]) -> Self:
         manifest = {"format": FORMAT, "plan": plan.model_dump(mode="json"), "arms": [asdict(arm) for arm in arms]}
         write_atomically(folder / MANIFEST, json.dumps(manifest, indent=1))
         return cls.open(folder)
+
+    def extended(self, runs: int) -> Self:
+        """The same study with this many runs in all. A run's seed follows from its number, so those done all stand."""
+        if runs == self.plan.runs:
+            return self
+        if runs < self.plan.runs:
+            raise UserError(f"The study already has {self.plan.runs} runs of each combination.")
+        (plan := self.plan.replace(runs=runs)).check_size()
+        if in_use(self.folder):
+            raise UserError(f"Another copy of Upright is running the study in {self.folder}.")
+        return self._written(self.folder, plan, self.arms)
 
     def _path(self, arm: int, run: int) -> Path:
         return self.folder / "runs" / f"{arm}-{run}.safetensors"

@@ -12,7 +12,7 @@ from upright.agents.support.disk import exists, reading
 from upright.agents.support.tensor_tree import pack, unpack
 from upright.sim.core.errors import UserError
 
-from .config import RunConfig, stored_config
+from .config import FREE_OPTIONS, RunConfig, stored_config
 from .migrations import from_format_1, keep_step_size
 from .past_run import (
     BEST,
@@ -25,8 +25,6 @@ from .past_run import (
     read_history_state,
 )
 from .run import Run
-
-_FREE_OPTIONS = ("steps", "episodes", "until_solved", "eval_every")  # they never change what is learnt
 
 
 def pack_checkpoint(run: Run) -> bytes:
@@ -73,7 +71,7 @@ def _fixed(config: RunConfig) -> dict[str, Any]:
     settings = {one.name: getattr(config.settings, one.name) for one in config.settings.declared() if not one.live}
     return (
         {"task": config.task.name, "algorithm": config.algorithm.name, "preset": config.preset}
-        | config.options.model_dump(exclude=set(_FREE_OPTIONS))
+        | config.options.model_dump(exclude=set(FREE_OPTIONS))
         | {f"task.{name}": value for name, value in config.task.params.model_dump().items()}
         | {f"algorithm.{name}": value for name, value in settings.items()}
     )
@@ -88,7 +86,8 @@ def _follow(run: Run, written: RunConfig, folder: Path) -> None:
         for name, value in mine.items()
         if theirs.get(name) != value
     ]
-    if written.changes[:made] != run.config.changes[:made] or any(c.tick < run.ticks for c in written.changes[made:]):
+    missed = any(c.step < run.steps if c.tick is None else c.tick < run.ticks for c in written.changes[made:])
+    if missed or written.changes[:made] != run.config.changes[:made]:
         conflicts.append(f"the [[changes]] in {CONFIG} are not those that the checkpoint has been through")
     if conflicts:
         raise UserError(

@@ -19,7 +19,8 @@ from upright.sim.core.task import Task
 FORMAT = 1
 PRESETS = ("tuned", "textbook")
 DEFAULT_STEPS = 300_000
-_HEAD = ("format", "task", "algorithm", "preset", "changes")
+FREE_OPTIONS = ("steps", "episodes", "until_solved", "eval_every")  # they never change what is learnt
+_HEAD = ("format", "task", "algorithm", "preset", "changes", "fork")
 _TABLES = {"settings": "algorithm", "task_settings": "task"}
 
 
@@ -37,12 +38,26 @@ class RunOptions(Settings):
 
 
 class Change(NamedTuple):
-    """A setting changed during a run. The tick makes it repeatable; the step places it on a plot."""
+    """A setting changed during a run. The tick makes it repeatable; the step places it on a plot.
 
-    tick: int
+    With no tick it is made at the first one that reaches the step, which suits a run with any seed.
+    """
+
+    tick: int | None
     step: int
     name: str
     value: Any
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: value for key, value in self._asdict().items() if value is not None}
+
+
+class Fork(NamedTuple):
+    """Where a run branched from another."""
+
+    parent: str  # the name of its folder
+    step: int
+    exact: bool  # if not, it went on from the parent's snapshot of that step
 
 
 @dataclass(frozen=True)
@@ -53,6 +68,7 @@ class RunConfig:
     settings: AgentSettings  # as at the start
     options: RunOptions
     changes: tuple[Change, ...] = ()
+    fork: Fork | None = None
 
     @property
     def engine(self) -> Engine:
@@ -66,7 +82,9 @@ class RunConfig:
             "settings": self.settings.model_dump(mode="json"),
         }
         if self.changes:
-            tables["changes"] = [change._asdict() for change in self.changes]
+            tables["changes"] = [change.to_dict() for change in self.changes]
+        if self.fork:
+            tables["fork"] = self.fork._asdict()
         return head | self.options.model_dump() | tables
 
 
@@ -173,7 +191,8 @@ def _resolve(
     run_values, task_values, own_values = ({k[1]: v for k, v in values.items() if k[0] == g} for g in groups)
     settings = learner.Settings.parse(own_values)
     changes = _changes(named.get("changes", []), settings)
-    return RunConfig(task.configured(task_values), learner, preset, settings, _options(run_values), changes)
+    fork = _fork(named["fork"]) if "fork" in named and not over_preset else None
+    return RunConfig(task.configured(task_values), learner, preset, settings, _options(run_values), changes, fork)
 
 
 def _options(values: dict[str, Any]) -> RunOptions:
@@ -192,9 +211,20 @@ def _options(values: dict[str, Any]) -> RunOptions:
 
 def _changes(entries: Any, settings: AgentSettings) -> tuple[Change, ...]:
     try:
-        changes = [Change(int(one["tick"]), int(one["step"]), one["name"], one["value"]) for one in entries]
+        changes = [
+            Change(int(one["tick"]) if "tick" in one else None, int(one["step"]), one["name"], one["value"])
+            for one in entries
+        ]
     except (TypeError, KeyError, ValueError):
-        raise UserError("Each entry of [[changes]] needs a tick, a step, a name and a value.") from None
+        raise UserError("Each entry of [[changes]] needs a step, a name and a value.") from None
     for change in changes:
         changed(settings, change.name, change.value)
-    return tuple(sorted(changes, key=lambda change: change.tick))
+    by_step = any(change.tick is None for change in changes)
+    return tuple(sorted(changes, key=lambda change: change.step if by_step else change.tick or 0))
+
+
+def _fork(table: Any) -> Fork:
+    try:
+        return Fork(str(table["parent"]), int(table["step"]), bool(table["exact"]))
+    except (TypeError, KeyError, ValueError):
+        raise UserError("[fork] needs a parent, a step and exact.") from None

@@ -61,7 +61,7 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         rewards.append(step.rewards)
         terminated.append(step.terminated)
         yield
-    scores.returns += worlds.scores.tolist() * copies
+    scores.returns += worlds.true_scores.tolist() * copies
     scores.played = 1 if task.deterministic else len(scores.returns)
     scores.steps += worlds.steps
     if estimates is not None:

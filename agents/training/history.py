@@ -9,7 +9,9 @@ from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 
 KINDS = ("training", "candidate", "mean")
-EPISODE = np.dtype([("step", "i8"), ("return", "f8"), ("length", "i4"), ("kind", "u1"), ("seconds", "f4")])
+EPISODE = np.dtype(
+    [("step", "i8"), ("return", "f8"), ("length", "i4"), ("kind", "u1"), ("seconds", "f4"), ("shaped_return", "f8")]
+)
 EVALUATION = np.dtype(
     [
         *[("step", "i8"), ("episode", "i8"), ("seconds", "f8"), ("score", "f8"), ("episodes", "i8")],
@@ -52,6 +54,12 @@ class Log:
             self._rows[name] = state[name]
 
 
+def episode_columns(episodes: Array) -> dict[str, Array]:
+    """As they are stored: `shaped_return` is left out where it is the true one."""
+    same = np.array_equal(episodes["return"], episodes["shaped_return"])
+    return {name: episodes[name] for name in EPISODE.names or () if name != "shaped_return" or not same}
+
+
 class Snapshot(NamedTuple):
     """The agent of one moment."""
 
@@ -85,13 +93,28 @@ class History:
             if log.count > MAX_DIAGNOSTICS:
                 log.thin()
 
+    def until(self, moment: Snapshot) -> "History":
+        """A copy of what had been recorded by then."""
+        earlier = History()
+        earlier.snapshots = tuple(one for one in self.snapshots if one.step <= moment.step)
+        earlier.diagnostics = {name: Log(DIAGNOSTIC) for name in self.diagnostics}
+        logs = [(one.episodes, one.evaluations, *one.diagnostics.values()) for one in (earlier, self)]
+        for copy, log in zip(*logs, strict=True):
+            kept = slice(moment.episode) if log is self.episodes else log.rows["step"] <= moment.step
+            copy.restore({name: column[kept] for name, column in log.state().items()})
+        return earlier
+
     def state(self) -> dict[str, Any]:
         """Snapshots are left out: they are policies, and have files of their own."""
         diagnostics = {name: log.state() for name, log in self.diagnostics.items()}
-        return {"episodes": self.episodes.state(), "evaluations": self.evaluations.state(), "readings": diagnostics}
+        return {
+            "episodes": episode_columns(self.episodes.rows),
+            "evaluations": self.evaluations.state(),
+            "readings": diagnostics,
+        }
 
     def restore(self, state: dict[str, Any]) -> None:
-        self.episodes.restore(state["episodes"])
+        self.episodes.restore({"shaped_return": state["episodes"]["return"]} | state["episodes"])
         self.evaluations.restore(state["evaluations"])
         for name, columns in state["readings"].items():
             self.diagnostics.setdefault(name, Log(DIAGNOSTIC)).restore(columns)

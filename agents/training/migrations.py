@@ -55,7 +55,7 @@ def keep_step_size(run: Run) -> None:
     s: Any = run.learner.settings
     if run.learner.name != "reinforce" or s.optimiser != "sgd":
         return
-    if not any(change.name == "learning_rate" and change.tick >= run.ticks for change in run.config.changes):
+    if not any(change.name == "learning_rate" and change.step >= run.steps for change in run.config.changes):
         rate = max(s.learning_rate / run.task.max_steps, 1e-6)
         run.change("learning_rate", rate)
         if s.baseline == "value":

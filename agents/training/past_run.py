@@ -21,11 +21,14 @@ HISTORY_FORMAT = 1
 MAX_BYTES = 4096 * MB  # of a history or a checkpoint
 
 
-def episodes_csv(episodes: Array) -> str:
+def episodes_csv(episodes: Array, shaped: bool) -> str:
     """No clock appears here: the same run gives the same file, however it was interrupted."""
-    rows = enumerate(episodes[["step", "return", "length", "kind"]].tolist(), 1)
-    lines = (f"{number},{step},{score!r},{length},{KINDS[kind]}\n" for number, (step, score, length, kind) in rows)
-    return "episode,step,return,length,kind\n" + "".join(lines)
+    rows = enumerate(episodes[["step", "return", "length", "kind", "shaped_return"]].tolist(), 1)
+    lines = (
+        f"{number},{step},{score!r},{length},{KINDS[kind]}{f',{own!r}' if shaped else ''}\n"
+        for number, (step, score, length, kind, own) in rows
+    )
+    return f"episode,step,return,length,kind{',shaped_return' * shaped}\n" + "".join(lines)
 
 
 def evaluations_csv(evaluations: Array) -> str:

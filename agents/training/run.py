@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from time import perf_counter, thread_time
 from typing import Any, Literal
@@ -24,6 +24,7 @@ from .history import KINDS, History, Snapshot, thinned
 from .warm_up import warm_up
 
 Outcome = Literal["budget", "solved", "diverged"]
+Until = Callable[[], bool]
 DIVERGED = "Learning diverged to NaN, so the run stopped and kept its last good policy. Try a lower learning rate."
 _COUNTERS = (
     "ticks",
@@ -135,6 +136,25 @@ class Run:
         self.config = replace(self.config, changes=(*past, Change(self.ticks, self.steps, name, value), *future))
         self._make_changes()
 
+    def go_on_from(self, policy: Policy, history: History) -> None:
+        """For a new run: take up another's snapshot, and what it had recorded by then."""
+        self.learner.go_on_from(policy, history.episodes.count)
+        self.learner.worlds.steps = policy.steps  # the schedules read it
+        self._make_changes()
+        self.history, self.last_good, evaluations = history, self.policy(), history.evaluations.rows
+        if (first := history.snapshots[0]).step == 0:  # those initial weights may not be the ones drawn here
+            self._best = BestPolicy(self.task, first.policy, self._best.chosen_start)
+        self._best.policy = max((one.policy for one in history.snapshots), key=self._best.rank)
+        self.next_evaluation = self.next_diagnostic = self.steps
+        if len(evaluations):
+            self.train_seconds = float(evaluations["seconds"][-1])
+            self.evaluation_seed += SOLVED_EPISODES * len(evaluations)
+        if self._best.solves(best := self._best.policy):
+            solving = (evaluations["score"] >= self.task.solved_score) & (
+                evaluations["episodes"] >= best.score_episodes
+            )
+            self.solved_at = next(iter(np.flatnonzero(solving & (evaluations["step"] > 0)).tolist()), 0)
+
     def extend(self, steps: int) -> None:
         """Make the budget end this many steps from now."""
         self.replan(
@@ -152,8 +172,8 @@ class Run:
         if self.progress < 1 and not (options.until_solved and self.solved_at is not None):
             self.outcome = None
 
-    def advance(self, seconds: float = math.inf, steps: float = math.inf) -> None:
-        """Work until `seconds` have passed, `steps` more steps are taken, or the run is over."""
+    def advance(self, seconds: float = math.inf, steps: float = math.inf, until: Until | None = None) -> None:
+        """Work until `seconds` have passed, `steps` more are taken, a tick makes `until` true, or the run is over."""
         deadline, last_step = perf_counter() + seconds, self.steps + steps
         with self._threads.limit(limits=1), np.errstate(all="ignore"):
             while self.outcome is None and (self._evaluation or self.steps < last_step):
@@ -165,16 +185,18 @@ class Run:
                     elif self.steps > self.next_evaluation or not self.history.evaluations.count:
                         self._evaluation = self._routine_evaluation()
                     else:
-                        self._learn(deadline, last_step)
+                        self._learn(deadline, last_step, until)
                 except Diverged:
                     self._diverged, self._evaluation = True, self._evaluation_after_divergence()
-                if perf_counter() >= deadline:
+                if perf_counter() >= deadline or (until and until()):
                     break
 
-    def _learn(self, deadline: float, last_step: float) -> None:
+    def _learn(self, deadline: float, last_step: float, until: Until | None) -> None:
         options, learner, log = self.config.options, self.learner, self.history.episodes
-        last_tick = self._make_changes()
-        last_step = min(last_step, options.steps or math.inf, self.next_evaluation + 1, self.next_diagnostic + 1)
+        last_tick, change_step = self._make_changes()
+        last_step = min(
+            last_step, change_step, options.steps or math.inf, self.next_evaluation + 1, self.next_diagnostic + 1
+        )
         last_episode = options.episodes or math.inf
         self._clock = thread_time() - self.train_seconds
         while True:
@@ -182,25 +204,31 @@ class Run:
             self.ticks += 1
             if learner.work_done() >= last_step or log.count >= last_episode or self.ticks >= last_tick:
                 break
-            if learner.nothing_left_to_learn() or perf_counter() >= deadline:
+            if learner.nothing_left_to_learn() or perf_counter() >= deadline or (until and until()):
                 break
         self.train_seconds = thread_time() - self._clock
         if self.steps > self.next_diagnostic:
             self.history.add_diagnostics(self.steps, self.learner.diagnostics())
             self.next_diagnostic = self.steps + max(options.eval_every // 4, self.steps // 200)
 
-    def _make_changes(self) -> float:
-        """Apply the changes that are due, and return the tick of the next."""
-        for change in self.config.changes[self._changes_made :]:
-            if change.tick > self.ticks:
-                return change.tick
+    def _make_changes(self) -> tuple[float, float]:
+        """Apply the changes that are due, and return the tick or the step of the next."""
+        for change in self.pending_changes:
+            if change.tick is None:
+                if change.step > self.steps:
+                    return math.inf, change.step
+                past, made = self.config.changes[: self._changes_made], change._replace(tick=self.ticks)
+                self.config = replace(self.config, changes=(*past, made, *self.pending_changes[1:]))
+            elif change.tick > self.ticks:
+                return change.tick, math.inf
             self.learner.settings = changed(self.learner.settings, change.name, change.value)
             self._changes_made += 1
-        return math.inf
+        return math.inf, math.inf
 
     def _log_episode(self, episode: Finished) -> None:
         seconds = thread_time() - self._clock
-        self.history.episodes.add(episode.step, episode.score, episode.length, KINDS.index(episode.kind), seconds)
+        score, shaped_score, length, kind, step = episode
+        self.history.episodes.add(step, score, length, KINDS.index(kind), seconds, shaped_score)
 
     def _evaluate(self, evaluation: Iterator[None], deadline: float) -> None:
         started = thread_time()

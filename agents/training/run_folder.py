@@ -21,7 +21,7 @@ from upright.sim.core.errors import UserError
 from . import past_run
 from .checkpoint import load_checkpoint, pack_checkpoint
 from .past_run import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
-from .run import Run
+from .run import Run, Until
 from .tensorboard_log import TensorBoardLog
 
 FIRST_SAVE_SECONDS, LONGEST_SAVE_SECONDS = 2.0, 20.0
@@ -39,7 +39,7 @@ def _acquire(path: Path) -> filelock.BaseFileLock:
     return lock
 
 
-def _check_empty(path: Path) -> None:
+def check_empty(path: Path) -> None:
     """What a program leaves that is killed before its first save does not count."""
     with writing(path):
         if path.exists() and (
@@ -75,11 +75,11 @@ class RunFolder:
             TensorBoardLog.require()
         theirs = path is not None and exists(path)
         path = path or new_folder(run, home("runs"))
-        _check_empty(path)
+        check_empty(path)
         folder = cls(path, run, _acquire(path), tensorboard)
         with contextlib.ExitStack() as undo:
             undo.callback(folder.close)
-            _check_empty(path)  # another program may have been quicker
+            check_empty(path)  # another program may have been quicker
             undo.callback(folder._remove, keep_folder=theirs)
             if run.sound:  # first, so that a folder with anything in it can be resumed
                 write_atomically(path / CHECKPOINT, pack_checkpoint(run))
@@ -142,9 +142,9 @@ class RunFolder:
     def best_path(self) -> Path:
         return self.path / BEST
 
-    def advance(self, seconds: float, steps: float = float("inf")) -> None:
+    def advance(self, seconds: float, steps: float = float("inf"), until: Until | None = None) -> None:
         """One slice of the run, and a save if one is due: soon at first, then every 20 s. The last is the caller's."""
-        self.run.advance(seconds, steps)
+        self.run.advance(seconds, steps, until)
         if not self.run.outcome and monotonic() - self._saved_at > self._interval:
             self._interval = min(2 * self._interval, LONGEST_SAVE_SECONDS)
             self.save()
@@ -171,7 +171,7 @@ class RunFolder:
         state = "failed" if error else run.outcome or ("running" if active else "stopped")
         reason = f"{type(error).__name__}: {error}" if error else ""
         status = Status(state, run.steps, len(run.episodes), run.solved, reason)
-        write_atomically(path / "episodes.csv", past_run.episodes_csv(run.episodes))
+        write_atomically(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped))
         write_atomically(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
         write_atomically(path / STATUS, json.dumps({"format": FORMAT} | asdict(status)))
         self._status = self._status_on_disk()

@@ -24,7 +24,11 @@ class TensorBoardLog:
     def update(self) -> None:
         """Log what has happened since the last call."""
         run = self._run
-        for step, score, length in run.episodes[self._episodes :][["step", "return", "length"]].tolist():
+        for step, score, length, own in run.episodes[self._episodes :][
+            ["step", "return", "length", "shaped_return"]
+        ].tolist():
+            if run.task.shaped:
+                self._writer.add_scalar("episode/shaped_return", own, step)
             self._writer.add_scalar("episode/return", score, step)
             self._writer.add_scalar("episode/length", length, step)
         self._episodes = len(run.episodes)

@@ -37,6 +37,7 @@ def warm_up() -> None:
     weights = clipped_weights(policy.log_prob(actions), rules.standardised(values), 0.2)
     network.descend(policy.loss_gradient(actions, weights, 0.0), 0.1)
     network.follow(network)
+    rules.value_of_best(policy.outputs, policy.outputs)
     rules.value_gradient(returns_of(rules.pick(policy.batch_probs, actions), 0.9, 0.0))
     rules.action_value_gradient(values, Greedy(policy.batch_probs).sample(rng, 0.1), 2, 0.0)
     memory = ReplayMemory(2, worlds)

@@ -25,6 +25,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "gui": window.gui,
     "train": training.train,
     "resume": training.resume,
+    "fork": training.fork,
     "eval": scoring.evaluate,
     "list": listing.list_all,
     "study": study.study,

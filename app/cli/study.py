@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 def study(
     name: Annotated[str, typer.Argument(metavar="NAME_OR_FILE", help="A study from 'list', or a TOML file.")],
     out: Annotated[Path, typer.Option(help="The study's folder. The same command carries on in it.")],
-    runs: Annotated[str | None, typer.Option(metavar="N", help="Runs of each combination.")] = None,
+    runs: Annotated[
+        str | None, typer.Option(metavar="N", help="Runs of each combination. More extend a study.")
+    ] = None,
     episodes: Annotated[str | None, typer.Option(metavar="N", help="Episodes in each run.")] = None,
     workers: Annotated[int | None, typer.Option(min=1, max=256, help="Processes; one a core by default.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
@@ -32,6 +34,8 @@ def study(
             plan = began.replace(runs=plan.runs, episodes=plan.episodes, steps=plan.steps)
     if runs is not None:
         plan = plan.replace(runs=runs)
+    elif exists(out / MANIFEST):  # it may have been extended
+        plan = plan.replace(runs=max(plan.runs, Study.open(out).plan.runs))
     if episodes is not None:
         plan = plan.with_episodes(episodes)
     work = Study.at(out, plan)

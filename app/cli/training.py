@@ -1,4 +1,4 @@
-"""`train`, `resume` and `teach`."""
+"""`train`, `resume`, `fork` and `teach`."""
 
 import contextlib
 import math
@@ -99,6 +99,29 @@ def resume(
     _finish(kept, as_json, last_step)
 
 
+def fork(
+    parent: Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")],
+    at: Annotated[str, typer.Option(metavar="STEP", help="The step at which the two part.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the fork.")],
+    assignments: Assignments = None,
+    as_json: Json = False,
+) -> None:
+    """Repeat a run as far as a step, change some settings there, and train on. With no change it equals its parent."""
+    from upright.agents.training import fork as forking
+    from upright.agents.training.config import RunOptions
+    from upright.agents.training.run_folder import RunFolder, check_empty
+
+    step = RunOptions.parse({"steps": at}).steps
+    check_empty(out)
+    with progress_bar("repeating its past") as show:
+        run = forking.fork(find_file(parent), step, assigned(assignments), show)
+    assert run.config.fork is not None
+    say(forking.fork_notice(run.config.fork))
+    if run.progress >= 1:
+        say("Its budget ends there. To train it further, add --set steps=N.")
+    _finish(RunFolder.create(run, out), as_json)
+
+
 def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> None:
     from upright.agents.training.run import DIVERGED
     from upright.agents.training.train import train_to_end
@@ -121,10 +144,11 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
         raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
     result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
+    origin = {"fork": run.config.fork._asdict()} if run.config.fork else {}
     standing = run.verdict if run.outcome or run.solved else "Not solved yet"
     report(
         as_json,
-        result | times | {"policy": str(folder.best_path.absolute())},
+        result | times | {"policy": str(folder.best_path.absolute())} | origin,
         f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}.\n"
         f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
         + f'\nThe rest of its budget is waiting: upright resume "{folder.path}"'

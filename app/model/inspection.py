@@ -38,7 +38,7 @@ class AgentState:
         )
 
 
-class Bars(NamedTuple):
+class BarLengths(NamedTuple):
     """Each action's bar runs from `zero` to its end, on a track from 0 to 1."""
 
     title: str
@@ -54,16 +54,16 @@ def told_apart(values: Array) -> list[str]:
     return [f"{value:z.{decimals}f}" for value in values]
 
 
-def bars(agent: AgentState) -> Bars:
+def bars(agent: AgentState) -> BarLengths:
     """Lengths are in proportion to the values, so that two which are nearly equal look it."""
     policy, obs = agent.policy, agent.trail[-1]
     if policy.kind == "logits":
         probs = policy.probabilities(obs)
-        return Bars("Chance of each action", 0.0, probs, [f"{p:.0%}" for p in probs])
+        return BarLengths("Chance of each action", 0.0, probs, [f"{p:.0%}" for p in probs])
     values = policy.outputs(obs) / (policy.reward_scale if policy.kind == "q" else 1)
     low, high = min(float(values.min()), 0), max(float(values.max()), 0)
     title, span = "Q-value of each action" if policy.kind == "q" else "Score of each action", (high - low) or 1
-    return Bars(title, -low / span, (values - low) / span, told_apart(values))
+    return BarLengths(title, -low / span, (values - low) / span, told_apart(values))
 
 
 def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array, bool] | None:
@@ -77,7 +77,10 @@ def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array
     if expected is None:
         return None
     final = timeline.over and bool(timeline.episode.physics.terminated[0])
-    followed, rewards = [0.0 if final else float(expected[-1])], timeline.episode.rewards
+    followed, rewards = (
+        [0.0 if final else float(expected[-1])],
+        np.sum([*timeline.reward_parts(shaped=True).values()], 0).tolist(),
+    )
     for step in range(now - 1, -1, -1):
         followed.append(rewards[step] + policy.gamma * followed[-1])
     return steps, expected, np.array(followed[::-1])[steps], final

@@ -64,6 +64,10 @@ def curve_figure(results: StudyResults, name: str, axis: str, statistic: Statist
                     legend[drawable(arm_title(one), f"Row {row} of the table")] = panel.plot(
                         x, value, color=colour, linewidth=1.8
                     )[0]
+                if name == "return" and (curve := one.curve("shaped", axis, statistic)):
+                    values.append(curve[1].value)
+                    title = drawable(arm_title(one), f"Row {row} of the table")
+                    legend[f"{title}, shaped"] = panel.plot(curve[0], values[-1], ":", color=colour, linewidth=1.8)[0]
             _fit(panel, values, edges)
         if legend:
             figure.legend(legend.values(), legend, loc="outside lower center", ncols=min(len(legend), 4), frameon=False)

@@ -20,6 +20,7 @@ class Series:
     low: Array | None = None  # a band around it
     high: Array | None = None
     keyed: bool = True
+    identity: str = ""  # what it is shown and hidden by, if its name may change
 
 
 def series_table(series: Sequence[Series], x_label: str, y_label: str) -> Iterator[Sequence[Any]]:

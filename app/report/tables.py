@@ -39,13 +39,16 @@ def _or_never(cost: float) -> float:
 
 
 def episodes(study: Study) -> Rows:
-    yield *ARM, "run", "episode", "step", "return", "length", "kind"
-    for index, one in enumerate(study.results().arms):
+    arms = study.results().arms
+    shaped = any("shaped" in summary.curves for one in arms for summary in one.runs)
+    yield *ARM, "run", "episode", "step", "return", "length", "kind", *["shaped_return"] * shaped
+    for index, one in enumerate(arms):
         for summary in one.runs:
             if log := study.read_run(index, summary.run).get("episodes"):
-                columns = zip(*(log[name].tolist() for name in ("step", "return", "length", "kind")), strict=True)
-                for number, (step, score, length, kind) in enumerate(columns, 1):
-                    yield *_names(one), summary.run, number, step, score, length, KINDS[kind]
+                names = "step", "return", "length", "kind", "shaped_return" if "shaped_return" in log else "return"
+                columns = zip(*(log[name].tolist() for name in names), strict=True)
+                for number, (step, score, length, kind, own) in enumerate(columns, 1):
+                    yield *_names(one), summary.run, number, step, score, length, KINDS[kind], *[own] * shaped
 
 
 def runs(results: StudyResults) -> Rows:

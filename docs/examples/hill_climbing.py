@@ -4,6 +4,7 @@ import numpy as np
 
 import upright
 from upright import setting
+from upright.agents.algorithms.explanation import Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.learner import Brain, Learner
 from upright.agents.algorithms.settings import AgentSettings
 from upright.agents.networks.functions import Layers
@@ -36,6 +37,7 @@ class HillClimbing(Learner[ClimbSettings]):
     def tick(self):
         self.worlds.step(np.einsum("wi,wia->wa", self.worlds.obs, self.tries).argmax(1))
         if self.worlds.round_over:
+            self.update_record = self.worlds.scores.copy()  # optional: what `explain` needs
             self.weights = self.tries[self.worlds.scores.argmax()]
             self.latest = {"best of the round": self.worlds.scores.max()}
             self.jiggle()
@@ -43,3 +45,11 @@ class HillClimbing(Learner[ClimbSettings]):
 
     def brain(self):
         return Brain("scores", Layers([(self.weights, np.zeros(self.n_actions))], "tanh"))
+
+    def explain(self, scores):
+        """Optional: the last update, for the microscope."""
+        score = Term(r"J(\theta_i)", "The return of this try.", scores)
+        best = Term(r"\mathrm{max}_i\,J(\theta_i)", "The best return of the round.", scores.max())
+        rule = [Equation("Keep if", [score, "=", best], HillClimbing.tick, ["self.weights ="])]
+        charts = [Ranking("The tries, by return", scores, faint=scores < scores.max())]
+        return Explanation("The best try becomes the policy.", rule, charts, samples=len(scores), noun="try")

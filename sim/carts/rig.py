@@ -35,6 +35,13 @@ class Rig(Settings):
     physics: Literal["equations", "pymunk"] = setting(
         "equations", "Compiled equations are exact and fast; pymunk is a game's rigid-body engine."
     )
+    cost_angle: float = setting(
+        0.0, "What a step costs with a pole at its limit; half the lean costs a quarter.", 0, 10, reward=True
+    )
+    cost_position: float = setting(
+        0.0, "What a step costs at the track's end; half way there costs a quarter.", 0, 10, reward=True
+    )
+    cost_effort: float = setting(0.0, "What each push costs. An agent has to push at every step.", 0, 10, reward=True)
 
     @property
     def rods(self) -> tuple[tuple[float, float], ...]:

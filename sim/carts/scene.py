@@ -1,9 +1,10 @@
 """A cart and its poles at one instant."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from upright.sim.core.scene import Pose, Scene, between
+from upright.sim.core.scene import Point, Pose, Scene, between
 
 
 class Crate(NamedTuple):
@@ -23,6 +24,20 @@ class CartScene(Scene):
     fail_angle: float
     push: int = 0  # -1, 0 or +1
     crates: tuple[Crate, ...] = ()
+
+    @property
+    def rods(self) -> list[tuple[Point, Point]]:
+        """Each rod's hinge and tip."""
+        found, hinge = [], (self.x, 0.0)
+        for angle, length in zip(self.angles, self.lengths, strict=True):
+            tip = hinge[0] + length * math.sin(angle), hinge[1] + length * math.cos(angle)
+            found.append((hinge, tip))
+            hinge = tip if self.jointed else hinge
+        return found
+
+    @property
+    def craft(self) -> Point:
+        return self.x + 0.36, 0.2
 
     def blended(self, before: Self, share: float) -> Self:
         angles = tuple(between(*pair, share) for pair in zip(before.angles, self.angles, strict=True))

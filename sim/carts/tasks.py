@@ -1,15 +1,20 @@
 """The three cart tasks."""
 
+import math
 from functools import partial
+
+import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Controls
+from upright.sim.core.rewards import Transitions
 from upright.sim.core.sandbox import Sandbox
+from upright.sim.core.scene import Mark
 from upright.sim.core.spaces import Discrete, Variable, Vector
 from upright.sim.core.task import Physics, Task
 
-from .rig import COAST, JointedRig, Rig, TwoPoleRig
-from .scene import CartScene
+from .rig import COAST, PUSHES, JointedRig, Rig, TwoPoleRig
+from .scene import RAIL_DEPTH, CartScene
 
 
 def _build(task: Task, count: int) -> Physics:
@@ -28,8 +33,28 @@ def _is_batched(rig: Rig) -> bool:
     return rig.physics == "equations"
 
 
-def _reward_parts(obs: Array, action: int, reward: float, next_obs: Array, terminated: bool) -> dict[str, float]:
-    return {"staying up": reward}
+def _reward_parts(rig: Rig, steps: Transitions) -> dict[str, Array]:
+    after = steps.next_obs.astype(np.float64)
+    costs = {
+        "angle": (rig.cost_angle, np.mean((after[:, 2::2] / math.radians(rig.fail_angle)) ** 2, axis=1)),
+        "position": (rig.cost_position, (after[:, 0] / rig.track) ** 2),
+        "effort": (rig.cost_effort, steps.actions != COAST),
+    }
+    return {"staying up": steps.rewards} | {name: -cost * size for name, (cost, size) in costs.items() if cost}
+
+
+def _scene_of(rig: Rig, obs: Array, action: int | None) -> CartScene:
+    return rig.scene(obs.tolist(), 0 if action is None else PUSHES[action])
+
+
+def _marks(scene: CartScene, obs: Array) -> list[Mark]:
+    """An arrow shows how far the cart or a pole would go in a quarter of a second."""
+    x, below = scene.x, -RAIL_DEPTH - 0.2
+    marks = [Mark(0, "distance", (0, below), (x, below)), Mark(1, "speed", (x, -0.11), (x + obs.item(1) / 4, -0.11))]
+    for index, ((hinge, tip), angle, length) in enumerate(zip(scene.rods, scene.angles, scene.lengths, strict=True)):
+        marks.append(Mark(2 + 2 * index, "angle", hinge, (hinge[0], hinge[1] + 0.62 * max(length, 0.4)), -angle))
+        marks.append(Mark(3 + 2 * index, "spin", hinge, tip, -obs.item(3 + 2 * index) / 4))
+    return marks
 
 
 def _return_range(rig: Rig) -> tuple[float, float]:
@@ -55,6 +80,8 @@ _cart_task = partial(
     controls=Controls({"left": 0, "right": 1}, (("← →", "push"),)),
     map_axes=(2, 3),
     reward_parts=_reward_parts,
+    marks=_marks,
+    scene_of=_scene_of,
     sandbox=_sandbox,
     preset_table="carts",
     is_batched=_is_batched,

@@ -22,15 +22,19 @@ def setting(
     main: bool = False,
     unit: str = "",
     before: Any = None,
+    reward: bool = False,
 ) -> Any:
     """Declare one setting.
 
     `help` says what raising it does. `log` asks for a logarithmic slider, `live` allows a change during a run,
     and `main` keeps it in view while the rest of the form is folded away. For a setting that is added later, `before`
-    is the value that keeps an earlier run or policy as it was, if that is not the default.
+    is the value that keeps an earlier run or policy as it was, if that is not the default. A task's `reward`
+    settings change what an agent learns from, and never a score.
     """
     extra: dict[str, Any] = {"low": low, "high": high, "log": log, "live": live, "main": main, "unit": unit}
-    return Field(default, description=help, ge=low, le=high, json_schema_extra=extra | {"before": before})
+    return Field(
+        default, description=help, ge=low, le=high, json_schema_extra=extra | {"before": before, "reward": reward}
+    )
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Declared:
     main: bool = False
     unit: str = ""
     before: Any = None
+    reward: bool = False
 
     @property
     def label(self) -> str:
@@ -125,7 +130,7 @@ class Settings(BaseModel):
 
     @classmethod
     def declared(cls) -> list[Declared]:
-        """Every setting, the main ones first."""
+        """Every setting, the main ones first and those of the reward last."""
         found = []
         for name, field in cls.model_fields.items():
             kind: Any = get_origin(field.annotation) or field.annotation
@@ -134,4 +139,4 @@ class Settings(BaseModel):
             found.append(
                 Declared(name, str if choices else kind, field.default, field.description or "", choices, **extra)
             )
-        return sorted(found, key=lambda one: not one.main)
+        return sorted(found, key=lambda one: (one.reward, not one.main))

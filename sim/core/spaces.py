@@ -17,6 +17,10 @@ class Variable(NamedTuple):
     spread: float
     centre: float = 0.0
 
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
 
 @dataclass(frozen=True)
 class Vector:
@@ -48,6 +52,9 @@ class Discrete:
     def __contains__(self, action: int) -> bool:
         """Whether a player may take it."""
         return 0 <= action < len(self.names) or action == self.idle
+
+    def name(self, action: int) -> str:
+        return self.names[action] if action < len(self.names) else "none"
 
     def zeros(self, *shape: int, compact: bool = False) -> Array:
         """Room for that many actions. A `compact` array is for keeping, and `batch` makes it usable again."""

@@ -4,20 +4,19 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .controls import Controls
+from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
-from .scene import Scene
+from .scene import Mark, Scene
 from .settings import Settings
 from .spaces import Discrete, Vector
 from .wreck import Wreck
-
-# (obs, action, reward, next obs, terminated) to named parts that add up to the reward.
-RewardParts = Callable[[Array, int, float, Array, bool], dict[str, float]]
 
 
 class Physics(ABC):
@@ -68,7 +67,9 @@ class Task:
     clocks: Mapping[str, float] = field(default_factory=lambda: {"easy": 0.4, "normal": 0.7, "real": 1.0})
     return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
     map_axes: tuple[int, int] = (0, 1)  # the variables that the policy map opens on
-    reward_parts: RewardParts = lambda obs, action, reward, next_obs, terminated: {"reward": reward}
+    reward_parts: RewardParts = whole_reward  # the true reward when its `reward` settings are at their defaults
+    marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
+    scene_of: Callable[[Any, Array, int | None], Scene] | None = None  # given the params, an observation and an action
     sandbox: Callable[["Task", int], Sandbox] | None = None  # makes its toy world, given a seed
     preset_table: str = ""  # the table of a preset that it shares with tasks like it
     is_batched: Callable[[Any], bool] = lambda _: False  # given the params
@@ -80,6 +81,19 @@ class Task:
         """The same task with its default settings overridden by `values`."""
         kind: type[Settings] = type(self.params)
         return replace(self, params=self.params.replace(**kind.parse(values).model_dump(exclude_unset=True)))
+
+    @cached_property
+    def unshaped(self) -> "Task":
+        """The same task with its true reward."""
+        return self.configured({one.name: one.default for one in self.params.declared() if one.reward})
+
+    @cached_property
+    def shaped(self) -> bool:
+        """Whether agents learn from a reward of the user's design."""
+        return any(one.reward and getattr(self.params, one.name) != one.default for one in self.params.declared())
+
+    def shaped_rewards(self, steps: Transitions) -> Array:
+        return np.asarray(sum(self.reward_parts(self.params, steps).values()), np.float64)
 
     def physics(self, count: int) -> Physics:
         return self.build(self, count)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .arrays import Array, fill, kernel
 from .errors import UserError
+from .rewards import Transitions
 from .task import Task
 
 _SEEDS_PER_RUN = 2**32
@@ -34,9 +35,10 @@ class Step(NamedTuple):
 
 
 class Finished(NamedTuple):
-    """A whole episode, in the task's own reward."""
+    """A whole episode."""
 
-    score: float
+    score: float  # in the task's true reward
+    shaped_score: float  # in the reward that was learnt from
     length: int
     kind: str
     step: int  # the run's steps at its end; a round's episodes count as if played one after another
@@ -91,6 +93,7 @@ class Worlds:
 
     A world whose episode ends starts the next at once. With `in_rounds` it waits instead, and its rewards are zero,
     until the learner calls `start_round`; the round's episodes are then reported together, in world order.
+    Rewards and `scores` are those to learn from, which the user may have shaped; `true_scores` are the task's own.
     """
 
     def __init__(
@@ -107,8 +110,11 @@ class Worlds:
         self.shift, self.scale, self.reward_scale = shift, scale, reward_scale
         self.kinds = ["training"] * count  # how each world's episodes are labelled in the log
         self.on_episode: Callable[[Finished], None] = lambda _: None
+        self.on_end: Callable[[int], None] | None = None  # given a world, at the very step that ends its episode
         self.steps = 0
+        self._shaped = task.shaped
         self.scores = np.zeros(count)
+        self.true_scores = np.zeros(count) if self._shaped else self.scores
         self.lengths = np.zeros(count, np.int64)
         self.active = np.ones(count, np.bool_)
         self.seeds = [0] * count
@@ -137,9 +143,13 @@ class Worlds:
         if not _within(actions, self.count, self._choices):
             raise ValueError(f"expected {self.count} actions from 0 to {self._choices - 1}")
         physics = self._physics
-        physics.step(actions, self.active)
+        if self._shaped:
+            earned = self._shaped_step(actions)
+        else:
+            physics.step(actions, self.active)
+            earned = physics.rewards
         self.obs, rewards, terminated, truncated, stepped, ended = _tally(
-            actions, self.active, physics.rewards, physics.terminated, physics.truncated,
+            actions, self.active, earned, physics.terminated, physics.truncated,
             self.reward_scale, self.scores, self.lengths, self._history, physics.obs, self.shift, self.scale,
         )  # fmt: skip
         self.steps += stepped
@@ -147,6 +157,18 @@ class Worlds:
         if ended:
             self._end(step.ended.nonzero()[0].tolist())
         return step
+
+    def _shaped_step(self, actions: Array) -> Array:
+        physics, before = self._physics, self._physics.obs.copy()
+        physics.step(actions, self.active)
+        self.true_scores += physics.rewards * self.active
+        return self.task.shaped_rewards(Transitions(before, actions, physics.rewards, physics.obs, physics.terminated))
+
+    def ended_episode(self, index: int) -> tuple[int, list[int], bool]:
+        """For `on_end`: its seed, its actions, and whether it failed. An ending of unknown worth counts as failing."""
+        well = self._physics.ending(index)[0]
+        failed = bool(self._physics.terminated[index]) if well is None else not well
+        return self.seeds[index], self._history[index, : self.lengths[index]].tolist(), failed
 
     def watch(self, before: WatchedEpisode | None) -> WatchedEpisode | None:
         """A world to show: the same as `before` while its episode lasts, or else one that is playing."""
@@ -171,12 +193,17 @@ class Worlds:
 
     def _reset(self, index: int, seed: int) -> None:
         self._physics.reset(index, seed)
-        self.seeds[index], self.scores[index], self.lengths[index], self.active[index] = seed, 0.0, 0, True
+        self.seeds[index], self.lengths[index], self.active[index] = seed, 0, True
+        self.scores[index] = self.true_scores[index] = 0.0
 
     def _report(self, index: int, step: int) -> None:
-        self.on_episode(Finished(float(self.scores[index]), int(self.lengths[index]), self.kinds[index], step))
+        scores = self.true_scores.item(index), self.scores.item(index)
+        self.on_episode(Finished(*scores, int(self.lengths[index]), self.kinds[index], step))
 
     def _end(self, indices: list[int]) -> None:
+        if self.on_end is not None:
+            for index in indices:
+                self.on_end(index)
         if self._in_rounds:
             self.active[indices] = False
             self._running -= len(indices)
@@ -191,7 +218,8 @@ class Worlds:
         self._observe()
 
     def _arrays(self) -> dict[str, Any]:
-        return {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
+        arrays = {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
+        return arrays | {"true_scores": self.true_scores} if self._shaped else arrays
 
     def state(self) -> dict[str, Any]:
         """Seeds and actions stand in for the physics, which neither Box2D nor pymunk can copy exactly."""

@@ -32,6 +32,10 @@ class LanderScene(Scene):
         return replace(self, hull=before.hull.towards(self.hull, share), legs=legs)
 
     @property
+    def craft(self) -> Point:
+        return self.hull.x + 1.3, self.hull.y + 0.3
+
+    @property
     def steady_sound(self) -> str | None:
         return (None, "hiss", "rumble", "hiss")[self.action]
 
@@ -44,3 +48,4 @@ HULL_OUTLINE: tuple[Point, ...] = tuple(
     (x / 30, y / 30) for x, y in [(-14, 17), (-17, 0), (-17, -10), (17, -10), (17, 0), (14, 17)]
 )
 LEG_OUTLINE: tuple[Point, ...] = tuple((x / 30, y / 30) for x, y in [(-2, 8), (-2, -8), (2, -8), (2, 8)])
+SPLAY = 0.4  # the angle of a leg at rest

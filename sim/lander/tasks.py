@@ -4,9 +4,10 @@ from functools import partial
 
 from upright.sim.core.controls import Controls
 from upright.sim.core.sandbox import Sandbox
-from upright.sim.core.spaces import Discrete, Variable, Vector
+from upright.sim.core.spaces import Discrete
 from upright.sim.core.task import Physics, Task
 
+from .observation import OBSERVATION, marks, scene_of
 from .rewards import reward_parts
 from .scene import LanderScene
 from .settings import LanderSettings
@@ -31,18 +32,7 @@ def _goal(_: LanderSettings) -> float:
 _lander_task = partial(
     Task,
     params=LanderSettings(),
-    observation_space=Vector(
-        (
-            Variable("sideways position", "", 0.6),
-            Variable("height", "", 0.9, centre=0.5),
-            Variable("sideways speed", "", 0.8),
-            Variable("vertical speed", "", 0.8),
-            Variable("tilt", "rad", 0.5),
-            Variable("spin", "", 0.5),
-            Variable("right leg down", "", 1.0),
-            Variable("left leg down", "", 1.0),
-        )
-    ),
+    observation_space=OBSERVATION,
     action_space=Discrete(("coast", "turn left", "main engine", "turn right"), idle=0),
     build=_build,
     goal=_goal,
@@ -50,6 +40,8 @@ _lander_task = partial(
     controls=Controls({"left": 1, "up": 2, "right": 3}, (("↑", "engine"), ("← →", "turn"))),
     map_axes=(3, 1),
     reward_parts=reward_parts,
+    marks=marks,
+    scene_of=scene_of,
     sandbox=_sandbox,
     preset_table="landers",
     clocks={"easy": 0.4, "normal": 0.65, "real": 1.0},

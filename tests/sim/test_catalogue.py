@@ -9,6 +9,7 @@ from helpers import played
 from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
+from upright.sim.core.rewards import Transitions
 
 CARTS = ["cartpole", "two-poles", "jointed-pole"]
 
@@ -59,5 +60,7 @@ def test_a_rewards_parts_add_up_to_it(name):
     while not episode.done:
         obs, action = episode.obs, int(rng.integers(task.action_space.size))
         reward = episode.step(action)
-        parts = task.reward_parts(obs, action, reward, episode.obs, bool(episode.physics.terminated[0]))
-        assert sum(parts.values()) == pytest.approx(reward, abs=1e-3)
+        step = Transitions(
+            obs[None], np.array([action]), np.array([reward]), episode.obs[None], episode.physics.terminated
+        )
+        assert sum(task.reward_parts(task.params, step).values()) == pytest.approx(reward, abs=1e-3)

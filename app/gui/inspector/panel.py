@@ -1,8 +1,12 @@
 """The panel that shows what the agent on stage is thinking."""
 
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QBoxLayout
+
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Segments, checkbox, heading, label, tip
 from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.panes import fill_button
 from upright.app.model.inspection import AgentState
 from upright.sim.core.task import Task
 
@@ -14,10 +18,10 @@ class Inspector(Panel):
         super().__init__()
         self._player = player
         self.views = (
-            ActionBars(92, "When an agent flies, this shows what it wants to do,"),
-            ValueTrace(70, "what reward it expects,"),
-            StateMap(120, "what it would do elsewhere,"),
-            NetworkView(90, "and its network at work."),
+            ActionBars(76, "When an agent flies, this shows what it wants to do,"),
+            ValueTrace(56, "what reward it expects,"),
+            StateMap(130, "what it would do elsewhere,"),
+            NetworkView(92, "and its network at work."),
         )
         bars, trace, self.map, network = self.views
         trace.setToolTip(
@@ -40,17 +44,25 @@ class Inspector(Panel):
         self.population.setChecked(True)
         self.population.hide()
         self._list_variables(player.playback.task)
-        axes = [
-            row(label(arrow, "note"), choice, grow=choice) for arrow, choice in (("→", self.across), ("↑", self.up))
-        ]
-        map_title = row(label("Map", "note"), None, self.layer)
-        layout = column(
-            heading("Inside the agent"), bars, self.population, trace, map_title, self.map,
-            *axes, network, margin=10, spacing=5,
-        )  # fmt: skip
-        for view, share in zip(self.views, (2, 3, 7, 4), strict=True):
-            layout.setStretchFactor(view, share)
-        self.setLayout(layout)
+        axes = row(label("→", "note"), self.across, label("↑", "note"), self.up, spacing=3)
+        axes.setStretch(1, 1)
+        axes.setStretch(3, 1)
+        groups = (
+            column(bars, self.population, trace, spacing=4),
+            column(row(label("Map", "note"), None, self.layer), self.map, axes, spacing=4),
+        )
+        self._groups = column(*groups, network, spacing=6)
+        for place, share in enumerate((5, 8, 4)):
+            self._groups.setStretch(place, share)
+        title = row(heading("Inside the agent"), None, fill_button(self))
+        self.setLayout(layout := column(title, self._groups, grow=self._groups, spacing=0))
+        layout.setContentsMargins(10, 4, 10, 8)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Given the whole window, its views stand side by side."""
+        directions = QBoxLayout.Direction.TopToBottom, QBoxLayout.Direction.LeftToRight
+        self._groups.setDirection(directions[self.width() > 1.2 * self.height()])
+        self._groups.setSpacing(24 if self.width() > 1.2 * self.height() else 6)
 
     def _list_variables(self, task: Task) -> None:
         self._variables = task.observation_space.variables

@@ -3,76 +3,52 @@
 from collections.abc import Iterable
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPen
 
-from upright.app.gui.widgets.theme import colours
+from upright.app.gui.widgets.canvas import LINE, Align, Canvas, polyline, round_ticks
+from upright.app.gui.widgets.theme import colours, sized, zoom
 from upright.app.model import inspection
 from upright.app.model.inspection import AgentState
 from upright.app.palette import ACTION_COLOURS, mix, rgb
 from upright.sim.core.arrays import Array
 
-Align = Qt.AlignmentFlag
 MAX_BARS, MAX_UNITS = 6, 12
-_LINE = 16
+_RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
 
 
 def _action_colour(action: int) -> str:
     return ACTION_COLOURS[action % len(ACTION_COLOURS)]
 
 
-def _polyline(xs: Array, ys: Array) -> QPolygonF:
-    return QPolygonF(list(map(QPointF, xs.tolist(), ys.tolist())))
-
-
-class InspectorView(QWidget):
+class InspectorView(Canvas):
     def __init__(self, least_height: int, promise: str) -> None:
         super().__init__()
         self._promise = promise  # what to say while no agent flies
         self.agent: AgentState | None = None
-        self.setMinimumHeight(least_height)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._least_height = least_height
+        sized(self, minimumHeight=least_height)
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        with QPainter(self) as painter, np.errstate(all="ignore"):
-            painter.fillRect(self.rect(), QColor(colours().panel))
-            font = painter.font()
-            font.setPixelSize(11)
-            painter.setFont(font)
-            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-            excuse = self.draw(painter, self.agent) if self.agent else self._promise
-            if excuse:
-                self.plate(painter, QRectF(self.rect()), mix(colours().panel, colours().raised, 0.5))
-                box = QRectF(self.rect()).adjusted(10, 0, -10, 0)
-                self.write(painter, box, excuse, Align.AlignHCenter | Qt.TextFlag.TextWordWrap)
+    @property
+    def magnification(self) -> float:
+        return max(zoom(), min(self.width() / 260, self.height() / self._least_height / 1.3, 1.6))
 
-    def draw(self, painter: QPainter, agent: AgentState) -> str:
-        """Returns why there is nothing to draw, or an empty string."""
+    def draw(self, painter: QPainter) -> str:
+        return self.draw_agent(painter, self.agent) if self.agent else self._promise
+
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         raise NotImplementedError
-
-    @staticmethod
-    def write(painter: QPainter, box: QRectF, text: str, align: int = Align.AlignLeft, colour: str = "") -> None:
-        painter.setPen(QColor(colour or colours().muted))
-        painter.drawText(box, align | Align.AlignVCenter, text)
-
-    @staticmethod
-    def plate(painter: QPainter, box: QRectF, colour: str) -> None:
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(colour))
-        painter.drawRoundedRect(box, 4, 4)
 
 
 class ActionBars(InspectorView):
-    def draw(self, painter: QPainter, agent: AgentState) -> str:
-        p, width = colours(), self.width()
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
+        p, width = colours(), self.box.width()
         title, zero, lengths, figures = inspection.bars(agent)
         shown = np.sort(np.argsort(-lengths, kind="stable")[:MAX_BARS]).tolist()
-        self.write(painter, QRectF(0, 0, width, _LINE), title + f" (top {MAX_BARS})" * (len(lengths) > MAX_BARS))
-        pitch = min(26, (self.height() - _LINE - 2) / len(shown))
+        self.write(painter, QRectF(0, 0, width, LINE), title + f" (top {MAX_BARS})" * (len(lengths) > MAX_BARS))
+        pitch = min(26, (self.box.height() - LINE - 2) / len(shown))
         for place, action in enumerate(shown):
-            box = QRectF(0, _LINE + 2 + place * pitch, width, pitch)
+            box = QRectF(0, LINE + 2 + place * pitch, width, pitch)
             tone = p.text if action == lengths.argmax() else p.muted
             self.write(painter, box, agent.task.action_space.names[action], colour=tone)
             self.write(painter, box, figures[action], Align.AlignRight, tone)
@@ -85,26 +61,26 @@ class ActionBars(InspectorView):
 
 
 class ValueTrace(InspectorView):
-    def draw(self, painter: QPainter, agent: AgentState) -> str:
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if agent.timeline is None:
             return "The sandbox has no rewards to set a value against."
         if (trace := inspection.value_trace(agent.policy, agent.timeline)) is None:
             return "This agent has no value estimate: it only acts."
         p, (steps, expected, followed, final) = colours(), trace
-        top = QRectF(0, 0, self.width(), _LINE)
+        top = QRectF(0, 0, self.box.width(), LINE)
         self.write(painter, top, f"Expects {expected[-1]:z.0f}", colour=p.agent)
         self.write(painter, top, "what followed" if final else "what followed so far", Align.AlignRight, p.you)
-        box = QRectF(0, _LINE + 2, self.width(), self.height() - _LINE - 2)
+        box = QRectF(0, LINE + 2, self.box.width(), self.box.height() - LINE - 2)
         self.plate(painter, box, mix(p.panel, p.raised, 0.5))
         low, high = min(expected.min(), followed.min(), 0), max(expected.max(), followed.max(), 0)
         if np.isfinite(high - low):
-            self.write(painter, QRectF(4, box.top(), 60, _LINE), f"{high:z.0f}")
-            self.write(painter, QRectF(4, box.bottom() - _LINE, 60, _LINE), f"{low:z.0f}")
+            self.write(painter, QRectF(4, box.top(), 60, LINE), f"{high:z.0f}")
+            self.write(painter, QRectF(4, box.bottom() - LINE, 60, LINE), f"{low:z.0f}")
             xs = 30 + steps / max(steps[-1], 50) * (box.width() - 36)
             for values, colour in ((followed, p.you), (expected, p.agent)):
                 painter.setPen(QPen(QColor(colour), 1))
                 painter.drawPolyline(
-                    _polyline(xs, box.bottom() - 6 - (values - low) / ((high - low) or 1) * (box.height() - 12))
+                    polyline(xs, box.bottom() - 6 - (values - low) / ((high - low) or 1) * (box.height() - 12))
                 )
         return ""
 
@@ -112,7 +88,7 @@ class ValueTrace(InspectorView):
 class StateMap(InspectorView):
     across, up, values = 0, 1, False
 
-    def draw(self, painter: QPainter, agent: AgentState) -> str:
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if inspection.too_large(agent.policy):
             return "This network is too large to map while it flies."
         if self.across == self.up:
@@ -121,7 +97,7 @@ class StateMap(InspectorView):
             return "This agent has no value estimate to map."
         p, found = colours(), np.nan_to_num(found)
         if self.values:
-            ramp = np.array([rgb(colour) for colour in ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")])
+            ramp = np.array([rgb(colour) for colour in _RAMP])
             shares = (found - found.min()) / (np.ptp(found) or 1) * (len(ramp) - 1)
             pixels = np.stack([np.interp(shares, range(len(ramp)), channel) for channel in ramp.T], -1)
         else:
@@ -129,38 +105,70 @@ class StateMap(InspectorView):
             sureness = 0.25 + 0.5 * found.max(-1, keepdims=True)
             pixels = sureness * hues + (1 - sureness) * np.array(rgb(p.panel))
         data, side = pixels.astype(np.uint8).tobytes(), inspection.MAP_SIDE
-        box = QRectF(self.rect()).adjusted(0, 0, 0, -_LINE)
+        box = self.box.adjusted(42, 4, -8, -3 * LINE - 2)
         painter.drawImage(box, QImage(data, side, side, 3 * side, QImage.Format.Format_RGB888))
 
         (left, right), (bottom, top) = (inspection.axis_range(agent.task, index) for index in (self.across, self.up))
         trail = np.nan_to_num(np.array(agent.trail)[::-2][::-1])
-        xs = ((trail[:, self.across] - left) / (right - left)).clip(0.02, 0.98) * box.width()
-        ys = ((top - trail[:, self.up]) / (top - bottom)).clip(0.02, 0.98) * box.height()
+        xs = box.left() + ((trail[:, self.across] - left) / (right - left)).clip(0.02, 0.98) * box.width()
+        ys = box.top() + ((top - trail[:, self.up]) / (top - bottom)).clip(0.02, 0.98) * box.height()
         painter.setPen(QPen(QColor("white" if self.values else p.text), 1))
-        painter.drawPolyline(_polyline(xs, ys))
+        painter.drawPolyline(polyline(xs, ys))
         painter.setPen(QPen(QColor("black"), 1.5))
         painter.setBrush(QColor("white"))
         painter.drawEllipse(QPointF(xs[-1], ys[-1]), 4.5, 4.5)
-        foot = QRectF(0, box.bottom() + 1, box.width(), _LINE)
-        if self.values:
-            dark, bright = inspection.told_apart(np.array([found.min(), found.max()]))
-            self.write(painter, foot, f"dark {dark}, bright {bright}")
-        else:
-            self.write(painter, foot, "colours as in the bars")
-        self.write(painter, foot, f"→ ±{(right - left) / 2:.2g}  ↑ ±{(top - bottom) / 2:.2g}", Align.AlignRight)
+        for x in round_ticks(left, right, int(box.width() / 40)):
+            at = box.left() + (x - left) / (right - left) * box.width()
+            self.write(painter, QRectF(at - 20, box.bottom() + 2, 40, LINE - 2), f"{x:zg}", Align.AlignHCenter)
+            painter.drawLine(QLineF(at, box.bottom(), at, box.bottom() + 3))
+        for y in round_ticks(bottom, top, int(box.height() / 22)):
+            at = box.top() + (top - y) / (top - bottom) * box.height()
+            self.write(painter, QRectF(10, at - 8, 28, LINE), f"{y:zg}", Align.AlignRight)
+            painter.drawLine(QLineF(box.left() - 3, at, box.left(), at))
+        across, up = (agent.task.observation_space.variables[index].label for index in (self.across, self.up))
+        self.write(painter, QRectF(0, box.bottom() + LINE - 2, self.box.width(), LINE), across, Align.AlignHCenter)
+        self.write_upwards(painter, QRectF(-1, 0, 13, box.bottom() + 2 * LINE), up)
+        foot = QRectF(0, self.box.bottom() - LINE, self.box.width(), LINE)
+        self._colour_bar(painter, foot, found) if self.values else self._action_key(painter, foot, agent, found)
         return ""
+
+    def _colour_bar(self, painter: QPainter, foot: QRectF, values: Array) -> None:
+        low, high = inspection.told_apart(np.array([values.min(), values.max()]))
+        self.write(painter, foot, low := f"value {low}")
+        self.write(painter, foot, high, Align.AlignRight)
+        advance = painter.fontMetrics().horizontalAdvance
+        bar = foot.adjusted(advance(low) + 5, 4, -advance(high) - 5, -4)
+        ramp = QLinearGradient(bar.topLeft(), bar.topRight())
+        ramp.setStops([(place / (len(_RAMP) - 1), QColor(colour)) for place, colour in enumerate(_RAMP)])
+        painter.fillRect(bar, ramp)
+
+    def _action_key(self, painter: QPainter, foot: QRectF, agent: AgentState, chances: Array) -> None:
+        """The actions that appear on the map."""
+        shown = np.unique(chances.argmax(-1))[:MAX_BARS].tolist()
+        names = [agent.task.action_space.names[action] for action in shown]
+        widths = np.array([painter.fontMetrics().horizontalAdvance(name) + 16.0 for name in names])
+        widths *= min(1, foot.width() / widths.sum())
+        for action, name, width, right in zip(shown, names, widths.tolist(), widths.cumsum().tolist(), strict=True):
+            self.plate(painter, QRectF(right - width, foot.top() + 4, 8, 8), _action_colour(action))
+            self.write(painter, QRectF(right - width + 10, foot.top(), width - 11, LINE), name)
 
 
 class NetworkView(InspectorView):
-    def draw(self, painter: QPainter, agent: AgentState) -> str:
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if (network := inspection.drawn_network(agent.policy)) is None:
             return "This agent is a table or a module of your own, so there are no layers to draw."
         p = colours()
-        self.write(painter, QRectF(0, 0, self.width(), _LINE), "Network " + "–".join(map(str, network.sizes)))
+        self.write(painter, QRectF(0, 0, self.box.width(), LINE), "Network " + "–".join(map(str, network.sizes)))
         seen = [np.nan_to_num(layer[0]) for layer in network.activations(agent.policy.scaled(agent.trail[-1]))]
         units = [np.unique(np.linspace(0, size - 1, MAX_UNITS).astype(int)) for size in network.sizes]
-        pitch = (self.height() - _LINE - 6) / max(map(len, units))
-        middle, radius = (self.height() + _LINE + 2) / 2, min(6.0, pitch * 0.42)
+        pitch = (self.box.height() - LINE - 6) / max(map(len, units))
+        middle, radius = (self.box.height() + LINE + 2) / 2, min(6.0, pitch * 0.42)
+        font = painter.font()
+        font.setPixelSize(11 if self.box.width() > 300 and pitch > 9 else 9)
+        painter.setFont(font)
+        names = [one.name for one in agent.task.observation_space.variables], agent.task.action_space.names
+        widest = (max(map(painter.fontMetrics().horizontalAdvance, side)) for side in names)
+        margins = [min(width + 2, self.box.width() * share) for width, share in zip(widest, (0.4, 0.27), strict=True)]
         places = [
             [
                 QPointF(
@@ -168,8 +176,13 @@ class NetworkView(InspectorView):
                 )
                 for n in range(len(some))
             ]
-            for x, some in zip(np.linspace(8, self.width() - 8, len(units)).tolist(), units, strict=True)
+            for x, some in zip(
+                np.linspace(margins[0] + 8, self.box.width() - margins[1] - 8, len(units)).tolist(), units, strict=True
+            )
         ]
+        for end, left, align in ((0, 0, Align.AlignRight), (-1, self.box.width() - margins[1] + 1, Align.AlignLeft)):
+            for unit, point in zip(units[end].tolist(), places[end], strict=True):
+                self.write(painter, QRectF(left, point.y() - 8, margins[end] - 1, LINE), names[end][unit], align)
         for depth, (matrix, _) in enumerate(network.layers):  # only the links that carry the most
             flow = seen[depth][units[depth], None] * matrix[np.ix_(units[depth], units[depth + 1])]
             strongest = np.unravel_index(np.argsort(-np.abs(flow), axis=None)[:16], flow.shape)

@@ -12,30 +12,44 @@ from upright.agents.training.history import Snapshot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.layout import row
+from upright.app.gui.widgets.panes import Pane, Panes, Split
+from upright.app.gui.widgets.theme import sized
 
 if TYPE_CHECKING:
     from upright.app.gui.plots.plot import Plot
 
 
+STAGE, INSIDE, PLOTS, MICROSCOPE = "Stage", "Inside the agent", "Plots", "Microscope"  # the names of panes
+
+
 class Page(QWidget):
     player: PlayerPanel | None = None
-    inspector: QWidget | None = None
+    panes: Panes
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.context = context
 
-    def arrange(self, side: QWidget, centre: QWidget, right: QWidget | None = None) -> None:
+    def arrange(
+        self, name: str, side: tuple[str, QWidget], centre: Pane | Split, inspector: QWidget | None = None
+    ) -> None:
         """The side panels grow a little on a large screen, and the centre takes the rest."""
-        layout = row(spacing=8)
+        items = [Pane(side[0], sized(side[1], minimumWidth=276), 22, rank=2, most=400), centre]
+        if inspector is not None:
+            items.append(Pane(INSIDE, sized(inspector, minimumWidth=244), 20, rank=1, most=420))
+        self.setObjectName(name)
+        key, context = f"panes/{name}", self.context
+        self.panes = Panes(Split("page", False, items), context.recall(key), lambda text: context.remember(key, text))
+        self.setLayout(layout := row(self.panes))
         layout.setContentsMargins(8, 0, 8, 8)
-        for widget, least, share in ((side, 276, 2), (centre, 0, 9), (right, 244, 2)):
-            if widget is not None:
-                layout.addWidget(widget, share)
-                if least:
-                    widget.setMinimumWidth(least)
-                    widget.setMaximumWidth(round(least * 1.7))
-        self.setLayout(layout)
+
+    def lecture_panels(self) -> list[str]:
+        """Those that can stand beside the stage."""
+        return [name for name in self.panes.panes if name != STAGE][::-1]
+
+    def present(self, panel: str | None) -> None:
+        """Show the stage and this panel alone, or with None go back to the user's own arrangement."""
+        self.panes.lecture([] if panel is None else [STAGE, panel])
 
     def enter(self) -> None:
         """The page has come into view."""
@@ -74,16 +88,21 @@ class Page(QWidget):
         return None
 
     def focus_stage(self) -> None:
-        if self.player is not None:
-            self.player.stage.setFocus()
+        (self.player.stage if self.player is not None and self.player.isVisibleTo(self) else self).setFocus()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Keys that no control had a use for."""
         chord = event.modifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier)
-        if event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() == Qt.Key.Key_Escape and self.panes.filling:
+            self.panes.fill("")
+        elif event.key() in (Qt.Key.Key_Escape, Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self.focus_stage()
-        elif chord or self.player is None or not self.player.isVisible() or not self.player.key_down(event):
+        elif chord or not self.key_down(event):
             event.ignore()
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        """Whether the key was the page's."""
+        return self.player is not None and self.player.isVisible() and self.player.key_down(event)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if not event.isAutoRepeat():

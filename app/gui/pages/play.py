@@ -2,20 +2,21 @@
 
 from PySide6.QtWidgets import QGridLayout
 
-from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.files.policy_file import load_policy
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Fold, Segments, button, checkbox, heading, label
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import Panel, column, scrolling
+from upright.app.gui.widgets.panes import Pane
+from upright.app.model.library_names import display_name
 from upright.app.model.stage.clock import LEVELS
 from upright.app.model.stage.ghost_race import RACE_STARTS
 from upright.app.model.stage.hand_play import HandPlay
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
-from .page import Page
+from .page import STAGE, Page
 from .task_tiles import TaskTiles
 from .teach_dialog import TeachDialog
 
@@ -60,7 +61,8 @@ class PlayPage(Page):
                 *(fold, self.form, None),
             )
         )
-        self.arrange(Panel(column(sections, teach, self.race, margin=10, grow=sections)), self.player)
+        side = Panel(column(sections, teach, self.race, margin=10, grow=sections))
+        self.arrange("play", ("Task and level", side), Pane(STAGE, self.player, 78))
         context.library.changed.connect(self._library_changed)
         self.set_task(context.task)
 
@@ -99,8 +101,7 @@ class PlayPage(Page):
         titles = {}
         for one in listing.on_task(task, "shipped", "policy", "run"):
             if id(one) not in older:
-                name = algorithm_title(one.algorithm) if one.section == "shipped" else one.name
-                titles[str(one.path)] = f"{name} · {one.score or 0:.0f}"
+                titles[str(one.path)] = f"{display_name(one, listing)} · {one.score or 0:.0f}"
         self.rivals.fill(titles or {"": "Train one first"})
         if self.hand_play.rival is None or self.rivals.value != before:
             self._set_rival(self.rivals.value)
@@ -129,7 +130,7 @@ class PlayPage(Page):
     def _show_standing(self) -> None:
         task, bests, rival = self.hand_play.task, self.context.library.listing.personal_bests, self.hand_play.rival
         scores = {level: bests.get((task.name, level)) for level in LEVELS}
-        scores["agent"] = rival.score if rival and rival.task.params == task.params else None
+        scores["agent"] = rival.score if rival and rival.task.unshaped.params == task.unshaped.params else None
         for name, score in scores.items():
             self.bests[name].setText("–" if score is None else f"{score:z.0f}")
         self.hand_play.best = scores[self.hand_play.clock.level]

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 from upright.app.gui.stage.stage import as_image
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import TAB_ONLY, tip
-from upright.app.gui.widgets.theme import colours
+from upright.app.gui.widgets.theme import colours, px, sized
 from upright.app.palette import Palette
 from upright.app.render.painter import Pixels, thumbnail
 from upright.sim.catalogue import TASKS, get_task
@@ -23,17 +23,18 @@ class _Tile(QAbstractButton):
         super().__init__(text=task.title if task else "Other…", checkable=True)
         self._task = task
         self._drawn: tuple[tuple[int, int], Palette, Pixels] | None = None
+        sized(self, height=66)
         self.setFocusPolicy(TAB_ONLY)
         self.setToolTip(tip(task.idea if task else "Any Gymnasium environment with a vector and discrete actions."))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def sizeHint(self) -> QSize:
-        return QSize(70, 66)
+        return QSize(px(70), px(66))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         p, ratio, box = colours(), self.devicePixelRatioF(), QRectF(self.rect()).adjusted(1, 1, -1, -1)
-        size = round(self.width() * ratio), round((self.height() - _CAPTION) * ratio)
+        size = round(self.width() * ratio), round((self.height() - px(_CAPTION)) * ratio)
         if self._drawn is None or self._drawn[:2] != (size, p):
             self._drawn = size, p, thumbnail(self._task, size, p)
         outline = QPainterPath()
@@ -46,11 +47,11 @@ class _Tile(QAbstractButton):
             painter.drawImage(0, 0, as_image(self._drawn[2], ratio))
             painter.setClipping(False)
             font = painter.font()
-            font.setPixelSize(11)
+            font.setPixelSize(px(11))
             painter.setFont(font)
             painter.setPen(QColor(p.text if self.isChecked() else p.muted))
             text = painter.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() - 4)
-            painter.drawText(box.adjusted(0, box.height() - _CAPTION, 0, 0), Qt.AlignmentFlag.AlignCenter, text)
+            painter.drawText(box.adjusted(0, box.height() - px(_CAPTION), 0, 0), Qt.AlignmentFlag.AlignCenter, text)
             lit = (
                 p.text if self.hasFocus() else p.accent if self.isChecked() else p.muted if self.underMouse() else None
             )

@@ -1,7 +1,7 @@
-"""A pyqtgraph plot in the window's colours, with a key above it, that can be saved as a picture or a table."""
+"""A pyqtgraph plot in the window's colours, with a key below it, that can be saved as a picture or a table."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,20 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from upright.agents.support.disk import write_atomically
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.controls import button
+from upright.app.gui.widgets.controls import TAB_ONLY, button, tip
 from upright.app.gui.widgets.layout import Panel, column, row
-from upright.app.gui.widgets.theme import colours
+from upright.app.gui.widgets.panes import fill_button
+from upright.app.gui.widgets.theme import colours, px, zoom
 from upright.app.report.series import Series, axis_limits, series_table
 from upright.app.report.tables import as_csv
 
+from .plot_view import PlotView
+
 _STYLES = {"solid": Qt.PenStyle.SolidLine, "dashed": Qt.PenStyle.DashLine, "dotted": Qt.PenStyle.DotLine}
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 52 else f"{name[:51]}…"
 
 
 class _Axis(pg.AxisItem):  # type: ignore[misc]
@@ -35,7 +42,7 @@ class _Axis(pg.AxisItem):  # type: ignore[misc]
 
 
 @dataclass(frozen=True)
-class Mark:
+class Marker:
     """An upright line with a word on it."""
 
     x: float
@@ -44,48 +51,88 @@ class Mark:
 
 
 class Plot(Panel):
-    """`show_series` replaces everything drawn. The view is fitted to the data, and the mouse never pans it."""
+    """`show_series` replaces everything drawn. The view fits the data until the user zooms or pans."""
 
-    def __init__(self, *controls: QWidget, promise: str = "") -> None:
+    def __init__(self, *controls: QWidget, promise: str = "", on_pick: Callable[[float], None] | None = None) -> None:
         super().__init__()
         self._promise = promise  # what to say while there is nothing to draw
-        self.view = pg.PlotWidget(axisItems={"left": _Axis("left"), "bottom": _Axis("bottom")}, enableMenu=False)
-        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.view.setMinimumSize(80, 70)
-        self.view.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-        self.view.setAntialiasing(True)
-        self.view.setMouseEnabled(False, False)
-        self.view.hideButtons()
-        self.view.getAxis("left").setWidth(40)
-        self._key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
-        self._key.setProperty("role", "note")
-        self._key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.view = PlotView({"left": _Axis("left"), "bottom": _Axis("bottom")}, on_pick)
+        self.view.moved.connect(self.redraw)
+        self.view.hovered.connect(self._read_out)
+        self.key = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)
+        self.key.setProperty("role", "note")
+        self.key.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.key.setTextInteractionFlags(
+            Qt.TextInteractionFlag.LinksAccessibleByMouse | Qt.TextInteractionFlag.LinksAccessibleByKeyboard
+        )
+        self.key.setFocusPolicy(TAB_ONLY)
+        self.key.setToolTip(tip(f"Click a name to hide its line, or to show it again. {self.view.hint}"))
+        self.key.linkActivated.connect(lambda place: self.toggle(self._given[int(place)]))
+        self.readout = QLabel(self.view, textFormat=Qt.TextFormat.RichText)
+        self.readout.hide()
+        self.readout.setProperty("role", "readout")
+        self.readout.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.hidden: set[str] = set()
         self._curves: list[Any] = []
         self._bands: list[Any] = []
-        self._marks: list[tuple[Mark, Any]] = []
-        self._theme = ""
-        self.series: Sequence[Series] = ()
+        self._marks: list[tuple[Marker, Any]] = []
+        self._theme = "", 0.0
+        self._given: Sequence[Series] = ()
+        self.series: Sequence[Series] = ()  # those in view
         self.labels = "", ""
+        self.fit = button("Fit", self.view.fit, role="segment", hint="Show all of it again (double-click)")
         save = button("", self.ask_to_export, "tray-arrow-down", "quiet", "Save this plot as PNG, SVG or CSV")
-        self.setLayout(
-            column(
-                row(self._key, *controls, save, grow=self._key, spacing=3),
-                self.view,
-                grow=self.view,
-                margin=6,
-                spacing=0,
-            )
-        )
+        top = row(*controls, self.fit, None, save, fill_button(self), spacing=3)
+        self.setLayout(column(top, self.view, self.key, grow=self.view, margin=6, spacing=0))
         self.show_series((), "", "")
+
+    def redraw(self) -> None:
+        self.show_series(self._given, *self.labels)
+
+    def toggle(self, one: Series) -> None:
+        self.hidden ^= {one.identity or one.name}
+        self.redraw()
+
+    def _entry(self, one: Series, words: str) -> str:
+        sign = "○" if one not in self.series else {"solid": "●", "dashed": "╌", "dotted": "┄"}[one.style]
+        return f'<span style="color:{one.colour}">{sign}</span>&nbsp;' + html.escape(words).replace(" ", "&nbsp;")
+
+    def _read_out(self, x: float | None) -> None:
+        """Each line's nearest point."""
+        under = [one for one in self.series if x is not None and len(one.x) and one.x[0] <= x <= one.x[-1]][:10]
+        self.readout.setVisible(bool(under))
+        if x is not None and under:
+            rows = [f"{html.escape(self.labels[0])} {x:,.{0 if self.labels[0] != 'seconds' else 2}f}"]
+            for one in under:
+                at = int(np.abs(one.x - x).argmin())
+                band = (
+                    one.low is not None
+                    and one.high is not None
+                    and np.isfinite(one.low[at])
+                    and f" ({one.low[at]:.4g} to {one.high[at]:.4g})"
+                )
+                rows.append(self._entry(one, f"{_short(one.name)}: {one.y[at]:.4g}{band or ''}"))
+            self.readout.setText("<br>".join(rows))
+            self.readout.adjustSize()
+            at = self.view.pixel_of(x)
+            self.readout.move(
+                at + 12
+                if at + 12 + self.readout.width() < self.view.width()
+                else max(0, at - 12 - self.readout.width()),
+                2,
+            )
 
     def show_series(
         self, series: Sequence[Series], x_label: str, y_label: str, y_range: tuple[float, float] | None = None
     ) -> None:
         self._restyle()
-        self.series, self.labels = series, (x_label, y_label)
-        drawn = [one for one in series if len(one.x)]
+        if (x_label, y_label) != self.labels:
+            self.view.forget_zoom()
+        self._given, self.labels = series, (x_label, y_label)
+        self.series = [one for one in series if (one.identity or one.name) not in self.hidden]
+        drawn = [one for one in self.series if len(one.x)]
         for one, curve in self._paired(drawn, self._curves, lambda: pg.PlotCurveItem(antialias=True)):
-            pen = pg.mkPen(one.colour, width=one.width, style=_STYLES[one.style])
+            pen = pg.mkPen(one.colour, width=one.width * zoom(), style=_STYLES[one.style])
             curve.setData(one.x, one.y, pen=pen, connect="finite")
         banded = [one for one in drawn if one.low is not None and np.isfinite(one.low).any()]
         for one, band in self._paired(banded, self._bands, pg.QtWidgets.QGraphicsPathItem):
@@ -100,18 +147,22 @@ class Plot(Panel):
             band.setZValue(-1)
         for side in ("left", "bottom"):
             self.view.showAxis(side, bool(drawn))
-        edges = [edge for one in banded for edge in (one.low, one.high) if edge is not None]
-        x_range = axis_limits([np.zeros(1), *(one.x for one in drawn)], [])
-        self.view.setRange(xRange=x_range, yRange=y_range or axis_limits([one.y for one in drawn], edges), padding=0.03)
+        x_range = self.view.x_span or axis_limits([np.zeros(1), *(one.x for one in drawn)], [])
+        seen = [(one, (x_range[0] <= one.x) & (one.x <= x_range[1])) for one in drawn]
+        edges = [edge[rows] for one, rows in seen for edge in (one.low, one.high) if edge is not None]
+        fitted = axis_limits([one.y[rows] for one, rows in seen if rows.any()] or [one.y for one in drawn], edges)
+        self.view.show_ranges(x_range, fitted if self.view.x_span or self.hidden else y_range or fitted)
+        self.fit.setVisible(self.view.zoomed)
+        link = f'style="text-decoration:none; color:{colours().muted}"'
         words = [
-            f'<span style="color:{one.colour}">{"●" if one.style == "solid" else "╌"}</span>&nbsp;'
-            + html.escape(one.name).replace(" ", "&nbsp;")
-            for one in series
+            f'<a href="{n}" {link}>{self._entry(one, _short(one.name))}</a>'
+            for n, one in enumerate(series)
             if one.keyed
         ]
-        self._key.setText("&nbsp; ".join(words) if series else self._promise)
+        self.key.setText("&nbsp; ".join(words) if series else self._promise)
+        self.key.setVisible(bool(self.key.text()))
 
-    def show_marks(self, marks: Sequence[Mark]) -> None:
+    def show_marks(self, marks: Sequence[Marker]) -> None:
         for index in range(len(self._marks) - 1, -1, -1):
             if self._marks[index][0] not in marks:
                 self.view.removeItem(self._marks.pop(index)[1])
@@ -120,6 +171,8 @@ class Plot(Panel):
                 text = mark.text.replace("{", "{{").replace("}", "}}")  # pyqtgraph formats it
                 place = {"position": 0.1 + 0.17 * (index % 4), "color": mark.colour}
                 line = pg.InfiniteLine(mark.x, pen=pg.mkPen(mark.colour), label=text or None, labelOpts=place)
+                if text:
+                    line.label.setFont(self.view.getAxis("left").style["tickFont"])
                 self.view.addItem(line, ignoreBounds=True)
                 self._marks.append((mark, line))
 
@@ -132,12 +185,16 @@ class Plot(Panel):
         return zip(series, items, strict=True)
 
     def _restyle(self) -> None:
-        if (p := colours()).name != self._theme:
-            self._theme = p.name
+        if ((p := colours()).name, zoom()) != self._theme:
+            self._theme = p.name, zoom()
+            self.view.getAxis("left").setWidth(px(40))
+            self.view.getAxis("bottom").setHeight(px(20))
+            self.view.cursor_line.setPen(p.muted)
+            self.show_marks([])
             self.view.setBackground(p.panel)
             for axis in map(self.view.getAxis, ("left", "bottom")):
                 font = self.font()
-                font.setPixelSize(11)
+                font.setPixelSize(px(11))
                 axis.setTickFont(font)
                 axis.setPen(p.border)
                 axis.setTextPen(p.muted)
@@ -146,7 +203,7 @@ class Plot(Panel):
                 axis.setZValue(-1000)
 
     def ask_to_export(self) -> None:
-        kinds = {".png": "Frame", ".svg": "Drawing", ".csv": "Table"}
+        kinds = {".png": "Picture", ".svg": "Drawing", ".csv": "Table"}
         dialogs.choose_target(self.window(), "Save the plot", self.labels[1] or "plot", kinds, self.export)
 
     def table(self) -> Sequence[Series]:

@@ -1,67 +1,91 @@
 """A run's returns, with its diagnostics beside them. Dragging along the returns travels in time."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSplitter
 
 from upright.agents.training.history import Snapshot
-from upright.app.gui.widgets.controls import Choice, button, tip
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Choice, button
 from upright.app.gui.widgets.form import spell
-from upright.app.gui.widgets.layout import row
-from upright.app.gui.widgets.theme import colours
-from upright.app.model.training.curves import POINTS, Curves
-from upright.app.palette import mix
+from upright.app.gui.widgets.panes import GAP
+from upright.app.gui.widgets.theme import colours, sized, zoom
+from upright.app.model.training.comparison import REPEATS, Comparison, study_of
+from upright.app.model.training.curves import EVERYTHING, POINTS, Curves
 from upright.app.report.series import Series
 
-from .plot import Mark, Plot
+from .fork_dialog import ForkDialog
+from .plot import Marker, Plot
 
-MAX_EARLIER = 5
 MAX_MARKS = 12
 
 
 class ReturnsPlot(Plot):
     travelled = Signal(object)  # a snapshot, or None for the present
 
-    def __init__(self) -> None:
+    def __init__(self, context: AppContext) -> None:
+        self.context, self.runs = context, Comparison()
+        self.moment: Snapshot | None = None
+        self.picked: int | None = None  # the very step; `moment` is the snapshot nearest to it
         self.axis = Choice({"episodes": "episodes", "steps": "steps"}, "What the plot runs over", fitted=True)
         self._now = button("Now", lambda: self.travel(None), role="segment", hint="Back to the present agent")
+        hint = "Drag along the plot to pick a moment. Then change a setting there, and train that future too."
+        self.fork = button("Fork…", self._ask_to_fork, role="segment", hint=hint)
+        hint = (
+            "One pair of runs proves little. Repeat this run, and its parent or the latest other in view, as a study."
+        )
+        self.repeat = button(f"Repeat on {REPEATS} seeds", self._repeat, role="segment", hint=hint)
         self._clear = button("", self._forget, "eraser", "quiet", "Take the earlier runs off the plot")
-        super().__init__(self._now, self.axis, self._clear, promise="Returns appear here as it learns.")
-        self.curves: Curves | None = None
-        self.earlier: list[Curves] = []
-        self.moment: Snapshot | None = None
+        controls = self.axis, self.fork, self.repeat, self._now, self._clear
+        super().__init__(*controls, promise="Returns appear here as it learns.", on_pick=self._pick)
         self.axis.chosen.connect(self.redraw)
-        self.view.setCursor(Qt.CursorShape.SplitHCursor)
-        self.view.setToolTip(tip("Drag along the plot, or use the arrow keys on it, to see the agent of that moment."))
-        self.view.mousePressEvent = self.view.mouseMoveEvent = self._drag
-        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setAccessibleName("Returns")
+        self.view.setAccessibleName("Returns")
         self.redraw()
 
-    def shelve(self) -> None:
+    @property
+    def curves(self) -> Curves | None:
+        return self.runs.present
+
+    def set_aside(self) -> None:
         """Keep the present run on the plot as an earlier one."""
-        if self.curves is not None and len(self.curves.episodes):
-            self.earlier = [*self.earlier, self.curves][-MAX_EARLIER:]
-        self.curves = self.moment = None
+        self.runs.set_aside()
+        self.moment = self.picked = None
+        self.hidden -= {"present", "shaped"}
+        self.view.forget_zoom()
+
+    def show_alone(self, curves: Curves | None) -> None:
+        """One run, with only those that it was forked from."""
+        self.set_aside()
+        self.runs.present, self.runs.earlier, self.hidden = curves, {}, set()
+        if curves is not None:
+            self.runs.add_ancestors(curves)
+        self.redraw()
 
     def _forget(self) -> None:
-        self.earlier = []
+        self.hidden -= self.runs.earlier.keys()
+        self.runs.earlier = {}
         self.redraw()
 
-    def travel(self, moment: Snapshot | None) -> None:
+    def travel(self, moment: Snapshot | None, step: int | None = None) -> None:
+        self.picked = step if step is not None or moment is None else moment.step
         if moment is not self.moment:
             self.moment = moment
             self.travelled.emit(moment)
-            self.redraw()
+        self.redraw()
 
-    def _drag(self, event: Any) -> None:
-        if self.curves is not None and event.buttons() & Qt.MouseButton.LeftButton:
-            x = self.view.getViewBox().mapSceneToView(self.view.mapToScene(event.position().toPoint())).x()
-            self.travel(self.curves.nearest_snapshot(x, self.axis.value))
+    def _pick(self, x: float) -> None:
+        if self.curves is not None:
+            self.travel(self.curves.nearest_snapshot(x, self.axis.value), self.curves.step_at(x, self.axis.value))
+
+    def _ask_to_fork(self) -> None:
+        if self.curves is not None:
+            ForkDialog(self.context, self.curves, self.curves.last_step if self.picked is None else self.picked)
+
+    def _repeat(self) -> None:
+        self.context.run_study.emit(study_of(self.runs.pair(self.hidden)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         step = {Qt.Key.Key_Left.value: -1, Qt.Key.Key_Right.value: 1}.get(event.key())
@@ -71,35 +95,28 @@ class ReturnsPlot(Plot):
         at = sum(self.moment is None or one.step < self.moment.step for one in snapshots) + step
         self.travel(snapshots[max(at, 0)] if at < len(snapshots) else None)
 
-    def _lines(self, points: int | None) -> list[Series]:
-        if (curves := self.curves) is None:
-            return []
-        axis, p, task = self.axis.value, colours(), curves.config.task
-        lines = [
-            Series(f"{n}. {one.title}", *one.moving_mean(axis, points), mix(p.panel, one.colour, 0.85), style="dashed")
-            for n, one in enumerate((one for one in self.earlier if one.config.task.name == task.name), 1)
-        ]
-        lines += curves.returns(axis, p, points)
-        if (goal := task.solved_score) is not None:
-            end = max([1.0, *(one.x[-1] for one in lines if len(one.x))])
-            lines.append(Series("solved", np.array([0, end]), np.array([goal, goal]), p.good, style="dashed"))
-        return lines
-
     def table(self) -> Sequence[Series]:
-        return self._lines(None)
+        return self.runs.lines(self.axis.value, colours(), None, EVERYTHING)
 
     def redraw(self) -> None:
-        lines, axis, p = self._lines(POINTS), self.axis.value, colours()
+        axis, p, shown = self.axis.value, colours(), self.runs.shown()
+        lines = self.runs.lines(axis, p, POINTS, (axis == self.labels[0] and self.view.x_span) or EVERYTHING)
         self.show_series(lines, axis, "return", _steady_range(lines))
-        self._now.setVisible(self.moment is not None)
-        self._clear.setVisible(bool(self.earlier))
+        self._now.setVisible(self.picked is not None)
+        self._clear.setVisible(len(shown) > 1)
+        self.repeat.setVisible(bool(self.runs.pair(self.hidden)))
+        self.fork.setVisible(self.curves is not None and self.curves.folder is not None)
         marks = []
         if (curves := self.curves) is not None:
             for change in curves.config.changes[-MAX_MARKS:]:
                 words = f"{change.name.replace('_', ' ')} {spell(change.value)}"
-                marks.append(Mark(curves.place(change.step, axis), words, p.warn))
-        if self.moment is not None:
-            marks.append(Mark(self.moment.step if axis == "steps" else self.moment.episode, "", p.text))
+                marks.append(Marker(curves.place(change.step, axis), words, p.warn))
+            if (origin := curves.config.fork) is not None:
+                marks.append(
+                    Marker(curves.place(origin.step, axis), "fork" if origin.exact else "fork from a snapshot", p.warn)
+                )
+            if self.picked is not None:
+                marks.append(Marker(curves.place(self.picked, axis), "", p.text))
         self.show_marks(marks)
 
 
@@ -112,26 +129,29 @@ def _steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
     return (float(low), float(high)) if high > low else None
 
 
-class RunPlots(QWidget):
-    def __init__(self) -> None:
-        super().__init__()
-        self.returns = ReturnsPlot()
+class RunPlots(QSplitter):
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(handleWidth=GAP)
+        self.returns = ReturnsPlot(context)
         self.diagnostic = Choice(hint="What the learner reports about itself", fitted=True)
         self.diagnostics = Plot(self.diagnostic)
         self.diagnostic.chosen.connect(self.redraw_diagnostics)
         self.returns.axis.chosen.connect(self.redraw_diagnostics)
-        self.setLayout(layout := row(self.returns, self.diagnostics, spacing=8))
-        layout.setStretch(0, 5)
-        layout.setStretch(1, 2)
-        self.setMinimumHeight(150)
-        self._drawn: list[object] = [None, None]
+        self.addWidget(self.returns)
+        self.addWidget(self.diagnostics)
+        self.setSizes([3000, 1000])
+        self.restoreState(QByteArray.fromBase64(context.recall("plots").encode()))
+        self.splitterMoved.connect(
+            lambda: context.remember("plots", bytes(self.saveState().toBase64().data()).decode())
+        )
+        sized(self, minimumHeight=170)
+        self._drawn: list[Sequence[object]] = [[], []]
 
     def tick(self, frame: int) -> None:
         """Five redraws a second, and never both plots in one frame."""
-        if frame % 6 == 0:
-            turn, now = frame // 6 % 2, (self.returns.curves, colours())
-            before: Any = self._drawn[turn]
-            if before is None or before[0] is not now[0] or before[1] is not now[1]:
+        if frame % 6 == 0 and self.isVisible():
+            turn, now = frame // 6 % 2, [self.returns.curves, colours(), zoom(), *self.returns.runs.earlier.values()]
+            if list(map(id, now)) != list(map(id, self._drawn[turn])):
                 self._drawn[turn] = now
                 (self.returns.redraw, self.redraw_diagnostics)[turn]()
 

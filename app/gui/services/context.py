@@ -38,6 +38,9 @@ class AppContext(QObject):
     watch_policy = Signal(object, str)
     resume_run = Signal(object)
     train_from = Signal(object)
+    train_like = Signal(object)  # a config for the Train page's form
+    fork_run = Signal(object)
+    run_study = Signal(object)
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -45,6 +48,7 @@ class AppContext(QObject):
         self._store = QSettings(str(home("window.ini")), QSettings.Format.IniFormat, self)
         self.keys = Keyboard()
         self.sounds = Sounds(muted=self.recall("muted") == "yes")
+        self.overlay = self.recall("overlay") == "yes"
         self.workers: list[Worker] = []
         self.library = LibraryWatcher(self, self.start)
         self._faults: dict[str, float] = {}
@@ -72,6 +76,10 @@ class AppContext(QObject):
     @property
     def level(self) -> str:
         return level if (level := self.recall("level")) in LEVELS else LEVELS[0]
+
+    def toggle_overlay(self) -> None:
+        self.overlay = not self.overlay
+        self.remember("overlay", "yes" if self.overlay else "no")
 
     def keep_replay(self, replay: Replay) -> None:
         try:

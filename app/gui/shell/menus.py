@@ -20,7 +20,7 @@ KEYS = {
     "P": "Pause or resume",
     "N": "New start",
     "Backspace": "Rewind a moment",
-    ".": "One step",
+    ".": "One step; for a paused run, one update",
     "Tab": "Move among the controls",
     "Esc": "Give the keyboard back to the stage",
 }
@@ -55,7 +55,8 @@ def menu_bar(window: QWidget, menus: dict[str, list[MenuItem]]) -> QMenuBar:
                 menu.addSeparator()
             else:
                 action = menu.addAction(entry[0])
-                action.setShortcut(QKeySequence(entry[1]))
+                action.setShortcuts(QKeySequence.listFromString(entry[1]))
+                window.addAction(action)  # so that its keys work while the bar is hidden
                 action.setAutoRepeat(False)
                 action.triggered.connect(lambda *_, act=entry[2]: act())
     return bar

@@ -10,24 +10,26 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QCoreApplication, QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
-from PySide6.QtWidgets import QMainWindow, QSizePolicy, QStackedWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QStackedWidget
 
 from upright.agents.files.policy_file import check_fit, load_policy
 from upright.agents.plugins import load_plugin
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import home
 from upright.app.gui.pages.catalogue import PAGES
-from upright.app.gui.pages.page import Page
+from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, Page
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets import dialogs, theme
 from upright.app.gui.widgets.controls import Line, Segments, button, label, tip
 from upright.app.gui.widgets.layout import column, holder, row
+from upright.app.gui.widgets.theme import sized
 from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
 from upright.app.model.launch import MODES, Launch, kind_of
 from upright.app.palette import DARK, LIGHT, PALETTES
 
 from . import menus
 from .file_actions import FileActions
+from .presentation import Presentation
 
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
 _NOTICE_SECONDS = 8
@@ -43,7 +45,7 @@ class Window(QMainWindow):
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(theme.logo()))
         self.context = context = AppContext(self)
-        theme.apply(PALETTES.get(context.recall("theme"), DARK), self)
+        theme.apply(PALETTES.get(context.recall("theme"), DARK), self, 1.0)
         self.pages: dict[str, Any] = {}  # each is built, and its modules imported, when first shown
         self.mode = ""
         self.frame = 0
@@ -61,13 +63,19 @@ class Window(QMainWindow):
         logo = label()
         logo.setPixmap(theme.logo())
         logo.setScaledContents(True)
-        logo.setFixedSize(28, 28)
+        sized(logo, width=28, height=28)
         brand, self.menu_bar = label("Upright", "brand"), menus.menu_bar(self, self._menu_items())
-        brand.setFixedWidth(234)
+        sized(brand, maximumWidth=234)
+        self.presentation = Presentation(context, lambda: self.page, [self.menu_bar, self._mute, lights])
+        panels = QMenu("&Panels", self.menu_bar)
+        panels.aboutToShow.connect(lambda: self.presentation.fill_menu(panels))
+        self.menu_bar.insertMenu(self.menu_bar.actions()[-1], panels)
         self.menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         header = row(
-            logo, brand, self.tabs, self.notice, self.menu_bar, self._mute, lights, grow=self.notice, spacing=8
+            logo, brand, self.tabs, self.notice, self.menu_bar, self._mute, lights, self.presentation, spacing=8
         )
+        header.setStretch(1, 6)
+        header.setStretch(3, 5)
         header.setContentsMargins(14, 7, 10, 7)
         self.setCentralWidget(holder(column(header, self._stack, grow=self._stack, spacing=0)))
 
@@ -76,6 +84,9 @@ class Window(QMainWindow):
         context.watch_policy.connect(self._watch_policy)
         context.resume_run.connect(lambda folder: self.set_mode("train").resume(folder))
         context.train_from.connect(lambda policy: self.set_mode("train").train_from(policy))
+        context.train_like.connect(lambda config: self.set_mode("train").train_like(config))
+        context.fork_run.connect(lambda order: self.set_mode("train").fork(order))
+        context.run_study.connect(lambda plan: self.set_mode("compare").begin(plan))
         self._timer = QTimer(self, interval=round(FRAME_SECONDS * 1000), timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         room = self.screen().availableSize()
@@ -112,6 +123,7 @@ class Window(QMainWindow):
             "&Run": [
                 ("&Start or pause", "Ctrl+Return", lambda: self.page.main_action()),
                 ("S&top training", "Ctrl+.", self.stop_training),
+                ("&Microscope", "Ctrl+K", self.toggle_microscope),
             ],
             "&View": [
                 *(
@@ -119,9 +131,15 @@ class Window(QMainWindow):
                     for n, mode in enumerate(MODES, 1)
                 ),
                 None,
-                ("Show or hide &inside the agent", "Ctrl+I", self.toggle_inspector),
+                ("Show or hide &inside the agent", "Ctrl+I", lambda: self.presentation.toggle_panel(INSIDE)),
+                ("Show or hide the state and &reward", "Ctrl+U", self.context.toggle_overlay),
                 ("&Light or dark", "Ctrl+L", self.toggle_theme),
                 ("&Mute or unmute", "Ctrl+M", self.toggle_sound),
+                None,
+                ("Lar&ger", "Ctrl++; Ctrl+=", lambda: self.presentation.zoom_by(1)),
+                ("&Smaller", "Ctrl+-", lambda: self.presentation.zoom_by(-1)),
+                ("&Usual size", "Ctrl+0", lambda: self.presentation.zoom_by(0)),
+                ("L&ecture mode", "F5", lambda: self.presentation.toggle_lecture()),
                 ("&Full screen", "F11", lambda: self.showNormal() if self.isFullScreen() else self.showFullScreen()),
             ],
             "&Help": [
@@ -145,6 +163,8 @@ class Window(QMainWindow):
         remembered = mode if (mode := self.context.recall("mode")) in MODES else "watch"
         mode = launch.mode or ("watch" if launch.path else "train" if launch.algorithm else remembered)
         page, task = self.set_mode(mode, fill=False), launch.task.name if launch.task else None
+        if self.context.recall("zoom"):
+            self.presentation.restyle()
         self._timer.start()
         if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
             page.resume(launch.path)
@@ -183,13 +203,16 @@ class Window(QMainWindow):
             if new:
                 self.pages[mode] = PAGES[mode](self.context)
                 self._stack.addWidget(self.pages[mode])
-                self._show_inspector()
             if self.mode:
                 self.page.leave()
             self.mode = mode
             self.context.remember("mode", mode)
             self._stack.setCurrentWidget(self.page)
+            for page in self.pages.values():  # a page out of sight has no say in the window's least size
+                policy = QSizePolicy.Policy.Preferred if page is self.page else QSizePolicy.Policy.Ignored
+                page.setSizePolicy(policy, policy)
             self.page.enter()
+            self.presentation.page_changed()
             if new and fill and mode == "watch":
                 self.pages[mode].open_something()
         self.tabs.set(mode)
@@ -218,23 +241,20 @@ class Window(QMainWindow):
             self.pages["train"].stop()
 
     def toggle_theme(self) -> None:
-        theme.apply(LIGHT if theme.colours().dark else DARK, self)
+        self.presentation.restyle(LIGHT if theme.colours().dark else DARK)
         self.context.remember("theme", theme.colours().name)
-        self.context.themed.emit()
 
     def toggle_sound(self) -> None:
         self.context.sounds.muted = muted = not self.context.sounds.muted
         self.context.remember("muted", "yes" if muted else "no")
         theme.set_glyph(self._mute, "volume-off" if muted else "volume-high")
 
-    def toggle_inspector(self) -> None:
-        self.context.remember("inside", "shown" if self.context.recall("inside") == "hidden" else "hidden")
-        self._show_inspector()
-
-    def _show_inspector(self) -> None:
-        for page in self.pages.values():
-            if page.inspector is not None:
-                page.inspector.setVisible(self.context.recall("inside") != "hidden")
+    def toggle_microscope(self) -> None:
+        page = self.set_mode("train")
+        if self.presentation.lecturing:
+            self.presentation.choose_panel(PLOTS if page.examining else MICROSCOPE)
+        else:
+            page.set_microscope(not page.examining)
 
     def _announce(self, text: str) -> None:
         self.notice.setText(text)
@@ -265,6 +285,8 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         """A run is always waited for until it is saved. Other work gets a moment, and is then left behind."""
         self._timer.stop()
+        if self.presentation.lecturing:
+            self.presentation.toggle_lecture()
         self.context.remember("geometry", bytes(self.saveGeometry().toBase64().data()).decode())
         self.hide()
         for page in self.pages.values():
@@ -273,10 +295,10 @@ class Window(QMainWindow):
             worker.cancel()
         deadline, training = monotonic() + CLOSE_SECONDS, self.pages.get("train")
         while any(worker.isRunning() for worker in self.context.workers):
-            if monotonic() > deadline and not (training and training.saving):
+            if monotonic() > deadline and not (training and training.runs.saving):
                 break
             sleep(0.005)
-        for error in training.trainer.errors if training and training.trainer else ():
+        for error in [error for one in training.runs for error in one.errors] if training else ():
             self.context.remember("parting_error", str(error))
             with contextlib.suppress(OSError):  # the terminal may be gone
                 print(f"upright: {error}", file=sys.stderr)

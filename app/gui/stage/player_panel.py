@@ -1,6 +1,6 @@
 """A stage with a playback on it: the keys that fly it, and the row of controls under it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
@@ -9,10 +9,12 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice, Line, Slider, button
 from upright.app.gui.widgets.layout import Panel, column, row
-from upright.app.gui.widgets.theme import set_glyph
+from upright.app.gui.widgets.panes import fill_button
+from upright.app.gui.widgets.theme import set_glyph, sized
 from upright.app.model.stage.hand_play import HandPlay
 from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.sandbox_model import SandboxModel
+from upright.app.model.stage.still import Still
 
 from .stage import Stage
 
@@ -25,7 +27,7 @@ FLIGHT_KEYS: dict[int, str] = {
     **{Key(Key.Key_0 + digit): str(digit) for digit in range(1, 10)},
 }
 _Acts = dict[int, Callable[[], None]]
-_SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
+SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
 
 
 class PlayerPanel(QWidget):
@@ -36,39 +38,50 @@ class PlayerPanel(QWidget):
         self.context, self.playback = context, playback
         self.sandbox_model: SandboxModel | None = None  # while there is one, it has the stage
         self.on_pause_key: Callable[[], None] = self.toggle_pause
-        self.stage = Stage()
+        self.on_step: Callable[[], None] = self.single_step
+        self.stills: Sequence[Still] = ()  # while there are any, they have the stage
+        self.stage, self.second_stage = Stage(), Stage()
+        self.second_stage.hide()
+        self.second_stage.overlay = True
+        self.second_stage.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.stage.lost_keyboard.connect(lambda: self.playback.let_go())
         self._play = button("", self.toggle_pause, "pause", "quiet", "Play or pause this episode")
-        self._step = button("", self.single_step, "skip-next", "quiet", "One step (.)")
+        self._step = button("", lambda: self.on_step(), "skip-next", "quiet", "One step (.)")
         self._rewind = button("", self.rewind, "rewind", "quiet", "Back a moment (Backspace)")
         self._again = button("", self.new_start, "refresh", "quiet", "New start (N)")
         self.scrubber = Slider("Moment in the episode")
         self.scrubber.moved.connect(self._scrub)
-        self._time = Line("note")
+        self._time = Line("note", Qt.AlignmentFlag.AlignHCenter)
         self._time.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
-        self._time.setFixedWidth(62)
-        self._speed = Choice(_SPEEDS, "The agent's speed", fitted=True)
+        sized(self._time, width=62)
+        self._speed = Choice(SPEEDS, "The agent's speed", fitted=True)
         self._speed.set("1")
         self.take_over = button(
             "Take over", self.toggle_pilot, "gamepad-variant", "you", "Fly this very episode (Space)"
         )
-        self.take_over.setFixedWidth(122)
+        sized(self.take_over, width=116)
+        self.numbers = button("", context.toggle_overlay, "numeric", "quiet", "Show the state and the reward (Ctrl+U)")
+        self.numbers.setCheckable(True)
         if isinstance(playback, HandPlay):
             for widget in (self._step, self._speed, self.take_over):
                 widget.hide()
         controls = self._play, self._step, self._rewind, self._again, self.scrubber, self._time, self._speed
-        self.transport = Panel(row(*controls, self.take_over, margin=5, spacing=4, grow=self.scrubber))
-        self.setLayout(column(self.stage, self.transport, grow=self.stage, spacing=8))
+        self.transport = Panel(
+            row(*controls, self.numbers, fill_button(self), self.take_over, margin=5, spacing=2, grow=self.scrubber)
+        )
+        stages = row(self.stage, self.second_stage)
+        self.setLayout(column(stages, self.transport, grow=stages, spacing=8))
         self.set_playback(playback)
 
     def set_playback(self, playback: Playback) -> None:
         """Put another playback on the stage. What the player flew in the last one is kept."""
         self.playback.record()
-        self.playback, self.sandbox_model = playback, None
+        self.playback, self.sandbox_model, self.stills = playback, None, ()
         playback.scorebook.on_replay = self.context.keep_replay
 
     def toggle_pilot(self) -> None:
         if self.sandbox_model is None:
+            self.stills = ()
             self.stage.setFocus()
             before = self.playback.pilot.you
             self.playback.toggle_pilot()
@@ -112,7 +125,7 @@ class PlayerPanel(QWidget):
                 self.context.keys.press(key, FLIGHT_KEYS[key])
             return True
         once: _Acts = {Key.Key_Space: self.toggle_pilot, Key.Key_P: self.on_pause_key, Key.Key_N: self.new_start}
-        repeating: _Acts = {Key.Key_Backspace: self.rewind, Key.Key_Period: self.single_step}
+        repeating: _Acts = {Key.Key_Backspace: self.rewind, Key.Key_Period: self.on_step}
         if key in repeating or (key in once and not event.isAutoRepeat()):
             (once | repeating)[key]()
         return key in once or key in repeating
@@ -122,8 +135,12 @@ class PlayerPanel(QWidget):
         playback.clock.speed = float(self._speed.value)
         if not isinstance(playback, HandPlay):
             playback.clock.level = self.context.level
-        self.stage.present(self.sandbox_model or playback, seconds)
-        self.context.sounds.loop(None if self.sandbox_model else playback.steady_sound)
+        self.stage.overlay = self.context.overlay or bool(self.stills)
+        self.stage.present(self.stills[0] if self.stills else self.sandbox_model or playback, seconds)
+        self.second_stage.setVisible(len(self.stills) > 1)
+        if len(self.stills) > 1:
+            self.second_stage.present(self.stills[1])
+        self.context.sounds.loop(None if self.sandbox_model or self.stills else playback.steady_sound)
         while playback.sounds:
             self.context.sounds.play(playback.sounds.popleft())
         if frame % 6 == 1:
@@ -131,7 +148,8 @@ class PlayerPanel(QWidget):
 
     def _refresh(self) -> None:
         playback, timeline = self.playback, self.playback.timeline
-        self.transport.setVisible(self.sandbox_model is None)
+        self.transport.setVisible(self.sandbox_model is None and not self.stills)
+        self.numbers.setChecked(self.context.overlay)
         set_glyph(self._play, "play" if playback.clock.stopped else "pause")
         self.take_over.setText("Hand back" if playback.pilot.you else "Take over")
         self.take_over.setEnabled(timeline is not None and not (playback.pilot.you and playback.pilot.policy is None))

@@ -16,6 +16,7 @@ from upright.sim.core.scene import Point
 from upright.sim.external.scene import PictureScene
 
 from .hud import HudPainter
+from .overlay import OverlayPainter
 
 _RADIUS = 10
 
@@ -44,6 +45,7 @@ class Stage(QWidget):
         self.setMinimumSize(160, 110)
         self.setAccessibleName("Stage")
         self.paints = 0
+        self.overlay = self._overlaid = False
         self._painter = Painter(colours())
         self._source: FrameSource | None = None
         self._frame: Frame | None = None
@@ -54,7 +56,7 @@ class Stage(QWidget):
         """Let `seconds` pass in the source, and repaint if anything has changed."""
         passed = source.advance(seconds) if source else 0.0
         frame, hud = (source.frame(), source.hud()) if source else (None, Hud(banner=idle))
-        if source is not self._source or (source and source.cuts != self._cuts):
+        if moved := source is not self._source or (source and source.cuts != self._cuts):
             self._painter.reset()
         self._source, self._cuts = source, source.cuts if source else 0
         if self._renderer is not None and (source is None or source.task.name != self._renderer.task.name):
@@ -65,8 +67,9 @@ class Stage(QWidget):
             frame = frame._replace(scene=self._renderer.latest())
             if isinstance(frame.scene, PictureScene) and frame.scene.pixels is None:
                 hud = replace(hud, banner=self._renderer.problem or "Waiting for the environment's picture…")
-        if passed or self._renderer or (frame, hud) != (self._frame, self._hud):
+        if passed or self._renderer or moved or (frame, hud, self.overlay) != (self._frame, self._hud, self._overlaid):
             self.update()
+        self._overlaid = self.overlay
         self._frame, self._hud, self._seconds = frame, hud, self._seconds + passed
 
     def release(self) -> None:
@@ -96,7 +99,11 @@ class Stage(QWidget):
             painter.fillPath(corners, QColor(colours().window))
             if isinstance(self._source, SandboxModel) and (tether := self._source.world.tether()):
                 self._draw_tether(painter, *map(self._to_widget, tether))
-            HudPainter(painter, self.width(), self.height()).paint(self._hud)
+            layout = painter, self.width(), self.height(), self._to_widget
+            if self.overlay and self._source and self._frame and (readout := self._source.readout()):
+                OverlayPainter(*layout).paint(self._source.task, readout)
+            hud = replace(self._hud, sources=()) if self.overlay else self._hud  # the overlay has the totals
+            HudPainter(*layout).paint(hud, scene.craft)
 
     def _draw_tether(self, painter: QPainter, held: QPointF, mouse: QPointF) -> None:
         painter.setPen(QPen(QColor(colours().you), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.RoundCap))

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from .layout import row
-from .theme import set_glyph
+from .theme import set_glyph, sized
 
 TAB_ONLY = Qt.FocusPolicy.TabFocus
 
@@ -63,8 +63,7 @@ def button(
     made.setToolTip(tip(hint))
     made.setAccessibleName(text or hint)
     if glyph:
-        made.setIconSize(QSize(18, 18))
-        set_glyph(made, glyph)
+        set_glyph(sized(made, iconSize=18), glyph)
     if act is not None:
         made.clicked.connect(lambda: act())
     return made

@@ -11,6 +11,7 @@ from upright.agents.support.disk import exists, file_name
 
 from .controls import button, label
 from .layout import Item, column, row
+from .theme import px
 
 MAX_LETTERS = 1500
 
@@ -35,7 +36,7 @@ class Dialog(QDialog):
 
     def present(self, *items: Item) -> None:
         self.setLayout(column(label(self.windowTitle(), "title", wrap=True), *items, spacing=12, margin=20))
-        self.setMinimumWidth(min(max(460, self.minimumSizeHint().width()), self.screen().availableSize().width()))
+        self.setMinimumWidth(min(max(px(460), self.minimumSizeHint().width()), self.screen().availableSize().width()))
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         self.open()
 

@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Declared, Settings
 
-from .controls import Choice, Slider, checkbox, label, tip
+from .controls import Choice, Slider, checkbox, heading, label, tip
 from .layout import column, holder, row
+from .theme import sized
 
+_REWARD_NOTE = "The agent learns from your reward. Every score stays the true one."
 _WIDEST_SLIDER = 2000  # a linear slider over a wider range could not be aimed
 
 
@@ -39,6 +41,8 @@ def _value_at(d: Declared, share: float) -> float:
     low, high = d.low or 0, d.high or 0
     if d.log and low > 0:
         value = float(f"{low * (high / low) ** share:.2g}")
+    elif low < 0 < high <= 10:
+        value = round(low + (high - low) * share, 1)
     elif d.default - low < (high - low) / 10:
         value = float(f"{low + (high - low) * share**3:.2g}")
     else:
@@ -57,7 +61,7 @@ class _Field(QWidget):
         self.declared = d = declared
         self.setToolTip(tip(f"{d.help}\nValues: {d.span}." + "\nIt can change during a run." * d.live))
         name = label(d.label, "field")
-        name.setFixedWidth(106)
+        sized(name, width=106)
         self.edit: QLineEdit | None = None
         self.slider: Slider | None = None
         if d.kind is bool:
@@ -81,7 +85,7 @@ class _Field(QWidget):
         self.slider = slider = Slider(d.label)
         slider.moved.connect(lambda: self._slide(not slider.isSliderDown()))
         slider.sliderReleased.connect(lambda: self._slide(True))
-        edit.setFixedWidth(58)
+        sized(edit, width=58)
         return [slider]
 
     def _slide(self, final: bool) -> None:
@@ -124,7 +128,9 @@ class SettingsForm(QWidget):
         self._only: Collection[str] | None = None
         self._problems: dict[str, str] = {}
         self._complaint = label(role="bad", wrap=True)
-        self._rows = column(spacing=3)
+        self._reward = holder(column(heading("Design the reward"), label(_REWARD_NOTE, "note", wrap=True), spacing=2))
+        self._rows = column(self._reward, spacing=3)
+        self._reward.hide()
         self.setLayout(column(holder(self._rows), self._complaint, spacing=3))
         self._complaint.hide()
         if values is not None:
@@ -140,6 +146,10 @@ class SettingsForm(QWidget):
             for name, field in self.fields.items():
                 field.entered.connect(lambda value, final, name=name: self._enter(name, value, final))
                 self._rows.addWidget(field)
+            designed = [field for field in self.fields.values() if field.declared.reward]
+            self._rows.removeWidget(self._reward)
+            self._rows.insertWidget(self._rows.indexOf(designed[0]) if designed else -1, self._reward)
+            self._reward.setVisible(bool(designed))
         self.values, self._only, self._problems = values, only, {}
         for name, field in self.fields.items():
             field.display(getattr(values, name))

@@ -1,26 +1,50 @@
 """The palette as Qt needs it: a style sheet, colour roles and icons."""
 
+import re
 from dataclasses import asdict
 from functools import cache
 from string import Template
+from typing import TypeVar
 
 import qtawesome
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor, QIcon, QPalette, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 from upright.agents.support.disk import ASSETS
 from upright.app.palette import DARK, LIGHT, Palette, mix
 
-_current = DARK
+W = TypeVar("W", bound=QWidget)
+_current, _zoom = DARK, 1.0
 
 
 def colours() -> Palette:
     return _current
 
 
-def apply(palette: Palette, window: QWidget) -> None:
-    global _current
-    _current = p = palette
+def zoom() -> float:
+    return _zoom
+
+
+def px(size: float) -> int:
+    """A size in pixels, at the user's zoom."""
+    return round(size * _zoom)
+
+
+def sized(widget: W, **sizes: int) -> W:
+    """Give Qt properties, such as minimumWidth, sizes that follow the zoom. `width` and `height` fix a side."""
+    for side in ("width", "height"):
+        if side in sizes:
+            sizes |= dict.fromkeys((f"minimum{side.title()}", f"maximum{side.title()}"), sizes.pop(side))
+    widget.setProperty("sizes", sizes := (widget.property("sizes") or {}) | sizes)
+    for name, size in sizes.items():
+        widget.setProperty(name, QSize(px(size), px(size)) if name == "iconSize" else px(size))
+    return widget
+
+
+def apply(palette: Palette, window: QWidget, factor: float) -> None:
+    global _current, _zoom
+    _current, _zoom, p = palette, factor, palette
     shades = {
         "tint": mix(p.panel, p.accent, 0.24),
         "faint": mix(p.panel, p.muted, 0.5),
@@ -34,11 +58,17 @@ def apply(palette: Palette, window: QWidget) -> None:
     for name, colour in {role.Base: p.panel, role.Highlight: shades["tint"], role.PlaceholderText: p.muted}.items():
         roles.setColor(name, QColor(colour))
     QApplication.setPalette(roles)
-    sheet = Template((ASSETS / "window.qss").read_text(encoding="utf-8"))
-    window.setStyleSheet(sheet.substitute(asdict(p) | shades, assets=ASSETS.as_posix()))
-    for button in window.findChildren(QAbstractButton):
-        if name_of_glyph := button.property("glyph"):
-            set_glyph(button, name_of_glyph)
+    sheet = re.sub(
+        r"(\d+)px",
+        lambda size: f"{max(1, int(int(size[1]) * factor))}px",
+        (ASSETS / "window.qss").read_text(encoding="utf-8"),
+    )
+    window.setStyleSheet(Template(sheet).substitute(asdict(p) | shades, assets=ASSETS.as_posix()))
+    for widget in window.findChildren(QWidget):
+        if widget.property("sizes"):
+            sized(widget)
+        if isinstance(widget, QAbstractButton) and (name_of_glyph := widget.property("glyph")):
+            set_glyph(widget, name_of_glyph)
 
 
 @cache

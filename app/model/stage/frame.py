@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Hints
-from upright.sim.core.scene import Scene
+from upright.sim.core.scene import Mark, Scene
 from upright.sim.core.task import Task
 
 Who = Literal["agent", "you"]
@@ -22,6 +23,7 @@ class Hud:
     banner: str = ""
     mood: Mood = "plain"
     card: tuple[tuple[str, ...], ...] = ()  # a table under the banner; its first row is the heading
+    sources: tuple[tuple[str, ...], ...] = ()  # where the score came from: a row of names, and rows of numbers
     hints: Hints = ()
     coach: tuple[str, str] | None = None  # a key, and the action's name
 
@@ -40,6 +42,16 @@ class Frame(NamedTuple):
     moment: tuple[int, list[int]] | None = None  # the seed and actions, for an environment that draws itself
 
 
+class Readout(NamedTuple):
+    """The numbers of one step, for the overlay."""
+
+    obs: Array
+    marks: Sequence[Mark] = ()
+    action: str = ""
+    reward: Sequence[tuple[str, float, float]] = ()  # each part's name, its worth in this step, and its total
+    sums: Sequence[tuple[str, float, float]] = ()  # the same for the whole reward, and for the true one beside it
+
+
 class FrameSource(Protocol):
     task: Task
     cuts: int  # counts the jumps after which old smoke must not linger
@@ -50,3 +62,5 @@ class FrameSource(Protocol):
     def frame(self) -> Frame | None: ...
 
     def hud(self) -> Hud: ...
+
+    def readout(self) -> Readout | None: ...

@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Hints
 
 from .clock import Clock
-from .frame import Frame, Ghost, Hud, Mood
+from .frame import Frame, Ghost, Hud, Mood, Readout
 from .pilot import Pilot
 from .timeline import Timeline
 
@@ -27,9 +30,38 @@ def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
     badge = "YOU" if pilot.you else "AGENT" if pilot.policy else "REPLAY"
     if timeline.over:
         well, why = timeline.episode.ending()
-        return Hud(score, detail, badge, why, _MOODS[well], hints=hints)
+        return Hud(score, detail, badge, why, _MOODS[well], sources=_sources(timeline), hints=hints)
     banner = "Paused" if clock.paused and pilot.you else "Press a key to start" if clock.waiting else ""
     return Hud(score, detail, badge, banner, hints=hints)
+
+
+def _sources(timeline: Timeline) -> tuple[tuple[str, ...], ...]:
+    true, own = (timeline.reward_parts(shaped) for shaped in (False, timeline.episode.task.shaped))
+    if list(own) == ["reward"]:  # the task does not say where it comes from
+        return ()
+    rows = {"Score": true} | ({"Your reward": own} if timeline.episode.task.shaped else {})
+    totals = {title: [float(np.sum(parts.get(name, 0))) for name in own] for title, parts in rows.items()}
+    return ("", *own), *(
+        (f"{title} {sum(row):z.0f}", *(f"{one:+z.0f}" for one in row)) for title, row in totals.items()
+    )
+
+
+def readout_of(timeline: Timeline) -> Readout:
+    """The state on screen, with the action and the reward that led to it."""
+    task, now, obs = timeline.episode.task, timeline.now, timeline.observations[timeline.now]
+
+    def row(name: str, rewards: Array) -> tuple[str, float, float]:
+        return name, float(rewards[now - 1]) if now else 0.0, float(rewards[:now].sum())
+
+    parts, true = timeline.reward_parts(task.shaped), np.array(timeline.episode.rewards)
+    sums = (
+        [row("your reward", np.sum([*parts.values()], 0)), row("true reward", true)]
+        if task.shaped
+        else [row("reward", true)]
+    )
+    action = task.action_space.name(timeline.episode.actions[now - 1]) if now else ""
+    marks = [] if timeline.since_end and timeline.episode.failed else task.marks(timeline.scene(), obs)
+    return Readout(obs, marks, action, [row(*part) for part in parts.items() if part[0] != "reward"], sums)
 
 
 def _hints(timeline: Timeline, pilot: Pilot, clock: Clock) -> Hints:

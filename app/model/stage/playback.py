@@ -8,15 +8,15 @@ from upright.app.model.warm_up import ready
 from upright.sim.core.task import Task
 
 from .clock import Clock
-from .frame import Frame, Hud
-from .frame_builder import frame_of, hud_of
+from .frame import Frame, Hud, Readout
+from .frame_builder import frame_of, hud_of, readout_of
 from .keyboard import Keyboard
 from .pilot import Pilot
 from .population_view import PopulationView
 from .scorebook import Scorebook
 from .timeline import Timeline
 
-REST_SECONDS = 1.4  # between an agent's episodes
+REST_SECONDS = 2.4  # between an agent's episodes
 REWIND_SECONDS = 1.5  # of the task's own time
 
 
@@ -78,6 +78,13 @@ class Playback:
         if self.timeline is not None and not self.pilot.you:
             self.clock.paused = True
             self._fly(self.timeline, self.timeline.now + 1 - self.timeline.cursor)
+
+    def hold_at_end(self) -> None:
+        """Show how the episode on stage ended. It was not greedy, so it counts for nothing."""
+        if self.timeline is not None:
+            self.timeline.seek(self.timeline.length)
+            self.timeline.recorded = True
+            self._set_clock(waiting=False, paused=True)
 
     def hold(self, held: bool) -> None:
         """Stop the player's clock, or start it without waiting for a key."""
@@ -180,3 +187,6 @@ class Playback:
         if not (self.pilot.you or self.pilot.policy or self.timeline.length):
             return Hud(banner=self.idle_words)
         return hud_of(self.timeline, self.pilot, self.clock, self.caption or self.scorebook.summary)
+
+    def readout(self) -> Readout | None:
+        return None if self.timeline is None else readout_of(self.timeline)

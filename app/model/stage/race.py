@@ -39,11 +39,13 @@ class Race:
         self.new_start()
 
     def new_start(self) -> None:
-        seed = random.randrange(2**31)
+        seed, self.paused = random.randrange(2**31), False
         for lane in self.lanes:
             lane.new_start(seed)
 
-    def keep_going(self) -> None:
-        """Start again once the last to finish has had its moment."""
-        if all(lane.timeline is not None and lane.timeline.since_end > 2 * REST_SECONDS for lane in self.lanes):
+    def keep_going(self, speed: float) -> None:
+        """Keep the lanes' clocks together, and start again once the last to finish has had its moment."""
+        for lane in self.lanes:
+            lane.clock.speed, lane.clock.paused = speed, self.paused
+        if all(lane.timeline is not None and lane.timeline.since_end > REST_SECONDS for lane in self.lanes):
             self.new_start()

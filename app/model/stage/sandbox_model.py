@@ -7,7 +7,7 @@ from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 
-from .frame import Frame, Hud
+from .frame import Frame, Hud, Readout
 
 RESTART_SECONDS = 3.0  # after a fall, unless the user is still holding something
 
@@ -47,3 +47,7 @@ class SandboxModel:
 
     def hud(self) -> Hud:
         return Hud(detail="sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))
+
+    def readout(self) -> Readout:
+        obs, action = self.world.obs, self.task.action_space.name(self.policy.act(self.world.obs))
+        return Readout(obs, () if self.world.fallen else self.task.marks(self.frame().scene, obs), action)

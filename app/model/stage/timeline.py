@@ -5,9 +5,13 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
 from upright.agents.files.replay import Replay
 from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
+from upright.sim.core.rewards import Transitions
 from upright.sim.core.scene import Scene
 from upright.sim.core.task import Task
 from upright.sim.core.wreck import Wreck
@@ -26,6 +30,7 @@ class Timeline:
         self.recorded = False  # it came from a replay, or has been counted already
         self.since_end = 0.0
         self._wreck: Wreck | None = None
+        self._parts: dict[bool, dict[str, Array]] = {}
         for action, mine in zip(actions, itertools.chain(yours, itertools.repeat(False)), strict=False):
             self.step(action, mine)
 
@@ -61,10 +66,25 @@ class Timeline:
 
     def step(self, action: int, yours: bool) -> None:
         self.episode.step(action)
+        self._parts.clear()
         self.yours.append(yours)
         self.scenes.append(self.episode.scene())
         self.observations.append(self.episode.obs)
         self.scores.append(self.episode.score)
+
+    def reward_parts(self, shaped: bool) -> dict[str, Array]:
+        """Each part of every step's reward: the one that agents learn from, or the true one."""
+        if shaped not in self._parts:
+            episode, obs = self.episode, np.array(self.observations)
+            terminated = np.arange(1, self.length + 1) == self.length * bool(
+                episode.done and episode.physics.terminated[0]
+            )
+            steps = Transitions(
+                obs[:-1], np.array(episode.actions, int), np.array(episode.rewards), obs[1:], terminated
+            )
+            task = episode.task if shaped else episode.task.unshaped
+            self._parts[shaped] = task.reward_parts(task.params, steps)
+        return self._parts[shaped]
 
     def finish_with(self, policy: Policy) -> "Timeline":
         while not self.episode.done:

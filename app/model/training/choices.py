@@ -68,7 +68,7 @@ class TrainChoices:
         return config, notice
 
 
-def differences(task: Task, settings: Settings, options: Settings, preset: RunConfig) -> list[str]:
+def edited_labels(task: Task, settings: Settings, options: Settings, preset: RunConfig) -> list[str]:
     """The labels of the settings that are not the preset's, or the task's standard ones."""
     pairs = (settings, preset.settings), (options, preset.options), (task.params, get_task(task.name).params)
     return [

@@ -1,6 +1,9 @@
 """A run's history as lines to plot. The work is the same for a thousand episodes as for a million."""
 
+import math
+from bisect import bisect_right
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -15,13 +18,17 @@ from upright.sim.core.arrays import Array
 
 POINTS = 256
 WINDOW = 50  # episodes in the moving mean
+Span = tuple[float, float]
+EVERYTHING = (-math.inf, math.inf)
 _MEAN = KINDS.index("mean")
 
 
-def _spaced(count: int, points: int | None) -> Array:
-    """Every 2ⁿ-th row and the last, so that the rows shown stay the same from one frame to the next."""
-    stride = 1 << ((count - 1) // points).bit_length() if points and count else 1
-    return np.unique(np.r_[np.arange(0, count, stride), count - 1]) if count else np.zeros(0, int)
+def _spaced(count: int, points: int | None, first: int = 0) -> Array:
+    """Every 2ⁿ-th row from `first` on, with both ends, so that the rows shown stay the same from frame to frame."""
+    if count <= first:
+        return np.zeros(0, int)
+    stride = 1 << ((count - first - 1) // points).bit_length() if points else 1
+    return np.unique(np.r_[first, np.arange(-(-first // stride) * stride, count, stride), count - 1])
 
 
 def moment_caption(moment: Snapshot) -> str:
@@ -38,12 +45,13 @@ class Curves:
     evaluations: Array
     diagnostics: dict[str, Array]
     snapshots: tuple[Snapshot, ...]
+    folder: Path | None = None
 
     @classmethod
-    def of(cls, run: Run | PastRun) -> "Curves":
+    def of(cls, run: Run | PastRun, folder: Path | None = None) -> "Curves":
         history = run.history
         diagnostics = {name: log.rows for name, log in history.diagnostics.items()}
-        return cls(run.config, history.episodes.rows, history.evaluations.rows, diagnostics, history.snapshots)
+        return cls(run.config, history.episodes.rows, history.evaluations.rows, diagnostics, history.snapshots, folder)
 
     @property
     def colour(self) -> str:
@@ -53,41 +61,51 @@ class Curves:
     def title(self) -> str:
         return algorithm_title(self.config.algorithm.name)
 
+    @property
+    def last_step(self) -> int:
+        return max(int(log["step"][-1]) if len(log) else 0 for log in (self.episodes, self.evaluations))
+
+    def forked_from(self, other: "Curves") -> bool:
+        return bool(self.config.fork and other.folder and self.config.fork.parent == other.folder.name)
+
     def place(self, step: int, axis: str) -> float:
         """Where a step lies along an axis."""
-        if axis == "steps" or not len(self.episodes):
-            return step * (axis == "steps")
-        rows = _spaced(len(self.episodes), POINTS)
-        return float(np.interp(step, self.episodes["step"][rows], rows + 1))
+        return step if axis == "steps" else bisect_right(self.episodes["step"], step)
+
+    def step_at(self, x: float, axis: str) -> int:
+        if axis == "episodes" and x >= 0.5 and len(self.episodes):
+            x = self.episodes["step"][min(round(x), len(self.episodes)) - 1]
+        return min(max(round(x), 0), self.last_step)
 
     def nearest_snapshot(self, x: float, axis: str) -> Snapshot | None:
         return min(
             self.snapshots, key=lambda one: abs((one.step if axis == "steps" else one.episode) - x), default=None
         )
 
-    def _rows(self, axis: str, points: int | None) -> tuple[Array, Array]:
+    def _rows(self, axis: str, points: int | None, span: Span) -> tuple[Array, Array]:
         """CEM's episodes of the mean are left out: among the candidates they would be spikes."""
-        rows = _spaced(len(self.episodes), points)
+        places = self.episodes["step"] if axis == "steps" else range(1, len(self.episodes) + 1)
+        first, last = (bisect_right(places, edge) for edge in span)
+        rows = _spaced(min(last + 1, len(places)), points, max(first - 1, 0))
         rows = rows[self.episodes["kind"][rows] != _MEAN]
         return rows, (self.episodes["step"][rows] if axis == "steps" else rows + 1).astype(float)
 
-    def moving_mean(self, axis: str, points: int | None = POINTS) -> tuple[Array, Array]:
-        rows, x = self._rows(axis, points)
+    def moving_mean(self, axis: str, points: int | None, span: Span, column: str = "return") -> tuple[Array, Array]:
+        rows, x = self._rows(axis, points, span)
         totals, counts = np.zeros((2, len(rows)))
         for start in range(0, len(rows), 4096):
             part = slice(start, start + 4096)
             window = rows[part, None] - np.arange(WINDOW)
-            seen = self.episodes[window.clip(0)]
-            counted = (window >= 0) & (seen["kind"] != _MEAN)
-            totals[part], counts[part] = (seen["return"] * counted).sum(1), counted.sum(1)
+            counted = (window >= 0) & (self.episodes["kind"][window.clip(0)] != _MEAN)
+            totals[part], counts[part] = (self.episodes[column][window.clip(0)] * counted).sum(1), counted.sum(1)
         return x, totals / counts
 
-    def returns(self, axis: str, palette: Palette, points: int | None = POINTS) -> list[Series]:
-        rows, x = self._rows(axis, points)
+    def returns(self, axis: str, palette: Palette, points: int | None, span: Span) -> list[Series]:
+        """Its episodes and its greedy evaluations."""
+        rows, x = self._rows(axis, points, span)
         evaluations = self.evaluations[_spaced(len(self.evaluations), points)]
         return [
             Series("episodes", x, self.episodes["return"][rows], mix(palette.panel, self.colour, 0.38)),
-            Series(f"mean of {WINDOW}", *self.moving_mean(axis, points), self.colour, 2),
             Series("greedy", evaluations[axis[:-1]].astype(float), evaluations["score"], palette.agent, 2),
         ]
 

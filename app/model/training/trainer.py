@@ -3,8 +3,9 @@
 import contextlib
 import math
 import queue
+import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
@@ -13,6 +14,7 @@ from typing import Any, Literal
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite
 from upright.agents.training.config import RunConfig
+from upright.agents.training.fork import fork, fork_notice
 from upright.agents.training.run import DIVERGED, Run
 from upright.agents.training.run_folder import RunFolder, new_folder
 from upright.app.model.frame_gate import wait_for_gap
@@ -21,6 +23,7 @@ from upright.sim.core.worlds import WatchedEpisode
 
 from .curves import Curves
 from .pace import watch_rate, watch_seconds_left
+from .stops import Examined, Stepper
 
 REST_SECONDS = 0.01
 PUBLISH_SECONDS = 0.05
@@ -41,6 +44,12 @@ class Progress:
     steps_per_second: float
     seconds_left: float
     live: tuple[int, list[int]] | None = field(default=None)  # at step pace, the training episode to show
+    examined: Examined | None = None  # while the microscope is open
+    seeking: str = ""  # the stop that a paused run is on its way to
+
+
+class _GivenUp(Exception):
+    """The user stopped a run before it had a folder."""
 
 
 class Trainer:
@@ -52,13 +61,15 @@ class Trainer:
         self.path: Path | None = None
         self.done = False
         self.saved = False  # the run is over, and all of it is in its folder
+        self.unattended = False  # nobody can be asked where to save it
         self.unsaved = ""  # why its last save failed, while the run waits for the user to decide
         self.solving_speed = 0.0  # steps a second by the clock up to solving, if it went at full pace all the way
-        self.notices: deque[str] = deque()
+        self.notices: deque[tuple[str, str]] = deque()  # a title, and the words
+        self.preparing = "Preparing… The very first run compiles for some seconds."
         self.errors: deque[Exception] = deque()
         self._open = open_folder
         self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
-        self._paused = self._stopping = self._leaving = self._discarded = False
+        self._paused = self._stopping = self._discarded = False
         self._busy_steps, self._busy_seconds = 0, 0.0
         self._flat_out = pace == "full"
         self._allowance, self._paced_at = 0.0, monotonic()
@@ -66,6 +77,8 @@ class Trainer:
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
         self._live: tuple[int, list[int]] | None = None
         self._watched: WatchedEpisode | None = None
+        self._saves: list[threading.Event] = []
+        self._stepper, self._examining = Stepper(), False
 
     @classmethod
     def new(cls, config: RunConfig, pace: str, start: Policy | None = None, tensorboard: bool = False) -> "Trainer":
@@ -83,6 +96,29 @@ class Trainer:
 
         return cls(reopen, pace)
 
+    @classmethod
+    def forked(
+        cls, parent: Path, step: int, values: Mapping[str, Any], pace: str, saved: threading.Event | None
+    ) -> "Trainer":
+        """If the parent is still in hand, it is read once `saved` is set."""
+
+        def report(share: float) -> None:
+            trainer.preparing = f"Repeating the run as far as the fork: {share:.0%}"
+            wait_for_gap()
+            if trainer._stopping:
+                raise _GivenUp
+
+        def branch() -> RunFolder:
+            while saved and not saved.wait(0.02):
+                report(0)
+            run = fork(parent, step, values, report)
+            if run.config.fork and not run.config.fork.exact:
+                trainer.notices.append(("Forked from a snapshot", fork_notice(run.config.fork)))
+            return RunFolder.create(run)
+
+        trainer = cls(branch, pace)
+        return trainer
+
     @property
     def paused(self) -> bool:
         return self._paused
@@ -94,8 +130,31 @@ class Trainer:
     def change(self, name: str, value: Any) -> None:
         self._orders.put(lambda folder: folder.run.change(name, value))
 
-    def save(self) -> None:
-        self._orders.put(RunFolder.save)
+    def run_until(self, kind: str) -> None:
+        """Pause at the next of one of the `STOPS`."""
+        self._paused = True
+        self._orders.put(lambda _: self._stepper.add(kind))
+
+    def examine(self, wanted: bool) -> None:
+        """Whether to explain its updates."""
+        if wanted != self._examining:
+            self._examining = wanted
+            self._orders.put(lambda folder: self._publish(folder.run, "paused" if self._paused else "running"))
+
+    def save(self) -> threading.Event:
+        """The event is set once that has been tried, or the run is over."""
+        self._saves.append(tried := threading.Event())
+
+        def save(folder: RunFolder) -> None:
+            try:
+                folder.save()
+            finally:
+                tried.set()
+
+        self._orders.put(save)
+        if self.done:
+            tried.set()
+        return tried
 
     def stop(self) -> None:
         self._stopping = True
@@ -112,7 +171,7 @@ class Trainer:
 
     def leave(self) -> None:
         """The window is closing, so there is nobody to ask: stop, and save wherever that can be done."""
-        self._leaving = True
+        self.unattended = True
         self.stop()
 
     def work(self) -> None:
@@ -121,11 +180,17 @@ class Trainer:
                 self.path = folder.path
                 if folder.notice:
                     self._paused = True
-                    self.notices.append(folder.notice)
+                    self.notices.append(
+                        ("Back to the checkpoint", f"{folder.notice} It is paused, for you to change its settings.")
+                    )
                 self._train(folder)
+        except _GivenUp:
+            pass
         except Exception as error:  # the window reports it
             self.errors.append(error)
         self.done = True
+        for tried in self._saves:
+            tried.set()
 
     def _train(self, folder: RunFolder) -> None:
         try:
@@ -133,11 +198,14 @@ class Trainer:
                 try:
                     self._obey(folder, 0.0)
                     self._publish(folder.run)
-                    if not self._stopping:
+                    if self._stepper.waiting and not self._stopping:
+                        self._seek(folder)
+                    elif not self._stopping:
                         self._obey(folder, None if self._paused else self._advance(folder))
                 except CannotWrite as error:  # a full disk: wait, so that the user can make room and go on
                     self.errors.append(error)
                     self._paused = True
+                    self._stepper.clear()
                     self._publish(folder.run, "paused")
             self._save_at_last(folder)
         except Exception as error:
@@ -161,7 +229,7 @@ class Trainer:
                 folder.save(active=False)
                 self.saved = True
             except CannotWrite as error:
-                if self._leaving:
+                if self.unattended:
                     where = (
                         "The run is lost." if not folder.rescue() else f"The run was saved in {folder.path} instead."
                     )
@@ -177,11 +245,17 @@ class Trainer:
                 self._orders.get_nowait()(folder)
 
     def _on_pause(self, folder: RunFolder, paused: bool) -> None:
+        self._stepper.clear()
         self._marks.clear()
         self._paced_at = monotonic()
         self._publish(folder.run, "paused" if paused else "running")  # answer first, and then save
         if paused:
             folder.save()
+
+    def _seek(self, folder: RunFolder) -> None:
+        self._flat_out, self._live = False, None
+        if self._stepper.advance(folder, wait_for_gap()):
+            self._publish(folder.run, "paused")
 
     def _advance(self, folder: RunFolder) -> float:
         """One slice, if the pace allows it. Returns how long to rest."""
@@ -239,13 +313,17 @@ class Trainer:
             policy = run.last()
         except Exception:  # a plugin's own error, which the run has raised already or is about to
             policy = run.last_good
+        if self._examining:
+            self._stepper.examine(run, at_leisure=state is None)
         self._marks.append((now, run.steps, run.progress))
         then, steps, share = self._marks[0]
         speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
         left = watch_seconds_left(run, self._top_speed) if self.pace == "watch" else None
         self.progress = Progress(
             state or ("paused" if self._paused else "running"),
-            Curves.of(run), policy, run.best, run.learner.settings, run.steps, run.progress, run.solved,
+            Curves.of(run, self.path), policy, run.best, run.learner.settings, run.steps, run.progress, run.solved,
             "Diverged" if run.outcome == "diverged" else run.verdict,
             speed, left or ((1 - run.progress) / gain if gain > 0 else math.inf), self._live,
+            self._stepper.examined if self._examining else None,
+            next(iter(self._stepper.waiting), "") * (state != "finished"),
         )  # fmt: skip

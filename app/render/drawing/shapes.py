@@ -11,7 +11,7 @@ from pygame import BLEND_PREMULTIPLIED, Surface
 
 from upright.app.palette import rgb
 from upright.sim.core.arrays import Array
-from upright.sim.core.scene import Point, Pose, Scene
+from upright.sim.core.scene import Point, Scene
 
 Size = tuple[int, int]
 WHITE, BLACK = "#ffffff", "#000000"
@@ -37,12 +37,6 @@ class Tinted(NamedTuple):
     scene: Scene
     colour: str
     opacity: float
-
-
-def place(pose: Pose, x: float, y: float) -> Point:
-    """A point of a body, in the world."""
-    s, c = math.sin(pose.angle), math.cos(pose.angle)
-    return pose.x + c * x - s * y, pose.y + s * x + c * y
 
 
 class Cache:

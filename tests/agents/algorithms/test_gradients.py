@@ -232,23 +232,3 @@ def test_cem_refits_to_its_elite():
     assert [episode.kind for episode in episodes] == ["mean"] + ["candidate"] * 10
     elite = sorted(range(10), key=lambda n: -episodes[n + 1].score)[:3]
     np.testing.assert_allclose(learner.mean, candidates[elite].mean(0))
-
-
-@pytest.mark.parametrize(
-    "algorithm", ["reinforce", "actor-critic", "q-actor-critic", "a2c", "ppo", "dqn", "double-dqn"]
-)
-def test_the_record_of_an_update_is_enough_to_recompute_it(algorithm):
-    own = {"warmup_steps": 50} if "dqn" in algorithm else {"entropy_bonus": 0}
-    learner = warmed(algorithm, "compiled", **own)
-    network, before = learner.online if "dqn" in algorithm else learner.actor, learner.update_record
-    twin = module(network)
-    while learner.update_record is before:
-        learner.tick()
-    record = learner.update_record
-    if "dqn" in algorithm:
-        errors = tensor(record.targets) - taken(twin(tensor(record.obs)), record.actions)
-        np.testing.assert_allclose(record.errors, errors.detach(), atol=1e-5)
-        assert_descended(network, twin, (errors**2).mean() / 2)
-    else:
-        terms = tensor(record.weights) * policy_terms(twin, record.obs, record.actions)[0]
-        assert_descended(network, twin, -terms.sum() / (6 if algorithm == "reinforce" else len(terms)))

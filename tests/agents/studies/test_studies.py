@@ -19,6 +19,7 @@ from upright.agents.studies import statistics
 from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.studies.results import ArmResults, RunSummary, StudyResults
 from upright.agents.studies.study import Study
+from upright.agents.training.config import stored_config
 from upright.app.report import fonts
 from upright.app.report.series import axis_limits
 from upright.sim.core.errors import UserError
@@ -219,11 +220,13 @@ def test_a_bad_plan_is_refused_before_anything_is_written(tmp_path, change, caus
 
 
 def test_the_built_in_studies_are_sound_and_both_papers_ship_in_full():
-    assert [len(plan.arms()) for plan in built_in_studies().values()] == [12, 10, 2, 2, 2, 2]
+    assert [len(plan.arms()) for plan in built_in_studies().values()] == [12, 10, 2, 2, 2, 2, 2]
     for name, runs in (("cart-poles", 600), ("landers", 100)):
         results = StudyResults.load_summary(STUDIES / f"{name}.safetensors")
         assert results.finished == runs and results.plan == built_in_studies()[name]
-        assert [one.arm for one in results.arms] == results.plan.arms()
+        assert [stored_config(one.arm.config).to_dict() for one in results.arms] == [
+            arm.config for arm in results.plan.arms()
+        ]
         assert all(results.best_policy(one).algorithm == one.arm.algorithm for one in results.arms)
 
 
@@ -274,3 +277,21 @@ def test_a_built_in_study_carries_on_as_it_began_after_it_is_revised(cli, tmp_pa
     Study.at(tmp_path / "out", earlier.with_episodes(5))
     assert cli("study", "lesson-clipping", "--runs", 1, "--episodes", 5, "--out", tmp_path / "out")[0] == 0
     assert Study.open(tmp_path / "out").read_run(0, 0)["policy"]["settings"]["epochs"] == 2
+
+
+def test_a_finished_study_extended_equals_one_begun_with_that_many_runs(cli, tmp_path):
+    text = 'algorithms = "a2c"\nruns = 2\nsteps = 800'
+    small_study(cli, tmp_path / "a", text)
+    first = (tmp_path / "a" / "out" / "runs" / "0-0.safetensors").read_bytes()
+    extended, whole = (small_study(cli, tmp_path / name, text, "--runs", 3)[1] for name in "ab")
+    assert extended == whole and len(whole) == 3
+    assert (tmp_path / "a" / "out" / "runs" / "0-0.safetensors").read_bytes() == first
+    assert small_study(cli, tmp_path / "a", text)[:2] == (0, whole)
+    assert small_study(cli, tmp_path / "a", text, "--runs", 2)[0] == 2
+
+
+def test_a_study_reports_the_true_return_and_the_shaped_one_beside_it(cli, tmp_path):
+    small_study(cli, tmp_path, 'algorithms = "a2c"\nruns = 1\nsteps = 800\n[sweep]\ncost_effort = [0, 0.25]')
+    rows = list(csv.DictReader((tmp_path / "out" / "episodes.csv").read_text().splitlines()))
+    shares = {(row["variant"], float(row["shaped_return"]) / float(row["return"])) for row in rows}
+    assert shares == {("cost_effort=0", 1), ("cost_effort=0.25", 0.75)}

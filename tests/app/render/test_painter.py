@@ -12,13 +12,13 @@ from helpers import ROOT
 from PIL import Image
 
 from upright.app.palette import ACTION_COLOURS, DARK, LIGHT, PALETTES, SERIES_COLOURS, algorithm_colour, rgb
-from upright.app.render.art.lander.sprites import resting_legs
 from upright.app.render.drawing.shapes import Cache, Tinted, blank
 from upright.app.render.painter import Painter, thumbnail
 from upright.sim.carts.scene import Crate
 from upright.sim.catalogue import TASKS
 from upright.sim.core.scene import Pose
 from upright.sim.external.scene import PictureScene
+from upright.sim.lander.observation import resting_legs
 from upright.sim.lander.scene import HULL_OUTLINE, LANDER_WORLD, LanderScene, Piece
 
 SIZE = (760, 400)

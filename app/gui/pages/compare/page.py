@@ -3,19 +3,23 @@
 from pathlib import Path
 from time import monotonic
 
+from PySide6.QtGui import QKeyEvent
+
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.studies.results import StudyResults
 from upright.agents.studies.study import MANIFEST, Study
 from upright.agents.support.disk import claim, exists, file_name, home, listed
-from upright.app.gui.pages.page import Page
+from upright.app.gui.pages.page import PLOTS, Page
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import Choice, button, heading, label, progress_bar
+from upright.app.gui.widgets.form import read
 from upright.app.gui.widgets.layout import Panel, column, row, scrolling
 from upright.app.gui.widgets.theme import set_glyph
+from upright.sim.core.errors import UserError
 
 from .study_builder import StudyBuilder
 from .study_view import StudyView
@@ -68,7 +72,7 @@ class ComparePage(Page):
             heading("Study"), self.studies, sections, self.status, self.bar, row(self.browse, self.export), self.go,
             margin=10, grow=sections,
         )  # fmt: skip
-        self.arrange(Panel(side), self.view)
+        self.arrange("compare", ("Study", Panel(side)), self.view.panes)
         self._list_studies()
         self.choose("cart-poles")
 
@@ -121,11 +125,34 @@ class ComparePage(Page):
             self.worker.cancel()
             return
         if self.study is None:
-            plan = self.plan or self.builder.plan()
-            plan.arms()  # refuse a bad plan before it has a folder
-            folder = claim(home("studies", file_name(plan.title).replace(".", "-")), folder=True)
-            self.open(Study.at(folder, plan).folder)
+            self.begin(self.plan or self.builder.plan())
+        elif self.study.to_do:
+            self.context.trusting(self._run)
+        else:
+            text, runs = (
+                f"Each combination has {self.study.plan.runs} runs. Bring that up to:",
+                2 * self.study.plan.runs,
+            )
+            dialogs.ask_text(self.window(), "Add runs", text, [str(runs)], "Run them", self.extend)
+
+    def begin(self, plan: Plan) -> None:
+        if self.worker is not None:
+            raise UserError("A study is running. Cancel it first; it can be carried on later.")
+        plan.arms()  # refuse a bad plan before it has a folder
+        folder = claim(home("studies", file_name(plan.title).replace(".", "-")), folder=True)
+        self.open(Study.at(folder, plan).folder)
         self.context.trusting(self._run)
+
+    def extend(self, typed: str) -> None:
+        assert self.study is not None
+        self.open(self.study.extended(self.study.plan.replace(runs=read(typed, int)).runs).folder)
+        self.context.trusting(self._run)
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        return self.view.race_grid.key_down(event)
+
+    def lecture_panels(self) -> list[str]:
+        return [PLOTS, "Table", "Question", "Study"]
 
     def _run(self) -> None:
         study = self.study
@@ -152,7 +179,8 @@ class ComparePage(Page):
         self._show_state()
 
     def tick(self, seconds: float, frame: int) -> None:
-        self.view.race_grid.tick(seconds)
+        if self.view.race_grid.isVisible():
+            self.view.race_grid.tick(seconds)
         if frame % 30 == 0 and self.worker is not None:
             if (latest := self._latest) is not None and latest is not self.view.results:
                 self.view.update_results(latest)
@@ -164,8 +192,7 @@ class ComparePage(Page):
         shipped = results is not None and self.study is None
         fresh = "Run it yourself" if shipped else "Run the study"
         more = "Carry on" if done < total else "Redo the failed runs" if self.study and self.study.to_do else ""
-        self.go.setText("Cancel" if running else (more or "Finished") if self.study else fresh)
-        self.go.setEnabled(running or self.study is None or bool(more))
+        self.go.setText("Cancel" if running else (more or "Add runs…") if self.study else fresh)
         set_glyph(self.go, "stop" if running else "play")
         for control in (self.studies, self.browse):
             control.setEnabled(not running)

@@ -1,6 +1,7 @@
 """A study's plan, ticked together without a file."""
 
 import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QLocale
@@ -17,6 +18,8 @@ from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Declared, Settings, setting
 from upright.sim.core.task import Task
+
+MAX_SWEEPS = 4
 
 
 class _Size(Settings):
@@ -47,22 +50,61 @@ class _Ticks(QWidget):
         return [name for name, box in self.boxes.items() if box.isChecked()]
 
 
+class _Sweep(QWidget):
+    """One setting, and the values of it to try."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
+        super().__init__()
+        self._offered: Mapping[str, Declared] = {}
+        self.name, self.values = Choice(hint="A setting to try several values of"), QLineEdit(maxLength=400)
+        self.values.setAccessibleName("Values to sweep")
+        self.values.setToolTip(tip("The values, with spaces between them. Write layers as 64x64."))
+        self.name.chosen.connect(self._suggest)
+        self.name.chosen.connect(changed)
+        self.setLayout(column(self.name, self.values, spacing=3))
+
+    @property
+    def setting(self) -> Declared | None:
+        return self._offered.get(self.name.value)
+
+    def offer(self, settings: Mapping[str, Declared], nothing: str) -> None:
+        before, self._offered = self.name.value, settings
+        self.name.fill({"": nothing} | {name: one.label for name, one in settings.items()})
+        if self.name.value != before or not before:
+            self._suggest()
+
+    def _suggest(self) -> None:
+        one = self.setting
+        self.values.setVisible(one is not None)
+        if one is None:
+            return
+        if one.kind in (int, float) and one.low is not None and one.high is not None:
+            spread = (one.default / 3, one.default, one.default * 3) if one.default else (0, min(one.high, 1000) / 100)
+            if one.high == 1 and 0.9 <= one.default < 1:  # a discount
+                spread = 0.9, one.default, 1 - (1 - one.default) / 10
+            tries: Any = dict.fromkeys(one.kind(float(f"{min(max(x, one.low), one.high):.3g}")) for x in spread)
+        else:
+            tries = one.choices or {bool: ("true", "false"), tuple: ("16", "64", "64x64")}.get(one.kind, (one.default,))
+        self.values.setText(" ".join(spell(value) if isinstance(value, float) else str(value) for value in tries))
+
+    def tried(self, kind: type) -> list[Any]:
+        lists_by_comma = QLocale().decimalPoint() != "," and kind is float
+        typed = re.split(r",?[\s;]+|," if lists_by_comma else r",?[\s;]+", self.values.text())
+        return [read(text, kind) for text in typed if text]
+
+
 class StudyBuilder(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.tasks, self.algorithms = _Ticks(self._list_settings), _Ticks(self._list_settings)
         self._known: dict[str, Task] = dict(TASKS)
-        self._sweepable: dict[str, Declared] = {}
         self.presets = Segments({name: name.capitalize() for name in PRESETS})
-        self.sweep, self.values = Choice(hint="A setting to try several values of"), QLineEdit(maxLength=400)
-        self.values.setAccessibleName("Values to sweep")
-        self.values.setToolTip(tip("The values, with spaces between them. Write layers as 64x64."))
-        self.sweep.chosen.connect(self._suggest)
+        self.sweeps = [_Sweep(self._list_settings) for _ in range(MAX_SWEEPS)]
         self.size_form = SettingsForm(_Size())
         self.setLayout(
             column(
                 *(heading("Tasks"), self.tasks, heading("Algorithms"), self.algorithms),
-                *(heading("Sweep"), self.sweep, self.values),
+                *(heading("Sweep"), *self.sweeps),
                 *(row(heading("Runs"), None, self.presets), self.size_form),
             )
         )
@@ -84,36 +126,26 @@ class StudyBuilder(QWidget):
 
     def _list_settings(self) -> None:
         """Only a setting that everything ticked has can be swept."""
-        self._sweepable = {}
+        sweepable: dict[str, Declared] = {}
         own = [ALGORITHMS[name].Settings.declared() for name in self.algorithms.ticked]
         for group in (own, [self._known[name].params.declared() for name in self.tasks.ticked]):
             shared = [one for one in (group or [[]])[0] if all(one.name in (d.name for d in other) for other in group)]
-            self._sweepable |= {one.name: one for one in shared}
-        before = self.sweep.value
-        self.sweep.fill({"": "Nothing"} | {name: one.label for name, one in self._sweepable.items()})
-        if self.sweep.value != before or not before:
-            self._suggest()
-
-    def _suggest(self) -> None:
-        one = self._sweepable.get(self.sweep.value)
-        self.values.setVisible(one is not None)
-        if one is None:
-            return
-        if one.kind in (int, float) and one.low is not None and one.high is not None:
-            spread = (one.default / 3, one.default, one.default * 3) if one.default else (0, min(one.high, 1000) / 100)
-            tries: Any = dict.fromkeys(one.kind(float(f"{min(max(x, one.low), one.high):.3g}")) for x in spread)
-        else:
-            tries = one.choices or {bool: ("true", "false"), tuple: ("16", "64", "64x64")}.get(one.kind, (one.default,))
-        self.values.setText(" ".join(spell(value) if isinstance(value, float) else str(value) for value in tries))
+            sweepable |= {one.name: one for one in shared}
+        blank_shown, nothing = False, "Nothing"
+        for sweep in self.sweeps:  # those in use, and one more
+            sweep.offer(dict(sweepable), nothing)
+            sweep.setVisible(sweep.setting is not None or not blank_shown)
+            blank_shown |= sweep.setting is None
+            if sweepable.pop(sweep.name.value, None):
+                nothing = "And another setting…"
 
     def plan(self) -> Plan:
         tasks, algorithms = self.tasks.ticked, self.algorithms.ticked
         if not (tasks and algorithms):
             raise UserError("Tick at least one task and one algorithm.")
-        sweep, title = {}, f"{', '.join(algorithms)} on {', '.join(map(task_title, tasks))}"
-        if one := self._sweepable.get(self.sweep.value):
-            lists_by_comma = QLocale().decimalPoint() != "," and one.kind is float
-            typed = re.split(r",?[\s;]+|," if lists_by_comma else r",?[\s;]+", self.values.text())
-            sweep, title = {one.name: [read(text, one.kind) for text in typed if text]}, f"{one.label}: {title}"
+        swept = [(one, sweep.tried(one.kind)) for sweep in self.sweeps if (one := sweep.setting)]
+        title = f"{', '.join(algorithms)} on {', '.join(map(task_title, tasks))}"
+        title = f"{', '.join(one.label for one, _ in swept)}: {title}" if swept else title
+        sweep = {one.name: values for one, values in swept}
         chosen = {"tasks": tasks, "algorithms": algorithms, "preset": self.presets.value, "sweep": sweep}
         return Plan.parse({"title": title[:200]} | chosen | self.size_form.checked().model_dump())

@@ -1,17 +1,19 @@
 """A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
 
-from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import Plan
 from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
 from upright.agents.studies.statistics import Statistic
+from upright.app.gui.pages.page import PLOTS, STAGE
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.race_grid import RaceGrid
-from upright.app.gui.widgets.controls import Choice, Line, label, tip
-from upright.app.gui.widgets.layout import Panel, column, row
-from upright.app.gui.widgets.theme import dot
+from upright.app.gui.widgets.controls import Choice, Line, button, label, tip
+from upright.app.gui.widgets.layout import Panel, column, row, scrolling
+from upright.app.gui.widgets.panes import Pane, Split, fill_button
+from upright.app.gui.widgets.theme import dot, sized
 from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.report import words
 from upright.app.report.series import Series
@@ -29,9 +31,8 @@ _COLUMNS = {
 }
 
 
-class StudyView(QWidget):
+class StudyView:
     def __init__(self, context: AppContext) -> None:
-        super().__init__()
         self.context = context
         self.results: StudyResults | None = None
         self.playing: list[tuple[str, Policy]] = []
@@ -40,18 +41,19 @@ class StudyView(QWidget):
         self.curve = Choice(CURVES, "What to plot", fitted=True)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
-        self.plot, self.race_grid = (
-            Plot(promise="Curves appear here as runs finish."),
-            RaceGrid("Click a row to see it play"),
+        self.plot = Plot(self.task, self.curve, self.axis, self.statistic, promise="Curves appear here as runs finish.")
+        self.race_grid = RaceGrid("Click a row to see it play")
+        self.to_train = button(
+            "Send to Train", self._send_to_train, role="segment", hint="Put the chosen row's settings on the Train page"
         )
         self.table = table = QTreeWidget()
         table.setRootIsDecorated(False)
-        table.setAccessibleName("StudyResults")
+        table.setAccessibleName("Results")
         table.setHeaderLabels(list(_COLUMNS))
         for index, hint in enumerate(_COLUMNS.values()):
             table.headerItem().setToolTip(index, tip(hint))
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        table.setFixedHeight(150)
+        sized(table, minimumHeight=60)
         table.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         table.itemSelectionChanged.connect(self._play)
         table.itemActivated.connect(self._watch)
@@ -60,21 +62,18 @@ class StudyView(QWidget):
         self.task.chosen.connect(self._change_task)
         context.themed.connect(self.redraw)
 
-        pictures = row(self.plot, self.race_grid, spacing=8)
-        pictures.setStretch(0, 6)
-        pictures.setStretch(1, 5)
         foot = label(
             f"Bands are 95% intervals over runs. Ctrl-click up to {MAX_LANES} rows to race their best "
             "policies; double-click to watch one closely.",
             "note",
             wrap=True,
         )
-        controls = row(self.task, self.curve, self.axis, self.statistic, None)
-        layout = column(
-            self.title, self.question, controls, pictures, Panel(column(table, foot, margin=8, grow=table)), spacing=8
+        question = sized(scrolling(column(self.title, self.question, None, spacing=4)), minimumHeight=24)
+        pictures = Split("pictures", False, [Pane(PLOTS, self.plot, 62), Pane(STAGE, self.race_grid, 38, rank=2)], 58)
+        results = Panel(column(table, row(foot, self.to_train, fill_button(table), grow=foot), margin=8, grow=table))
+        self.panes = Split(
+            "centre", True, [Pane("Question", question, 11, rank=1), pictures, Pane("Table", results, 31, rank=1)], 78
         )
-        layout.setStretch(3, 1)
-        self.setLayout(layout)
 
     def introduce(self, plan: Plan | None) -> None:
         """Begin on another study, with no results yet."""
@@ -84,7 +83,7 @@ class StudyView(QWidget):
         self.question.setVisible(bool(self.question.text()))
         self.curve.set(plan.curve if plan else "return")
         self.axis.set("steps" if plan and not plan.episodes else "episodes")
-        self.results = None
+        self.results, self.plot.hidden = None, set()
         self.task.fill({})
         self._change_task()
 
@@ -100,6 +99,7 @@ class StudyView(QWidget):
         return self.results.on(self.task.value) if self.results else []
 
     def _change_task(self) -> None:
+        self.plot.view.forget_zoom()
         self.table.clear()
         self._play()
         self.redraw()
@@ -119,6 +119,11 @@ class StudyView(QWidget):
             if curve := one.curve(self.curve.value, self.axis.value, statistic):
                 x, (value, low, high) = curve
                 lines.append(Series(words.arm_title(one), x, value, colour, 2, low=low, high=high, keyed=index < 12))
+            if self.curve.value == "return" and (curve := one.curve("shaped", self.axis.value, statistic)):
+                x, (value, low, high) = curve
+                lines.append(
+                    Series(f"{words.arm_title(one)}, shaped", x, value, colour, 2, "dotted", low, high, index < 12)
+                )
             item = self.table.topLevelItem(index) or QTreeWidgetItem(self.table)
             scores = (words.band(one.estimate(measure, statistic)) for measure in ("final", "greedy"))
             odds = words.band(one.beats(arms[0]), ".0%") if index else ""
@@ -130,9 +135,19 @@ class StudyView(QWidget):
             item.setToolTip(3, tip("\n".join(f"Run {d.run}: {d.error}" for d in one.runs if d.error)[:2000]))
         self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value])
 
+    @property
+    def _chosen(self) -> list[ArmResults]:
+        arms = self._arms
+        return [arms[self.table.indexOfTopLevelItem(item)] for item in self.table.selectedItems() if arms][:MAX_LANES]
+
+    def _send_to_train(self) -> None:
+        from upright.agents.training.config import stored_config
+
+        self.context.trusting(lambda: self.context.train_like.emit(stored_config(self._chosen[0].arm.config)))
+
     def _play(self) -> None:
-        arms, results = self._arms, self.results
-        chosen = [arms[self.table.indexOfTopLevelItem(item)] for item in self.table.selectedItems() if arms][:MAX_LANES]
+        chosen, results = self._chosen, self.results
+        self.to_train.setEnabled(len(chosen) == 1)
 
         def start() -> None:
             found = [(words.arm_title(one), results.best_policy(one)) for one in chosen if results]

@@ -1,46 +1,35 @@
 """Train: a run on a QThread, its agent on the stage and its returns on the plot."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import home
-from upright.agents.training.config import resolve
+from upright.agents.training.config import RunConfig, resolve
 from upright.agents.training.history import Snapshot
 from upright.agents.training.teach import settings_to_continue
 from upright.app.gui.inspector.panel import Inspector
-from upright.app.gui.pages.page import Page
+from upright.app.gui.microscope.panel import Microscope
+from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, STAGE, Page
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.plots.run_plots import RunPlots
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.controls import Line, Segments, button, label, progress_bar
+from upright.app.gui.widgets.controls import button, label
 from upright.app.gui.widgets.layout import Panel, column, holder, row
-from upright.app.gui.widgets.theme import set_glyph
-from upright.app.model.launch import PACES
+from upright.app.gui.widgets.panes import Pane, Split
+from upright.app.gui.widgets.theme import set_glyph, sized
 from upright.app.model.stage.playback import Playback
 from upright.app.model.training.curves import moment_caption
+from upright.app.model.training.runs_in_hand import ForkOrder, RunsInHand
 from upright.app.model.training.trainer import Progress, Trainer
-from upright.sim.core.errors import UserError
 
+from .run_bar import RunBar
+from .sample_stage import SampleStage
 from .setup import TrainSetup
-
-_PACE_HINTS = {
-    "step": "The real training episodes, in real time.",
-    "watch": "Learning unfolds over about half a minute.",
-    "full": "As fast as the computer can.",
-}
-
-
-def _time_left(seconds: float) -> str:
-    if not math.isfinite(seconds):
-        return ""
-    unit, size = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
-    return f" · {seconds / size:,.0f} {unit} left"
 
 
 class TrainPage(Page):
@@ -49,7 +38,7 @@ class TrainPage(Page):
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
-        self.trainer: Trainer | None = None  # while a run is in hand
+        self.runs = RunsInHand(lambda trainer: context.start(lambda _: trainer.work(), self._ended))
         self.progress: Progress | None = None  # the latest word from it, or from the last one
         self.folder: Path | None = None
         self._start: Policy | None = None
@@ -58,32 +47,38 @@ class TrainPage(Page):
         self.setup = TrainSetup(context)
         self.player = PlayerPanel(context, Playback(self.setup.task, context.keys))
         self.player.on_pause_key = self._pause_key
-        self.inspector, self.plots = Inspector(self.player), RunPlots()
+        self.player.on_step = self._step_key
+        self.inspector, self.plots, self.microscope = Inspector(self.player), RunPlots(context), Microscope(context)
         self.go = button("Train", self.main_action, "play", "main", "Start, pause or resume (Ctrl+Return)")
         self.halt = button("", self.stop, "stop", hint="Stop the run and keep it (Ctrl+.)")
         self.more = button("", self._train_more, "fast-forward", hint="Go on with the last run")
         for small in (self.halt, self.more):
-            small.setFixedSize(40, 36)
-        self.paces = Segments({pace: pace.capitalize() for pace in PACES}, _PACE_HINTS)
+            sized(small, width=40, height=36)
+        self.run_bar = RunBar(self.main_action)
+        self.paces = self.run_bar.paces
         self.paces.set("watch")
         self.paces.set(context.recall("pace"))
-        self.bar, self.status = progress_bar(), Line("note")
-        self.bar.setFixedWidth(90)
 
         self.paces.chosen.connect(self.set_pace)
         self.setup.task_changed.connect(self._clear_stage)
-        self.setup.live_change.connect(lambda name, value: self.trainer and self.trainer.change(name, value))
+        self.setup.live_change.connect(lambda name, value: self.trainer.change(name, value) if self.trainer else None)
         self.player.pilot_changed.connect(self._pilot_changed)
         self.plots.returns.travelled.connect(self._travel)
         context.faulted.connect(lambda: self.trainer and self.trainer.save())
 
-        pace_row = row(label("Pace", "note"), self.paces, self.bar, self.status, grow=self.status, spacing=10)
-        pace_row.setContentsMargins(10, 0, 4, 0)
-        centre = column(self.player, pace_row, self.plots, spacing=6)
-        centre.setStretch(0, 13)
-        centre.setStretch(2, 5)
-        buttons = row(self.go, self.halt, self.more, grow=self.go)
-        self.arrange(Panel(column(self.setup, buttons, margin=10, grow=self.setup)), holder(centre), self.inspector)
+        self.run_bar.microscope.clicked.connect(self.set_microscope)
+        self.microscope.run_until.connect(self.run_until)
+        self._samples = SampleStage(self.microscope, self.player, self.runs)
+
+        centre = [
+            Pane(STAGE, holder(column(self.player, self.run_bar, grow=self.player)), 12.5, wants=(0, 240)),
+            Pane(MICROSCOPE, self.microscope, 10.2, wants=(880, 350)),
+            Pane(PLOTS, self.plots, 8.5, rank=1),
+        ]
+        side = Panel(column(self.setup, row(self.go, self.halt, self.more, grow=self.go), margin=10, grow=self.setup))
+        self.arrange("train", ("Settings", side), Split("centre", True, centre, 58), self.inspector)
+        self.panes.arranged.connect(lambda: self.run_bar.go.setVisible(not self.panes.showing("Settings")))
+        self.set_microscope(context.recall("microscope") == "yes")
         self._clear_stage()
         self._show_state()
 
@@ -98,27 +93,51 @@ class TrainPage(Page):
 
     def main_action(self) -> None:
         if self.trainer is None:
-            start, self._start = self._start, None
-            config = self.setup.config() if start else self.setup.next_config()
-            self._begin(Trainer.new(config, self.paces.value, start, self.setup.tensorboard.isChecked()))
+            self._train()
         elif self.trainer.unsaved:
             self._ask_where_to_save(self.trainer)
         else:
-            if self.trainer.paused and self.player.playback.pilot.you:
+            if self.runs.paused and self.player.playback.pilot.you:
                 self.player.toggle_pilot()
-                self.trainer.pause(False)
+                self._pause(False)
             else:
-                self.trainer.pause(not self.trainer.paused)
+                self._pause(not self.runs.paused)
             self._paused_for_player = False
         self.focus_stage()
         self._show_state()
 
+    def _train(self, first_stop: str = "") -> None:
+        start, self._start = self._start, None
+        config = self.setup.config() if start else self.setup.next_config()
+        trainer = Trainer.new(config, self.paces.value, start, self.setup.tensorboard.isChecked())
+        if first_stop:
+            trainer.run_until(first_stop)
+        self._begin(trainer)
+
+    @property
+    def trainer(self) -> Trainer | None:
+        return self.runs.trainer
+
+    def _pause(self, paused: bool) -> None:
+        self.runs.pause(paused)
+        self.player.stills = ()
+        self.player.playback.clock.paused &= paused
+
     def stop(self) -> None:
-        if self.trainer is not None:
-            self.trainer.stop()
+        self.runs.stop()
+
+    def fork(self, order: ForkOrder) -> None:
+        self._begin(self.runs.fork(order, self.paces.value))
+        self.setup.setEnabled(False)  # until the run has said what its settings are
+
+    def train_like(self, config: RunConfig) -> None:
+        self.runs.check_idle()
+        self.setup.adopt(config)
+        later = " Its changes during the run are left out." * bool(config.changes)
+        self.context.said.emit(f"These are the row's settings. Press Train.{later}")
 
     def resume(self, folder: Path) -> None:
-        self._check_idle()
+        self.runs.check_idle()
         trainer = Trainer.resumed(folder, self.paces.value)
         if folder == self.folder and self.progress is not None:  # the form is this run's, so its edits are meant for it
             form, last = self.setup.settings.checked(), self.progress.settings
@@ -129,7 +148,7 @@ class TrainPage(Page):
         self.setup.setEnabled(False)  # until the run has said what its settings are
 
     def train_from(self, policy: Policy) -> None:
-        self._check_idle()
+        self.runs.check_idle()
         self.setup.display(resolve(policy.task, "ppo", settings_to_continue(policy, "ppo")))
         self.context.task, self._start = policy.task, policy
         self.main_action()
@@ -137,12 +156,8 @@ class TrainPage(Page):
     def set_pace(self, pace: str) -> None:
         self.paces.set(pace)
         self.context.remember("pace", pace)
-        if self.trainer is not None:
-            self.trainer.pace = pace
-
-    def _check_idle(self) -> None:
-        if self.trainer is not None:
-            raise UserError("A run is in progress. Stop it first.")
+        for trainer in self.runs:
+            trainer.pace = pace
 
     def _train_more(self) -> None:
         if self.folder is not None:
@@ -150,20 +165,20 @@ class TrainPage(Page):
 
     def _begin(self, trainer: Trainer, same_run: bool = False) -> None:
         if same_run:
-            self.plots.returns.moment = None
+            self.plots.returns.moment = self.plots.returns.picked = None
         else:
-            self.plots.returns.shelve()
-        self.trainer, self._paused_for_player = trainer, False
+            self.plots.returns.set_aside()
+        self.runs.begin(trainer)
+        self._paused_for_player = False
         self._clear_stage()
         self.setup.lock(True)
-        self.context.start(lambda _: trainer.work(), self._ended)
         self._show_state()
 
     def _ended(self, _: Worker) -> None:
+        if (trainer := self.trainer) is None or not all(one.done for one in self.runs):
+            return
         self.poll()
-        trainer = self.trainer
-        assert trainer is not None
-        self.folder, self.trainer = trainer.path, None
+        self.folder, self.runs.trainer, self.runs.parents = trainer.path, None, []
         self.setup.lock(False)
         self.setup.setEnabled(True)
         self.player.playback.idle_words = "Press Train"
@@ -179,8 +194,8 @@ class TrainPage(Page):
 
     def shut_down(self) -> None:
         super().shut_down()
-        if self.trainer is not None:
-            self.trainer.leave()
+        for trainer in self.runs:
+            trainer.leave()
 
     def _ask_where_to_save(self, trainer: Trainer) -> None:
         dialog = dialogs.Dialog(self.window(), "The run is not saved")
@@ -195,19 +210,57 @@ class TrainPage(Page):
             ),
         )
 
+    # The microscope.
+
     @property
-    def saving(self) -> bool:
-        """Whether a run's folder is still being written. A run that is still compiling has nothing to lose."""
-        return self.trainer is not None and self.trainer.path is not None and not self.trainer.done
+    def examining(self) -> bool:
+        return self.run_bar.microscope.isChecked()
+
+    def set_microscope(self, on: bool) -> None:
+        self.run_bar.microscope.setChecked(on)
+        self.context.remember("microscope", "yes" if on else "no")
+        self.panes.offer(MICROSCOPE, on)
+        if on and not self.panes.wanted(MICROSCOPE):
+            self.panes.want(MICROSCOPE, True)
+        self.player.stills = ()
+
+    def lecture_panels(self) -> list[str]:
+        return [PLOTS, MICROSCOPE, INSIDE, "Settings"]
+
+    def present(self, panel: str | None) -> None:
+        if panel is not None:
+            self.set_microscope(panel == MICROSCOPE)
+        super().present(panel)
+
+    def run_until(self, kind: str) -> None:
+        """With no run in hand, it starts one."""
+        if not self.examining:
+            self.set_microscope(True)
+        if self.trainer is None:
+            self._train(first_stop=kind)
+        else:
+            self.runs.run_until(kind)
+        if self.player.playback.pilot.you:
+            self._paused_for_player = False
+            self.player.toggle_pilot()
+        self.plots.returns.travel(None)
+
+    def _step_key(self) -> None:
+        """A paused run takes one update. Otherwise the episode on stage takes one step."""
+        if self.trainer is not None and not self.player.playback.pilot.you and (self.trainer.paused or self.examining):
+            self.run_until("update")
+        else:
+            self.player.single_step()
 
     # The stage.
 
     def _clear_stage(self) -> None:
         self.progress = self.folder = None
+        self.microscope.show_examined(None)
         self.player.set_playback(playback := Playback(self.setup.task, self.context.keys))
         playback.idle_words = "Press Train" if self.trainer is None else "Preparing…"
         if self.trainer is None:
-            self.plots.returns.shelve()
+            self.plots.returns.set_aside()
         self._show_state()
 
     def _pause_key(self) -> None:
@@ -218,34 +271,41 @@ class TrainPage(Page):
 
     def _pilot_changed(self, you: bool) -> None:
         if self.trainer is not None:
-            if you and not self.trainer.paused:
-                self.trainer.pause()
+            if you and not self.runs.paused:
+                self._pause(True)
                 self._paused_for_player = True
             elif not you and self._paused_for_player:
-                self.trainer.pause(False)
+                self._pause(False)
                 self._paused_for_player = False
         self._show_state()
 
     def _travel(self, _: Snapshot | None) -> None:
         self._choose_pilot()
+        self.player.stills = ()
         self.player.playback.start_again()
 
     def _choose_pilot(self) -> None:
         """Decide who flies: the agent of a past moment, the present one, or after the run its best."""
         playback, moment, progress = self.player.playback, self.plots.returns.moment, self.progress
         if progress is not None:
+            stopped_for = progress.state == "paused" and progress.examined and progress.examined.ended
             finished = progress.state in ("finished", "unsaved")
             playback.pilot.policy = moment.policy if moment else progress.best if finished else progress.policy
             best = f"best agent of the run: {progress.best.score or 0:z.0f}"
             learning = (
-                "a real training episode" if progress.live else f"after {len(progress.curves.episodes):,} episodes"
+                "a real training episode"
+                if progress.live or stopped_for
+                else f"after {len(progress.curves.episodes):,} episodes"
             )
             playback.caption = moment_caption(moment) if moment else best if finished else learning
+            playback.restarts = not stopped_for or moment is not None
             playback.follow(None if moment or finished else progress.live)
 
     def poll(self) -> None:
         if (trainer := self.trainer) is None:
             return
+        trainer.examine(self.microscope.isVisible())
+        plotted = self.plots.returns.runs
         unsaved = trainer.unsaved  # read first: its progress is published before it
         if (progress := trainer.progress) is not self.progress and progress is not None:
             if not self.setup.isEnabled():  # a resumed run brings its own task and settings
@@ -254,19 +314,23 @@ class TrainPage(Page):
                 self.context.task = task = progress.curves.config.task
                 if task != self.player.playback.task:
                     self.player.set_playback(Playback(task, self.context.keys))
-            self.progress, self.plots.returns.curves = progress, progress.curves
+            first = self.progress is None
+            self.progress, plotted.present = progress, progress.curves
+            if first and not any(map(progress.curves.forked_from, plotted.earlier.values())):
+                plotted.add_ancestors(progress.curves)
             self._choose_pilot()
+            self._samples.follow(progress)
+        for parent in self.runs.parents:
+            if parent.progress is not None:
+                plotted.keep(parent.progress.curves)
         if unsaved and progress is not self._asked_about:
             self._asked_about = progress
             self._ask_where_to_save(trainer)
-        while trainer.notices:
-            dialogs.tell(
-                self.window(),
-                "Back to the checkpoint",
-                f"{trainer.notices.popleft()} It is paused, for you to change its settings.",
-            )
-        while trainer.errors:
-            self.context.report(trainer.errors.popleft())
+        for one in self.runs:
+            while one.notices:
+                dialogs.tell(self.window(), *one.notices.popleft())
+            while one.errors:
+                self.context.report(one.errors.popleft())
 
     def tick(self, seconds: float, frame: int) -> None:
         self.player.tick(seconds, frame)
@@ -277,19 +341,13 @@ class TrainPage(Page):
 
     def _show_state(self) -> None:
         trainer, progress = self.trainer, self.progress
-        text = "Train" if trainer is None else "Save…" if trainer.unsaved else "Resume" if trainer.paused else "Pause"
-        self.go.setText(text)
-        set_glyph(self.go, {"Pause": "pause", "Save…": "content-save"}.get(text, "play"))
+        text = "Train" if trainer is None else "Save…" if trainer.unsaved else "Resume" if self.runs.paused else "Pause"
+        for go in (self.go, self.run_bar.go):
+            go.setText(text)
+            set_glyph(go, {"Pause": "pause", "Save…": "content-save"}.get(text, "play"))
         self.halt.setVisible(trainer is not None and not trainer.unsaved)
         self.more.setVisible(trainer is None and self.folder is not None)
-        self.bar.setValue(round(progress.share * self.bar.maximum()) if progress else 0)
-        if progress is None:
-            self.status.setText("Preparing… The very first run compiles for some seconds." if trainer else "")
-            return
-        standing = f"{progress.verdict} · " if progress.solved or progress.state == "finished" else ""
-        speed = f" · {progress.steps_per_second:,.0f}/s{_time_left(progress.seconds_left)}"
-        tail = {"running": speed, "paused": " · paused", "unsaved": " · not saved", "finished": ""}[progress.state]
-        self.status.setText(f"{standing}{progress.steps:,} steps{tail}")
+        self.run_bar.show_progress(progress, trainer.preparing if trainer else "")
 
     def policy(self) -> Policy | None:
         return self.player.playback.pilot.policy

@@ -14,7 +14,7 @@ from upright.app.gui.widgets.controls import Choice, Fold, Line, Segments, butto
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import column, holder, row, scrolling
 from upright.app.gui.widgets.theme import dot
-from upright.app.model.training.choices import Group, TrainChoices, differences
+from upright.app.model.training.choices import Group, TrainChoices, edited_labels
 from upright.app.palette import algorithm_colour
 from upright.sim.catalogue import get_task
 from upright.sim.core.task import Task
@@ -72,6 +72,19 @@ class TrainSetup(QWidget):
         self._choices.keep_task(task)
         self.load_preset()
         self.task_changed.emit()
+
+    def adopt(self, config: RunConfig) -> None:
+        """Make another run's settings the user's own edits."""
+        self._commit()
+        self.algorithms.set(config.algorithm.name)
+        self.presets.set(config.preset)
+        preset = resolve(config.task, config.algorithm.name, preset=config.preset)
+        self._choices.forget_edits(preset)
+        for name, value in config.settings:
+            self._choices.edit(preset, "settings", name, value)
+        for name, value in config.options.model_dump(exclude={"seed"}).items():
+            self._choices.edit(preset, "options", name, value)
+        self.set_task(config.task)
 
     def _commit(self) -> None:
         """Tiles and buttons take no focus, so a field may still hold what is being typed."""
@@ -159,7 +172,7 @@ class TrainSetup(QWidget):
     def _describe(self) -> None:
         """The measurements hold for the tuned preset on the standard task, and are not stretched to anything else."""
         task, algorithm = self.task, self._preset.algorithm.name
-        edited = differences(task, self.settings.values, self.options.values, self._preset)
+        edited = edited_labels(task, self.settings.values, self.options.values, self._preset)
         self._edits_row.setVisible(bool(edited))
         self.edits.setText(f"Changed: {', '.join(edited).lower()}")
         self.edits.setToolTip(tip(self.edits.text()))

@@ -3,9 +3,9 @@
 import itertools
 from pathlib import Path
 
-from PySide6.QtCore import QFile, QItemSelection, QItemSelectionModel, QPoint, Qt, Signal
+from PySide6.QtCore import QFile, QItemSelection, QItemSelectionModel, QPoint, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from upright.agents.files import library
 from upright.agents.files.library import Entry, Section
@@ -15,6 +15,7 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import Choice, Line, button, heading, tip
 from upright.app.gui.widgets.layout import column, row
+from upright.app.model.library_names import matches
 from upright.app.report.words import task_title
 from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
@@ -40,6 +41,9 @@ class LibraryPanel(QWidget):
         self._by_user = True
         self.tasks = Choice(hint="Show one task, or all")
         self.tasks.chosen.connect(self.show_listing)
+        self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True, maxLength=200)
+        self.search.setAccessibleName("Search the library")
+        self.search.textChanged.connect(self.show_listing)
         self.rows = LibraryRows()
         self.table = table = LibraryTable(self.rows)
         table.customContextMenuRequested.connect(self._menu)
@@ -50,7 +54,7 @@ class LibraryPanel(QWidget):
         self.disk = Line("note")
         clear = button("Clear…", self._ask_to_clear, role="segment", hint="Remove the checkpoints of finished runs")
         top = row(heading("Library"), None, self._rename, self._delete, spacing=0)
-        self.setLayout(column(top, self.tasks, table, row(self.disk, clear, grow=self.disk), grow=table))
+        self.setLayout(column(top, self.tasks, self.search, table, row(self.disk, clear, grow=self.disk), grow=table))
 
     @property
     def selection(self) -> list[Entry]:
@@ -61,6 +65,8 @@ class LibraryPanel(QWidget):
     def reveal(self, path: Path, task: str | None = None) -> None:
         """Select an item among those of its task, now or as soon as it has been read."""
         self._wanted = path
+        with QSignalBlocker(self.search):
+            self.search.clear()
         self.context.library.refresh()
         self.show_listing(task=task)
 
@@ -77,13 +83,14 @@ class LibraryPanel(QWidget):
             self.tasks.set(task)
         sections["shipped"] = sorted(sections["shipped"], key=lambda one: (names.index(one.task), -(one.score or 0)))
         rows: list[Entry | str] = []
-        wanted = self.tasks.value
+        wanted, words = self.tasks.value, self.search.text().casefold().split()
         for section, entries in sections.items():
-            if shown := [entry for entry in entries if entry.problem or wanted in ("", entry.task)]:
+            shown = [entry for entry in entries if entry.problem or wanted in ("", entry.task)]
+            if shown := [entry for entry in shown if matches(entry, watcher.listing, words)] if words else shown:
                 rows += [SECTIONS[section], *shown]
         places = [n for n, one in enumerate(rows) if isinstance(one, Entry) and one.path in chosen]
         self._by_user = False
-        self.rows.replace(rows, with_task=not wanted)
+        self.rows.replace(rows, watcher.listing, with_task=not wanted)
         self._select(places)
         self._by_user = True
         self.table.updateGeometries()

@@ -7,9 +7,10 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from upright.agents.algorithms.catalogue import algorithm_title
-from upright.agents.files.library import Entry
+from upright.agents.files.library import Entry, Listing
 from upright.app.gui.widgets.controls import tip
-from upright.app.gui.widgets.theme import colours, dot
+from upright.app.gui.widgets.theme import colours, dot, sized
+from upright.app.model.library_names import display_name
 from upright.app.palette import algorithm_colour
 from upright.app.report.words import task_title
 
@@ -17,19 +18,27 @@ Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 
 
-def _cells(entry: Entry, with_task: bool) -> tuple[str, str]:
+def _cells(entry: Entry, listing: Listing, with_task: bool) -> tuple[str, str]:
     if entry.problem:
         return entry.name, "bad file"
-    name = algorithm_title(entry.algorithm) if entry.section == "shipped" else entry.name
-    if entry.section == "shipped" and with_task:
-        name = f"{task_title(entry.task)}: {name}"
+    name = display_name(entry, listing)
+    if with_task and name != entry.name:
+        name = (
+            f"{task_title(entry.task)}: {name}" if entry.section == "shipped" else f"{name} · {task_title(entry.task)}"
+        )
     elif not with_task:
         name = name.removeprefix(f"{entry.task} ")
     return name, ("–" if entry.score is None else f"{entry.score:z.0f}") + "*" * bool(entry.marks)
 
 
-def _about(entry: Entry) -> str:
-    facts = [entry.name, task_title(entry.task), algorithm_title(entry.algorithm), entry.level]
+def _about(entry: Entry, listing: Listing) -> str:
+    facts = [
+        entry.name,
+        listing.differences.get(entry.path),
+        task_title(entry.task),
+        algorithm_title(entry.algorithm),
+        entry.level,
+    ]
     return entry.problem or "\n".join(filter(None, [*facts, entry.marks and f"* {entry.marks}: does not rank"]))
 
 
@@ -39,11 +48,11 @@ class LibraryRows(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Entry | str] = []
-        self._with_task = True
+        self._listing, self._with_task = Listing({}), True
 
-    def replace(self, rows: list[Entry | str], with_task: bool) -> None:
+    def replace(self, rows: list[Entry | str], listing: Listing, with_task: bool) -> None:
         self.beginResetModel()
-        self.rows, self._with_task = rows, with_task
+        self.rows, self._listing, self._with_task = rows, listing, with_task
         self.endResetModel()
 
     def rowCount(self, parent: Index | None = None) -> int:
@@ -60,11 +69,11 @@ class LibraryRows(QAbstractTableModel):
     def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
         entry, column = self.rows[index.row()], index.column()
         if role == Role.DisplayRole:
-            return ((entry, "") if isinstance(entry, str) else _cells(entry, self._with_task))[column]
+            return ((entry, "") if isinstance(entry, str) else _cells(entry, self._listing, self._with_task))[column]
         if isinstance(entry, str):
             return QColor(colours().muted) if role == Role.ForegroundRole else None
         if role == Role.ToolTipRole:
-            return tip(_about(entry))
+            return tip(_about(entry, self._listing))
         if role == Role.DecorationRole and column == 0:
             usual = algorithm_colour(entry.algorithm) if entry.algorithm else colours().you
             return dot(colours().bad if entry.problem else usual)
@@ -80,13 +89,13 @@ class LibraryTable(QTableView):
         self.setAccessibleName("Library")
         self.setTabKeyNavigation(False)
         self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setTextElideMode(Qt.TextElideMode.ElideRight)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         for header in (self.horizontalHeader(), self.verticalHeader()):
             header.hide()
             header.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
-        self.verticalHeader().setDefaultSectionSize(23)
-        self.horizontalHeader().setDefaultSectionSize(58)
+        sized(self.verticalHeader(), defaultSectionSize=23)
+        sized(self.horizontalHeader(), defaultSectionSize=52)
         self.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

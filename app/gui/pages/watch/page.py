@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from PySide6.QtGui import QKeyEvent
+
 from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.files import library
 from upright.agents.files.policy_file import check_fit, load_policy
@@ -13,7 +15,7 @@ from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.history import Snapshot
 from upright.agents.training.past_run import PastRun
 from upright.app.gui.inspector.panel import Inspector
-from upright.app.gui.pages.page import Page
+from upright.app.gui.pages.page import PLOTS, STAGE, Page
 from upright.app.gui.pages.teach_dialog import TeachDialog
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -21,7 +23,9 @@ from upright.app.gui.stage.race_grid import RaceGrid
 from upright.app.gui.widgets.controls import Line, button, heading, label
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import Panel, column, holder, row
+from upright.app.gui.widgets.panes import Pane, Split
 from upright.app.model.launch import kind_of
+from upright.app.model.library_names import display_name
 from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.model.stage.sandbox_model import SandboxModel
@@ -69,12 +73,15 @@ class WatchPage(Page):
         self.sliders.moved.connect(self._slid)
         top = row(self.title, self.resume, self.teach, self.sandbox, grow=self.title)
         top.setContentsMargins(4, 0, 0, 0)
-        self._centre = column(top, self.player, self.race_grid)
-        self._centre.setStretch(1, 13)
-        self._centre.setStretch(2, 13)
+        stage = column(top, self.player, self.race_grid)
+        stage.setStretch(1, 1)
+        stage.setStretch(2, 1)
+        self._plot_room = column()
+        centre = [Pane(STAGE, holder(stage), 13), Pane(PLOTS, holder(self._plot_room), 8, rank=1)]
         advice = label(f"Ctrl-click up to {MAX_LANES} to race them. Drop a file here to open it.", "note", wrap=True)
         side = Panel(column(self.library, advice, self._toys, margin=10, grow=self.library))
-        self.arrange(side, holder(self._centre), self.inspector)
+        self.arrange("watch", ("Library", side), Split("centre", True, centre, 58), self.inspector)
+        self.panes.offer(PLOTS, False)
 
     def enter(self) -> None:
         self.library.show_listing()
@@ -132,25 +139,24 @@ class WatchPage(Page):
         self.title.setText(" · ".join(filter(None, [task_title(playback.task.name), *facts, name])))
         self._set_race(None)
         self.resume.hide()
+        self.panes.offer(PLOTS, False)
         if self.plots is not None:
-            self.plots.returns.curves = self.plots.returns.moment = None
-            self.plots.hide()
+            self.plots.returns.show_alone(None)
 
     def _show_history(self, folder: Path) -> None:
         from upright.app.gui.plots.run_plots import RunPlots
 
         try:
-            curves = Curves.of(PastRun.read(folder))
+            curves = Curves.of(PastRun.read(folder), folder)
         except UserError as error:  # its policy can still be watched
             self.context.said.emit(str(error))
             return
         if self.plots is None:
-            self.plots = RunPlots()
+            self.plots = RunPlots(self.context)
             self.plots.returns.travelled.connect(self._travel)
-            self._centre.addWidget(self.plots, 5)
-        self.plots.returns.curves = curves
-        self.plots.returns.redraw()
-        self.plots.show()
+            self._plot_room.addWidget(self.plots)
+        self.plots.returns.show_alone(curves)
+        self.panes.offer(PLOTS, True)
         self.resume.show()
 
     def _travel(self, moment: Snapshot | None) -> None:
@@ -168,7 +174,7 @@ class WatchPage(Page):
             self.context.trusting(lambda: self.open(chosen[0].path, reveal=False))
         elif len(chosen) > 1 and all(entry.section != "replay" for entry in chosen):
             try:  # several may be picked only to be deleted, which needs no dialog
-                names = (algorithm_title(e.algorithm) if e.section == "shipped" else e.name for e in chosen)
+                names = (display_name(entry, self.context.library.listing) for entry in chosen)
                 race = Race(
                     [(name, load_policy(e.path)) for name, e in zip(names, chosen[: MAX_LANES + 1], strict=False)]
                 )
@@ -228,7 +234,10 @@ class WatchPage(Page):
         )
 
     def main_action(self) -> None:
-        self.player.toggle_pilot()
+        self.race_grid.toggle_pause() if self.race_grid.race else self.player.toggle_pilot()
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        return self.race_grid.key_down(event) if self.race_grid.race else super().key_down(event)
 
     def tick(self, seconds: float, frame: int) -> None:
         if self.race_grid.race is not None:
@@ -236,7 +245,7 @@ class WatchPage(Page):
         else:
             self.player.tick(seconds, frame)
         self.inspector.tick(frame)
-        if self.plots is not None and self.plots.isVisible():
+        if self.plots is not None:
             self.plots.tick(frame)
 
     def policy(self) -> Policy | None:

@@ -10,7 +10,6 @@ from upright.app.palette import Palette, mix
 from upright.app.render.drawing.art import Art
 from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Size, Tinted, bar, glow, put, put_ghost, stamp
 from upright.sim.carts.scene import RAIL_DEPTH, CartScene
-from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 
 from . import sprites as parts
@@ -23,16 +22,6 @@ _BUFFER = 0.15  # from a bumper's face back to its post
 
 def _reach(scene: CartScene) -> float:
     return sum(scene.lengths) if scene.jointed else max(scene.lengths)
-
-
-def rods(scene: CartScene) -> list[tuple[Point, Point]]:
-    """Each rod's hinge and tip."""
-    found, hinge = [], (scene.x, 0.0)
-    for angle, length in zip(scene.angles, scene.lengths, strict=True):
-        tip = hinge[0] + length * math.sin(angle), hinge[1] + length * math.cos(angle)
-        found.append((hinge, tip))
-        hinge = tip if scene.jointed else hinge
-    return found
 
 
 class CartArt(Art[CartScene]):
@@ -53,14 +42,14 @@ class CartArt(Art[CartScene]):
             scale, hinge = min(scale, 0.4 * height / reach), 0.55
         hidden = max(0.0, half - width / 2 / scale)
         centre = hidden * min(max(scene.x / scene.track, -1), 1)
-        lowest = min(self._lowest, *(tip[1] for _, tip in rods(scene)))
+        lowest = min(self._lowest, *(tip[1] for _, tip in scene.rods))
         level = min(hinge * height, 0.96 * height + lowest * scale)
         return Camera(round(width / 2 - centre * scale), round(level), scale)
 
     def advance(self, scene: CartScene, palette: Palette, dt: float) -> None:
         if dt == 0 and max(map(abs, scene.angles)) <= scene.fail_angle:
             self._lowest = 0.0
-        self._lowest = min(self._lowest * math.exp(-0.1 * dt), *(tip[1] for _, tip in rods(scene)))
+        self._lowest = min(self._lowest * math.exp(-0.1 * dt), *(tip[1] for _, tip in scene.rods))
 
     def paint(
         self,
@@ -75,7 +64,7 @@ class CartArt(Art[CartScene]):
         surface = self._backdrop(size, camera, palette)
         sprite, k = self._sprites, camera.scale
         on_cart = camera._replace(x=round(camera.pixels(scene.x, 0)[0]) - scene.x * k)  # the body stays crisp
-        links = rods(scene)
+        links = scene.rods
         for index in range(len(links) if scene.jointed else 1):
             length = scene.lengths[index] if scene.jointed else max(scene.lengths)
             lean = abs(scene.angles[index]) if scene.jointed else max(map(abs, scene.angles))
@@ -158,7 +147,7 @@ class CartArt(Art[CartScene]):
                 put_ghost(
                     surface, sprite(parts.ghost_cart, k, colour), camera.pixels(scene.x, -RAIL_DEPTH / 2), opacity * 0.7
                 )
-                for (hinge, tip), angle, length in zip(rods(scene), scene.angles, scene.lengths, strict=True):
+                for (hinge, tip), angle, length in zip(scene.rods, scene.angles, scene.lengths, strict=True):
                     rod = sprite(parts.ghost_rod, length, round(math.degrees(angle)) % 180, k, colour)
                     put_ghost(surface, rod, camera.pixels((hinge[0] + tip[0]) / 2, (hinge[1] + tip[1]) / 2), opacity)
 
@@ -175,7 +164,7 @@ class CartArt(Art[CartScene]):
 
     def _poles(self, surface: Surface, scene: CartScene, camera: Camera, palette: Palette, trim: str) -> None:
         sprite, k = self._sprites, camera.scale
-        links = rods(scene)
+        links = scene.rods
         order = range(len(links)) if scene.jointed else sorted(range(len(links)), key=lambda i: -scene.lengths[i])
         for index in order:
             (hinge, tip), colour = links[index], palette.poles[index]

@@ -19,7 +19,6 @@ from upright.app.render.drawing.shapes import (
     Tinted,
     glow,
     grid,
-    place,
     put,
     put_ghost,
     stamp,
@@ -27,6 +26,7 @@ from upright.app.render.drawing.shapes import (
 )
 from upright.sim.core.scene import Pose
 from upright.sim.core.task import Task
+from upright.sim.lander.observation import resting_legs
 from upright.sim.lander.scene import LANDER_WORLD, LanderScene
 
 from . import scenery
@@ -92,7 +92,7 @@ class LanderArt(Art[LanderScene]):
         emit, hull = self.particles.emit, scene.hull
         heading = Pose(0, 0, hull.angle)
         if scene.action == 2:
-            emit(particles.EMBER, 45 * dt, place(hull, 0, -1.1), place(heading, 0, -6), 1.8)
+            emit(particles.EMBER, 45 * dt, hull.place(0, -1.1), heading.place(0, -6), 1.8)
             height = hull.y - _ground_at(scene, hull.x)
             if height < _DUST_HEIGHT and math.cos(hull.angle) > 0.5:
                 x = hull.x + height * math.tan(hull.angle)
@@ -103,11 +103,11 @@ class LanderArt(Art[LanderScene]):
                     )
         elif scene.action:
             side = 2 - scene.action  # turning left takes a push from the right
-            at = place(hull, side * (parts.THRUSTER[0] + 0.3), parts.THRUSTER[1])
-            emit(particles.vapour(palette.dust), 50 * dt, at, place(heading, 5 * side, 0), 1.0)
+            at = hull.place(side * (parts.THRUSTER[0] + 0.3), parts.THRUSTER[1])
+            emit(particles.vapour(palette.dust), 50 * dt, at, heading.place(5 * side, 0), 1.0)
         for leg, down, was_down in zip(scene.legs, scene.contacts, self._contacts, strict=False):
             if down and not was_down:
-                emit(particles.dust(palette.dust), 4, place(leg, 0, -0.25), (0, 0.4), 1.8)
+                emit(particles.dust(palette.dust), 4, leg.place(0, -0.25), (0, 0.4), 1.8)
         self._contacts = scene.contacts
 
     def _smoulder(self, scene: LanderScene, palette: Palette, dt: float) -> None:
@@ -119,7 +119,7 @@ class LanderArt(Art[LanderScene]):
             emit(particles.FIRE, 12, at, (0, 1.5), 4.5)
             emit(particles.SPARK, 50, at, (0, 5), 9)
         piece = self.particles.random.choice(scene.pieces[:3])
-        at = place(piece.pose, *np.mean(piece.outline, axis=0).tolist())
+        at = piece.pose.place(*np.mean(piece.outline, axis=0).tolist())
         emit(particles.SMOKE, (3 + 18 * math.exp(self._broke_at - time)) * dt, at, (0, 0.6), 0.5)
 
     def paint(
@@ -155,7 +155,7 @@ class LanderArt(Art[LanderScene]):
         hull = Pose(10, 3.87, 0) if down else Pose(9.9, 5.2, -0.25)
         hills = (4.6, 5.2, 4.9, 4.3, 3.3, 3.3, 3.3, 4.4, 5.0, 4.2, 3.8)
         ground = tuple((2.0 * index, height) for index, height in enumerate(hills))
-        scene = LanderScene(ground, (8, 12, 3.3), hull, parts.resting_legs(hull), (down, down), 0 if down else 2)
+        scene = LanderScene(ground, (8, 12, 3.3), hull, resting_legs(hull), (down, down), 0 if down else 2)
         scale = size[1] / (3.0 if down else 3.6)
         camera = Camera(size[0] / 2 - 10 * scale, size[1] + (2.5 if down else 2.75) * scale, scale)
         self.sky_camera = self.camera(scene, size)
@@ -201,16 +201,16 @@ class LanderArt(Art[LanderScene]):
         flicker = 0.9 + 0.1 * math.sin(self.particles.time * 83)
         if (size := round(self._burn[2] * flicker * 8) / 8) > 0.2:
             length = parts.FLAME_LENGTH * size
-            middle = place(hull, 0, 0.03 - parts.NOZZLE - length / 2)
+            middle = hull.place(0, 0.03 - parts.NOZZLE - length / 2)
             stamp(surface, sprite(parts.jet, length, 0.26, k, parts.FLAME), camera, *middle, hull.angle)
             area = Rect(0, 0, 2.2 * k + 8, 2.2 * k + 8).move_to(center=camera.pixels(*middle))
             hidden = area.move(0, ground.height - surface.height)  # the ground is in front of the flame
             surface.blit(ground, area, hidden, BLEND_PREMULTIPLIED)
-            put(surface, sprite(glow, 2 * k, "#ff9a3c", 0.4 * size), camera.pixels(*place(hull, 0, -0.8)))
+            put(surface, sprite(glow, 2 * k, "#ff9a3c", 0.4 * size), camera.pixels(*hull.place(0, -0.8)))
         for action, side in ((1, 1), (3, -1)):
             if (size := round(self._burn[action] * flicker * 4) / 4) > 0.2:
                 stops = ((0.0, "#4d8dff"), (0.8, WHITE if palette.dark else "#a9ccff"))
-                middle = place(hull, side * (parts.THRUSTER[0] + 0.36 * size), parts.THRUSTER[1])
+                middle = hull.place(side * (parts.THRUSTER[0] + 0.36 * size), parts.THRUSTER[1])
                 jet = sprite(parts.jet, 0.75 * size, 0.11, k, stops)
                 stamp(surface, jet, camera, *middle, hull.angle + side * math.pi / 2)
         floor = _ground_at(scene, hull.x)

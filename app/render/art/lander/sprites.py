@@ -7,22 +7,15 @@ import pygame
 from pygame import Surface
 
 from upright.app.palette import mix
-from upright.app.render.drawing.shapes import WHITE, Sketch, fineness, grid, place, ramp, silhouette, tinted
+from upright.app.render.drawing.shapes import WHITE, Sketch, fineness, grid, ramp, silhouette, tinted
 from upright.sim.core.scene import Point, Pose
-from upright.sim.lander.scene import HULL_OUTLINE
+from upright.sim.lander.scene import HULL_OUTLINE, SPLAY
 
 NOZZLE = 0.46  # the main engine's mouth, below the hull's origin
 THRUSTER = (0.6, 0.42)  # the right side engine's mouth
 FLAME_LENGTH = 1.7
-SPLAY = 0.4  # the angle of a leg at rest
 
 _INK, _FOIL = "#1a2038", "#eab54a"
-
-
-def resting_legs(hull: Pose) -> tuple[Pose, ...]:
-    """The right and left legs of a hull in flight."""
-    turned = [(side, hull._replace(angle=hull.angle + side * SPLAY)) for side in (1, -1)]
-    return tuple(Pose(*place(pose, side * 2 / 3, -0.6), pose.angle) for side, pose in turned)
 
 
 def hull(scale: float, trim: str) -> Surface:
@@ -66,7 +59,7 @@ def leg(side: int, scale: float, metal: str, attached: bool = True) -> Surface:
     sketch.line(metal, (0, 0), (0, -0.22), 0.036)
     sketch.line(mix(_FOIL, _INK, 0.12), (0, 0.22), (0, 0.0), 0.06)
     foot = Pose(0, -0.245, -side * SPLAY)
-    sketch.polygon(metal, *(place(foot, *p) for p in [(-0.16, -0.045), (0.16, -0.045), (0.1, 0.035), (-0.1, 0.035)]))
+    sketch.polygon(metal, *(foot.place(*p) for p in [(-0.16, -0.045), (0.16, -0.045), (0.1, 0.035), (-0.1, 0.035)]))
     return sketch.fine
 
 
@@ -83,13 +76,13 @@ def shard(outline: tuple[Point, ...], scale: float, trim: str) -> Surface:
 def ghost(degrees: int, scale: float, colour: str) -> Surface:
     pose = Pose(0, 0, math.radians(degrees))
     sketch = Sketch(1.2, 1.2, scale)
-    sketch.polygon(WHITE, *(place(pose, *point) for point in HULL_OUTLINE))
+    sketch.polygon(WHITE, *(pose.place(*point) for point in HULL_OUTLINE))
     for side in (-1, 1):
-        knee, foot = place(pose, side * 0.75, -0.06), place(pose, side * 0.95, -0.52)
-        sketch.line(WHITE, place(pose, side * 0.5, 0.04), knee, 0.04)
+        knee, foot = pose.place(side * 0.75, -0.06), pose.place(side * 0.95, -0.52)
+        sketch.line(WHITE, pose.place(side * 0.5, 0.04), knee, 0.04)
         sketch.line(WHITE, knee, foot, 0.05)
-        sketch.line(WHITE, place(pose, side * 0.82, -0.54), place(pose, side * 1.06, -0.54), 0.035)
-    sketch.disc("#ffffff50", *place(pose, 0, 0.3), 0.16)
+        sketch.line(WHITE, pose.place(side * 0.82, -0.54), pose.place(side * 1.06, -0.54), 0.035)
+    sketch.disc("#ffffff50", *pose.place(0, 0.3), 0.16)
     return silhouette(sketch.sprite(), colour)
 
 

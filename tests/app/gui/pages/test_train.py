@@ -45,7 +45,7 @@ def test_time_travel_survives_a_restart_and_plots_export(qtbot, tmp_path):
         ui.click(page.go)
         ui.until(lambda: page.trainer is None)
         ui.frames()
-        assert "1. PPO" in [line.name for line in page.plots.returns.series]
+        assert "seed 0" in [line.name for line in page.plots.returns.series]
     with opened(qtbot, path=library.run_folders()[0]) as ui:
         ui.frames()
         returns = ui.page.plots.returns

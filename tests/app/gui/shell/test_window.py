@@ -144,7 +144,7 @@ def test_plugins_and_other_environments_appear_in_the_window(qtbot, plugins_undo
 def test_nothing_is_clipped_at_1280_by_720(qtbot, mode):
     with opened(qtbot, mode=mode) as ui:
         ui.frames()
-        assert ui.window.size().toTuple() == (1280, 720) and ui.window.minimumSizeHint().height() <= 680
+        assert ui.window.size().toTuple() == (1280, 720) and ui.window.minimumSizeHint().height() <= 560
         for widget in (*ui.window.findChildren(QAbstractButton), *ui.window.findChildren(QLabel)):
             if widget.isVisible() and widget.text() and type(widget).__name__ not in ("Line", "_Tile"):
                 assert widget.width() >= widget.minimumSizeHint().width(), widget.text()

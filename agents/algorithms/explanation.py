@@ -1,0 +1,136 @@
+"""One update as the microscope shows it: a rule with its numbers, and charts. It is plain data, and draws nothing.
+
+An update learns from samples: transitions, steps or candidates. An array here has one row for each, and the user
+picks which to look at.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.sim.core.arrays import Array
+
+
+class Term(NamedTuple):
+    """A symbol in TeX. Its value is a number or words, or an array with one for each sample."""
+
+    tex: str
+    meaning: str
+    value: Any = None
+
+
+class Source(NamedTuple):
+    path: str
+    first_line: int
+    lines: list[str]
+    marked: list[int]  # the places in `lines` that did the work
+
+
+class Equation(NamedTuple):
+    """Terms, and the TeX between them. It is carried out by the lines of `function` that hold any of the `phrases`."""
+
+    label: str
+    parts: Sequence[Term | str]
+    function: Callable[..., Any] | None = None
+    phrases: Sequence[str] = ()
+
+    def source(self) -> Source | None:
+        try:
+            lines, first = inspect.getsourcelines(function := inspect.unwrap(self.function))  # type: ignore[arg-type]
+        except (OSError, TypeError):  # typed at a prompt, or none given
+            return None
+        marked = [place for place, line in enumerate(lines) if any(phrase in line for phrase in self.phrases)]
+        return Source(inspect.getfile(function), first, lines, marked)
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The samples as points in order of their `values`. Those that `faint` marks are grey."""
+
+    title: str
+    values: Array
+    faint: Array | None = None
+
+
+@dataclass(frozen=True)
+class Strip:
+    """Episodes of these `lengths` as strips, each step coloured by its value."""
+
+    title: str
+    values: Array
+    lengths: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Bars:
+    """For the chosen sample, a number for each of the `names`, in up to two `series` such as before and after."""
+
+    title: str
+    names: Sequence[str]
+    series: Mapping[str, Array]  # of (sample, name)
+    marked: Array | None = None  # the name that matters, for each sample
+    percent: bool = False
+
+
+class Cloud(NamedTuple):
+    title: str
+    x: Array
+    y: Array
+    faint: Array | None = None
+
+
+class Gaussian(NamedTuple):
+    name: str
+    mean: Array
+    covariance: Array
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """Clouds of points side by side on the same axes. The last points of the last cloud are the samples."""
+
+    title: str
+    x_label: str
+    y_label: str
+    clouds: Sequence[Cloud]
+    levels: Sequence[float] = ()  # lines across
+    gaussians: Sequence[Gaussian] = ()  # one after another
+
+
+Chart = Ranking | Strip | Bars | Scatter
+
+
+class Moments(NamedTuple):
+    """Each sample's state and action, and perhaps the state that followed, as the task observes them."""
+
+    obs: Array
+    actions: Array
+    next_obs: Array | None = None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    summary: str
+    rule: Sequence[Equation]
+    charts: Sequence[Chart] = ()
+    samples: int = 1
+    noun: str = "sample"
+    moments: Moments | None = None
+    focus: int | None = None  # the sample to look at first; with None, the same place as in the last update
+    in_epochs: bool = False  # if so, its records say in `epoch_ends` whether they end one
+
+    def check(self) -> None:
+        """Refuse an array that has no row for some sample."""
+        named: list[tuple[str, Any]] = [
+            (part.tex, part.value) for one in self.rule for part in one.parts if isinstance(part, Term)
+        ]
+        for chart in self.charts:
+            arrays = chart.series.values() if isinstance(chart, Bars) else [getattr(chart, "values", None)]
+            named += [(chart.title, array) for array in arrays]
+        named += [("moments", array) for array in self.moments or ()]
+        for name, value in named:
+            if np.ndim(value) and len(value) != self.samples:
+                raise ValueError(f"{name} has {len(value)} values for {self.samples} samples")

@@ -1,0 +1,121 @@
+"""The actor-critics and A2C: a TD error, and the push that it gives to each network."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Bars, Chart, Equation, Explanation, Ranking, Term
+from upright.agents.algorithms.rules import gae, pick
+from upright.agents.policies.heads import Distribution
+from upright.sim.core.arrays import Array
+from upright.sim.core.worlds import Step
+
+from . import terms
+
+
+class CriticUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    obs: Array
+    actions: Array
+    pi: Distribution  # before the update
+    step: Step
+    values: Array  # the critic's outputs before the update: V(S), or Q(S, ·)
+    next_values: Array
+    errors: Array  # the TD errors
+    advantages: Array  # what the critic was moved by
+    weights: Array  # and the actor
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"loss": terms.half_mean_square(self.advantages), "entropy": float(self.pi.entropy().mean())}
+
+
+def _td_error(learner: Any, u: CriticUpdate, value: Term, future: Term) -> tuple[Term, list[Term | str]]:
+    error = Term(r"\delta", "The TD error: how much better this step went than the critic expected.", u.errors)
+    discount = terms.discount(u.settings.gamma, u.step.terminated)
+    return error, [error, "=", terms.reward(learner, u.step.rewards), "+", discount, future, "-", value]
+
+
+def _state_values(learner: Any, u: CriticUpdate) -> tuple[Term, list[Term | str]]:
+    value = Term("V(S)", "The return that the critic expected from this state.", u.values)
+    return _td_error(learner, u, value, Term("V(S')", "The return that it expects from the next state.", u.next_values))
+
+
+def _explanation(learner: Any, u: CriticUpdate, summary: str, noun: str, rule: list[Equation]) -> Explanation:
+    count, after = len(u.errors), learner.critic(u.obs)
+    series = {"before": u.values.reshape(after.shape), "after": after}
+    if u.values.ndim == 1:
+        critic = Bars("Critic", ["V(S)"], series)
+    else:
+        critic = Bars("Critic: Q(S, ·)", learner.task.action_space.names, series, u.actions)
+    charts: list[Chart] = [
+        Ranking(f"TD error of each {noun}", u.errors),
+        terms.chances(learner, u.obs, u.actions, u.pi),
+        critic,
+    ]
+    return Explanation(summary, rule, charts, count, noun, terms.moments(learner, u.obs, u.actions, u.step.next_obs))
+
+
+def _one_step(u: CriticUpdate) -> str:
+    return f"One step in {terms.counted(len(u.errors), 'world')}. Each network moves by the mean of their pushes."
+
+
+def explain_one_step(learner: Any, u: CriticUpdate) -> Explanation:
+    s, tick, (error, td_error) = u.settings, type(learner).tick, _state_values(learner, u)
+    rule = [
+        Equation("TD error", td_error, tick, ["values =", "errors ="]),
+        Equation("Critic", terms.critic_step(s, u.rate, [error], "V(S)"), tick, ["critic.descend"]),
+        Equation("Actor", terms.actor_step(learner, s, u.rate, error, u.actions), tick, ["actor.descend"]),
+    ]
+    return _explanation(learner, u, _one_step(u), "world", rule)
+
+
+def explain_action_values(learner: Any, u: CriticUpdate) -> Explanation:
+    s, tick = u.settings, type(learner).tick
+    weight = value = Term(
+        "Q(S,A)", "The return that the critic expected of this action here.", pick(u.values, u.actions)
+    )
+    if s.expected_sarsa:
+        future = Term(
+            r"\Sigma_a\,\pi(a|S')\,Q(S',a)", "The next state's values, averaged over the policy.", u.next_values
+        )
+    else:
+        future = Term("Q(S',A')", "The value of the action that was drawn next.", u.next_values)
+    error, td_error = _td_error(learner, u, value, future)
+    rule = [
+        Equation("TD error", td_error, tick, ["next_values =", "errors ="]),
+        Equation("Critic", terms.critic_step(s, u.rate, [error], "Q(S,A)"), tick, ["critic.descend"]),
+    ]
+    if s.subtract_value:
+        weight = Term(
+            r"\hat{A}", "The advantage: how much better this action is than the policy's usual one.", u.weights
+        )
+        usual = Term("V(S)", "This state's values, averaged over the policy.", value.value - u.weights)
+        rule.append(Equation("Advantage", [weight, "=", value, "-", usual], tick, ["weights ="]))
+    rule.append(Equation("Actor", terms.actor_step(learner, s, u.rate, weight, u.actions), tick, ["actor.descend"]))
+    return _explanation(learner, u, _one_step(u), "world", rule)
+
+
+def explain_rollout(learner: Any, u: CriticUpdate) -> Explanation:
+    s, update, (error, td_error) = u.settings, type(learner).update, _state_values(learner, u)
+    worlds = learner.worlds.count
+    weight = advantage = Term(r"\hat{A}_t", "The advantage: this TD error, and those that followed it.", u.advantages)
+    fading = Term(
+        r"\gamma\lambda",
+        "How much the later TD errors count; 0 where the episode ended.",
+        s.gamma * s.gae_lambda * ~u.step.ended,
+    )
+    later = np.r_[u.advantages[worlds:], np.zeros(worlds)]
+    rest = Term(r"\hat{A}_{t+1}", "The next step's advantage; 0 at the end of the rollout.", later)
+    if s.standardise:
+        weight = Term(r"\tilde{A}_t", "The advantage, rescaled over the batch to mean 0 and deviation 1.", u.weights)
+    rule = [
+        Equation("TD error", td_error, gae, ["next_values =", "errors ="]),
+        Equation("Advantage", [advantage, "=", error, "+", fading, rest], gae, ["discounted_sums"]),
+        Equation("Critic", terms.critic_step(s, u.rate, [advantage], "V(S)"), update, ["critic.descend"]),
+        Equation(
+            "Actor", terms.actor_step(learner, s, u.rate, weight, u.actions), update, ["weights =", "actor.descend"]
+        ),
+    ]
+    summary = f"{terms.counted(s.rollout_steps, 'step')} in {terms.counted(worlds, 'world')}, learnt from at once."
+    return _explanation(learner, u, summary, "step", rule)

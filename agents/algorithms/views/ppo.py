@@ -1,0 +1,110 @@
+"""PPO: how far each action's chance has moved, and which samples the clip has stopped."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Cloud, Equation, Explanation, Scatter, Term
+from upright.agents.policies.heads import Distribution
+from upright.sim.core.arrays import Array
+
+from . import terms
+
+EPOCHS_SHOWN = 12
+
+
+class Minibatch(NamedTuple):
+    epoch: int
+    ratios: Array
+    advantages: Array
+    weights: Array
+
+
+class ClippedUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    clip: float
+    obs: Array
+    actions: Array
+    pi: Distribution  # before the update
+    returns: Array
+    errors: Array
+    minibatches: deque[Minibatch]  # of this rollout so far, ending with this one
+    epoch_ends: bool
+    actor_moved: bool
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"loss": terms.half_mean_square(self.errors), "entropy": float(self.pi.entropy().mean())}
+
+
+def so_far(last: ClippedUpdate | None, minibatch: Minibatch) -> deque[Minibatch]:
+    """The last update's minibatches with this one added, or this one alone if it begins a rollout."""
+    same = last is not None and minibatch.epoch == last.minibatches[-1].epoch + last.epoch_ends
+    minibatches = last.minibatches if last and same else deque(maxlen=2048)
+    minibatches.append(minibatch)
+    return minibatches
+
+
+def _epochs(minibatches: Iterable[Minibatch]) -> list[Cloud]:
+    clouds = []
+    for epoch, group in itertools.groupby(minibatches, lambda one: one.epoch):
+        ratios, advantages, weights = map(np.concatenate, zip(*(one[1:] for one in group), strict=True))
+        clipped = (weights == 0) & (advantages != 0)
+        clouds.append(Cloud(f"{epoch}: {clipped.mean():.0%}", advantages, ratios, clipped))
+    return [clouds[place] for place in np.unique(np.linspace(0, len(clouds) - 1, EPOCHS_SHOWN).round().astype(int))]
+
+
+def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
+    s, update, (epoch, ratios, advantages, weights) = u.settings, type(learner).update, u.minibatches[-1]
+    now = np.exp(u.pi.log_prob(u.actions))
+    ratio = Term(r"\rho", "The ratio: how much likelier this action is than when it was taken.", ratios)
+    new = Term(r"\pi(A|S)", "The action's chance just before this update.", now)
+    old = Term(r"\pi_\mathrm{old}(A|S)", "Its chance when it was taken.", now / ratios)
+    rescaled = ", rescaled over the minibatch" * s.standardise
+    advantage = Term(
+        r"\hat{A}", f"The advantage (GAE): how much better things went than the critic expected{rescaled}.", advantages
+    )
+    held = ratios.clip(1 - u.clip, 1 + u.clip)
+    limited = Term(r"\mathrm{clip}(\rho,1\pm\epsilon)", f"The ratio, kept within {u.clip:.3g} of 1.", held)
+    objective = Term(
+        "L", "The objective: the less hopeful of the two.", np.minimum(ratios * advantages, held * advantages)
+    )
+    push = Term(r"\psi", "The push: ρÂ, or 0 where the clipped term is the smaller, since that has no slope.", weights)
+    expected = Term("V(S)", "The return that the critic expected.", u.returns - u.errors)
+    miss: list[Term | str] = ["(", Term("G", "The return, as the rollout estimated it.", u.returns), "-", expected, ")"]
+    count = sum(one.epoch == epoch for one in u.minibatches)
+    stopped = ((weights == 0) & (advantages != 0)).sum()
+    waiting = " The actor waits while the critic catches up." * (not u.actor_moved)
+    levels = (1 - u.clip, 1 + u.clip) if s.clipping else ()
+    return Explanation(
+        f"Epoch {epoch} of {s.epochs}, minibatch {count}. The clip stopped {stopped:,} of "
+        f"its {terms.counted(len(ratios), 'sample')}.{waiting}",
+        [
+            Equation("Ratio", [ratio, "=", new, "/", old], update, ["ratios ="]),
+            Equation(
+                "Objective",
+                [objective, "=", r"\mathrm{min}(", ratio, advantage, ",", limited, advantage, ")"],
+                update,
+                ["weights ="],
+            ),
+            Equation(
+                "Actor",
+                terms.actor_step(learner, s, u.rate * u.actor_moved, push, u.actions),
+                update,
+                ["actor.descend"],
+            ),
+            Equation("Critic", terms.critic_step(s, u.rate, miss, "V(S)"), update, ["errors =", "critic.descend"]),
+        ],
+        [
+            Scatter("Epoch: share clipped (grey)", "advantage", "ratio", _epochs(u.minibatches), levels),
+            terms.chances(learner, u.obs, u.actions, u.pi),
+        ],
+        len(ratios),
+        "sample",
+        terms.moments(learner, u.obs, u.actions),
+        int(np.abs(ratios - 1).argmax()),
+        in_epochs=True,
+    )

@@ -1,0 +1,85 @@
+"""REINFORCE: whole episodes, each step weighed by what followed it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Equation, Explanation, Strip, Term
+from upright.agents.algorithms.memory import Trajectory
+from upright.agents.policies.heads import Distribution
+from upright.sim.core.arrays import Array
+
+from . import terms
+
+
+class EpisodesUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    obs: Array
+    actions: Array
+    pi: Distribution  # before the update
+    episodes: list[Trajectory]  # only their rewards last beyond the update
+    futures: list[float]
+    returns: Array
+    baseline: Array | float
+    advantages: Array
+    weights: Array
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"loss": terms.half_mean_square(self.advantages), "entropy": float(self.pi.entropy().mean())}
+
+
+_BASELINES = {
+    "none": "There is no baseline, so every action that earned anything is made more likely.",
+    "average": "The baseline: the average return in earlier rounds.",
+    "value": "The baseline: the return that the critic expected from this state.",
+}
+
+
+def explain_episodes(learner: Any, u: EpisodesUpdate) -> Explanation:
+    s, update, lengths = u.settings, type(learner).update, [len(one.rewards) for one in u.episodes]
+    following = np.roll(u.returns, -1)
+    following[np.cumsum(lengths) - 1] = u.futures
+    whole = Term("G_t", "The return: every reward from this step on, discounted.", u.returns)
+    earned = terms.reward(learner, np.concatenate([one.rewards for one in u.episodes]), "R_{t+1}")
+    gamma = Term(r"\gamma", "The discount (gamma): how much the future counts.", s.gamma)
+    rest = Term(
+        "G_{t+1}", "The return from the next step. Past a time limit, a learnt baseline stands in for it.", following
+    )
+    weight = advantage = Term(
+        r"\hat{A}_t", "The advantage: how much better than usual things went from here.", u.advantages
+    )
+    rule = [
+        Equation("Return", [whole, "=", earned, "+", gamma, rest], update, ["returns ="]),
+        Equation(
+            "Advantage",
+            [advantage, "=", whole, "-", Term("b", _BASELINES[s.baseline], u.baseline)],
+            update,
+            ["baseline =", "advantages ="],
+        ),
+    ]
+    if s.standardise or s.discount_updates:
+        tex = {(True, True): r"\gamma^t/\sigma", (True, False): r"1/\sigma"}.get(
+            (s.standardise, s.discount_updates), r"\gamma^t"
+        )
+        words = ["γᵗ counts late steps for less."] * s.discount_updates + [
+            "σ is the usual size of an advantage."
+        ] * s.standardise
+        factor = Term(tex, " ".join(words), u.weights / np.where(u.advantages == 0, np.nan, u.advantages))
+        weight = Term(r"\psi_t", "How hard this step pushes. Pushes are summed over an episode.", u.weights)
+        rule.append(Equation("Weight", [weight, "=", factor, advantage], update, ["weights ="]))
+    rule.append(
+        Equation("Actor", terms.actor_step(learner, s, u.rate, weight, u.actions), update, ["pi =", "mean_over_steps"])
+    )
+    return Explanation(
+        f"{terms.counted(len(lengths), 'whole episode')}, of {terms.counted(sum(lengths), 'step')} in all.",
+        rule,
+        [
+            Strip("Return minus baseline, step by step", u.advantages, lengths),
+            terms.chances(learner, u.obs, u.actions, u.pi),
+        ],
+        sum(lengths),
+        "step",
+        terms.moments(learner, u.obs, u.actions),
+        0,
+    )

@@ -1,0 +1,78 @@
+"""The symbols and charts that several algorithms' views share."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from upright.agents.algorithms.actor_learner import ActorLearner
+from upright.agents.algorithms.explanation import Bars, Moments, Term
+from upright.agents.algorithms.learner import Learner
+from upright.agents.policies.heads import Distribution
+from upright.sim.core.arrays import Array
+
+
+def half_mean_square(errors: Array) -> float:
+    return float(np.mean(np.square(errors, dtype=np.float64)) / 2)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def action_names(learner: Learner[Any], actions: Array) -> Array:
+    return np.asarray(np.array(learner.task.action_space.names)[actions])
+
+
+def moments(learner: Learner[Any], obs: Array, actions: Array, next_obs: Array | None = None) -> Moments:
+    raw = learner.worlds.raw
+    return Moments(raw(obs), actions.copy(), None if next_obs is None else raw(next_obs))
+
+
+def reward(learner: Learner[Any], values: Array, tex: str = "R", what: str = "The reward for this step") -> Term:
+    scale, own = learner.worlds.reward_scale, ", as you shaped it" * learner.task.shaped
+    return Term(tex, f"{what}{own}{f', times the reward scale of {scale:g}' * (scale != 1)}.", values)
+
+
+def discount(gamma: float, terminated: Array) -> Term:
+    meaning = (
+        "The discount (gamma): how much the future counts. It is 0 where the episode ended, since nothing follows."
+    )
+    return Term(r"\gamma", meaning, gamma * ~terminated)
+
+
+def rate(settings: Any, value: float, tex: str = r"\alpha", whose: str = "The") -> Term:
+    adam = " Adam then sizes each weight's step." * (getattr(settings, "optimiser", "") == "adam")
+    return Term(tex, f"{whose} learning rate, as its schedule had it.{adam}", value)
+
+
+def critic_step(settings: Any, actor_rate: float, error: Sequence[Term | str], of: str) -> list[Term | str]:
+    weights = Term("w", "The critic's weights.")
+    slope = Term(rf"\nabla {of}", "The way to move the weights that raises this value fastest.")
+    speed = rate(settings, actor_rate * settings.critic_speed, r"\alpha_w", "The critic's")
+    return [weights, r"\leftarrow", weights, "+", speed, *error, slope]
+
+
+def actor_step(
+    learner: Learner[Any], settings: Any, actor_rate: float, weight: Term, actions: Array
+) -> list[Term | str]:
+    weights = Term(r"\theta", "The actor's weights.")
+    meaning = "The way to move the weights that makes the action taken more likely. A negative weight turns it round."
+    slope = Term(r"\nabla \log \pi(A|S)", meaning, action_names(learner, actions))
+    step: list[Term | str] = [
+        weights,
+        r"\leftarrow",
+        weights,
+        "+",
+        rate(settings, actor_rate, r"\alpha_\theta", "The actor's"),
+        weight,
+        slope,
+    ]
+    bonus = Term(r"\beta", "The entropy bonus, which keeps every action possible.", settings.entropy_bonus)
+    entropy = Term(r"\nabla H", "The way to move the weights that makes the policy more random.")
+    return [*step, "+", bonus, entropy] if settings.entropy_bonus else step
+
+
+def chances(learner: ActorLearner[Any], obs: Array, actions: Array, before: Distribution) -> Bars:
+    series = {"before": before.probabilities(), "after": learner.head(learner.actor(obs)).probabilities()}
+    return Bars("Actor: chance of each action", learner.task.action_space.names, series, actions, percent=True)

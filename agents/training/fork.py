@@ -1,0 +1,109 @@
+"""A new run that shares another's past, and then goes its own way."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from upright.agents.algorithms.settings import MAX_STEPS
+from upright.agents.files.policy_file import load_policy
+from upright.agents.files.run_status import read_status
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import exists
+from upright.sim.core.errors import UserError, match_name
+
+from .config import FREE_OPTIONS, Fork, RunConfig, RunOptions
+from .history import History
+from .past_run import START, PastRun
+from .run import Run
+
+_COMPARED = ["step", "return", "length"]
+
+
+def _sorted_out(config: RunConfig, values: Mapping[str, Any]) -> tuple[dict[str, Any], RunOptions]:
+    """The algorithm's settings among `values`, checked, and the run's options with the rest."""
+    live = [one.name for one in config.settings.declared() if one.live]
+    known = [*type(config.settings).model_fields, *RunOptions.model_fields, *type(config.task.params).model_fields]
+    named = {match_name(key.rpartition(".")[2], dict.fromkeys(known), "setting"): one for key, one in values.items()}
+    if fixed := [name for name in named if name not in (*live, *FREE_OPTIONS)]:
+        raise UserError(
+            f"'{fixed[0]}' cannot change in the middle of a run, so it needs a new run rather than a fork. "
+            f"These can: {', '.join([*live, *FREE_OPTIONS])}."
+        )
+    settings = config.settings.replace(**{name: named[name] for name in named if name in live})
+    free = {name: value for name, value in named.items() if name not in live}
+    unbudgeted = {"steps": 0, "episodes": 0} if free.keys() & {"steps", "episodes"} else {}
+    options = config.options.replace(**unbudgeted | free)
+    if not (options.steps or options.episodes):
+        raise UserError("A run needs a budget: steps or episodes must be at least 1.")
+    return {name: getattr(settings, name) for name in named if name in live}, options
+
+
+def _agrees(run: Run, past: History, since: int) -> bool:
+    """Whether its episodes from number `since` on, and the snapshots that both have kept, are the parent's."""
+    mine, theirs = run.history.episodes.rows, past.episodes.rows
+    shared = slice(since, min(len(mine), len(theirs)))
+    weights = {one.step: one.policy.actor for one in past.snapshots}
+    if 0 in weights and not run.steps:
+        return run.policy().actor.fingerprint == weights[0].fingerprint
+    return np.array_equal(mine[shared][_COMPARED], theirs[shared][_COMPARED]) and all(
+        one.policy.actor.fingerprint == weights[one.step].fingerprint
+        for one in run.history.snapshots[-1:]
+        if one.step in weights
+    )
+
+
+def _repeated(past: PastRun, start: Policy | None, step: int, progress: Callable[[float], None]) -> Run | None:
+    """The parent trained again as far as `step`, unless it turns out differently."""
+    endless = past.config.options.replace(steps=MAX_STEPS, episodes=0, until_solved=False)
+    run, checked = Run(replace(past.config, options=endless), start), 0
+    while _agrees(run, past.history, checked) and run.outcome is None:
+        if run.steps >= step:
+            return run
+        checked = run.history.episodes.count
+        progress(run.steps / step)
+        run.advance(0.01, step - run.steps)
+    return None
+
+
+def _from_snapshot(past: PastRun, start: Policy | None, step: int) -> Run:
+    """It has the weights and the curves of the nearest one, but neither the optimiser nor the memory."""
+    if (snapshot := min(past.history.snapshots, key=lambda one: abs(one.step - step), default=None)) is None:
+        raise UserError("This release or processor does not repeat the run, and it has no snapshot to go on from.")
+    changes = (one._replace(tick=0 if one.step <= snapshot.step else None) for one in past.config.changes)
+    run = Run(replace(past.config, changes=tuple(changes)), start)
+    run.go_on_from(snapshot.policy, past.history.until(snapshot))
+    return run
+
+
+def fork(folder: Path, step: int, values: Mapping[str, Any], progress: Callable[[float], None] = lambda _: None) -> Run:
+    """The run in `folder` as it was at `step`, with these settings from then on.
+
+    Its past is trained again, and held against the record. Another release or processor may not repeat it; the fork
+    then starts from the nearest snapshot, and its `config.fork` says so. The parent's later changes are kept, except to
+    the settings given here.
+    """
+    past, reached = PastRun.read(folder), read_status(folder).steps
+    settings, options = _sorted_out(past.config, values)
+    if not 0 <= step <= reached:
+        raise UserError(f"The run has steps from 0 to {reached:,}, so it cannot be forked at {step:,}.")
+    start = load_policy(folder / START) if exists(folder / START) else None
+    repeated = _repeated(past, start, step, progress)
+    run = repeated or _from_snapshot(past, start, step)
+    run.config = replace(run.config, fork=Fork(folder.resolve().name, run.steps, exact=run is repeated))
+    run.replan(options, tuple(change for change in run.pending_changes if change.name not in settings))
+    for name, value in settings.items():
+        run.change(name, value)
+    return run
+
+
+def fork_notice(origin: Fork) -> str:
+    if origin.exact:
+        return f"Forked from {origin.parent} at step {origin.step:,}."
+    return (
+        f"The past of {origin.parent} cannot be repeated here: another release or processor made it, or a snapshot "
+        f"began it. So the fork goes on from its nearest snapshot, at step {origin.step:,}, with a fresh optimiser and "
+        "memory."
+    )

@@ -1,0 +1,1 @@
+"""One update of a learner, with its numbers."""

@@ -1,0 +1,83 @@
+"""The microscope: the buttons that step a run, its last update's rule, and its charts."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+
+from upright.agents.algorithms.explanation import Bars, Explanation
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Line, button, label, tip
+from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.panes import fill_button
+from upright.app.gui.widgets.theme import set_glyph, sized
+from upright.app.model.training.stops import STOPS, Examined
+
+from .charts import ChartView
+from .rule import RuleView
+from .source import show_source
+
+_STOP_HINTS = {
+    "update": "Run to the next update, and stop (.)",
+    "epoch": "Run to the last minibatch of an epoch, and stop",
+    "episode": "Run until a training episode ends, and show it",
+    "failure": "Run until a training episode fails, and show it",
+}
+MAX_CHARTS = 3
+
+
+class Microscope(Panel):
+    run_until = Signal(str)
+    picked = Signal()  # the user chose another sample
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__()
+        self.examined: Examined | None = None
+        self.sample = 0
+        self.stops = {
+            kind: button(title, partial(self.run_until.emit, kind), role="segment", hint=_STOP_HINTS[kind])
+            for kind, title in STOPS.items()
+        }
+        set_glyph(sized(self.stops["update"], iconSize=14), "skip-next")
+        self.summary, self._which = Line("field"), label(role="note")
+        self.rule, self.charts = RuleView(context), [ChartView() for _ in range(MAX_CHARTS)]
+        self.rule.clicked.connect(lambda equation: show_source(self.window(), equation))
+        for chart in self.charts:
+            chart.picked.connect(self._pick)
+        self._small = column(*self.charts[1:], spacing=4)
+        self._body = row(self.rule, self.charts[0], self._small, spacing=14)
+        top = row(label("Run until", "note"), *self.stops.values(), None, self._which, fill_button(self), spacing=4)
+        self.setLayout(layout := column(top, self.summary, self._body, grow=self._body, spacing=4))
+        layout.setContentsMargins(10, 5, 8, 8)
+        self.show_examined(None)
+
+    @property
+    def explanation(self) -> Explanation | None:
+        return self.examined and self.examined.explanation
+
+    def show_examined(self, examined: Examined | None) -> None:
+        self.examined, found = examined, examined and examined.explanation
+        idle = "Step a run one update at a time, and see its rule with the numbers that it used."
+        self.summary.setText(found.summary if found else examined.problem if examined else idle)
+        self.summary.setToolTip(tip(self.summary.text()))
+        self.stops["epoch"].setVisible(found is not None and found.in_epochs)
+        charts = found.charts if found else ()
+        for place, view in enumerate(self.charts):
+            view.setVisible(place < len(charts))
+        self._body.setStretch(0, 46)
+        self._body.setStretch(1, 0 if not charts else 22 if len(charts) > 2 else 32)
+        self._body.setStretch(2, 0 if len(charts) < 2 else 32 if len(charts) > 2 else 25)
+        for place, chart in enumerate(charts[1:MAX_CHARTS]):
+            self._small.setStretch(place, len(chart.names) + 2 if isinstance(chart, Bars) else 6)
+        self._choose(self.sample if found is None or found.focus is None else found.focus)
+
+    def _pick(self, sample: int) -> None:
+        self._choose(sample)
+        self.picked.emit()
+
+    def _choose(self, sample: int) -> None:
+        found = self.explanation
+        self.sample = min(max(sample, 0), found.samples - 1) if found else 0
+        self._which.setText(f"{found.noun} {self.sample + 1:,} of {found.samples:,}" if found else "")
+        self.rule.show_rule(found.rule if found else (), self.sample)
+        for view, chart in zip(self.charts, found.charts if found else (), strict=False):
+            view.show_chart(chart, self.sample, found.samples if found else 0)

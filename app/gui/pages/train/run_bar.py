@@ -1,0 +1,55 @@
+"""The row under the Train page's stage: the pace, how far the run has got, and the microscope's switch."""
+
+import math
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QWidget
+
+from upright.app.gui.widgets.controls import Line, Segments, button, label, progress_bar
+from upright.app.gui.widgets.layout import row
+from upright.app.gui.widgets.theme import sized
+from upright.app.model.training.stops import STOPS
+from upright.app.model.training.trainer import Progress
+
+_PACES = {"step": "Step", "watch": "Slow", "full": "Full"}
+_PACE_HINTS = {
+    "step": "The real training episodes, in real time.",
+    "watch": "Learning unfolds over about half a minute.",
+    "full": "As fast as the computer can.",
+}
+
+
+def _time_left(seconds: float) -> str:
+    if not math.isfinite(seconds):
+        return ""
+    unit, size = ("h", 3600) if seconds > 5400 else ("min", 60) if seconds > 90 else ("s", 1)
+    return f" · {seconds / size:,.0f} {unit} left"
+
+
+class RunBar(QWidget):
+    def __init__(self, main_action: Callable[[], None]) -> None:
+        super().__init__()
+        self.go = button(
+            "Train", main_action, "play", "segment"
+        )  # for while the settings, and their button, are hidden
+        self.paces = Segments(_PACES, _PACE_HINTS)
+        self.bar, self.status = sized(progress_bar(), width=60), Line("note")
+        self.microscope = button(
+            "Microscope", None, "microscope", "segment", "See one update with its numbers (Ctrl+K)"
+        )
+        self.microscope.setCheckable(True)
+        items = self.go, label("Pace", "note"), self.paces, self.bar, self.status, self.microscope
+        self.setLayout(layout := row(*items, grow=self.status, spacing=8))
+        layout.setContentsMargins(6, 0, 0, 0)
+
+    def show_progress(self, progress: Progress | None, preparing: str) -> None:
+        self.bar.setValue(round(progress.share * self.bar.maximum()) if progress else 0)
+        if progress is None:
+            self.status.setText(preparing)
+            return
+        standing = f"{progress.verdict} · " if progress.solved or progress.state == "finished" else ""
+        speed = f" · {progress.steps_per_second:,.0f}/s{_time_left(progress.seconds_left)}"
+        tail = {"running": speed, "paused": " · paused", "unsaved": " · not saved", "finished": ""}[progress.state]
+        if progress.seeking not in ("", "update"):
+            tail = f" · running until the {STOPS[progress.seeking].lower()}"
+        self.status.setText(f"{standing}{progress.steps:,} steps{tail}")

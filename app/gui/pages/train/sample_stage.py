@@ -1,0 +1,40 @@
+"""What the microscope puts on the stage: beside a paused run, the chosen sample or the episode that it stopped for."""
+
+from upright.app.gui.microscope.panel import Microscope
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.model.stage.still import stills_of
+from upright.app.model.stage.timeline import Timeline
+from upright.app.model.training.runs_in_hand import RunsInHand
+from upright.app.model.training.trainer import Progress
+
+
+class SampleStage:
+    def __init__(self, microscope: Microscope, player: PlayerPanel, runs: RunsInHand) -> None:
+        self._microscope, self._player, self._runs = microscope, player, runs
+        self._state = ""
+        microscope.picked.connect(self._picked)
+
+    def follow(self, progress: Progress) -> None:
+        examined, playback = progress.examined, self._player.playback
+        changed, self._state = progress.state != self._state, progress.state
+        if examined is None:
+            return
+        if new := examined is not self._microscope.examined:
+            self._microscope.show_examined(examined)
+        if examined.ended is None and (new or changed):
+            self._show_sample()
+        elif examined.ended and new and not playback.pilot.you:
+            self._player.stills = ()
+            playback.show(Timeline(playback.task, examined.ended.seed, examined.ended.actions))
+            playback.hold_at_end()
+
+    def _picked(self) -> None:
+        if not self._runs.paused:
+            self._runs.pause(True)
+        self._show_sample()
+
+    def _show_sample(self) -> None:
+        found, playback = self._microscope.explanation, self._player.playback
+        stopped = (self._runs.trainer is None or self._runs.paused) and not playback.pilot.you
+        moments = found.moments if found and stopped else None
+        self._player.stills = stills_of(playback.task, moments, self._microscope.sample) if moments else ()

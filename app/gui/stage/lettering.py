@@ -1,0 +1,48 @@
+"""Words on plates, over a stage."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFont, QPainter
+
+from upright.app.gui.widgets.theme import colours, zoom
+from upright.sim.core.scene import Point
+
+CENTRE = Qt.AlignmentFlag.AlignCenter
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+EDGE = 12
+
+
+class Lettering:
+    def __init__(self, painter: QPainter, width: int, height: int, to_widget: Callable[[Point], QPointF]) -> None:
+        """It is laid out for a stage of about 750 x 400, and grows or shrinks a little with larger and smaller ones."""
+        roomy = max(min(width / 800, height / 480), min(zoom(), width / 620, height / 260), 0.85)
+        self._scale = min(roomy, 2.4) if width > 400 else 0.8
+        painter.resetTransform()
+        painter.scale(self._scale, self._scale)
+        self.painter, self.width, self.height, self.p = painter, width / self._scale, height / self._scale, colours()
+        self._font, self._to_widget = QFont(painter.font()), to_widget
+
+    def _at(self, point: Point) -> QPointF:
+        """Where a point of the scene is."""
+        return self._to_widget(point) / self._scale
+
+    def _measure(self, text: str, size: int, bold: bool = False) -> float:
+        """Choose a font, and return the text's width in it."""
+        self._font.setPixelSize(size)
+        self._font.setBold(bold)
+        self.painter.setFont(self._font)
+        return self.painter.fontMetrics().horizontalAdvance(text)
+
+    def _write(self, text: str, box: QRectF, colour: str, align: Qt.AlignmentFlag = CENTRE) -> None:
+        self.painter.setPen(QColor(colour))
+        fitted = self.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
+        self.painter.drawText(box, align | Qt.TextFlag.TextDontClip, fitted)
+
+    def _plate(self, box: QRectF, colour: str = "", radius: float = 9) -> None:
+        fill = QColor(colour or self.p.panel)
+        fill.setAlpha(255 if colour else 215)
+        self.painter.setPen(Qt.PenStyle.NoPen)
+        self.painter.setBrush(fill)
+        self.painter.drawRoundedRect(box, radius, radius)

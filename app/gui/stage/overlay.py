@@ -1,0 +1,99 @@
+"""The state and the reward, over a stage: every observed number, on the body where it can be."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPen
+
+from upright.app.model.stage.frame import Readout
+from upright.app.palette import VARIABLE_COLOURS, mix
+from upright.sim.core.scene import Mark
+from upright.sim.core.task import Task
+
+from .lettering import EDGE, LEFT, RIGHT, Lettering
+
+_ROW = 15
+_TOP = 52
+_MOST_ROWS = 12
+
+
+def _figure(value: float, decimals: int) -> str:
+    return (f"{value:+z.{decimals}f}" if abs(value) < 1e5 else f"{value:+.1e}").replace("-", "−")
+
+
+class OverlayPainter(Lettering):
+    def paint(self, task: Task, readout: Readout) -> None:
+        """Each mark has the colour of its variable's row."""
+        hues = {mark.variable: VARIABLE_COLOURS[mark.variable % len(VARIABLE_COLOURS)] for mark in readout.marks}
+        inks = {variable: mix(hue, self.p.text, 0.15 if self.p.dark else 0.4) for variable, hue in hues.items()}
+        for mark in readout.marks:
+            self._mark(mark, hues[mark.variable])
+        self._measure("", 11)
+        variables, room = task.observation_space.variables, min(_MOST_ROWS, int((self.height - _TOP - 14) / _ROW) - 1)
+        rows = [
+            (inks.get(index, self.p.muted), one.name, _figure(value, 3), one.unit)
+            for index, (one, value) in enumerate(zip(variables, readout.obs.tolist(), strict=True))
+        ]
+        if len(rows) > max(room, 8):
+            rows[max(room, 8) - 1 :] = [(self.p.muted, f"and {len(rows) - max(room, 8) + 1} more", "", "")]
+        rows += [(self.p.agent, "action", "", readout.action)] * bool(readout.action)
+        actions = max(task.action_space.names, key=len)
+        self._table(rows, left=True, last=max([actions, *(one.unit for one in variables)], key=len))
+        if readout.sums:
+            rows = [(self.p.muted, "", "step", "total")]
+            rows += [(self.p.muted, name, _figure(now, 2), _figure(total, 1)) for name, now, total in readout.reward]
+            tones = (self.p.you, self.p.text)[-len(readout.sums) :]
+            rows += [
+                (tone, name, _figure(now, 2), _figure(total, 1))
+                for tone, (name, now, total) in zip(tones, readout.sums, strict=True)
+            ]
+            self._table(rows, left=False, last="+0000.0")
+
+    def _table(self, rows: Sequence[tuple[str, str, str, str]], left: bool, last: str) -> None:
+        """A name in its colour, a figure, and a last column as wide as `last`."""
+        advance = self.painter.fontMetrics().horizontalAdvance
+        names, figures, rest = (
+            min(max(advance(row[1]) for row in rows), 130) + 4,
+            advance("+100.00") + 2,
+            min(advance(last), 90) + 6,
+        )
+        width = names + figures + rest + 14
+        x = EDGE if left else self.width - EDGE - width
+        self._plate(QRectF(x, _TOP, width, _ROW * len(rows) + 8), radius=7)
+        for index, (tone, name, figure, tail) in enumerate(rows):
+            top, plain = _TOP + 4 + _ROW * index, self.p.text if name else self.p.muted
+            self._write(name, QRectF(x + 7, top, names, _ROW), tone, LEFT)
+            self._write(figure, QRectF(x + 7 + names, top, figures, _ROW), plain, RIGHT)
+            ending = (self.p.muted if figure else tone, LEFT) if left else (plain, RIGHT)
+            self._write(tail, QRectF(x + 13 + names + figures, top, rest - 6, _ROW), *ending)
+
+    def _mark(self, mark: Mark, colour: str) -> None:
+        start, end, painter = self._at(mark.start), self._at(mark.end), self.painter
+        points = [start, end]
+        if mark.kind in ("angle", "spin"):
+            reach = complex((end - start).x(), (end - start).y())
+            turns = reach * np.exp(-1j * np.linspace(0, min(max(mark.turn, -3), 3), 12))
+            points = [start + QPointF(turn.real, turn.imag) for turn in turns.tolist()]
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        if mark.kind == "angle":
+            painter.setPen(QPen(QColor(colour), 1, Qt.PenStyle.DashLine))
+            painter.drawPolyline([points[0], start, points[-1]])
+        last = QLineF(points[-1], points[0 if len(points) == 2 else -4])
+        strokes = [points]
+        if mark.kind in ("speed", "spin") and last.length() > 1:
+            barbs = [
+                QLineF.fromPolar(min(7, 3 + last.length()), last.angle() + side).translated(points[-1])
+                for side in (-30, 30)
+            ]
+            strokes.append([barbs[0].p2(), points[-1], barbs[1].p2()])
+        elif mark.kind == "distance":
+            tick = QPointF(4, 0) if mark.start[0] == mark.end[0] else QPointF(0, 4)
+            strokes += [[point - tick, point + tick] for point in points]
+        for ink, width in ((self.p.panel, 4.0), (colour, 2.0)):
+            painter.setPen(QPen(QColor(ink), width, Qt.PenStyle.SolidLine, Qt.PenCapStyle.RoundCap))
+            if mark.kind == "contact":
+                painter.drawEllipse(start, 5, 5)
+            else:
+                for stroke in strokes:
+                    painter.drawPolyline(stroke)

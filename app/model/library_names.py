@@ -1,0 +1,31 @@
+"""What a library item is called on screen. A list cuts names off at the end, so what differs comes first."""
+
+import re
+from collections.abc import Sequence
+
+from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.files.library import Entry, Listing
+from upright.app.report.words import task_title
+
+_AUTOMATIC = re.compile(r".* (\d{4}-\d\d-\d\d) (\d\d)-(\d\d)-(\d\d)( \d+)?")
+
+
+def display_name(entry: Entry, listing: Listing) -> str:
+    """A name that the user gave stays as it is."""
+    if entry.section == "shipped":
+        return algorithm_title(entry.algorithm)
+    if entry.problem or entry.section == "policy" or not (found := _AUTOMATIC.fullmatch(entry.name)):
+        return entry.name
+    when = f"{found[2]}:{found[3]}:{found[4]}, {found[1]}"
+    if entry.section == "replay":
+        return " · ".join(filter(None, [when, entry.level]))
+    return " · ".join(filter(None, [listing.differences.get(entry.path), algorithm_title(entry.algorithm), when]))
+
+
+def matches(entry: Entry, listing: Listing, words: Sequence[str]) -> bool:
+    """Whether each of these lower-case words is somewhere in what is known of it."""
+    titles = task_title(entry.task), algorithm_title(entry.algorithm), listing.differences.get(entry.path, "")
+    known = " ".join(
+        [entry.name, entry.name.replace("-", ":"), entry.task, entry.algorithm, entry.level, *titles]
+    ).casefold()
+    return all(word.replace("_", " ") in known or word in known for word in words)

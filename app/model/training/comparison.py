@@ -1,0 +1,135 @@
+"""The runs on the returns plot: the present one and earlier ones, each named by what differs, forks as branches."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from upright.agents.files.run_names import Described, differences
+from upright.agents.studies.plan import Plan
+from upright.agents.support.disk import exists, home
+from upright.agents.training.config import RunConfig
+from upright.agents.training.past_run import START, PastRun
+from upright.app.palette import EARLIER_COLOURS, Palette
+from upright.app.report.series import Series
+from upright.sim.core.errors import UserError
+
+from .curves import WINDOW, Curves, Span
+
+MAX_EARLIER = 7
+REPEATS = 5
+
+
+class Comparison:
+    def __init__(self) -> None:
+        self.present: Curves | None = None
+        self.earlier: dict[str, Curves] = {}  # by the colour that each keeps
+        self._named: tuple[list[RunConfig], list[str]] = [], []
+
+    def keep(self, curves: Curves) -> None:
+        """Add an earlier run, or bring one up to date."""
+        same = (colour for colour, one in self.earlier.items() if one.folder == curves.folder and one.folder)
+        if (colour := next(same, None)) is None:
+            if len(self.earlier) == MAX_EARLIER:
+                del self.earlier[next(iter(self.earlier))]
+            colour = next(colour for colour in EARLIER_COLOURS if colour not in self.earlier)
+        self.earlier[colour] = curves
+
+    def set_aside(self) -> None:
+        """Keep the present run as an earlier one."""
+        if self.present is not None and len(self.present.episodes):
+            self.keep(self.present)
+        self.present = None
+
+    def add_ancestors(self, curves: Curves) -> None:
+        """The runs that it was forked from, if they are still beside it or in the library."""
+        for _ in range(MAX_EARLIER):
+            if curves.folder is None or curves.config.fork is None:
+                return
+            name = Path(curves.config.fork.parent).name
+            folder = beside if exists(beside := curves.folder.parent / name) else home("runs", name)
+            try:
+                self.keep(curves := Curves.of(PastRun.read(folder), folder))
+            except UserError:
+                return
+
+    def shown(self) -> list[tuple[str, str, Curves]]:
+        """The name, colour and curves of each run of the present one's task. The present one is last."""
+        if (present := self.present) is None:
+            return []
+        task = present.config.task.name
+        runs = [
+            pair
+            for pair in self.earlier.items()
+            if pair[1].config.task.name == task and pair[1].folder != present.folder
+        ]
+        runs.append((present.colour, present))
+        configs = [one.config for _, one in runs]
+        if list(map(id, configs)) != list(map(id, self._named[0])):
+            self._named = configs, _names([one for _, one in runs])
+        return [(name, *run) for name, run in zip(self._named[1], runs, strict=True)]
+
+    def fork_point(self, curves: Curves) -> int | None:
+        """The step at which it leaves another run on the plot."""
+        on_plot = any(curves.forked_from(other) for _, _, other in self.shown())
+        return curves.config.fork.step if on_plot and curves.config.fork else None
+
+    def lines(self, axis: str, palette: Palette, points: int | None, span: Span) -> list[Series]:
+        lines, shown = [], self.shown()
+        for name, colour, one in shown:
+            present, parting = one is self.present, self.fork_point(one)
+            part = span if parting is None else (max(span[0], one.place(parting, axis)), span[1])
+            name, identity = name if len(shown) > 1 else f"mean of {WINDOW}", "present" if present else colour
+            details = one.returns(axis, palette, points, part) if present else []
+            means = [
+                Series(name, *one.moving_mean(axis, points, part), colour, 2 if present else 1.4, identity=identity)
+            ]
+            if one.config.task.shaped:
+                own = one.moving_mean(axis, points, part, "shaped_return")
+                title = "your reward" if present else f"{name}: your reward"
+                means.append(
+                    Series(
+                        title,
+                        *own,
+                        palette.you if present else colour,
+                        2,
+                        "dotted",
+                        keyed=present,
+                        identity="shaped" if present else identity,
+                    )
+                )
+            lines += [*details[:1], *means, *details[1:]]
+        if self.present is not None and (goal := self.present.config.task.solved_score) is not None:
+            end = max([1.0, *(one.x[-1] for one in lines if len(one.x))])
+            lines.append(Series("solved", np.array([0, end]), np.array([goal, goal]), palette.good, style="dashed"))
+        return lines
+
+    def pair(self, hidden: Collection[str]) -> list[Curves]:
+        """The present run and its parent, or else the latest earlier one that is in view. Empty if there is none."""
+        others = [one for _, colour, one in self.shown()[:-1] if colour not in hidden]
+        if (present := self.present) is None or not others:
+            return []
+        return [next(filter(present.forked_from, others), others[-1]), present]
+
+
+def _names(runs: Sequence[Curves]) -> list[str]:
+    names = differences([Described.of(one.config.to_dict()) for one in runs])
+    for place, one in enumerate(runs):
+        if len({other.title for other in runs}) > 1:
+            names[place] = ", ".join(filter(None, [one.title, names[place]]))
+        names[place] = names[place] or ("unchanged" if any(names) else one.title)
+    return [
+        name if names.count(name) == 1 else f"{name} ({names[: n + 1].count(name)})" for n, name in enumerate(names)
+    ]
+
+
+def study_of(pair: Sequence[Curves]) -> Plan:
+    """The pair on fresh seeds."""
+    if any(one.folder and exists(one.folder / START) for one in pair):
+        raise UserError("A study trains from scratch, and one of these runs began from a policy.")
+    unseeded = [replace(one, config=replace(one.config, options=one.config.options.replace(seed=0))) for one in pair]
+    configs = [replace(one.config, fork=None).to_dict() for one in unseeded]
+    if configs[0] == configs[1]:
+        raise UserError("These two differ only in their seed. Change a setting, or hide a run to pair another.")
+    return Plan.repeating(dict(zip(_names(unseeded), configs, strict=True)), REPEATS)

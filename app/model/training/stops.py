@@ -1,0 +1,122 @@
+"""Where the microscope stops a run. Watching for one changes nothing that is learnt."""
+
+import math
+from collections import deque
+from dataclasses import replace
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Explanation
+from upright.agents.algorithms.learner import Learner
+from upright.agents.training.run import Run
+from upright.agents.training.run_folder import RunFolder
+from upright.sim.core.arrays import Array
+
+EXAMINE_SECONDS = 0.4  # between the microscope's views of a run in motion
+STOPS = {"update": "Next update", "epoch": "Epoch's end", "episode": "Episode's end", "failure": "Next failure"}
+
+
+class Ended(NamedTuple):
+    """The training episode that a run was stopped for."""
+
+    seed: int
+    actions: list[int]
+    last_obs: Array
+
+
+class Stop:
+    """Called after each tick, it says whether the run has got there."""
+
+    def __init__(self, learner: Learner[Any], kind: str) -> None:
+        self.kind, self._learner, self._record = kind, learner, learner.update_record
+        self.ended: Ended | None = None
+        self._step = learner.work_done()
+        learner.worlds.on_end = self._note if kind in ("episode", "failure") else None
+
+    def _note(self, index: int) -> None:
+        worlds = self._learner.worlds
+        seed, actions, failed = worlds.ended_episode(index)
+        if self.ended is None and (failed or self.kind == "episode"):
+            self.ended = Ended(seed, actions, worlds.raw(worlds.obs[index]))
+
+    def __call__(self) -> bool:
+        learner = self._learner
+        if self.kind in ("episode", "failure"):
+            return self.ended is not None
+        if learner.explain is None:  # it does not say when it updates, so go by its steps
+            return learner.work_done() > self._step
+        record = learner.update_record
+        return record is not self._record and (self.kind == "update" or getattr(record, "epoch_ends", True))
+
+    def remove(self) -> None:
+        self._learner.worlds.on_end = None
+
+
+class Examined(NamedTuple):
+    """What the microscope has to show."""
+
+    explanation: Explanation | None
+    problem: str = ""  # why there is none
+    ended: Ended | None = None
+
+
+def examine(learner: Learner[Any], ended: Ended | None) -> Examined:
+    if (explain := type(learner).explain) is None:
+        return Examined(
+            None, f"{learner.title} has no view of its updates, so it is stepped one step at a time.", ended
+        )
+    if learner.update_record is None:
+        return Examined(None, "It has not made an update yet.", ended)
+    try:
+        with np.errstate(all="ignore"):
+            explanation = explain(learner, learner.update_record)
+            explanation.check()
+    except Exception as error:  # a plugin's view must not cost the run
+        return Examined(None, f"{learner.title}'s view failed: {type(error).__name__}: {error}", ended)
+    if ended and explanation.moments and (after := explanation.moments.next_obs) is not None:
+        last_steps = np.flatnonzero((after == ended.last_obs).all(1))
+        explanation = replace(explanation, focus=int(last_steps[0])) if len(last_steps) else explanation
+    return Examined(explanation, "", ended)
+
+
+class Stepper:
+    """The stops that a paused run has been asked for, and the latest view of its update. For the training thread."""
+
+    def __init__(self) -> None:
+        self.waiting: deque[str] = deque()
+        self.examined: Examined | None = None
+        self._stop: Stop | None = None
+        self._examined_at, self._examined_tick = -math.inf, -1
+
+    def clear(self) -> None:
+        self._remove_stop()
+        self.waiting.clear()
+
+    def _remove_stop(self) -> None:
+        if self._stop is not None:
+            self._stop.remove()
+        self._stop = None
+
+    def add(self, kind: str) -> None:
+        """Each press for an update counts. Any other takes the place of what was asked before."""
+        if {kind, *self.waiting} != {"update"}:
+            self.clear()
+        if len(self.waiting) < 8:
+            self.waiting.append(kind)
+
+    def advance(self, folder: RunFolder, seconds: float) -> bool:
+        """One slice towards the next stop. Returns whether it got there."""
+        stop = self._stop = self._stop or Stop(folder.run.learner, self.waiting[0])
+        folder.advance(seconds, until=stop)
+        if arrived := stop():
+            self._remove_stop()
+            self.waiting.popleft()
+            self.examine(folder.run, ended=stop.ended)
+        return arrived
+
+    def examine(self, run: Run, at_leisure: bool = False, ended: Ended | None = None) -> None:
+        if run.ticks != self._examined_tick and not (at_leisure and monotonic() - self._examined_at < EXAMINE_SECONDS):
+            self.examined = examine(run.learner, ended)
+            self._examined_at, self._examined_tick = monotonic(), run.ticks

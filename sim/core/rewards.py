@@ -1,0 +1,24 @@
+"""A reward in named parts: the task's true one, and the one that a user designs."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from .arrays import Array
+
+
+class Transitions(NamedTuple):
+    """Steps, one to a row, in the task's own units."""
+
+    obs: Array
+    actions: Array
+    rewards: Array
+    next_obs: Array
+    terminated: Array
+
+
+# Given the task's settings, each part of each step's reward. The parts add up to the whole.
+RewardParts = Callable[[Any, Transitions], dict[str, Array]]
+
+
+def whole_reward(params: Any, steps: Transitions) -> dict[str, Array]:
+    return {"reward": steps.rewards}

@@ -1,0 +1,78 @@
+"""Panels, the zoom and lecture mode."""
+
+import numpy as np
+import pytest
+from driver import opened
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
+
+from upright.app.gui.widgets import theme
+
+
+def showing(ui):
+    return {name for name in ui.page.panes.panes if ui.page.panes.showing(name)}
+
+
+def test_panels_are_resized_hidden_and_filled_and_stay_so_after_a_restart(qtbot):
+    with opened(qtbot, mode="play") as ui:
+        page = ui.window.set_mode("train")
+        ui.frames()
+        before, handle = page.plots.height(), page.plots.parent().handle(2)
+        assert before > 200
+        (
+            QTest.mousePress(handle, Qt.MouseButton.LeftButton),
+            QTest.mouseMove(handle, handle.rect().center() - QPoint(0, 100)),
+        )
+        QTest.mouseRelease(handle, Qt.MouseButton.LeftButton)
+        assert (height := page.plots.height()) == pytest.approx(before + 100, abs=4)
+        ui.window.presentation.toggle_panel("Settings"), ui.frames(2)
+        assert page.run_bar.go.isVisible() and not page.go.isVisible()
+        ui.click(next(b for b in page.plots.returns.findChildren(QPushButton) if b.property("glyph") == "arrow-expand"))
+    with opened(qtbot) as ui:
+        ui.frames()
+        assert showing(ui) == {"Plots"} and ui.page.plots.width() > 1250 and ui.page.plots.height() > 650
+        ui.key(Qt.Key.Key_Escape), ui.frames(2)
+        assert showing(ui) == {"Stage", "Plots", "Inside the agent"} and ui.page.plots.height() == pytest.approx(
+            height, abs=4
+        )
+        ui.page.panes.reset(), ui.frames(2)
+        assert "Settings" in showing(ui) and ui.page.plots.height() == before
+
+
+@pytest.mark.parametrize(
+    "kept", ["", "[1, 2, 3]", '[{"Stage": "x"}, [], ""]', '[{"Stage": 0}, ["Task and level"], "Gone"]']
+)
+def test_a_damaged_layout_still_shows_the_stage(qtbot, kept):
+    with opened(qtbot, mode="watch") as ui:
+        ui.context.remember("panes/play", kept)
+        ui.window.set_mode("play"), ui.frames()
+        assert ui.page.player.stage.width() > 600
+
+
+def test_the_zoom_scales_words_and_controls_and_never_outgrows_the_screen(qtbot):
+    with opened(qtbot, mode="play") as ui:
+
+        def sizes():
+            ui.frames(2)
+            return np.array([ui.page.race.fontInfo().pixelSize(), ui.page.tiles.tiles["lander"].height()])
+
+        usual = sizes()
+        ui.window.presentation.zoom_by(1), ui.window.presentation.zoom_by(1)
+        assert sizes() / usual == pytest.approx(1.25, abs=0.05)
+        for _ in range(9):
+            ui.window.presentation.zoom_by(1)
+        assert (ui.window.screen().availableSize() - ui.window.minimumSizeHint()).isValid()
+        ui.window.presentation.zoom_by(0)
+        assert (sizes() == usual).all()
+
+
+def test_lecture_mode_is_the_stage_and_one_panel_in_large_type(qtbot):
+    with opened(qtbot, mode="play") as ui:
+        ui.window.set_mode("train"), ui.key(Qt.Key.Key_F5), ui.frames()
+        assert ui.window.isFullScreen() and showing(ui) == {"Stage", "Plots"} and theme.zoom() > 1
+        assert ui.page.run_bar.go.isVisible() and not ui.window.menu_bar.isVisible()
+        ui.window.presentation.choose_panel("Microscope"), ui.frames(2)
+        assert showing(ui) == {"Stage", "Microscope"}
+        ui.key(Qt.Key.Key_F5), ui.frames()
+        assert not ui.window.isFullScreen() and "Settings" in showing(ui) and theme.zoom() == 1
