@@ -90,7 +90,9 @@ class Cem(Learner[CemSettings]):
         self.ranked, self.elite_count = self.candidates[ranking], max(1, round(s.elite_share * s.population))
         self.generation += 1
         old_mean, added = self.mean, self.fit_gaussian()
-        self.update_record = Generation(self.ranked, scores[ranking], self.elite_count, old_mean, added)
+        self.update_record = Generation(
+            self.ranked, scores[ranking], self.elite_count, old_mean, added, self.task.shaped
+        )
 
     def fit_gaussian(self) -> float:
         """Fit it to the elite, and draw the next generation from it. Returns the variance that was added."""

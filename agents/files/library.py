@@ -2,10 +2,12 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+
+import tomli_w
 
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import (
@@ -17,6 +19,7 @@ from upright.agents.support.disk import (
     listed,
     read_toml,
     reading,
+    write_atomically,
     writing,
 )
 from upright.sim.core.errors import UserError, find_name
@@ -203,13 +206,21 @@ def check_changeable(entry: Entry) -> None:
         raise UserError("That run is still training. Stop it first.")
 
 
-def rename(entry: Entry, name: str) -> Path:
+def rename(entry: Entry, name: str, runs: Iterable[Entry] = ()) -> Path:
+    """Those of the `runs` that were forked from it are told its new name."""
     check_changeable(entry)
     target = entry.path.with_name(_checked_name(name) + ("" if entry.section == "run" else entry.path.suffix))
     if target.exists() and not target.samefile(entry.path):
         raise UserError(f"Something is already called '{name}'.")
     with writing(target):
-        return entry.path.rename(target)
+        entry.path.rename(target)
+    for run in runs if entry.section == "run" else ():
+        if run.described and run.described.parent == entry.name:
+            with contextlib.suppress(UserError, OSError, KeyError), lock_of(run.path).acquire(timeout=0):
+                config = read_toml(run.path / "config.toml", "settings file")
+                config["fork"]["parent"] = target.name
+                write_atomically(run.path / "config.toml", tomli_w.dumps(config))
+    return target
 
 
 def _spare_snapshots(folder: Path) -> list[Path]:

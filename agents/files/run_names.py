@@ -21,6 +21,8 @@ def facts_of(config: Mapping[str, Any]) -> dict[str, str]:
     facts = {}
     for change in config.get("changes", ()):  # of a slider's many moves, the last
         facts[f"{change['name']} "] = f"{_spelt(change['value'])} from step {change['step']:,}"
+    if (fork := config.get("fork")) and all(change["step"] != fork["step"] for change in config.get("changes", ())):
+        facts["fork "] = f"at step {fork['step']:,}"
     options = {name: config[name] for name in ("engine", "network", "seed", *_BUDGETS) if name in config}
     return facts | {name: _spelt(one) for name, one in (config["settings"] | config["task_settings"] | options).items()}
 
@@ -39,7 +41,7 @@ def _differences(group: Sequence[Mapping[str, str]]) -> list[list[str]]:
         [
             f"{name.replace('_', ' ').strip()} {facts[name]}"
             for name in varying
-            if facts.get(name) not in (None, usual.get(name))
+            if facts.get(name) not in (None, usual.get(name, "0" if name in _BUDGETS else None))
         ]
         for facts in group
     ]
@@ -50,20 +52,28 @@ class Described(NamedTuple):
     algorithm: str
     preset: str
     facts: Mapping[str, str]
+    parent: str  # the name of the run that it was forked from, if any
 
     @classmethod
     def of(cls, config: Mapping[str, Any]) -> "Described":
-        return cls(config["task"], config["algorithm"], config["preset"], facts_of(config))
+        return cls(
+            config["task"],
+            config["algorithm"],
+            config["preset"],
+            facts_of(config),
+            config.get("fork", {}).get("parent", ""),
+        )
 
 
 def differences(runs: Sequence[Described]) -> list[str]:
-    """For each run, how it differs from the others of its task and algorithm. It may be nothing."""
+    """For each run, how it differs from the others of its task. It may be nothing."""
     groups, presets = defaultdict(list), defaultdict(set)
     for place, run in enumerate(runs):
         groups[run.task, run.algorithm, run.preset].append(place)
         presets[run.task, run.algorithm].add(run.preset)
-    names = [""] * len(runs)
+    names, algorithms = [""] * len(runs), Counter(task for task, _ in presets)
     for key, places in groups.items():
         for place, words in zip(places, _differences([runs[place].facts for place in places]), strict=True):
-            names[place] = ", ".join([key[2]] * (len(presets[key[:2]]) > 1) + words)
+            lead = [key[1]] * (algorithms[key[0]] > 1) + [key[2]] * (len(presets[key[:2]]) > 1)
+            names[place] = ", ".join(lead + words)
     return names

@@ -89,13 +89,10 @@ class Plan(Settings):
 
     @classmethod
     def repeating(cls, pair: Mapping[str, Mapping[str, Any]], runs: int) -> Self:
-        """Two runs of one task, by name and stored config, each repeated on fresh seeds."""
+        """Two runs of one task, by name and stored config, each repeated on fresh seeds. They must have one budget."""
         configs, tables = list(pair.values()), {}
         for name, config in pair.items():
-            tables[name] = {
-                key: config[key]
-                for key in ("steps", "episodes", "until_solved", "eval_every", "engine", "device", "network")
-            }
+            tables[name] = {key: config[key] for key in ("eval_every", "engine", "device", "network")}
             tables[name] |= {f"task.{key}": value for key, value in config["task_settings"].items()}
             tables[name] |= {f"algorithm.{key}": value for key, value in config["settings"].items()}
             if changes := config.get("changes"):  # another seed reaches the step at another tick
@@ -107,7 +104,8 @@ class Plan(Settings):
             else {"settings": dict(zip(algorithms, tables.values(), strict=True))}
         )
         head = {"title": " against ".join(pair)[:200], "tasks": configs[0]["task"], "algorithms": algorithms}
-        return cls.parse(head | {"runs": runs, "preset": configs[0]["preset"]} | arms)
+        shared = {key: configs[0][key] for key in ("preset", "steps", "episodes", "until_solved")}
+        return cls.parse(head | shared | arms | {"runs": runs})
 
     def run_seed(self, run: int) -> int:
         """Run n has the same seed in every arm, and it depends on nothing but the study's seed and n."""

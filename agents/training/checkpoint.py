@@ -1,6 +1,7 @@
 """A run as one file, and the checks that the file belongs in the folder where it is found."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -94,6 +95,7 @@ def _follow(run: Run, written: RunConfig, folder: Path) -> None:
             f"Cannot resume {folder}: {conflicts[0]}. That cannot change during a run. Undo the edit, or use the file "
             "for a new run with --config. If you made no edit, the checkpoint comes from another run."
         )
+    run.config = replace(run.config, fork=written.fork)  # its parent may have been renamed
     run.replan(written.options, written.changes[made:])
     for name, value in written.settings:
         if value != getattr(run.config.settings, name):

@@ -1,7 +1,10 @@
 """A new run that shares another's past, and then goes its own way."""
 
+import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,22 +58,47 @@ def _agrees(run: Run, past: History, since: int) -> bool:
     )
 
 
+def _catch_up(run: Run, past: History, step: float, progress: Callable[[Run], None]) -> bool:
+    """Train as far as `step`, or to the end of the budget. Returns whether it is still the parent's run."""
+    checked = 0
+    while _agrees(run, past, checked):
+        if run.outcome == "diverged" or (run.steps >= step and not run.sound):
+            raise UserError(
+                f"The run diverged at step {run.steps:,}, so there is nothing to go on from. Fork it earlier."
+            )
+        if run.steps >= step or run.outcome:
+            return True
+        checked = run.history.episodes.count
+        progress(run)
+        run.advance(0.01, step - run.steps)
+    return False
+
+
 def _repeated(past: PastRun, start: Policy | None, step: int, progress: Callable[[float], None]) -> Run | None:
     """The parent trained again as far as `step`, unless it turns out differently."""
     endless = past.config.options.replace(steps=MAX_STEPS, episodes=0, until_solved=False)
-    run, checked = Run(replace(past.config, options=endless), start), 0
-    while _agrees(run, past.history, checked) and run.outcome is None:
-        if run.steps >= step:
-            return run
-        checked = run.history.episodes.count
-        progress(run.steps / step)
-        run.advance(0.01, step - run.steps)
-    return None
+    run = Run(replace(past.config, options=endless), start)
+    catch_up = partial(_catch_up, run, past.history, progress=lambda run: progress(run.steps / step))
+    for moment, count in Counter(past.history.evaluations.rows["step"][1:-1].tolist()).items():
+        if moment > step or not catch_up(moment):
+            break
+        if count > (
+            run.steps > run.next_evaluation
+        ):  # an evaluation out of turn: a budget ended here, and was extended
+            run.replan(endless.replace(steps=run.steps), run.pending_changes)
+            catch_up(math.inf)
+            run.replan(endless, run.pending_changes)
+    return run if catch_up(step) else None
 
 
-def _from_snapshot(past: PastRun, start: Policy | None, step: int) -> Run:
+def _from_snapshot(past: PastRun, start: Policy | None, step: int, options: RunOptions) -> Run:
     """It has the weights and the curves of the nearest one, but neither the optimiser nor the memory."""
-    if (snapshot := min(past.history.snapshots, key=lambda one: abs(one.step - step), default=None)) is None:
+    usable = [
+        one
+        for one in past.history.snapshots
+        if one.step <= step or (one.step < (options.steps or math.inf) and one.episode < (options.episodes or math.inf))
+    ]
+    if (snapshot := min(usable, key=lambda one: abs(one.step - step), default=None)) is None:
         raise UserError("This release or processor does not repeat the run, and it has no snapshot to go on from.")
     changes = (one._replace(tick=0 if one.step <= snapshot.step else None) for one in past.config.changes)
     run = Run(replace(past.config, changes=tuple(changes)), start)
@@ -78,22 +106,31 @@ def _from_snapshot(past: PastRun, start: Policy | None, step: int) -> Run:
     return run
 
 
-def fork(folder: Path, step: int, values: Mapping[str, Any], progress: Callable[[float], None] = lambda _: None) -> Run:
+def fork(
+    folder: Path,
+    step: int,
+    values: Mapping[str, Any],
+    progress: Callable[[float], None] = lambda _: None,
+    later_changes: bool = True,
+) -> Run:
     """The run in `folder` as it was at `step`, with these settings from then on.
 
     Its past is trained again, and held against the record. Another release or processor may not repeat it; the fork
-    then starts from the nearest snapshot, and its `config.fork` says so. The parent's later changes are kept, except to
-    the settings given here.
+    then starts from the nearest snapshot, and its `config.fork` says so. With `later_changes` it makes those that the
+    parent made, except to the settings given here.
     """
     past, reached = PastRun.read(folder), read_status(folder).steps
     settings, options = _sorted_out(past.config, values)
     if not 0 <= step <= reached:
         raise UserError(f"The run has steps from 0 to {reached:,}, so it cannot be forked at {step:,}.")
+    played = int((past.history.episodes.rows["step"] < step).sum())
+    if options != past.config.options and (0 < options.steps < step or 0 < options.episodes < played):
+        raise UserError(f"That budget ends before the fork, which comes after {step:,} steps and {played:,} episodes.")
     start = load_policy(folder / START) if exists(folder / START) else None
     repeated = _repeated(past, start, step, progress)
-    run = repeated or _from_snapshot(past, start, step)
+    run = repeated or _from_snapshot(past, start, step, options)
     run.config = replace(run.config, fork=Fork(folder.resolve().name, run.steps, exact=run is repeated))
-    run.replan(options, tuple(change for change in run.pending_changes if change.name not in settings))
+    run.replan(options, tuple(one for one in run.pending_changes if later_changes and one.name not in settings))
     for name, value in settings.items():
         run.change(name, value)
     return run

@@ -19,7 +19,10 @@ def display_name(entry: Entry, listing: Listing) -> str:
     when = f"{found[2]}:{found[3]}:{found[4]}, {found[1]}"
     if entry.section == "replay":
         return " · ".join(filter(None, [when, entry.level]))
-    return " · ".join(filter(None, [listing.differences.get(entry.path), algorithm_title(entry.algorithm), when]))
+    apart, title = listing.differences.get(entry.path, ""), algorithm_title(entry.algorithm)
+    if apart.partition(",")[0] == entry.algorithm:
+        return f"{title}{apart.removeprefix(entry.algorithm)} · {when}"
+    return " · ".join(filter(None, [apart, title, when]))
 
 
 def matches(entry: Entry, listing: Listing, words: Sequence[str]) -> bool:

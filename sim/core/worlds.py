@@ -165,9 +165,8 @@ class Worlds:
         return self.task.shaped_rewards(Transitions(before, actions, physics.rewards, physics.obs, physics.terminated))
 
     def ended_episode(self, index: int) -> tuple[int, list[int], bool]:
-        """For `on_end`: its seed, its actions, and whether it failed. An ending of unknown worth counts as failing."""
-        well = self._physics.ending(index)[0]
-        failed = bool(self._physics.terminated[index]) if well is None else not well
+        """For `on_end`: its seed, its actions, and whether it failed, which is any ending not known to be good."""
+        failed = not self._physics.ending(index)[0]
         return self.seeds[index], self._history[index, : self.lengths[index]].tolist(), failed
 
     def watch(self, before: WatchedEpisode | None) -> WatchedEpisode | None:

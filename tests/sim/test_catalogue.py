@@ -32,7 +32,7 @@ def test_rewinding_is_exact_to_the_end(name):
 
 
 @pytest.mark.parametrize("name", TASKS)
-def test_every_setting_of_a_task_matters(name):
+def test_every_setting_moves_the_physics_but_those_of_the_reward(name):
     def timeline(params):
         episode = Episode(get_task(name, params), 1)
         while not episode.done:
@@ -42,7 +42,7 @@ def test_every_setting_of_a_task_matters(name):
     base = {"fail_angle": 90, "track": 0.6} if name in CARTS else {}
     for one in TASKS[name].params.declared():
         if one.kind is float and one.name != "track":
-            assert timeline(base | {one.name: one.default * 0.7 or 1.0}) != timeline(base), one.name
+            assert (timeline(base | {one.name: one.default * 0.7 or 1.0}) == timeline(base)) == one.reward, one.name
 
 
 @pytest.mark.parametrize(

@@ -53,11 +53,19 @@ def _explanation(learner: Any, u: CriticUpdate, summary: str, noun: str, rule: l
         terms.chances(learner, u.obs, u.actions, u.pi),
         critic,
     ]
-    return Explanation(summary, rule, charts, count, noun, terms.moments(learner, u.obs, u.actions, u.step.next_obs))
+    return Explanation(
+        summary + terms.momentum(u.settings),
+        rule,
+        charts,
+        count,
+        noun,
+        terms.moments(learner, u.obs, u.actions, u.step.next_obs),
+    )
 
 
 def _one_step(u: CriticUpdate) -> str:
-    return f"One step in {terms.counted(len(u.errors), 'world')}. Each network moves by the mean of their pushes."
+    worlds = len(u.errors)
+    return "One step." if worlds == 1 else f"One step in {worlds:,} worlds, whose pushes are averaged."
 
 
 def explain_one_step(learner: Any, u: CriticUpdate) -> Explanation:

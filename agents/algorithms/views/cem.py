@@ -14,10 +14,14 @@ class Generation(NamedTuple):
     elite: int
     old_mean: Array
     added_variance: float
+    shaped: bool  # the scores are in a reward of the user's design
 
     def diagnostics(self) -> dict[str, float]:
         spread = np.sqrt(self.candidates[: self.elite].var(0).mean() + self.added_variance)
-        return {"spread": float(spread), "elite score": float(self.scores[: self.elite].mean())}
+        return {
+            "spread": float(spread),
+            f"elite {'shaped return' if self.shaped else 'score'}": float(self.scores[: self.elite].mean()),
+        }
 
 
 def explain_generation(learner: Any, u: Generation) -> Explanation:
@@ -32,10 +36,10 @@ def explain_generation(learner: Any, u: Generation) -> Explanation:
     of = f"of weight {first + 1}, which moved most"
     drawn = Term(r"\theta_i", f"This candidate's value {of}.", u.candidates[:, first])
     before = Term(r"\mu", f"The mean {of}, before this generation.", u.old_mean[first])
-    score = Term(r"J(\theta_i)", "This candidate's mean return.", u.scores)
+    score = Term(r"J(\theta_i)", f"This candidate's mean return{', as you shaped it' * u.shaped}.", u.scores)
     bar = Term(
         r"J_\mathrm{elite}",
-        "The lowest score among the elite. The earlier of a tie wins.",
+        "The lowest return among the elite. The earlier of a tie wins.",
         u.scores[u.elite - 1],
     )
     verdict = Term(r"i \in E", "Whether it is in the elite, E. Only they are learnt from.", np.where(rest, "no", "yes"))
@@ -58,7 +62,7 @@ def explain_generation(learner: Any, u: Generation) -> Explanation:
             ),
         ],
         [
-            Ranking("The population by score, and its elite", u.scores, rest),
+            Ranking(f"The population by {'your reward' if u.shaped else 'score'}, elite in green", u.scores, rest),
             Scatter(
                 "The Gaussian, to two deviations",
                 f"weight {first + 1}",

@@ -72,7 +72,8 @@ def explain_episodes(learner: Any, u: EpisodesUpdate) -> Explanation:
         Equation("Actor", terms.actor_step(learner, s, u.rate, weight, u.actions), update, ["pi =", "mean_over_steps"])
     )
     return Explanation(
-        f"{terms.counted(len(lengths), 'whole episode')}, of {terms.counted(sum(lengths), 'step')} in all.",
+        f"{terms.counted(len(lengths), 'whole episode')}, of {terms.counted(sum(lengths), 'step')} in all."
+        + terms.momentum(s),
         rule,
         [
             Strip("Return minus baseline, step by step", u.advantages, lengths),

@@ -42,8 +42,15 @@ def discount(gamma: float, terminated: Array) -> Term:
 
 
 def rate(settings: Any, value: float, tex: str = r"\alpha", whose: str = "The") -> Term:
-    adam = " Adam then sizes each weight's step." * (getattr(settings, "optimiser", "") == "adam")
+    adam = " Adam then sizes each weight's step, and adds momentum from earlier ones." * (
+        getattr(settings, "optimiser", "") == "adam"
+    )
     return Term(tex, f"{whose} learning rate, as its schedule had it.{adam}", value)
+
+
+def momentum(settings: Any) -> str:
+    """For a summary, since the bars would otherwise seem to contradict the rule."""
+    return " Adam carries earlier pushes over, so a bar can move against this one." * bool(settings.optimiser == "adam")
 
 
 def critic_step(settings: Any, actor_rate: float, error: Sequence[Term | str], of: str) -> list[Term | str]:
@@ -75,4 +82,4 @@ def actor_step(
 
 def chances(learner: ActorLearner[Any], obs: Array, actions: Array, before: Distribution) -> Bars:
     series = {"before": before.probabilities(), "after": learner.head(learner.actor(obs)).probabilities()}
-    return Bars("Actor: chance of each action", learner.task.action_space.names, series, actions, percent=True)
+    return Bars("Actor: chances", learner.task.action_space.names, series, actions, percent=True)

@@ -31,7 +31,10 @@ class Inspector(Panel):
             )
         )
         self.map.setToolTip(
-            tip("What the agent would do, or expect, if only these two variables were different. The dot is now.")
+            tip(
+                "What the agent would do, or expect, if only these two variables were different. The dot is now. "
+                "The stronger an action's colour, the surer the agent is of it."
+            )
         )
         network.setToolTip(
             tip("A sample of each layer's units, and the links that carry most. Blue is positive and orange negative.")

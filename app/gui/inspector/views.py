@@ -143,14 +143,20 @@ class StateMap(InspectorView):
         painter.fillRect(bar, ramp)
 
     def _action_key(self, painter: QPainter, foot: QRectF, agent: AgentState, chances: Array) -> None:
-        """The actions that appear on the map."""
+        """A colour bar for each action on the map, from even odds to certain."""
         shown = np.unique(chances.argmax(-1))[:MAX_BARS].tolist()
         names = [agent.task.action_space.names[action] for action in shown]
-        widths = np.array([painter.fontMetrics().horizontalAdvance(name) + 16.0 for name in names])
+        widths = np.array([painter.fontMetrics().horizontalAdvance(name) + 20.0 for name in names])
         widths *= min(1, foot.width() / widths.sum())
         for action, name, width, right in zip(shown, names, widths.tolist(), widths.cumsum().tolist(), strict=True):
-            self.plate(painter, QRectF(right - width, foot.top() + 4, 8, 8), _action_colour(action))
-            self.write(painter, QRectF(right - width + 10, foot.top(), width - 11, LINE), name)
+            swatch = QRectF(right - width, foot.top() + 4, 13, 8)
+            ramp = QLinearGradient(swatch.topLeft(), swatch.topRight())
+            shares = 0.25 + 0.5 / chances.shape[-1], 0.75
+            ramp.setStops(
+                [(end, QColor(mix(colours().panel, _action_colour(action), one))) for end, one in enumerate(shares)]
+            )
+            painter.fillRect(swatch, ramp)
+            self.write(painter, QRectF(right - width + 15, foot.top(), width - 15, LINE), name)
 
 
 class NetworkView(InspectorView):

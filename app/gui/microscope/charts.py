@@ -19,9 +19,7 @@ from .figures import before_and_after, figure
 MAX_POINTS = 700  # drawn in one cloud; every sample can still be chosen
 MAX_STRIPS = 16
 MAX_NAMES = 8
-_NET_EFFECT = (
-    "In this sample's state, before and after the whole update. The other samples pushed too, perhaps the other way."
-)
+_NET_EFFECT = "The net effect here of the whole update. Other samples, and momentum, may have pushed the other way."
 
 
 def _limits(*arrays: Any) -> tuple[float, float]:
@@ -230,6 +228,10 @@ class ChartView(Canvas):
                 _placed(cloud.x, across, cell.left(), cell.right()),
                 _placed(cloud.y, up, cell.bottom(), cell.top()),
             )
+            if across[0] < 0 < across[1]:
+                x = float(_placed(0, across, cell.left(), cell.right()))
+                self.write(painter, QRectF(x + 2, cell.bottom() - 12, 10, 12), "0")
+                painter.drawLine(QLineF(x, cell.top(), x, cell.bottom()))
             painter.setPen(QPen(QColor(p.warn), 1, Qt.PenStyle.DashLine))
             for y in _placed(np.array(chart.levels), up, cell.bottom(), cell.top()).tolist():
                 painter.drawLine(QLineF(cell.left(), y, cell.right(), y))

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from upright.agents.algorithms.explanation import Bars, Explanation
 from upright.app.gui.services.context import AppContext
-from upright.app.gui.widgets.controls import Line, button, label, tip
+from upright.app.gui.widgets.controls import button, label
 from upright.app.gui.widgets.layout import Panel, column, row
 from upright.app.gui.widgets.panes import fill_button
 from upright.app.gui.widgets.theme import set_glyph, sized
@@ -38,7 +38,7 @@ class Microscope(Panel):
             for kind, title in STOPS.items()
         }
         set_glyph(sized(self.stops["update"], iconSize=14), "skip-next")
-        self.summary, self._which = Line("field"), label(role="note")
+        self.summary, self._which = label(role="field", wrap=True), label(role="note")
         self.rule, self.charts = RuleView(context), [ChartView() for _ in range(MAX_CHARTS)]
         self.rule.clicked.connect(lambda equation: show_source(self.window(), equation))
         for chart in self.charts:
@@ -57,15 +57,14 @@ class Microscope(Panel):
     def show_examined(self, examined: Examined | None) -> None:
         self.examined, found = examined, examined and examined.explanation
         idle = "Step a run one update at a time, and see its rule with the numbers that it used."
-        self.summary.setText(found.summary if found else examined.problem if examined else idle)
-        self.summary.setToolTip(tip(self.summary.text()))
+        self.summary.setText((found.summary if found else examined.problem if examined else idle)[:400])
         self.stops["epoch"].setVisible(found is not None and found.in_epochs)
         charts = found.charts if found else ()
         for place, view in enumerate(self.charts):
             view.setVisible(place < len(charts))
         self._body.setStretch(0, 46)
         self._body.setStretch(1, 0 if not charts else 22 if len(charts) > 2 else 32)
-        self._body.setStretch(2, 0 if len(charts) < 2 else 32 if len(charts) > 2 else 25)
+        self._body.setStretch(2, 0 if len(charts) < 2 else 32 if len(charts) > 2 else 28)
         for place, chart in enumerate(charts[1:MAX_CHARTS]):
             self._small.setStretch(place, len(chart.names) + 2 if isinstance(chart, Bars) else 6)
         self._choose(self.sample if found is None or found.focus is None else found.focus)

@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QEvent, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPainterPath
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QEvent, QRect, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QTransform
 
 from upright.agents.algorithms.explanation import Equation, Term
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.widgets.canvas import Align, Canvas, polyline
-from upright.app.gui.widgets.controls import TAB_ONLY, tip
-from upright.app.gui.widgets.theme import colours, sized
+from upright.app.gui.widgets.controls import TAB_ONLY, label
+from upright.app.gui.widgets.theme import colours, px, sized
 from upright.app.palette import mix
 from upright.app.render.typeset import typeset
 
@@ -39,6 +38,10 @@ class RuleView(Canvas):
         self._typesetting = False
         self._under: tuple[int, int] | None = None  # the equation and the part, under the mouse or the keyboard's place
         self._key_place = -1
+        self.meaning = label(role="readout", wrap=True)  # not a tooltip, which Qt loses at the foot of a screen
+        self.meaning.setParent(self)
+        self.meaning.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.meaning.hide()
         self._slots: dict[tuple[int, int, str], float] = {}
         sized(self, minimumWidth=250, minimumHeight=130)
         self.setMouseTracking(True)
@@ -60,7 +63,10 @@ class RuleView(Canvas):
             path.setFillRule(Qt.FillRule.WindingFill)
             for polygon in outline.polygons:
                 path.addPolygon(polyline(polygon[:, 0] * _EM, -polygon[:, 1] * _EM))
-            self._paths[tex] = path, outline.width * _EM
+            bounds = path.boundingRect()
+            shrink = max(1, bounds.height() / 29)  # a tall symbol keeps to its row, clear of its number
+            path = QTransform.fromScale(1 / shrink, 1 / shrink).map(path)
+            self._paths[tex] = path.translated(0, min(0, 7 - bounds.bottom() / shrink)), outline.width * _EM / shrink
         if worker.result is not None:
             self._typesetting = False
             self.show_rule(self.rule, self.sample)
@@ -120,11 +126,17 @@ class RuleView(Canvas):
         if under != self._under:
             self._under = under
             self.update()
+            self.meaning.setVisible(index is not None and term is not None)
             if index is not None and term is not None:
-                words = tip(term.meaning + "\nClick for the source." * (equation.function is not None))
-                QToolTip.showText(self.mapToGlobal(box.bottomLeft().toPoint()), words, self, box.toRect())
-            else:
-                QToolTip.hideText()
+                self._say(term.meaning + " Click for the source." * (equation.function is not None), box.toRect())
+
+    def _say(self, words: str, cell: QRect) -> None:
+        """Under the symbol's row, or above it where there is no room."""
+        width = min(px(340), self.width())
+        self.meaning.setText(words)
+        height = self.meaning.heightForWidth(width)
+        top = cell.bottom() if cell.bottom() + height <= self.height() else max(0, cell.top() - height)
+        self.meaning.setGeometry(min(cell.left(), self.width() - width), top, width, height)
 
     def _current(self) -> bool:
         return bool(self.places) and any(self.places[0][1] is one for one in self.rule)
@@ -137,6 +149,8 @@ class RuleView(Canvas):
 
     def leaveEvent(self, event: QEvent) -> None:
         self._point_at(None)
+
+    focusOutEvent = leaveEvent
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for box, equation, _ in self.places:

@@ -1,14 +1,16 @@
 """Asks where a run should fork, and what should change there."""
 
+from typing import Any
+
 from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
 from upright.agents.files.run_status import read_status
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import button, checkbox, label
 from upright.app.gui.widgets.dialogs import Dialog
-from upright.app.gui.widgets.form import SettingsForm
-from upright.app.gui.widgets.layout import row
+from upright.app.gui.widgets.form import SettingsForm, spell
+from upright.app.gui.widgets.layout import column, holder, row
 from upright.app.model.training.curves import Curves
-from upright.app.model.training.runs_in_hand import ForkOrder
+from upright.app.model.training.trainer import ForkOrder
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Settings, setting
 
@@ -35,6 +37,10 @@ class ForkDialog(Dialog):
         self._shown = self._settings_at(step)
         self.settings = SettingsForm(self._shown, [one.name for one in self._shown.declared() if one.live])
         self.settings.unfold(True)
+        self.later, self._later_words = checkbox("Make its later changes too"), label(role="note", wrap=True)
+        self.later.setChecked(True)
+        self._later = holder(column(self.later, self._later_words, spacing=2))
+        self.where.changed.connect(self._step_changed)
         self.both = checkbox("Let the original go on too")
         self.both.setChecked(unfinished := self._unfinished())
         self.go = button("Fork", self._fork, role="main")
@@ -44,9 +50,28 @@ class ForkDialog(Dialog):
             self.where,
             label(words, "note", wrap=True),
             self.settings,
+            self._later,
             *[self.both] * unfinished,
             row(None, self.answer("Cancel"), self.go),
         )
+        self._step_changed()
+
+    @property
+    def _edits(self) -> dict[str, Any]:
+        return {name: value for name, value in self.settings.values if value != getattr(self._shown, name)}
+
+    def _step_changed(self) -> None:
+        """Show the settings as they were at that step, under the user's edits, and the changes that followed."""
+        step, edits = self.where.values.fork_at_step, self._edits
+        self._shown = self._settings_at(step)
+        self.settings.load(self._shown.replace(**edits), list(self.settings.fields))
+        later = {one.name: one for one in self._curves.config.changes if one.step > step}
+        words = (f"{name.replace('_', ' ')} to {spell(one.value)} at step {one.step:,}" for name, one in later.items())
+        self._later_words.setText(
+            f"The original went on to set {', '.join(words)}. A setting that you change here keeps your value."
+        )
+        self._later.setVisible(bool(later))
+        self.adjustSize()
 
     def _unfinished(self) -> bool:
         return read_status(self._folder).state in ("running", "stopped", "crashed")
@@ -56,10 +81,11 @@ class ForkDialog(Dialog):
         return config.settings.replace(**{one.name: one.value for one in config.changes if one.step <= step})
 
     def _fork(self) -> None:
-        where, settings = self.where.checked(), self.settings.checked()
+        where = self.where.checked()
+        self.settings.checked()
         if where.fork_at_step > self._curves.last_step:
             raise UserError(f"The run's curve ends at step {self._curves.last_step:,}.")
-        values = {name: value for name, value in settings if value != getattr(self._shown, name)}
-        values |= {"steps": where.steps, "episodes": where.episodes}
-        self._context.fork_run.emit(ForkOrder(self._folder, where.fork_at_step, values, self.both.isChecked()))
+        values = self._edits | {"steps": where.steps, "episodes": where.episodes}
+        order = ForkOrder(self._folder, where.fork_at_step, values, self.both.isChecked(), self.later.isChecked())
+        self._context.fork_run.emit(order)
         self.accept()

@@ -102,7 +102,7 @@ class Plot(Panel):
         under = [one for one in self.series if x is not None and len(one.x) and one.x[0] <= x <= one.x[-1]][:10]
         self.readout.setVisible(bool(under))
         if x is not None and under:
-            rows = [f"{html.escape(self.labels[0])} {x:,.{0 if self.labels[0] != 'seconds' else 2}f}"]
+            rows = [f"After {x:,.{0 if self.labels[0] != 'seconds' else 2}f} {html.escape(self.labels[0])}"]
             for one in under:
                 at = int(np.abs(one.x - x).argmin())
                 band = (

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt
 from PySide6.QtWidgets import QMenu, QWidget
 
 from upright.app.gui.pages.page import STAGE, Page
@@ -48,6 +48,8 @@ class Presentation(QWidget):
                 break
         for panes in self._window.findChildren(Panes):
             panes.refit()
+        if not (self._room - self._window.size()).isValid():
+            self._window.resize(self._window.size().boundedTo(self._room))
         self._context.themed.emit()
 
     def _fits(self) -> bool:
@@ -55,9 +57,16 @@ class Presentation(QWidget):
             QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
             for panes in self._window.findChildren(Panes):
                 panes.updateGeometry()
-        screen = self._window.screen()
-        room = screen.size() if self.lecturing else screen.availableSize()
-        return (room - self._window.minimumSizeHint()).isValid()
+        return (self._room - self._window.minimumSizeHint()).isValid()
+
+    @property
+    def _room(self) -> QSize:
+        return self._window.screen().size() if self.lecturing else self._window.screen().availableSize()
+
+    def keep_fitting(self) -> None:
+        """For the window's timer: a page can come to need more room than it had when the zoom was chosen."""
+        if theme.zoom() > 1 and not (self._room - self._window.minimumSizeHint()).isValid():
+            self.restyle()
 
     def zoom_by(self, steps: int) -> None:
         """With 0, go back to the usual size."""
@@ -66,11 +75,6 @@ class Presentation(QWidget):
         self.restyle()
         largest = ": the largest that fits this screen" * (steps > 0 and theme.zoom() < ZOOMS[place])
         self._context.said.emit(f"Zoom {theme.zoom():.0%}{largest}")
-        self._keep_on_screen()
-
-    def _keep_on_screen(self) -> None:
-        if not (self._window.isFullScreen() or self._window.isMaximized()):
-            self._window.resize(self._window.size().boundedTo(self._window.screen().availableSize()))
 
     def toggle_lecture(self) -> None:
         self.lecturing = not self.lecturing
@@ -82,7 +86,6 @@ class Presentation(QWidget):
         self.page_changed()
         self.restyle()
         self._window.setWindowState(Qt.WindowState.WindowFullScreen if self.lecturing else self._state_before)
-        self._keep_on_screen()
 
     def page_changed(self) -> None:
         page = self._page()

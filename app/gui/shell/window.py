@@ -271,6 +271,8 @@ class Window(QMainWindow):
         with drawing_a_frame():
             self.page.tick(seconds, self.frame)
             QCoreApplication.sendPostedEvents(self, QEvent.Type.UpdateRequest)  # paint now, within this turn
+        if self.frame % 30 == 7:
+            self.presentation.keep_fitting()
         if not gc.isenabled() and self.frame % 30 == 13:
             gc.collect(2 if self.frame % 3600 == 13 else 1)
 

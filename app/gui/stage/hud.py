@@ -1,7 +1,5 @@
 """The words over a stage: score, pilot, banner, end card, race card, coach and key hints."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QPointF, QRectF
 
 from upright.app.model.stage.frame import Hud
@@ -16,8 +14,8 @@ class HudPainter(Lettering):
         self._standing(hud)
         if hud.card:
             self._card(hud)
-        elif hud.sources and self.width > 420 and self.height > 190:
-            self._end_card(hud)
+        elif hud.sources or (hud.banner and hud.mood != "plain"):
+            self._end_card(hud, self._at(craft).y() if craft else self.height)
         elif hud.banner:
             self._banner(hud)
         if hud.coach:
@@ -27,22 +25,31 @@ class HudPainter(Lettering):
         if hud.hints:
             self._keys(hud.hints, EDGE, self.height - EDGE - 32)
 
-    def _end_card(self, hud: Hud) -> None:
-        """Why it ended, and under that a column for each part of the score."""
-        if len(hud.sources) == len(hud.sources[0]) == 2:  # a single part needs no table
-            hud = replace(hud, sources=((f"{hud.sources[1][0]}, all from {hud.sources[0][1]}",),))
-        names = hud.sources[0]
-        lead = max(self._measure(row[0], 13, True) for row in hud.sources) + 14 * (len(names) > 1)
-        pitch = max((self._measure(cell, 12) for row in hud.sources for cell in row[1:]), default=0) + 12
-        table = lead + pitch * (len(names) - 1)
-        width = max(table, self._measure(hud.banner, 19, True)) + 36
-        box = QRectF((self.width - width) / 2, max(50, self.height * 0.16), width, 50 + 18 * len(hud.sources))
+    def _end_card(self, hud: Hud, craft: float) -> None:
+        """Why it ended, and under that a column for each part of the score. It keeps clear of the `craft`'s height."""
+        rows = hud.sources
+        if len(rows) == 2 == len(rows[0]):  # a single part needs no table
+            rows = ((f"{rows[1][0]}, all from {rows[0][1]}",),)
+        elif self.width < 560:  # only the totals fit
+            rows = tuple(row[:1] for row in rows[1:])
+        parts = len(rows[0]) - 1 if rows else 0
+        lead = max((self._measure(row[0], 13, True) for row in rows), default=0) + 14 * bool(parts)
+        pitch = max((self._measure(cell, 12) for row in rows for cell in row[1:]), default=0) + 12
+        table, size = lead + pitch * parts, 19 if self._measure(hud.banner, 19, True) < self.width - 70 else 13
+        width = min(max(table, self._measure(hud.banner, size, True)) + 36, self.width - 2 * EDGE)
+        box = QRectF((self.width - width) / 2, max(50, self.height * 0.16), width, 44 + 18 * len(rows) + 4 * bool(rows))
+        if craft < 0.62 * self.height:
+            box.moveBottom(self.height - EDGE - 40 * bool(hud.hints))
+            if box.top() < craft + 50 and self.width > width + 260:  # beside the keys, then
+                box.moveBottomRight(QPointF(self.width - EDGE, self.height - EDGE))
         self._plate(box, self.p.panel, 12)
-        self._write(hud.banner, QRectF(box.left(), box.top() + 6, width, 34), self._tone(hud))
-        for index, (title, *cells) in enumerate(hud.sources):
+        self._write(hud.banner, QRectF(box.left(), box.top() + 5, width, 34), self._tone(hud))
+        for index, (title, *cells) in enumerate(rows):
             left, top = box.center().x() - table / 2, box.top() + 40 + 18 * index
             self._measure("", 13, True)
-            self._write(title, QRectF(left, top, lead, 18), self.p.you if index == 2 else self.p.text, LEFT)
+            self._write(
+                title, QRectF(left, top, lead, 18), self.p.you if title.startswith("Your") else self.p.text, LEFT
+            )
             self._measure("", 12)
             for place, cell in enumerate(cells):
                 tone = self.p.muted if not index or cell == "+0" else self.p.good if cell[0] == "+" else self.p.bad

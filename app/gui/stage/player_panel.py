@@ -106,6 +106,7 @@ class PlayerPanel(QWidget):
         self.playback.rewind()
 
     def new_start(self) -> None:
+        self.stills = ()
         if self.sandbox_model is not None:
             self.sandbox_model.restart()
         elif self.playback.pilot.you or self.playback.pilot.policy is not None:

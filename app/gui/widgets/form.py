@@ -42,7 +42,7 @@ def _value_at(d: Declared, share: float) -> float:
     if d.log and low > 0:
         value = float(f"{low * (high / low) ** share:.2g}")
     elif low < 0 < high <= 10:
-        value = round(low + (high - low) * share, 1)
+        value = round((2 * share - 1) ** 2 * (high if share > 0.5 else low), 1)
     elif d.default - low < (high - low) / 10:
         value = float(f"{low + (high - low) * share**3:.2g}")
     else:

@@ -79,12 +79,11 @@ class Playback:
             self.clock.paused = True
             self._fly(self.timeline, self.timeline.now + 1 - self.timeline.cursor)
 
-    def hold_at_end(self) -> None:
-        """Show how the episode on stage ended. It was not greedy, so it counts for nothing."""
-        if self.timeline is not None:
-            self.timeline.seek(self.timeline.length)
-            self.timeline.recorded = True
-            self._set_clock(waiting=False, paused=True)
+    def show_ending(self, seed: int, actions: list[int]) -> None:
+        """Hold the end of a training episode. It was not greedy, so it counts for nothing."""
+        self.show(timeline := Timeline(self.task, seed, actions))
+        timeline.seek(timeline.length)
+        timeline.recorded, timeline.caption, self.clock.paused = True, "a real training episode", True
 
     def hold(self, held: bool) -> None:
         """Stop the player's clock, or start it without waiting for a key."""
@@ -186,7 +185,9 @@ class Playback:
             return Hud(banner="Preparing…")
         if not (self.pilot.you or self.pilot.policy or self.timeline.length):
             return Hud(banner=self.idle_words)
-        return hud_of(self.timeline, self.pilot, self.clock, self.caption or self.scorebook.summary)
+        return hud_of(
+            self.timeline, self.pilot, self.clock, self.timeline.caption or self.caption or self.scorebook.summary
+        )
 
     def readout(self) -> Readout | None:
         return None if self.timeline is None else readout_of(self.timeline)

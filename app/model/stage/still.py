@@ -33,7 +33,7 @@ class Still:
         return Frame(self._scene(self.obs, self.action), "agent", ghosts)
 
     def hud(self) -> Hud:
-        return Hud(detail=self.caption)
+        return Hud(detail=self.caption, hints=(("N", "see it fly"),) * (self.action is not None))
 
     def readout(self) -> Readout:
         action = "" if self.action is None else self.task.action_space.name(self.action)

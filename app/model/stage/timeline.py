@@ -28,6 +28,7 @@ class Timeline:
         self.ghost: Timeline | None = None
         self.rewound = self.assisted = False
         self.recorded = False  # it came from a replay, or has been counted already
+        self.caption = ""  # in place of the stage's own
         self.since_end = 0.0
         self._wreck: Wreck | None = None
         self._parts: dict[bool, dict[str, Array]] = {}

@@ -67,7 +67,7 @@ class Comparison:
         runs.append((present.colour, present))
         configs = [one.config for _, one in runs]
         if list(map(id, configs)) != list(map(id, self._named[0])):
-            self._named = configs, _names([one for _, one in runs])
+            self._named = configs, _names(configs)
         return [(name, *run) for name, run in zip(self._named[1], runs, strict=True)]
 
     def fork_point(self, curves: Curves) -> int | None:
@@ -113,23 +113,24 @@ class Comparison:
         return [next(filter(present.forked_from, others), others[-1]), present]
 
 
-def _names(runs: Sequence[Curves]) -> list[str]:
-    names = differences([Described.of(one.config.to_dict()) for one in runs])
-    for place, one in enumerate(runs):
-        if len({other.title for other in runs}) > 1:
-            names[place] = ", ".join(filter(None, [one.title, names[place]]))
-        names[place] = names[place] or ("unchanged" if any(names) else one.title)
+def _names(configs: Sequence[RunConfig]) -> list[str]:
+    names = differences([Described.of(one.to_dict() | {"algorithm": one.algorithm.title}) for one in configs])
+    names = [
+        name or ("original" if any(names) else one.algorithm.title) for name, one in zip(names, configs, strict=True)
+    ]
     return [
         name if names.count(name) == 1 else f"{name} ({names[: n + 1].count(name)})" for n, name in enumerate(names)
     ]
 
 
 def study_of(pair: Sequence[Curves]) -> Plan:
-    """The pair on fresh seeds."""
+    """The pair on fresh seeds, both with the budget of the one that ran longer, so that the comparison is fair."""
     if any(one.folder and exists(one.folder / START) for one in pair):
         raise UserError("A study trains from scratch, and one of these runs began from a policy.")
-    unseeded = [replace(one, config=replace(one.config, options=one.config.options.replace(seed=0))) for one in pair]
-    configs = [replace(one.config, fork=None).to_dict() for one in unseeded]
+    longer = max(pair, key=lambda one: one.last_step).config.options
+    shared = longer.model_dump(include={"steps", "episodes", "until_solved"}) | {"seed": 0}
+    alike = [replace(one.config, options=one.config.options.replace(**shared), fork=None) for one in pair]
+    configs = [config.to_dict() for config in alike]
     if configs[0] == configs[1]:
-        raise UserError("These two differ only in their seed. Change a setting, or hide a run to pair another.")
-    return Plan.repeating(dict(zip(_names(unseeded), configs, strict=True)), REPEATS)
+        raise UserError("These two differ only in seed or budget. Change a setting, or hide a run to pair another.")
+    return Plan.repeating(dict(zip(_names(alike), configs, strict=True)), REPEATS)

@@ -1,19 +1,10 @@
 """The run on the Train page, and any that go on beside it because it was forked from them."""
 
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Any, NamedTuple
 
 from upright.sim.core.errors import UserError
 
-from .trainer import Trainer
-
-
-class ForkOrder(NamedTuple):
-    parent: Path
-    step: int
-    values: dict[str, Any]
-    parent_goes_on: bool
+from .trainer import ForkOrder, Trainer
 
 
 class RunsInHand:
@@ -50,7 +41,7 @@ class RunsInHand:
             one.unattended = True
             one.examine(False)
             one.pause(False)
-        return Trainer.forked(order.parent, order.step, order.values, pace, saved)
+        return Trainer.forked(order, pace, saved)
 
     @property
     def paused(self) -> bool:

@@ -5,11 +5,11 @@ import math
 import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite
@@ -46,6 +46,14 @@ class Progress:
     live: tuple[int, list[int]] | None = field(default=None)  # at step pace, the training episode to show
     examined: Examined | None = None  # while the microscope is open
     seeking: str = ""  # the stop that a paused run is on its way to
+
+
+class ForkOrder(NamedTuple):
+    parent: Path
+    step: int
+    values: dict[str, Any]
+    parent_goes_on: bool
+    later_changes: bool
 
 
 class _GivenUp(Exception):
@@ -97,9 +105,7 @@ class Trainer:
         return cls(reopen, pace)
 
     @classmethod
-    def forked(
-        cls, parent: Path, step: int, values: Mapping[str, Any], pace: str, saved: threading.Event | None
-    ) -> "Trainer":
+    def forked(cls, order: ForkOrder, pace: str, saved: threading.Event | None) -> "Trainer":
         """If the parent is still in hand, it is read once `saved` is set."""
 
         def report(share: float) -> None:
@@ -111,7 +117,7 @@ class Trainer:
         def branch() -> RunFolder:
             while saved and not saved.wait(0.02):
                 report(0)
-            run = fork(parent, step, values, report)
+            run = fork(order.parent, order.step, order.values, report, order.later_changes)
             if run.config.fork and not run.config.fork.exact:
                 trainer.notices.append(("Forked from a snapshot", fork_notice(run.config.fork)))
             return RunFolder.create(run)
@@ -325,5 +331,5 @@ class Trainer:
             "Diverged" if run.outcome == "diverged" else run.verdict,
             speed, left or ((1 - run.progress) / gain if gain > 0 else math.inf), self._live,
             self._stepper.examined if self._examining else None,
-            next(iter(self._stepper.waiting), "") * (state != "finished"),
+            next(iter(self._stepper.waiting), ""),
         )  # fmt: skip

@@ -224,3 +224,9 @@ def test_a_run_stops_at_the_very_step_that_ends_or_fails_an_episode(algorithm):
             assert np.allclose(found.moments.next_obs[found.focus], episode.obs, atol=1e-5)
             assert run.episodes["step"][-1] == run.steps
     assert ("episode", False) in endings and ("failure", False) not in endings
+
+
+def test_running_out_of_time_short_of_a_goal_is_a_failure():
+    run = new_run("MountainCar-v0", "q-learning")
+    run.advance(until=(stop := Stop(run.learner, "failure")))
+    assert len(stop.ended.actions) == 200 and run.steps == 200 * run.learner.worlds.count

@@ -21,7 +21,7 @@ def test_a_few_settings_are_all_named_with_the_seed_last():
         "learning rate 0.002, seed 0",
         "learning rate 0.01, seed 3",
     ]
-    assert names(ppo(), ppo("textbook"), resolve("cartpole", "dqn")) == ["tuned", "textbook", ""]
+    assert names(ppo(), ppo("textbook"), resolve("cartpole", "dqn")) == ["ppo, tuned", "ppo, textbook", "dqn"]
     assert names(ppo(steps=10), ppo(steps=20)) == ["steps 10", "steps 20"]
 
 

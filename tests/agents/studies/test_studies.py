@@ -183,7 +183,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_results(reference, tm
 
 
 def test_a_different_study_is_refused(cli, reference):
-    code, _, message = cli("study", reference / "plan.toml", "--out", reference / "out", "--runs", 9)
+    code, _, message = cli("study", reference / "plan.toml", "--out", reference / "out", "--runs", 1)
     assert code == 2 and "different study" in message and "runs" in message
 
 

@@ -8,11 +8,13 @@ import pytest
 from helpers import FORMAT_1, NINE, arrays, new_run, same_weights
 
 import upright
+from upright.agents.files import library
 from upright.agents.files.run_status import read_status
 from upright.agents.training.fork import fork
 from upright.agents.training.past_run import PastRun
 from upright.agents.training.run_folder import RunFolder
 from upright.agents.training.train import train_to_end
+from upright.sim.core.errors import UserError
 
 
 def table(folder, name="episodes"):
@@ -108,6 +110,7 @@ def test_lucky_initial_weights_count_for_nothing_in_a_fork_either(tmp_path):
     ("flags", "cause"),
     [
         (["--at", 10**6], "from 0 to 1,0"),
+        (["--at", 900, "--set", "episodes=5"], "ends before the fork"),
         (["--at", "soon"], "soon"),
         (["--at", 5, "--set", "hidden=8"], "'hidden' cannot change"),
         (["--at", 5, "--set", "gravity=3"], "'gravity' cannot change"),
@@ -130,3 +133,29 @@ def test_a_change_by_step_is_made_there_and_then_recorded_by_tick(tmp_path):
     by_hand.advance(steps=2000), by_hand.change("learning_rate", 0.05), by_hand.advance()
     assert same_weights(folder.run.last(), by_hand.last())
     assert folder.run.config.changes[0].tick == by_hand.config.changes[0].tick
+
+
+def test_the_fork_of_an_extended_run_has_its_evaluations_and_its_best(cli, tmp_path):
+    parent, fork = tmp_path / "parent", tmp_path / "fork"
+    cli("train", "cartpole", "ppo", "--steps", 8000, "--out", parent), cli("resume", parent, "--steps", 4000)
+    cli("fork", parent, "--at", 9000, "--out", fork)
+    assert all(table(fork, name) == table(parent, name) for name in ("episodes", "evaluations"))
+    assert same_weights(upright.load_policy(fork), upright.load_policy(parent))
+
+
+def test_a_run_cannot_fork_where_it_diverged_but_can_before_without_the_change_that_did_it(tmp_path):
+    changes = [{"step": 40_000, "name": "learning_rate", "value": 10}]
+    settings = {"optimiser": "sgd", "activation": "relu", "learning_rate": 0.1, "critic_speed": 0.5, "seed": 1}
+    parent = upright.train("cartpole", "a2c", steps=50_000, changes=changes, out=tmp_path / "run", **settings)
+    with pytest.raises(UserError, match="diverged at step"):
+        fork(tmp_path / "run", parent.steps, {})
+    (run := fork(tmp_path / "run", 1000, {}, later_changes=False)).advance()
+    assert (parent.outcome, run.outcome, run.config.fork.exact) == ("diverged", "budget", True)
+
+
+def test_a_fork_follows_its_parents_new_name(cli, home):
+    upright.train("cartpole", "a2c", steps=500, out=home / "runs" / "first")
+    cli("fork", "first", "--at", 100, "--out", home / "runs" / "second")
+    runs = library.entries("run")
+    library.rename(next(run for run in runs if run.name == "first"), "base", runs)
+    assert json.loads(cli("resume", "second", "--steps", 100, "--json")[1])["fork"]["parent"] == "base"

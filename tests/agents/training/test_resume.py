@@ -45,7 +45,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(tmp_path, task, algorithm, se
     train_to_end(folder)
     assert same_weights(whole.last(), upright.load_policy(tmp_path / "run" / "last.safetensors"))
     assert same_weights(whole.best, upright.load_policy(tmp_path / "run"))
-    assert (tmp_path / "run" / "episodes.csv").read_text() == episodes_csv(whole.episodes)
+    assert (tmp_path / "run" / "episodes.csv").read_text() == episodes_csv(whole.episodes, False)
     remembered = PastRun.read(tmp_path / "run").history.snapshots
     assert all(same_weights(a.policy, b.policy) for a, b in zip(remembered, whole.history.snapshots, strict=True))
 
@@ -77,7 +77,7 @@ def test_kill_9_at_random_moments(cli, tmp_path, algorithm):
     assert cli("resume", out)[0] == 0
     whole = finished("two-poles", algorithm, steps=40_000)
     assert same_weights(whole.last(), upright.load_policy(out / "last.safetensors"))
-    assert (out / "episodes.csv").read_text() == episodes_csv(whole.episodes)
+    assert (out / "episodes.csv").read_text() == episodes_csv(whole.episodes, False)
     assert not list(out.rglob("*.part"))
 
 

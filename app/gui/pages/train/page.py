@@ -24,8 +24,9 @@ from upright.app.gui.widgets.panes import Pane, Split
 from upright.app.gui.widgets.theme import set_glyph, sized
 from upright.app.model.stage.playback import Playback
 from upright.app.model.training.curves import moment_caption
-from upright.app.model.training.runs_in_hand import ForkOrder, RunsInHand
-from upright.app.model.training.trainer import Progress, Trainer
+from upright.app.model.training.runs_in_hand import RunsInHand
+from upright.app.model.training.stops import STOPS
+from upright.app.model.training.trainer import ForkOrder, Progress, Trainer
 
 from .run_bar import RunBar
 from .sample_stage import SampleStage
@@ -110,9 +111,7 @@ class TrainPage(Page):
         start, self._start = self._start, None
         config = self.setup.config() if start else self.setup.next_config()
         trainer = Trainer.new(config, self.paces.value, start, self.setup.tensorboard.isChecked())
-        if first_stop:
-            trainer.run_until(first_stop)
-        self._begin(trainer)
+        self._begin(trainer, first_stop=first_stop)
 
     @property
     def trainer(self) -> Trainer | None:
@@ -127,16 +126,27 @@ class TrainPage(Page):
         self.runs.stop()
 
     def fork(self, order: ForkOrder) -> None:
+        parent = self.plots.returns.curves
         self._begin(self.runs.fork(order, self.paces.value))
+        if parent is not None and parent.folder == order.parent:  # it stays in view until the fork has caught up
+            self.plots.returns.runs.present = parent
         self.setup.setEnabled(False)  # until the run has said what its settings are
 
     def train_like(self, config: RunConfig) -> None:
         self.runs.check_idle()
         self.setup.adopt(config)
-        later = " Its changes during the run are left out." * bool(config.changes)
-        self.context.said.emit(f"These are the row's settings. Press Train.{later}")
+        self.context.said.emit("These are the row's settings. Press Train.")
+        if config.changes:
+            words = ", ".join(
+                f"{one.name.replace('_', ' ')} to {one.value} at step {one.step:,}" for one in config.changes[-5:]
+            )
+            dialogs.tell(
+                self.window(),
+                "The settings that it began with",
+                f"That row then set {words}. Fork the run to do the same.",
+            )
 
-    def resume(self, folder: Path) -> None:
+    def resume(self, folder: Path, first_stop: str = "") -> None:
         self.runs.check_idle()
         trainer = Trainer.resumed(folder, self.paces.value)
         if folder == self.folder and self.progress is not None:  # the form is this run's, so its edits are meant for it
@@ -144,7 +154,7 @@ class TrainPage(Page):
             for one in form.declared() if type(form) is type(last) else ():
                 if one.live and getattr(form, one.name) != getattr(last, one.name):
                     trainer.change(one.name, getattr(form, one.name))
-        self._begin(trainer, same_run=folder == self.folder)
+        self._begin(trainer, folder == self.folder, first_stop)
         self.setup.setEnabled(False)  # until the run has said what its settings are
 
     def train_from(self, policy: Policy) -> None:
@@ -163,7 +173,9 @@ class TrainPage(Page):
         if self.folder is not None:
             self.resume(self.folder)
 
-    def _begin(self, trainer: Trainer, same_run: bool = False) -> None:
+    def _begin(self, trainer: Trainer, same_run: bool = False, first_stop: str = "") -> None:
+        if first_stop:
+            trainer.run_until(first_stop)
         if same_run:
             self.plots.returns.moment = self.plots.returns.picked = None
         else:
@@ -186,7 +198,8 @@ class TrainPage(Page):
         if self.progress is not None:
             if trainer.saved and trainer.path is not None:
                 place = "the library" if trainer.path.parent == home("runs") else trainer.path
-                self.context.said.emit(f"{self.progress.verdict}. The run is in {place}.")
+                unmet = f"It ended before the {STOPS[kind].lower()}. " if (kind := self.progress.seeking) else ""
+                self.context.said.emit(f"{unmet}{self.progress.verdict}. The run is in {place}.")
             self.setup.note_speed(self.progress.curves.config, trainer.solving_speed)
             self.player.playback.scorebook.agent_scores.clear()
         self.context.library.refresh()
@@ -233,17 +246,25 @@ class TrainPage(Page):
         super().present(panel)
 
     def run_until(self, kind: str) -> None:
-        """With no run in hand, it starts one."""
+        """With no run in hand, it goes on with the last one, or if the form has moved on starts another."""
         if not self.examining:
             self.set_microscope(True)
-        if self.trainer is None:
-            self._train(first_stop=kind)
-        else:
+        if self.trainer is not None:
             self.runs.run_until(kind)
+        elif self.folder and self.progress and self._form_shows(self.progress):
+            self.resume(self.folder, first_stop=kind)
+        else:
+            self._train(first_stop=kind)
+        if kind in ("episode", "failure"):
+            self.player.stills, self.player.playback.clock.paused = (), False
         if self.player.playback.pilot.you:
             self._paused_for_player = False
             self.player.toggle_pilot()
         self.plots.returns.travel(None)
+
+    def _form_shows(self, progress: Progress) -> bool:
+        form, config = self.setup.config(), progress.curves.config
+        return (form.task, form.settings, form.options.seed) == (config.task, progress.settings, config.options.seed)
 
     def _step_key(self) -> None:
         """A paused run takes one update. Otherwise the episode on stage takes one step."""
@@ -288,17 +309,13 @@ class TrainPage(Page):
         """Decide who flies: the agent of a past moment, the present one, or after the run its best."""
         playback, moment, progress = self.player.playback, self.plots.returns.moment, self.progress
         if progress is not None:
-            stopped_for = progress.state == "paused" and progress.examined and progress.examined.ended
             finished = progress.state in ("finished", "unsaved")
             playback.pilot.policy = moment.policy if moment else progress.best if finished else progress.policy
             best = f"best agent of the run: {progress.best.score or 0:z.0f}"
             learning = (
-                "a real training episode"
-                if progress.live or stopped_for
-                else f"after {len(progress.curves.episodes):,} episodes"
+                "a real training episode" if progress.live else f"after {len(progress.curves.episodes):,} episodes"
             )
             playback.caption = moment_caption(moment) if moment else best if finished else learning
-            playback.restarts = not stopped_for or moment is not None
             playback.follow(None if moment or finished else progress.live)
 
     def poll(self) -> None:

@@ -50,6 +50,6 @@ class RunBar(QWidget):
         standing = f"{progress.verdict} · " if progress.solved or progress.state == "finished" else ""
         speed = f" · {progress.steps_per_second:,.0f}/s{_time_left(progress.seconds_left)}"
         tail = {"running": speed, "paused": " · paused", "unsaved": " · not saved", "finished": ""}[progress.state]
-        if progress.seeking not in ("", "update"):
+        if progress.state == "paused" and progress.seeking not in ("", "update"):
             tail = f" · running until the {STOPS[progress.seeking].lower()}"
         self.status.setText(f"{standing}{progress.steps:,} steps{tail}")

@@ -3,7 +3,6 @@
 from upright.app.gui.microscope.panel import Microscope
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.model.stage.still import stills_of
-from upright.app.model.stage.timeline import Timeline
 from upright.app.model.training.runs_in_hand import RunsInHand
 from upright.app.model.training.trainer import Progress
 
@@ -21,12 +20,13 @@ class SampleStage:
             return
         if new := examined is not self._microscope.examined:
             self._microscope.show_examined(examined)
-        if examined.ended is None and (new or changed):
+        if progress.state == "finished":
+            self._player.stills = ()
+        elif examined.ended is None and (new or changed):
             self._show_sample()
         elif examined.ended and new and not playback.pilot.you:
             self._player.stills = ()
-            playback.show(Timeline(playback.task, examined.ended.seed, examined.ended.actions))
-            playback.hold_at_end()
+            playback.show_ending(examined.ended.seed, examined.ended.actions)
 
     def _picked(self) -> None:
         if not self._runs.paused:

@@ -13,7 +13,7 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice, Fold, Line, Segments, button, checkbox, heading, label, tip
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import column, holder, row, scrolling
-from upright.app.gui.widgets.theme import dot
+from upright.app.gui.widgets.theme import dot, sized
 from upright.app.model.training.choices import Group, TrainChoices, edited_labels
 from upright.app.palette import algorithm_colour
 from upright.sim.catalogue import get_task
@@ -45,7 +45,8 @@ class TrainSetup(QWidget):
         self._rest.hide()
         self.edits = Line("note")
         self.reset = button("Reset", self._reset, role="segment", hint="Go back to the preset's values")
-        self._edits_row = holder(row(self.edits, self.reset, grow=self.edits))
+        edits_row = sized(holder(row(self.edits, self.reset, grow=self.edits)), height=24)
+        sized(self.forecast, minimumHeight=30)  # room for its longer form, so that an edit never moves the fields
 
         self.tiles.chosen.connect(self._pick_task)
         self.algorithms.chosen.connect(self.load_preset)
@@ -56,7 +57,7 @@ class TrainSetup(QWidget):
         sections = column(
             *(heading("Task"), self.tiles),
             *(heading("Algorithm"), self.algorithms, self._idea, self.forecast),
-            *(row(heading("Settings"), None, self.presets), self._edits_row, self.settings, self.options),
+            *(row(heading("Settings"), None, self.presets), edits_row, self.settings, self.options),
             *(Fold("More settings", self._unfold), self._rest, None),
         )
         self.setLayout(column(scrolling(sections)))
@@ -173,8 +174,8 @@ class TrainSetup(QWidget):
         """The measurements hold for the tuned preset on the standard task, and are not stretched to anything else."""
         task, algorithm = self.task, self._preset.algorithm.name
         edited = edited_labels(task, self.settings.values, self.options.values, self._preset)
-        self._edits_row.setVisible(bool(edited))
-        self.edits.setText(f"Changed: {', '.join(edited).lower()}")
+        self.reset.setVisible(bool(edited))
+        self.edits.setText(f"Changed: {', '.join(edited).lower()}" if edited else "As the preset has them")
         self.edits.setToolTip(tip(self.edits.text()))
         if (usual := expectation(task.name, algorithm)) is None:
             self.forecast.setText("Not measured on this task.")

@@ -142,7 +142,7 @@ class LibraryPanel(QWidget):
         entry = self.selection[0]
 
         def rename(name: str) -> None:
-            path = library.rename(entry, name)
+            path = library.rename(entry, name, self.context.library.listing.sections.get("run", ()))
             self.moved.emit(entry.path, path)
             self.reveal(path)
 

@@ -6,7 +6,7 @@ from driver import opened, pixels_like, train
 from helpers import EXAMPLES, NINE, finished, same_weights
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QPlainTextEdit, QToolTip
+from PySide6.QtWidgets import QPlainTextEdit
 
 import upright
 from upright.agents.training.config import resolve
@@ -62,7 +62,7 @@ def test_one_step_of_a_paused_run_is_one_update_and_a_symbol_leads_to_its_source
 
         box = next(box for box, _, term in rule.places if term and term.tex == r"\gamma")
         QTest.mouseMove(rule, box.center().toPoint())
-        ui.until(lambda: "discount" in QToolTip.text())
+        ui.until(lambda: "discount" in rule.meaning.text() and rule.meaning.isVisible())
         ui.click(rule, pos=box.center().toPoint())
         source = ui.dialogs()[0].findChild(QPlainTextEdit)
         assert "one_step_target" in source.extraSelections()[-1].cursor.block().text()
@@ -105,3 +105,15 @@ def test_a_plugins_view_and_its_lack(qtbot, plugins_undone, tmp_path, edit, word
         found = step(ui)
         assert words in page.microscope.summary.text() and page.progress.steps > 0 and page.trainer is not None
         assert found is None or "self.weights =" in found.rule[0].source().lines[found.rule[0].source().marked[0]]
+
+
+def test_a_finished_run_flies_its_best_and_the_next_update_is_its_own(qtbot):
+    with opened(qtbot, mode="play") as ui:
+        ui.window.set_mode("train").set_microscope(True)
+        page = train(ui, algorithm="a2c", steps=2000)
+        ui.until(lambda: page.trainer is None)
+        assert not page.player.stills
+        folder = page.folder
+        page.run_until("update")
+        ui.until(lambda: page.progress and page.progress.examined and not page.progress.seeking)
+        assert page.trainer.path == folder and 2000 < page.progress.steps < 2400

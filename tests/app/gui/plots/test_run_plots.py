@@ -9,6 +9,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 import upright
+from upright.app.model.training.comparison import study_of
+from upright.app.model.training.curves import Curves
 
 
 def finish(ui, **settings):
@@ -90,17 +92,39 @@ def test_fork_a_run_in_motion_and_repeat_the_pair_as_a_study(qtbot):
         ui.frames()
 
         assert same_weights(upright.load_policy(parent / "last.safetensors"), finished(steps=9000).last())
-        branch, trunk = lines(plot)[name := f"learning rate 0.0005 from step {step:,}"], lines(plot)["unchanged"]
+        branch, trunk = lines(plot)[name := f"learning rate 0.0005 from step {step:,}"], lines(plot)["original"]
         assert trunk.x[0] == 1 and 8 <= branch.x[0] < 20 and trunk.x[-1] > 30 < branch.x[-1]
         assert page.setup.settings.values.learning_rate == 0.0005
 
         watch = ui.window.set_mode("watch")
         watch.open(page.folder), ui.frames()
-        assert {name, "unchanged"} <= set(lines(watch.plots.returns))
+        assert {name, "original"} <= set(lines(watch.plots.returns))
         ui.click(watch.plots.returns.repeat)
         ui.until(lambda: ui.page.worker is None)
-        assert [(one.arm.variant, len(one.runs)) for one in ui.page.view.results.arms] == [("unchanged", 5), (name, 5)]
+        assert [(one.arm.variant, len(one.runs)) for one in ui.page.view.results.arms] == [("original", 5), (name, 5)]
         assert all(one.low is not None for one in ui.page.view.plot.series)
         logs = [ui.page.study.read_run(arm, 0)["episodes"] for arm in (0, 1)]
         before = [log["return"][log["step"] <= step].tolist() for log in logs]
         assert before[0] == before[1] and logs[0]["return"].tolist() != logs[1]["return"].tolist()
+
+
+def test_a_repeated_pair_shares_one_budget():
+    pair = [Curves.of(finished(steps=steps, gamma=gamma)) for steps, gamma in ((2000, 0.9), (1000, 0.8))]
+    assert [(arm.variant, arm.config["steps"]) for arm in study_of(pair).arms()] == [
+        ("gamma 0.9", 2000),
+        ("gamma 0.8", 2000),
+    ]
+
+
+def test_the_fork_dialog_shows_the_settings_of_the_step_that_is_typed(qtbot, tmp_path):
+    changes = [{"step": 1000, "name": "gamma", "value": 0.5}]
+    upright.train("cartpole", "ppo", steps=2000, gamma=0.9, changes=changes, out=tmp_path / "run")
+    with opened(qtbot, path=tmp_path / "run") as ui:
+        ui.frames(), ui.click(ui.page.plots.returns.fork)
+        (dialog,) = ui.dialogs()
+        assert dialog.settings.values.gamma == 0.5 and not dialog.later.isVisible()
+        dialog.where.fields["fork_at_step"].entered.emit(500, True)
+        assert dialog.settings.values.gamma == 0.9
+        ui.frames(2), dialog.later.click(), ui.answer("Fork")
+        ui.until(lambda: ui.page.progress)
+        assert ui.page.progress.curves.config.changes == ()
