@@ -150,6 +150,7 @@ def longest_hold(window, act):
 
 
 def full_library(window):
+    wait(0.5)  # Play draws its art for the first time, which is no part of this
     panel = window.set_mode("watch").library
     wait(0.5)
     fill_library()

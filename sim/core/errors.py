@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 class UserError(ValueError):
@@ -19,6 +20,7 @@ def plain_words(error: UserError | OSError) -> str:
     return str(error)
 
 
+@lru_cache(maxsize=1024)
 def _letters(name: str) -> str:
     """Dots and slashes stay, so that a path is never taken for a name."""
     return re.sub(r"[\s_\-\u2010-\u2015]", "", name.casefold())

@@ -4,6 +4,7 @@ import contextlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
@@ -129,7 +130,8 @@ class Settings(BaseModel):
         return self.parse(self.model_dump() | changes)
 
     @classmethod
-    def declared(cls) -> list[Declared]:
+    @cache
+    def declared(cls) -> tuple[Declared, ...]:
         """Every setting, the main ones first and those of the reward last."""
         found = []
         for name, field in cls.model_fields.items():
@@ -139,4 +141,4 @@ class Settings(BaseModel):
             found.append(
                 Declared(name, str if choices else kind, field.default, field.description or "", choices, **extra)
             )
-        return sorted(found, key=lambda one: (one.reward, not one.main))
+        return tuple(sorted(found, key=lambda one: (one.reward, not one.main)))

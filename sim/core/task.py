@@ -85,7 +85,8 @@ class Task:
     @cached_property
     def unshaped(self) -> "Task":
         """The same task with its true reward."""
-        return self.configured({one.name: one.default for one in self.params.declared() if one.reward})
+        defaults = {one.name: one.default for one in self.params.declared() if one.reward}
+        return self.configured(defaults) if self.shaped else self
 
     @cached_property
     def shaped(self) -> bool:

@@ -111,6 +111,9 @@ class Worlds:
         self.kinds = ["training"] * count  # how each world's episodes are labelled in the log
         self.on_episode: Callable[[Finished], None] = lambda _: None
         self.on_end: Callable[[int], None] | None = None  # given a world, at the very step that ends its episode
+        self.between_resets: Callable[[], object] = lambda: (
+            None
+        )  # a round of many landers takes several frames to start
         self.steps = 0
         self._shaped = task.shaped
         self.scores = np.zeros(count)
@@ -133,6 +136,7 @@ class Worlds:
         starts = range(self.count) if starts is None else starts
         for index, start in enumerate(starts):
             self._reset(index, self._next_seed + int(start))
+            self.between_resets()
         self._next_seed += int(max(starts, default=-1)) + 1
         self._running = self.count
         self._observe()

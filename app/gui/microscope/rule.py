@@ -50,6 +50,8 @@ class RuleView(Canvas):
         self.setAccessibleName("The update rule")
 
     def show_rule(self, rule: Sequence[Equation], sample: int) -> None:
+        if [one.label for one in rule] != [one.label for one in self.rule]:
+            self._point_at(None)
         self.rule, self.sample = rule, sample
         self.update()
         missing = {_tex(part) for one in rule for part in one.parts} - self._paths.keys()

@@ -18,17 +18,23 @@ _TOP = 52
 _MOST_ROWS = 12
 
 
+def _hue(variable: int) -> str:
+    return VARIABLE_COLOURS[variable % len(VARIABLE_COLOURS)]
+
+
 def _figure(value: float, decimals: int) -> str:
     return (f"{value:+z.{decimals}f}" if abs(value) < 1e5 else f"{value:+.1e}").replace("-", "−")
 
 
 class OverlayPainter(Lettering):
-    def paint(self, task: Task, readout: Readout) -> None:
-        """Each mark has the colour of its variable's row."""
-        hues = {mark.variable: VARIABLE_COLOURS[mark.variable % len(VARIABLE_COLOURS)] for mark in readout.marks}
-        inks = {variable: mix(hue, self.p.text, 0.15 if self.p.dark else 0.4) for variable, hue in hues.items()}
+    def paint_marks(self, readout: Readout) -> None:
         for mark in readout.marks:
-            self._mark(mark, hues[mark.variable])
+            self._mark(mark, _hue(mark.variable))
+
+    def paint_tables(self, task: Task, readout: Readout) -> None:
+        """A variable's name has the colour of its mark."""
+        darker = 0.15 if self.p.dark else 0.4
+        inks = {mark.variable: mix(_hue(mark.variable), self.p.text, darker) for mark in readout.marks}
         self._measure("", 11)
         variables, room = task.observation_space.variables, min(_MOST_ROWS, int((self.height - _TOP - 14) / _ROW) - 1)
         rows = [

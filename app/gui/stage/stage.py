@@ -3,16 +3,17 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QFocusEvent, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QPicture
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from upright.app.gui.widgets.theme import colours
-from upright.app.model.stage.frame import Frame, FrameSource, Ghost, Hud
+from upright.app.model.stage.frame import Frame, FrameSource, Ghost, Hud, Readout
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.app.render.drawing.shapes import Tinted
 from upright.app.render.external_renderer import ExternalRenderer
 from upright.app.render.painter import Painter, Pixels
 from upright.sim.core.scene import Point
+from upright.sim.core.task import Task
 from upright.sim.external.scene import PictureScene
 
 from .hud import HudPainter
@@ -46,6 +47,8 @@ class Stage(QWidget):
         self.setAccessibleName("Stage")
         self.paints = 0
         self.overlay = self._overlaid = False
+        self._tables: QPicture | None = None  # the overlay's
+        self._tables_age = 0
         self._painter = Painter(colours())
         self._source: FrameSource | None = None
         self._frame: Frame | None = None
@@ -58,6 +61,7 @@ class Stage(QWidget):
         frame, hud = (source.frame(), source.hud()) if source else (None, Hud(banner=idle))
         if moved := source is not self._source or (source and source.cuts != self._cuts):
             self._painter.reset()
+            self._tables = None
         self._source, self._cuts = source, source.cuts if source else 0
         if self._renderer is not None and (source is None or source.task.name != self._renderer.task.name):
             self.release()
@@ -67,7 +71,14 @@ class Stage(QWidget):
             frame = frame._replace(scene=self._renderer.latest())
             if isinstance(frame.scene, PictureScene) and frame.scene.pixels is None:
                 hud = replace(hud, banner=self._renderer.problem or "Waiting for the environment's picture…")
-        if passed or self._renderer or moved or (frame, hud, self.overlay) != (self._frame, self._hud, self._overlaid):
+        stale = self.overlay and self._tables_age
+        if (
+            passed
+            or stale
+            or self._renderer
+            or moved
+            or (frame, hud, self.overlay) != (self._frame, self._hud, self._overlaid)
+        ):
             self.update()
         self._overlaid = self.overlay
         self._frame, self._hud, self._seconds = frame, hud, self._seconds + passed
@@ -89,6 +100,7 @@ class Stage(QWidget):
         scene, pilot, ghosts, _ = self._frame or Frame(PictureScene(None), "agent")
         tinted = [_tinted(ghost) for ghost in ghosts]
         pixels = self._painter.paint(scene, self._size, pilot=pilot, ghosts=tinted, dt=min(self._seconds, 0.25))
+        moving = self._seconds > 0
         self._seconds, self.paints = 0.0, self.paints + 1
         with QPainter(self) as painter:
             painter.drawImage(0, 0, as_image(pixels, self.devicePixelRatioF()))
@@ -101,9 +113,23 @@ class Stage(QWidget):
                 self._draw_tether(painter, *map(self._to_widget, tether))
             layout = painter, self.width(), self.height(), self._to_widget
             if self.overlay and self._source and self._frame and (readout := self._source.readout()):
-                OverlayPainter(*layout).paint(self._source.task, readout)
+                self._paint_overlay(painter, self._source.task, readout, moving)
             hud = replace(self._hud, sources=()) if self.overlay else self._hud  # the overlay has the totals
             HudPainter(*layout).paint(hud, scene.craft)
+
+    def _paint_overlay(self, painter: QPainter, task: Task, readout: Readout, moving: bool) -> None:
+        """Moving numbers are written every fifth frame. Their many calls to Qt each wait on a busy training thread."""
+        layout = self.width(), self.height(), self._to_widget
+        self._tables_age = self._tables_age + 1 if moving and self._tables_age < 4 and self._tables is not None else 0
+        if self._tables is None or not self._tables_age:
+            self._tables = QPicture()
+            with QPainter(self._tables) as recorder:
+                recorder.setFont(painter.font())
+                recorder.setRenderHint(QPainter.RenderHint.Antialiasing)
+                OverlayPainter(recorder, *layout).paint_tables(task, readout)
+        OverlayPainter(painter, *layout).paint_marks(readout)
+        painter.resetTransform()
+        painter.drawPicture(0, 0, self._tables)
 
     def _draw_tether(self, painter: QPainter, held: QPointF, mouse: QPointF) -> None:
         painter.setPen(QPen(QColor(colours().you), 2.5, Qt.PenStyle.DotLine, Qt.PenCapStyle.RoundCap))

@@ -184,6 +184,8 @@ class Trainer:
         try:
             with contextlib.closing(self._open()) as folder:
                 self.path = folder.path
+                if not folder.run.task.batched:
+                    folder.run.learner.worlds.between_resets = wait_for_gap
                 if folder.notice:
                     self._paused = True
                     self.notices.append(

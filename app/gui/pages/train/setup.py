@@ -41,8 +41,8 @@ class TrainSetup(QWidget):
         self.settings, self.options, self.params = SettingsForm(), SettingsForm(), SettingsForm()
         self.params.unfold(True)
         self.tensorboard = checkbox("Log to TensorBoard", hint="Write TensorBoard events into the run's folder.")
-        self._rest = holder(column(self.tensorboard, heading("Task settings"), self.params))
-        self._rest.hide()
+        for folded in (self.tensorboard, self.params):
+            folded.hide()
         self.edits = Line("note")
         self.reset = button("Reset", self._reset, role="segment", hint="Go back to the preset's values")
         edits_row = sized(holder(row(self.edits, self.reset, grow=self.edits)), height=24)
@@ -58,7 +58,8 @@ class TrainSetup(QWidget):
             *(heading("Task"), self.tiles),
             *(heading("Algorithm"), self.algorithms, self._idea, self.forecast),
             *(row(heading("Settings"), None, self.presets), edits_row, self.settings, self.options),
-            *(Fold("More settings", self._unfold), self._rest, None),
+            *(Fold("More settings", self._unfold), self.tensorboard),
+            *(Fold("Task settings and reward", self.params.setVisible), self.params, None),
         )
         self.setLayout(column(scrolling(sections)))
         self.load_preset()
@@ -150,7 +151,7 @@ class TrainSetup(QWidget):
     def _unfold(self, unfolded: bool) -> None:
         self.settings.unfold(unfolded)
         self.options.unfold(unfolded)
-        self._rest.setVisible(unfolded)
+        self.tensorboard.setVisible(unfolded)
 
     def _setting_changed(self, name: str) -> None:
         if self._locked:
