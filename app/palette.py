@@ -133,6 +133,8 @@ _ALGORITHM_COLOURS = {
     "dqn": "#3789fb",
     "double-dqn": "#6446ff",
     "ppo": "#ff245c",
+    "td3": "#00a3b4",
+    "sac": "#b8266f",
     "lqr": "#9e8fa1",
     "taught": "#3e6d87",
 }

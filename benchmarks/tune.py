@@ -15,11 +15,12 @@ import optuna
 
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
+from upright.sim.catalogue import get_task
 
 SEEDS = itertools.count(1_000_000)
 
 
-def suggest(trial, algorithm):
+def suggest(trial, task, algorithm):
     def one_of(name, *choices):  # ordered choices, so that the search can tell near from far
         return choices[trial.suggest_int(name, 0, len(choices) - 1)]
 
@@ -37,7 +38,7 @@ def suggest(trial, algorithm):
             "input_gain": one_of("input_gain", 1, 3, 10),
         }
     values = {
-        "gamma": one_of("gamma", 0.95, 0.97, 0.98, 0.99, 0.995),
+        "gamma": one_of("gamma", 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995),
         "input_gain": one_of("input_gain", 0.5, 1, 1.5, 2, 3, 4),
         "worlds": one_of("worlds", 4, 8, 16, 32, 64),
     }
@@ -56,6 +57,22 @@ def suggest(trial, algorithm):
         "reward_scale": one_of("reward_scale", 0.02, 0.05, 0.1, 0.3),
         "activation": one_of("activation", "tanh", "relu"),
     }
+    if algorithm in ("td3", "sac"):
+        values |= {
+            "hidden": one_of("widths", [16, 16], [32, 32], [48, 48], [64, 64]),
+            "activation": "relu",
+            "critic_speed": one_of("critic_speed", 0.5, 1, 2, 4),
+            "lookahead": one_of("lookahead", 1, 2, 3, 5, 8),
+            "train_every": one_of("train_every", 2, 4, 8, 16),
+            "batch_size": one_of("batch_size", 48, 96, 192),
+            "target_blend": log("target_blend", 0.01, 0.5),
+            "warmup_steps": one_of("warmup_steps", 500, 1000, 2000, 4000),
+        }
+        if algorithm == "td3":
+            return values | {"exploration": one_of("exploration", 0.1, 0.2, 0.4, 0.6)}
+        return values | {"temperature": log("temperature", 0.003, 0.3)}
+    if task.action_space.continuous:
+        values["action_deviation"] = one_of("action_deviation", 0.4, 0.6, 1, 1.5)
     if "dqn" in algorithm:
         return values | {
             "lookahead": one_of("lookahead", 1, 2, 3, 5, 8),
@@ -73,6 +90,8 @@ def suggest(trial, algorithm):
     if algorithm == "ppo":
         values["rollout_steps"] = one_of("rollout_steps", 16, 32, 64, 128)
         values["epochs"] = one_of("epochs", 2, 4, 8)
+        values["batch_size"] = one_of("batch_size", 128, 256, 512)
+        values["clip"] = one_of("clip", 0.2, 0.3, 0.4)
     return values
 
 
@@ -83,7 +102,8 @@ def cost(task, algorithm, values, cap):
         run.advance(seconds=0.05)
     if run.solved:
         return math.log(run.train_seconds), True
-    return math.log(cap) + 2.5 - 1.5 * run.best.score / run.task.solved_score, False
+    score, goal = run.best.score, run.task.solved_score
+    return math.log(cap) + 2.5 - 1.5 * (score / goal if goal > 0 else goal / score), False
 
 
 def main():
@@ -93,10 +113,11 @@ def main():
     parser.add_argument("--seconds", type=float, default=60, help="how long to search")
     parser.add_argument("--cap", type=float, default=3, help="CPU seconds that one run may take")
     parser.add_argument("--seeds", type=int, default=3, help="runs for each trial")
+    parser.add_argument("--set", type=json.loads, default={}, help='settings to hold, as {"eval_every": 500}')
     args = parser.parse_args()
 
     def objective(trial):
-        values = suggest(trial, args.algorithm)
+        values = suggest(trial, get_task(args.task), args.algorithm) | args.set
         trial.set_user_attr("values", values)
         costs = []
         for _ in range(args.seeds):

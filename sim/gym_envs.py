@@ -10,7 +10,7 @@ from upright.sim.core.arrays import Array
 from .catalogue import GYMNASIUM_IDS, TASKS, get_task
 
 
-class TaskEnv(gymnasium.Env[Array, int]):
+class TaskEnv(gymnasium.Env[Array, Any]):
     """One copy of a task. Keyword arguments are the task's settings; Gymnasium's wrapper keeps the time limit."""
 
     def __init__(self, task: str, render_mode: None = None, **params: Any) -> None:
@@ -24,8 +24,13 @@ class TaskEnv(gymnasium.Env[Array, int]):
         self.physics.reset(0, int(self.np_random.integers(2**63)) if seed is None else seed)
         return self.physics.obs[0].copy(), {}
 
-    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self.action_space.contains(action):
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if isinstance(self.action_space, gymnasium.spaces.Box):  # clipped, as in Gymnasium's own
+            within = np.shape(action) == self.action_space.shape and not np.isnan(action).any()
+            action = np.clip(action, self.action_space.low, self.action_space.high) if within else action
+        else:
+            within = self.action_space.contains(action)
+        if not within:
             raise ValueError(f"{action!r} is not an action of {self.action_space}")
         self.physics.step(self.task.action_space.batch([action]), np.ones(1, np.bool_))
         return self.physics.obs[0].copy(), float(self.physics.rewards[0]), bool(self.physics.terminated[0]), False, {}

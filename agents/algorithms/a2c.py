@@ -9,6 +9,7 @@ Step many worlds n times, then learn once from all of it. With δ the one-step T
 
 from upright.agents.algorithms.views.actor_critic import CriticUpdate, explain_rollout
 from upright.sim.core.settings import setting
+from upright.sim.core.spaces import Continuous, Discrete
 
 from .actor_learner import ActorLearner
 from .memory import Rollout
@@ -28,9 +29,10 @@ class A2c(ActorLearner[A2cSettings]):
     idea = "Actor-critic in many worlds at once, looking several steps ahead."
     Settings = A2cSettings
     explain = explain_rollout
+    action_spaces = (Discrete, Continuous)
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0)
+        self.actor = self.new_actor()
         self.critic = self.network(1)
         self.rollout = Rollout(self.settings.rollout_steps, self.worlds)
 

@@ -10,6 +10,7 @@ Xu prints the return Gₜ where the one-step reward R belongs.
 """
 
 from upright.agents.algorithms.views.actor_critic import CriticUpdate, explain_one_step
+from upright.sim.core.spaces import Continuous, Discrete
 
 from .actor_learner import ActorLearner
 from .rules import one_step_target, value_gradient
@@ -22,9 +23,10 @@ class ActorCritic(ActorLearner[ActorCriticSettings]):
     idea = "A critic judges every step at once, and the actor follows its verdict."
     Settings = ActorCriticSettings
     explain = explain_one_step
+    action_spaces = (Discrete, Continuous)
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0)
+        self.actor = self.new_actor()
         self.critic = self.network(1)
 
     def tick(self) -> None:

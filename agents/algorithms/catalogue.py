@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from upright.agents.support.plugin_names import claim_name
 from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.task import Task
 
 from .a2c import A2c
 from .actor_critic import ActorCritic
@@ -16,11 +17,15 @@ from .ppo import Ppo
 from .q_actor_critic import QActorCritic
 from .q_learning import QLearning
 from .reinforce import Reinforce
+from .sac import Sac
+from .td3 import Td3
 
 Algorithm = type[Learner[Any]]
 _A = TypeVar("_A", bound=Algorithm)
 
-BUILT_IN: tuple[Algorithm, ...] = (Cem, Reinforce, ActorCritic, QActorCritic, A2c, QLearning, Dqn, DoubleDqn, Ppo)
+BUILT_IN: tuple[Algorithm, ...] = (
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, QLearning, Dqn, DoubleDqn, Ppo, Td3, Sac,
+)  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 
 # Policies that no learner made.
@@ -46,5 +51,9 @@ def get_algorithm(name: str) -> Algorithm:
     return ALGORITHMS[match_name(name, ALGORITHMS, "algorithm")]
 
 
+def able_to_learn(task: Task) -> list[str]:
+    return [name for name, algorithm in ALGORITHMS.items() if not algorithm.unfit_for(task)]
+
+
 def algorithm_title(name: str) -> str:
-    return ALGORITHMS[name].title if name in ALGORITHMS else _OTHER_TITLES.get(name, name)
+    return ALGORITHMS[name].title if name in ALGORITHMS else (_OTHER_TITLES | {"ddpg": "DDPG"}).get(name, name)

@@ -13,11 +13,12 @@ import numpy as np
 from upright.agents.algorithms.views.cem import Generation, explain_generation
 from upright.agents.networks.functions import Layers, each_own_outputs, layer_views, weight_count
 from upright.agents.networks.network import check_size
-from upright.agents.policies.heads import Greedy
+from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import Policy, Population
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import setting
+from upright.sim.core.spaces import Continuous, Discrete
 
 from .learner import Brain, Learner
 from .rules import linear
@@ -44,6 +45,7 @@ class Cem(Learner[CemSettings]):
     idea = "Try many random policies, keep the best, and try again near them."
     Settings = CemSettings
     explain = explain_generation
+    action_spaces = (Discrete, Continuous)
     in_rounds = True
 
     def world_count(self) -> int:
@@ -55,6 +57,11 @@ class Cem(Learner[CemSettings]):
     @property
     def sizes(self) -> tuple[int, ...]:
         return self.n_inputs, *self.settings.hidden, self.n_actions
+
+    @property
+    def kind(self) -> Kind:
+        """A policy's outputs are a continuous action itself, or else scores whose largest wins."""
+        return "direct" if self.task.action_space.continuous else "scores"
 
     def setup(self) -> None:
         check_size(self.sizes)
@@ -79,7 +86,7 @@ class Cem(Learner[CemSettings]):
         )
 
     def tick(self) -> None:
-        self.worlds.step(Greedy(each_own_outputs(self.players, self.sizes, self.worlds.obs)).greedy())
+        self.worlds.step(HEADS[self.kind](each_own_outputs(self.players, self.sizes, self.worlds.obs)).greedy())
         if self.worlds.round_over:
             self.refit()
 
@@ -108,7 +115,7 @@ class Cem(Learner[CemSettings]):
 
     def brain(self) -> Brain:
         population = Population(self.ranked.astype(np.float32), self.elite_count)
-        return Brain("scores", Layers(layer_views(self.mean, self.sizes), "tanh"), population=population)
+        return Brain(self.kind, Layers(layer_views(self.mean, self.sizes), "tanh"), population=population)
 
     def go_on_from(self, snapshot: Policy, episodes: int) -> None:
         assert snapshot.population is not None

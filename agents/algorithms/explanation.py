@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import Lever
 
 
 class Term(NamedTuple):
@@ -75,6 +76,17 @@ class Bars:
     percent: bool = False
 
 
+@dataclass(frozen=True)
+class Profiles:
+    """For the chosen sample, up to two curves over the range of each number of a continuous action."""
+
+    title: str
+    levers: Sequence[Lever]
+    series: Mapping[str, Callable[[int], Array]]  # from a sample to (lever, evenly spaced point); it must be frozen
+    marked: Array  # an action for each sample, in the task's units
+    filled: bool = False  # the curves are chances
+
+
 class Cloud(NamedTuple):
     title: str
     x: Array
@@ -100,7 +112,7 @@ class Scatter:
     gaussians: Sequence[Gaussian] = ()  # one after another
 
 
-Chart = Ranking | Strip | Bars | Scatter
+Chart = Ranking | Strip | Bars | Profiles | Scatter
 
 
 class Moments(NamedTuple):

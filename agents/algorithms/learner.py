@@ -13,6 +13,7 @@ from upright.agents.policies.heads import Kind
 from upright.agents.policies.policy import Policy, Population
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import Discrete
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds, first_seed
 
@@ -55,6 +56,16 @@ class Learner(ABC, Generic[S]):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}  # for an algorithm with no file in assets/presets
     explain: ClassVar[Callable[[Any, Any], Explanation] | None] = None  # a method from `update_record` to its view
     in_rounds: ClassVar[bool] = False  # finished worlds wait for `worlds.start_round()`
+    action_spaces: ClassVar[tuple[type, ...]] = (Discrete,)  # the kinds that it can work in
+
+    @classmethod
+    def unfit_for(cls, task: Task) -> str:
+        """Why it cannot learn a task; empty if it can."""
+        if isinstance(task.action_space, cls.action_spaces):
+            return ""
+        if task.action_space.continuous:
+            return f"{cls.title} chooses among a few actions, and those of {task.name} are continuous."
+        return f"{cls.title} needs continuous actions, and {task.name} has a few to choose among."
 
     def __init__(self, settings: S, task: Task, seed: int, engine: Engine) -> None:
         self.settings, self.task, self.engine = settings, task, engine
@@ -84,12 +95,13 @@ class Learner(ABC, Generic[S]):
     def world_count(self) -> int:
         return self.settings.worlds if isinstance(self.settings, RewardSettings) else 1
 
-    def network(self, outputs: int, output_gain: float = 1.0) -> Network:
+    def network(self, outputs: int, output_gain: float = 1.0, bias: Any = 0.0) -> Network:
         """A new network from observations to `outputs` numbers, on the run's engine."""
         s = self.settings
         if not isinstance(s, NetworkSettings):
             raise TypeError("to make networks, derive the algorithm's settings from NetworkSettings")
         start = random_layers((self.n_inputs, *s.hidden, outputs), s.activation, output_gain, self.rng)
+        start.weights[-outputs:] = bias
         return self.engine.build(start, s.optimiser, s.max_grad_norm)
 
     def adopt_policy(self, policy: Policy) -> None:
@@ -145,7 +157,7 @@ class Learner(ABC, Generic[S]):
         return Policy(
             self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
             worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", 1.0), settings,
-            steps=self.work_done(), population=population,
+            steps=self.work_done(), population=population, bounds=getattr(self.task.action_space, "bounds", None),
         )  # fmt: skip
 
     def checkpointed(self) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Rollout:
 
     def __init__(self, length: int, worlds: Worlds) -> None:
         shape, inputs = (length, worlds.count), worlds.obs.shape[1]
-        if (size := length * worlds.count * (8 * inputs + 14)) > MAX_BYTES:
+        if (size := length * worlds.count * (8 * inputs + 6 + worlds.task.action_space.zeros(1).nbytes)) > MAX_BYTES:
             raise UserError(
                 f"Keeping {length * worlds.count:,} steps would take {size / 2**30:.1f} GB; the limit is 2 GB. "
                 "Use a smaller memory, a shorter rollout or fewer worlds."
@@ -129,7 +129,9 @@ def _draw(
     length, worlds, inputs = obs.shape
     count, newest = len(uniforms), (added - 1) % length
     first, last = np.empty((count, inputs), np.float32), np.empty((count, inputs), np.float32)
-    taken, returns, discounts = np.empty(count, np.int64), np.zeros(count, np.float32), np.ones(count, np.float32)
+    taken, width = np.empty((count, *actions.shape[2:]), actions.dtype), actions.size // (length * worlds)
+    into, out_of = taken.reshape(-1), actions.reshape(-1)
+    returns, discounts = np.zeros(count, np.float32), np.ones(count, np.float32)
     for i in range(count):
         start, world = divmod(int(uniforms[i] * min(added, length) * worlds), worlds)
         t = start
@@ -139,7 +141,8 @@ def _draw(
             discounts[i] *= 0.0 if terminated[t, world] else gamma
             if ended[t, world] or t == newest:
                 break
-        taken[i] = actions[start, world]
+        for k in range(width):
+            into[i * width + k] = out_of[(start * worlds + world) * width + k]
         for k in range(inputs):
             first[i, k], last[i, k] = obs[start, world, k], next_obs[t, world, k]
     return first, taken, returns, last, discounts

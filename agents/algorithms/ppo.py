@@ -13,6 +13,7 @@ import numpy as np
 from upright.agents.algorithms.views.ppo import ClippedUpdate, Minibatch, explain_clipping, so_far
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
+from upright.sim.core.spaces import Continuous, Discrete
 
 from .actor_learner import ActorLearner
 from .memory import Epochs, Rollout, flat
@@ -45,9 +46,10 @@ class Ppo(ActorLearner[PpoSettings]):
     idea = "Learn from each batch several times, but never change too much at once."
     Settings = PpoSettings
     explain = explain_clipping
+    action_spaces = (Discrete, Continuous)
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0)
+        self.actor = self.new_actor()
         self.critic = self.network(1)
         self.rollout = Rollout(self.settings.rollout_steps, self.worlds)
         self.epochs = Epochs(self.rollout.size)

@@ -16,6 +16,7 @@ import numpy as np
 from upright.agents.algorithms.views.reinforce import EpisodesUpdate, explain_episodes
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
+from upright.sim.core.spaces import Continuous, Discrete
 
 from .actor_learner import ActorLearner
 from .memory import Rollout, Trajectory
@@ -47,10 +48,11 @@ class Reinforce(ActorLearner[ReinforceSettings]):
     idea = "Play an episode; if it went better than usual, do more of what you did."
     Settings = ReinforceSettings
     explain = explain_episodes
+    action_spaces = (Discrete, Continuous)
     in_rounds = True
 
     def setup(self) -> None:
-        self.actor = self.network(self.n_actions, output_gain=0)
+        self.actor = self.new_actor()
         self.critic = self.network(1) if self.settings.baseline == "value" else None
         self.rollout = Rollout(self.task.max_steps, self.worlds)
         self.average = 0.0  # of the returns in earlier rounds

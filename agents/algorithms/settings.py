@@ -1,11 +1,17 @@
 """The settings that algorithms have in common. Each algorithm's file adds its own."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from upright.sim.core.settings import Settings, setting
 
 MAX_WORLDS = 1024
 MAX_STEPS = 10**12
+_ACTIVATION = "The hidden units' curve: smooth tanh or hinged ReLU."
+
+
+def _critic_speed() -> Any:
+    words = "The critic's learning rate over the actor's. Higher keeps it up to date."
+    return setting(1.0, words, 0.01, 1000, log=True, live=True)
 
 
 class AgentSettings(Settings):
@@ -34,18 +40,35 @@ class NetworkSettings(RewardSettings):
     hidden: tuple[int, ...] = setting(
         (64, 64), "Units in each hidden layer. More can represent more, and cost more time.", main=True
     )
-    activation: Literal["tanh", "relu"] = setting("tanh", "The hidden units' curve: smooth tanh or hinged ReLU.")
+    activation: Literal["tanh", "relu"] = setting("tanh", _ACTIVATION)
     optimiser: Literal["adam", "sgd"] = setting("adam", "Adam sizes each weight's step; plain SGD does not.")
     max_grad_norm: float = setting(0.0, "Higher lets rare large gradients through; 0 lets all through.", 0, 1000)
 
 
 class ActorCriticSettings(NetworkSettings):
-    """For those with a softmax policy, and a critic beside it."""
+    """For those with a stochastic policy, and a critic beside it."""
 
     entropy_bonus: float = setting(0.0, "Higher keeps the policy trying other actions for longer.", 0, 1, live=True)
-    critic_speed: float = setting(
-        1.0, "The critic's learning rate over the actor's. Higher keeps it up to date.", 0.01, 1000, log=True, live=True
+    critic_speed: float = _critic_speed()
+    action_deviation: float = setting(
+        0.6, "Higher spreads the first actions more widely; 1 is half their range.", 0.01, 5, log=True, continuous=True
     )
+
+
+class CriticSettings(NetworkSettings):
+    """For those whose actor climbs a critic of continuous actions, both learning from a replay memory."""
+
+    activation: Literal["tanh", "relu"] = setting("relu", _ACTIVATION)
+    critic_speed: float = _critic_speed()
+    twin_critics: bool = setting(True, "Believe the lower of two critics, which curbs their overestimates.", main=True)
+    target_blend: float = setting(
+        0.005, "Higher makes the target networks follow more closely.", 1e-4, 1, log=True, live=True
+    )
+    memory: int = setting(1_000_000, "A larger memory replays older experience.", 1, 10**8, log=True)
+    batch_size: int = setting(128, "Larger minibatches are steadier and slower.", 1, 16_384, log=True, live=True)
+    train_every: float = setting(1.0, "More steps for each update run faster, and learn less from each.", 0.05, 1000)
+    warmup_steps: int = setting(1000, "More steps of random actions are gathered before the first update.", 0, 10**8)
+    lookahead: int = setting(1, "More real rewards in a target spread news faster, with some bias.", 1, 100, live=True)
 
 
 class ExplorationSettings(Settings):

@@ -1,4 +1,7 @@
-"""A policy for use elsewhere: ONNX, or a torch.export program. Raw observations in, one score per action out."""
+"""A policy for use elsewhere: ONNX, or a torch.export program. Raw observations go in.
+
+Out comes one score for each discrete action, or a continuous action in the task's own units.
+"""
 
 import contextlib
 import copy
@@ -15,9 +18,11 @@ from torch import nn
 from upright.agents.networks.functions import Average, Function, Layers
 from upright.agents.networks.tiles import PRIME, Tiles
 from upright.agents.networks.torch_engine import ModuleFunction, sequential
+from upright.agents.policies.heads import Gaussian
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import write_atomically
 from upright.agents.support.extras import require
+from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 
 
@@ -63,6 +68,18 @@ class _Exported(nn.Module):
         return scores
 
 
+class _Continuous(_Exported):
+    def __init__(self, policy: Policy, bounds: Array) -> None:
+        super().__init__(policy)
+        self.low, self.high = (nn.Buffer(torch.tensor(bound)) for bound in bounds)
+        self.squashes = policy.head is not Gaussian
+
+    def forward(self, obs: torch.Tensor) -> torch.Tensor:
+        means = super().forward(obs)[:, : self.low.numel()].reshape(-1, *self.low.shape)
+        actions = (self.high + self.low) / 2 + (self.high - self.low) / 2 * (means.tanh() if self.squashes else means)
+        return torch.minimum(torch.maximum(actions, self.low), self.high)
+
+
 @contextlib.contextmanager
 def _quiet() -> Iterator[None]:
     """torch's exporter chatters about packages that it does not need here."""
@@ -80,7 +97,8 @@ def export_policy(policy: Policy, path: Path) -> None:
     if as_onnx:
         for package in ("onnx", "onnxruntime", "onnxscript"):
             require(package, "onnx")
-    module, example = _Exported(policy).eval().requires_grad_(False), torch.zeros(2, policy.actor.inputs)
+    exported = _Exported(policy) if policy.bounds is None else _Continuous(policy, policy.bounds)
+    module, example = exported.eval().requires_grad_(False), torch.zeros(2, policy.actor.inputs)
     with _quiet():
         try:
             program = torch.export.export(module, (example,), dynamic_shapes=({0: torch.export.Dim("batch")},))
@@ -98,7 +116,8 @@ def _to_archive(program: torch.export.ExportedProgram) -> bytes:
 
 
 def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
-    converted = torch.onnx.export(program, input_names=["obs"], output_names=["scores"], dynamo=True, verbose=False)
+    name, own = ("scores", policy.outputs) if policy.bounds is None else ("actions", policy.act)
+    converted = torch.onnx.export(program, input_names=["obs"], output_names=[name], dynamo=True, verbose=False)
     assert converted is not None
     model = converted.model_proto
     for node in model.graph.node:
@@ -108,8 +127,8 @@ def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
     obs = obs.astype(np.float32)
     found, wanted = (
         require("onnxruntime", "onnx").InferenceSession(data).run(None, {"obs": obs})[0],
-        policy.outputs(obs),
+        own(obs),
     )
     if not np.allclose(found, wanted, rtol=1e-3, atol=1e-4 * (1 + np.abs(wanted).max())):
-        raise UserError("onnxruntime gives other scores than the policy does, so nothing was written.")
+        raise UserError(f"onnxruntime gives other {name} than the policy does, so nothing was written.")
     return data

@@ -8,12 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.loading import function_from_state
-from upright.agents.policies.heads import Kind
+from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, unpack
 from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import Continuous
 
 SUFFIX = ".safetensors"
 MAX_BYTES = 512 * MB
@@ -46,7 +47,15 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     shift, scale = state["shift"].astype(np.float32), state["scale"].astype(np.float32)
     if not shift.shape == scale.shape == (actor.inputs,):
         raise UserError(f"its scaling has shape {shift.shape}, but its network takes {actor.inputs} inputs.")
-    if critic is not None and (critic.inputs != actor.inputs or critic.outputs not in (1, actor.outputs)):
+    head, bounds = HEADS[info["kind"]], state.get("bounds")  # format 1 has none
+    critics = [(actor.inputs, 1), (actor.inputs, actor.outputs)]
+    if head.continuous:
+        if bounds is None or bounds.shape[:1] != (2,) or bounds[0].size * head.width != actor.outputs:
+            raise UserError("its actions' bounds do not match its actor's shape.")
+        if np.any(bounds[0] > bounds[1]):
+            raise UserError("its lowest action is above its highest.")
+        info["bounds"], critics[1] = bounds.astype(np.float32), (actor.inputs + bounds[0].size, 1)
+    if critic is not None and (critic.inputs, critic.outputs) not in critics:
         raise UserError("its critic's shape does not match its actor's.")
     info["population"] = population = state["population"] and Population(**state["population"])
     if population and not (
@@ -61,12 +70,17 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
 
 def check_fit(policy: Policy) -> None:
     """Refuse a policy whose shape is not its task's."""
-    task, actor = policy.task, policy.actor
-    if (actor.inputs, actor.outputs) != (task.observation_space.size, task.action_space.size):
+    task, actor, space = policy.task, policy.actor, policy.task.action_space
+    if policy.head.continuous != space.continuous:
+        raise UserError(f"The policy's actions are {'not ' * space.continuous}continuous, unlike those of {task.name}.")
+    if (actor.inputs, actor.outputs) != (task.observation_space.size, space.size * policy.head.width):
         raise UserError(
-            f"The policy has the wrong shape for {task.name}: {actor.inputs} inputs and {actor.outputs} actions, "
-            f"where the task has {task.observation_space.size} and {task.action_space.size}."
+            f"The policy has the wrong shape for {task.name}: {actor.inputs} inputs and "
+            f"{actor.outputs // policy.head.width} actions, where the task has {task.observation_space.size} and "
+            f"{space.size}."
         )
+    if isinstance(space, Continuous) and not np.array_equal(np.asarray(policy.bounds), space.bounds):
+        raise UserError(f"The policy's actions have other bounds than those of {task.name}.")
 
 
 def policy_path(path: Path) -> Path:

@@ -13,7 +13,7 @@ from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 4 * MB
 
 
@@ -23,7 +23,7 @@ class Replay(BaseModel):
     format: int = FORMAT
     task: str
     seed: StrictInt = Field(ge=0, lt=2**128)
-    actions: list[StrictInt]
+    actions: list[Any]  # `load_replay` holds them to the task's
     score: float
     task_settings: dict[str, Any] = Field(default_factory=dict)
     ending: str = ""
@@ -73,11 +73,15 @@ def load_replay(path: Path) -> Replay:
         check_format(found["format"], FORMAT)
         replay = Replay(**found)
         task = replay.get_task()
-        if strays := {action for action in set(replay.actions) if action not in task.action_space}:
-            raise UserError(f"{task.name} has no action {min(strays)}.")
         if len(replay.actions) > task.max_steps:
             raise UserError(f"it has {len(replay.actions)} actions, and {task.name} stops at {task.max_steps}.")
-        return replay.model_copy(update={"task": task.name})
+        actions = []
+        try:
+            for action in replay.actions:
+                actions.append(task.action_space.checked(action))
+        except ValueError as error:
+            raise UserError(f"at step {len(actions) + 1}, {task.name} {error}.") from None
+        return replay.model_copy(update={"task": task.name, "actions": actions})
 
 
 def save_replay(replay: Replay) -> Path:

@@ -1,7 +1,9 @@
 """The choice between the compiled engine and torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .critics import Critics, NetworkCritics
 from .functions import Layers
 from .network import Network
 
@@ -22,3 +24,10 @@ class Engine:
         from .torch_engine import TorchNetwork
 
         return TorchNetwork(start, optimiser, max_norm, self.device, self.network)
+
+    def build_critics(self, starts: Sequence[Layers], optimiser: str, max_norm: float) -> Critics:
+        if self.name == "compiled":
+            from .compiled import CompiledCritics
+
+            return CompiledCritics(starts, optimiser, max_norm)
+        return NetworkCritics([self.build(start, optimiser, max_norm) for start in starts])

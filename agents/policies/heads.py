@@ -1,19 +1,23 @@
 """A head says what a function's outputs mean: which action they choose, how likely each is, and how to change that.
 
-Each wraps the outputs for one observation, or for a batch with a row for each.
+Each wraps the outputs for one observation, or for a batch with a row for each. A continuous action is a row of shares
+of its ranges, from -1 to 1.
 """
 
+import math
 from abc import ABC, abstractmethod
 from functools import cache
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.spaces import Discrete
+from upright.sim.core.spaces import Continuous, Discrete
 
-# The logits of a softmax, action values, or bare scores whose largest wins.
-Kind = Literal["logits", "q", "scores"]
+Kind = Literal["logits", "q", "scores", "gaussian", "squashed", "direct"]  # `HEADS` says what each means
+LOG_DEVIATIONS = (-5.0, 2.0)  # the range of a Gaussian's log σ
+BINS = 61
+_EDGES = np.linspace(-1, 1, BINS + 1)[1:-1]
 
 
 @cache
@@ -24,7 +28,17 @@ def _kernels() -> Any:
     return head_kernels
 
 
+@cache
+def _gaussian_kernels() -> Any:
+    from . import gaussian_kernels
+
+    return gaussian_kernels
+
+
 class Head(ABC):
+    continuous: ClassVar[bool] = False
+    width: ClassVar[int] = 1  # outputs for each action, or for each number of a continuous one
+
     def __init__(self, outputs: Array) -> None:
         self.outputs = outputs
 
@@ -34,7 +48,7 @@ class Head(ABC):
 
     @abstractmethod
     def probabilities(self) -> Array:
-        """How likely each action is."""
+        """How likely each action is. For each number of a continuous one, how likely each of `BINS` equal parts is."""
 
 
 class Greedy(Head):
@@ -103,5 +117,101 @@ class Softmax(Distribution):
         return _kernels().policy_gradient(self.batch_probs, actions, weights, entropy_bonus)
 
 
-HEADS: dict[Kind, type[Head]] = {"logits": Softmax, "q": Greedy, "scores": Greedy}
-DISTRIBUTIONS: dict[type, type[Distribution]] = {Discrete: Softmax}  # by the type of a task's action space
+class Normal(Head):
+    """The outputs are the means μ of a Gaussian, and then the logarithms of its deviations σ."""
+
+    continuous = True
+    width = 2
+
+    @property
+    def mean(self) -> Array:
+        return self.outputs[..., : self.outputs.shape[-1] // 2]
+
+    @property
+    def log_deviation(self) -> Array:
+        return self.outputs[..., self.outputs.shape[-1] // 2 :].clip(*LOG_DEVIATIONS)
+
+    def _noise(self, rng: np.random.Generator) -> Array:
+        return rng.standard_normal((len(self.outputs), self.outputs.shape[1] // 2), np.float32)
+
+    def _between(self, edges: Array) -> Array:
+        """The Gaussian's mass below the first edge, between each two, and above the last."""
+        z = (edges - self.mean[..., None]) / np.exp(self.log_deviation[..., None])
+        return np.diff(np.vectorize(math.erf, [float])(z / math.sqrt(2)), prepend=-1, append=1) / 2
+
+
+class Gaussian(Normal, Distribution):
+    """a ~ N(μ, σ²). The task clips it to its range, which the policy need not know."""
+
+    kind = "gaussian"
+
+    def greedy(self) -> Array:
+        return self.mean.clip(-1, 1)
+
+    def probabilities(self) -> Array:
+        return self._between(_EDGES)
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        return _gaussian_kernels().sample(self.outputs, LOG_DEVIATIONS, self._noise(rng))
+
+    def log_prob(self, actions: Array) -> Array:
+        return _gaussian_kernels().log_prob(self.outputs, LOG_DEVIATIONS, actions)
+
+    def entropy(self) -> Array:
+        return (self.log_deviation + math.log(math.tau * math.e) / 2).sum(-1)
+
+    def loss_gradient(self, actions: Array, weights: Array, entropy_bonus: float) -> Array:
+        return _gaussian_kernels().policy_gradient(self.outputs, LOG_DEVIATIONS, actions, weights, entropy_bonus)
+
+
+class Draw(NamedTuple):
+    actions: Array
+    log_probs: Array
+    entropy: float  # as these estimate it
+    noise: Array  # the ε that they came from
+
+
+class Squashed(Normal):
+    """a = tanh(μ + σ ε). With ε drawn first, the action is a smooth function of the outputs."""
+
+    def greedy(self) -> Array:
+        return np.tanh(self.mean)
+
+    def probabilities(self) -> Array:
+        return self._between(np.arctanh(_EDGES))
+
+    def draw(self, rng: np.random.Generator) -> Draw:
+        noise = self._noise(rng)
+        return Draw._make((*_gaussian_kernels().squashed_sample(self.outputs, LOG_DEVIATIONS, noise), noise))
+
+    def loss_gradient(self, drawn: Draw, slopes: Array, temperature: float) -> Array:
+        """The gradient, at the outputs, of  mean(temperature · log π(a|s) - Q(s, a)),  given the `slopes` dQ / da."""
+        gradient = _gaussian_kernels().squashed_gradient
+        return gradient(self.outputs, LOG_DEVIATIONS, drawn.noise, drawn.actions, slopes, temperature)
+
+
+class Direct(Head):
+    """a = tanh(output), with no chance in it."""
+
+    continuous = True
+
+    def greedy(self) -> Array:
+        return np.tanh(self.outputs)
+
+    def probabilities(self) -> Array:
+        return np.eye(BINS)[np.searchsorted(_EDGES, self.greedy())]
+
+    def loss_gradient(self, slopes: Array) -> Array:
+        """The gradient, at the outputs, of  -mean(Q(s, a)),  given the `slopes` dQ / da."""
+        return (self.greedy() ** 2 - 1) * slopes / len(slopes)
+
+
+HEADS: dict[Kind, type[Head]] = {
+    "logits": Softmax,
+    "q": Greedy,  # of action values
+    "scores": Greedy,  # of numbers that mean nothing else
+    "gaussian": Gaussian,
+    "squashed": Squashed,
+    "direct": Direct,
+}
+DISTRIBUTIONS: dict[type, type[Distribution]] = {Discrete: Softmax, Continuous: Gaussian}  # by the action space's type

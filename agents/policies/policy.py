@@ -14,11 +14,12 @@ from upright.agents.support.disk import write_atomically
 from upright.agents.support.tensor_tree import pack
 from upright.sim.catalogue import stored_task
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import shrunk, stretched
 from upright.sim.core.task import Task
 
 from .heads import HEADS, Head, Kind
 
-FORMAT = 1  # of its file
+FORMAT = 2  # of its file
 
 
 class Population(NamedTuple):
@@ -39,7 +40,7 @@ class Policy:
     actor: Function
     shift: Array
     scale: Array
-    critic: Function | None = None  # one output for V(s), or one per action for Q(s, a)
+    critic: Function | None = None  # V(s); Q(s, ·); or Q(s, a), with a continuous action among its inputs
     reward_scale: float = 1.0  # values were learnt on rewards multiplied by this
     gamma: float = 1.0
     settings: Mapping[str, Any] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Policy:
     score: float | None = None  # the greedy mean over `score_episodes` episodes never used in training
     score_episodes: int = 0
     population: Population | None = None
+    bounds: Array | None = None  # the lowest continuous action and the highest
 
     @cached_property
     def task(self) -> Task:
@@ -72,7 +74,7 @@ class Policy:
         return outputs if np.ndim(obs) == 2 else outputs.reshape(-1)
 
     def outputs(self, obs: ArrayLike) -> Array:
-        """One number per action; the greedy action has the largest."""
+        """The actor's, which `head` gives a meaning."""
         return self._apply(self.actor, obs)
 
     @property
@@ -81,25 +83,32 @@ class Policy:
         return HEADS[self.kind]
 
     def act(self, obs: ArrayLike) -> Any:
-        """The greedy action: an int, or an array of them for a batch."""
+        """The greedy action: an int, or a float array in the task's own units. For a batch, an array of them."""
         actions = self.head(self.outputs(obs)).greedy()
+        if self.bounds is not None:
+            return stretched(actions, self.bounds).reshape((*actions.shape[:-1], *self.bounds.shape[1:]))
         return actions if np.ndim(actions) else int(actions)
 
     def probabilities(self, obs: ArrayLike) -> Array:
-        """How likely each action is. Only a softmax policy is ever unsure."""
+        """How likely each action is; for each number of a continuous one, how likely each equal part of its range."""
         return self.head(self.outputs(obs)).probabilities()
 
-    def action_values(self, obs: ArrayLike) -> Array | None:
-        """Q(s, a) in the task's reward, if this policy has learnt it."""
+    def action_values(self, obs: ArrayLike, actions: ArrayLike | None = None) -> Array | None:
+        """Q in the task's reward, if this policy has learnt it: of every discrete action, or of continuous `actions`,
+        which are the greedy ones unless given."""
         function = self.actor if self.kind == "q" else self.critic
-        if function is None or function.outputs != self.actor.outputs:
+        if function is not None and self.bounds is None and function.outputs == self.actor.outputs:
+            return self._apply(function, obs) / self.reward_scale
+        if function is None or self.bounds is None or function.inputs == self.actor.inputs:
             return None
-        return self._apply(function, obs) / self.reward_scale
+        seen, taken = self.scaled(obs), np.asarray(self.act(obs) if actions is None else actions, np.float32)
+        q = function(np.hstack([seen, shrunk(taken.reshape(len(seen), -1), self.bounds)])) / self.reward_scale
+        return np.asarray(q[:, 0] if np.ndim(obs) == 2 else q[0, 0])
 
     def values(self, obs: ArrayLike) -> Array | None:
         """The discounted return that the agent expects, in the task's reward, if it has learnt one."""
         if (q := self.action_values(obs)) is not None:
-            return np.asarray((self.probabilities(obs) * q).sum(-1))
+            return q if self.bounds is not None else np.asarray((self.probabilities(obs) * q).sum(-1))
         return None if self.critic is None else self._apply(self.critic, obs)[..., 0] / self.reward_scale
 
     def state(self) -> dict[str, Any]:

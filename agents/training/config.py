@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
+from upright.agents.algorithms.catalogue import Algorithm, able_to_learn, get_algorithm
 from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
 from upright.agents.networks.custom import NETWORKS, network_factory
 from upright.agents.networks.engine import Engine
@@ -168,6 +168,8 @@ def _resolve(
         raise UserError(f"The settings are for the algorithm '{named['algorithm']}', not for '{learner.name}'.")
     if get_task(str(named["task"])).name != task.name if "task" in named else False:
         raise UserError(f"The settings are for the task '{named['task']}', not for '{task.name}'.")
+    if reason := learner.unfit_for(task):
+        raise UserError(f"{reason} Choose from: {', '.join(able_to_learn(task))}.")
     preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
     for head in heads:
         if "format" in head and not find_name(str(head.get("preset", preset)), [preset]):

@@ -46,7 +46,7 @@ class Run:
         self.learner.worlds.on_episode = self._log_episode
         if start is not None:
             self.learner.adopt_policy(start)
-        warm_up()
+        warm_up(self.task)
         self.history = History()
         self.outcome: Outcome | None = None
         self.ticks = 0
@@ -186,7 +186,7 @@ class Run:
                         self._evaluation = self._routine_evaluation()
                     else:
                         self._learn(deadline, last_step, until)
-                except Diverged:
+                except (Diverged, FloatingPointError):
                     self._diverged, self._evaluation = True, self._evaluation_after_divergence()
                 if perf_counter() >= deadline or (until and until()):
                     break

@@ -1,7 +1,8 @@
 """Learning from a player: behaviour cloning, by the cross-entropy between the policy and what the player did.
 
 A player's cart can coast, and an agent's cannot. Pushing left and right equally often comes to the same thing, so a
-coast is taught as even odds, and teaches the policy where its left turns into its right.
+coast is taught as even odds, and teaches the policy where its left turns into its right. A continuous action is taught
+as the mean of a Gaussian, whose deviation is left small enough for a run to go on from.
 """
 
 from collections.abc import Callable, Sequence
@@ -17,11 +18,12 @@ from upright.agents.algorithms.ppo import Ppo
 from upright.agents.files.replay import Replay
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.functions import Layers
-from upright.agents.policies.heads import Softmax
+from upright.agents.policies.heads import Distribution, Softmax
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import ActionSpace, Continuous, shrunk
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import first_seed
 
@@ -31,6 +33,7 @@ from .evaluation import SOLVED_EPISODES, Scores, evaluate, scored
 UPDATES, BATCH, RATE = 5000, 256, 5e-3
 OWN_EPISODES = 20  # of the base policy's, to keep what the corrections do not touch
 CORRECTIONS_SHARE = 0.25  # of each minibatch, however few they are
+DEVIATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -49,21 +52,29 @@ class Taught:
         )
 
 
+def _wanted(space: ActionSpace, actions: Any) -> Array:
+    """What the actor should say: the probabilities that these actions stand for, or each μ and then each log σ."""
+    if isinstance(space, Continuous):
+        means = shrunk(space.batch(actions), space.bounds)
+        return np.hstack([means, np.full_like(means, np.log(DEVIATION))])
+    targets = np.vstack([np.eye(space.size), np.full(space.size, 1 / space.size)])  # the last row is the coast
+    return np.asarray(targets[actions], np.float32)
+
+
 def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
-    """What the player saw, and the action probabilities that they stand for. An agent's steps are left out."""
-    seen, wanted = [], []
+    """What the player saw, and what is wanted there. An agent's steps are left out."""
+    seen, taken = [], []
     for replay in replays:
         task = replay.episode().task  # also checks that the actions fit
-        choices, episode = task.action_space.size, Episode(task, replay.seed)
-        targets = np.vstack([np.eye(choices), np.full(choices, 1 / choices)])  # the last row is the coast
+        episode = Episode(task, replay.seed)
         for step, action in enumerate(replay.actions):
             if replay.flown_by_player(step):
                 seen.append(episode.obs)
-                wanted.append(targets[action])
+                taken.append(action)
             episode.step(action)
     if not seen:
         raise UserError("These replays hold no steps of yours to learn from.")
-    return np.array(seen, np.float32), np.array(wanted, np.float32)
+    return np.array(seen, np.float32), _wanted(task.action_space, taken)
 
 
 def _own_examples(base: Policy, task: Task, seed: int) -> tuple[Array, Array]:
@@ -74,7 +85,7 @@ def _own_examples(base: Policy, task: Task, seed: int) -> tuple[Array, Array]:
             seen.append(episode.obs)
             episode.step(base.act(seen[-1]))
     obs = np.array(seen)
-    return obs, np.eye(task.action_space.size, dtype=np.float32)[base.act(obs)]
+    return obs, _wanted(task.action_space, base.act(obs))
 
 
 def teach(
@@ -106,8 +117,9 @@ def teach(
     with threadpool_limits(1):
         for update in range(UPDATES):
             rows = np.concatenate([rng.integers(*pool) for pool in pools])
-            probs = Softmax(network.forward(inputs[rows])).batch_probs
-            network.descend((probs - wanted[rows]) / BATCH, RATE * (1 - update / UPDATES))
+            outputs = network.forward(inputs[rows])
+            said = outputs if task.action_space.continuous else Softmax(outputs).batch_probs
+            network.descend((said - wanted[rows]) / BATCH, RATE * (1 - update / UPDATES))
             if update % 100 == 0:
                 progress(0.5 * update / UPDATES)
         policy = replace(blank, algorithm="taught", actor=network.freeze(), critic=None, seed=seed)
@@ -123,9 +135,11 @@ def teach(
 def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     """The settings under which a run can go on from a policy without first forgetting it."""
     learner = get_algorithm(algorithm)
-    if policy.kind != "logits" or not isinstance(policy.actor, Layers) or not issubclass(learner, ActorLearner):
+    if not (
+        issubclass(policy.head, Distribution) and isinstance(policy.actor, Layers) and issubclass(learner, ActorLearner)
+    ):
         raise UserError(
-            "Only a softmax policy, such as a taught one, can be trained further, by ppo or another actor-critic."
+            "Only a softmax or Gaussian policy, such as a taught one, can be trained further, by ppo or its like."
         )
     shape = {"hidden": policy.actor.sizes[1:-1], "activation": policy.actor.activation}
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}

@@ -13,7 +13,7 @@ from .common import PolicyName, check_new, counted
 
 
 def import_model(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.zip", help="A PPO, A2C or DQN model with an MlpPolicy.")],
+    model: Annotated[Path, typer.Argument(metavar="MODEL.zip", help="A PPO, A2C, DQN, SAC, TD3 or DDPG model.")],
     task: Annotated[str, typer.Option(help="The task it was trained on.")],
     out: Annotated[Path, typer.Option(help="The new policy file.")],
 ) -> None:
@@ -30,7 +30,7 @@ def import_model(
 
 
 def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, or F.pt for torch.export.")]) -> None:
-    """Write a policy for use elsewhere: raw observations in, one score per action out."""
+    """Write a policy for use elsewhere: raw observations in, a score per action or a continuous action out."""
     check_new(out, ".onnx", ".pt", ".pt2")
     loaded = load_policy(path := find_file(policy))
     from upright.agents.files.export import export_policy

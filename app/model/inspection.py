@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from upright.agents.networks.functions import Average, Layers
+from upright.agents.policies.heads import BINS
 from upright.agents.policies.policy import Policy
 from upright.app.model.stage.timeline import Timeline
 from upright.sim.core.arrays import Array
@@ -14,6 +15,7 @@ from upright.sim.core.task import Task
 
 MAP_SIDE = 44
 MAX_LIVE_WEIGHTS = 150_000  # beyond this a whole map would stall the stage
+MAX_LEVERS = 4
 MAX_TRACE = 120  # points
 
 
@@ -66,6 +68,26 @@ def bars(agent: AgentState) -> BarLengths:
     return BarLengths(title, -low / span, (values - low) / span, told_apart(values))
 
 
+def profiles(agent: AgentState) -> tuple[Array, Array, Array | None]:
+    """For each number of a continuous action: what is chosen, the chances over its range, and Q over it if known."""
+    policy, obs = agent.policy, agent.trail[-1]
+    assert policy.bounds is not None
+    chosen, levers = np.ravel(policy.act(obs)), np.arange(min(policy.bounds[0].size, MAX_LEVERS))
+    tried = np.tile(chosen, (len(levers), BINS, 1))
+    low, high = policy.bounds.reshape(2, -1)[:, levers]
+    tried[levers, :, levers] = np.linspace(low, high, BINS).T
+    q = policy.action_values(np.tile(obs, (len(levers) * BINS, 1)), tried.reshape(-1, len(chosen)))
+    return chosen[levers], policy.probabilities(obs)[levers], None if q is None else q.reshape(-1, BINS)
+
+
+def output_names(agent: AgentState) -> list[str]:
+    names = agent.task.action_space.names
+    return [
+        *names,
+        *(f"log σ of {name}" if len(names) > 1 else "log σ" for name in names if agent.policy.head.width > 1),
+    ]
+
+
 def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array, bool] | None:
     """Steps so far, the value expected at each, the discounted return that followed, and whether that is final.
 
@@ -87,7 +109,7 @@ def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array
 
 
 def axis_range(task: Task, index: int) -> tuple[float, float]:
-    variable = task.observation_space.variables[index]
+    variable = task.observation_space.axes[index]
     return variable.centre - variable.spread, variable.centre + variable.spread
 
 
@@ -97,12 +119,17 @@ def too_large(policy: Policy) -> bool:
 
 
 def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | None:
-    """The chosen action, or the value, over two variables while the others stay as they are. Row 0 is the top."""
+    """The value, each action's chance, or a continuous action's shares, over two of the observation's axes while the
+    rest stays as it is. Row 0 is the top."""
     grid = np.tile(agent.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
-    grid[:, :, across] = np.linspace(*axis_range(agent.task, across), MAP_SIDE)
-    grid[:, :, up] = np.linspace(*axis_range(agent.task, up), MAP_SIDE)[::-1, None]
+    space, policy = agent.task.observation_space, agent.policy
+    space.move(grid, across, np.linspace(*axis_range(agent.task, across), MAP_SIDE))
+    space.move(grid, up, np.linspace(*axis_range(agent.task, up), MAP_SIDE)[::-1, None])
     flat = grid.reshape(MAP_SIDE**2, -1)
-    found = agent.policy.values(flat) if values else agent.policy.probabilities(flat)
+    if values:
+        found = policy.values(flat)
+    else:
+        found = policy.head(policy.outputs(flat)).greedy() if policy.head.continuous else policy.probabilities(flat)
     return None if found is None else found.reshape(MAP_SIDE, MAP_SIDE, *found.shape[1:])
 
 

@@ -18,12 +18,13 @@ import gymnasium
 import numpy as np
 
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.external.imports import import_user_module
-from upright.sim.external.physics import make_env
+from upright.sim.external.physics import as_taken, make_env
 from upright.sim.external.scene import PictureScene
 
-_Request = tuple[int, list[int]]
+_Request = tuple[int, list[Action]]
 
 
 class ExternalRenderer:
@@ -40,7 +41,7 @@ class ExternalRenderer:
         self._process: subprocess.Popen[bytes] | None = None
         self._courier = threading.Thread(target=self._carry, name="upright-frames", daemon=True)
 
-    def request(self, seed: int, actions: Sequence[int]) -> None:
+    def request(self, seed: int, actions: Sequence[Action]) -> None:
         """Ask for the picture after `actions`, without waiting. It replaces any request that has not been begun."""
         with self._changed:
             if self._wanted is None and not self._closed:
@@ -51,7 +52,7 @@ class ExternalRenderer:
     def latest(self) -> PictureScene:
         return self._scene
 
-    def wait(self, seed: int, actions: Sequence[int]) -> PictureScene:
+    def wait(self, seed: int, actions: Sequence[Action]) -> PictureScene:
         """The picture after `actions`, or an empty scene if there is a `problem`."""
         self.request(seed, actions)
         with self._changed:
@@ -127,16 +128,15 @@ def _draw(name: str, module: str, requests: "queue.SimpleQueue[bytes]", answers:
         raise UserError("it has no 'rgb_array' render mode")
     env.close()
     env = make_env(name, render_mode="rgb_array")
-    first_action = int(getattr(env.action_space, "start", 0))
     started: int | None = None
-    taken: list[int] = []
+    taken: list[Action] = []
     while True:
         seed, actions = json.loads(requests.get())
         if seed != started or actions[: len(taken)] != taken:
             env.reset(seed=seed)
             started, taken = seed, []
         for action in actions[len(taken) :]:
-            env.step(action + first_action)
+            env.step(as_taken(env.action_space, action))
         taken = actions
         pixels = np.asarray(env.render())
         if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:

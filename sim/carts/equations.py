@@ -4,11 +4,13 @@ A state is [x, v, a1, w1] or [x, v, a1, w1, a2, w2]. A rig is [M, g, h1, m1, h2,
 uniform rod's half length and mass. docs/tasks.md has the equations in print.
 """
 
-from math import cos, sin
+from math import cos, exp, log, sin
 
 from upright.sim.core.arrays import Array, kernel
 
 STEP = 0.02
+SWING_STEP = 0.01
+MAX_SPIN = 100.0  # a radian a step, past which RK4 cannot follow a pole
 
 Triple = tuple[float, float, float]
 
@@ -94,3 +96,59 @@ def observe(states: Array, track: float, fail_angle: float, obs: Array, failed: 
             obs[i, k] = states[i, k]
         for k in range(2, states.shape[1], 2):
             failed[i] |= not abs(states[i, k]) <= fail_angle
+
+
+@kernel()
+def _against_stops(
+    rig: Array, inertia: float, track: float, force: float, x: float, v: float, a: float, w: float
+) -> tuple[float, float]:
+    """The accelerations of the cart and of one rod of any inertia. Past the track's end a soft stop pushes back."""
+    cart, g, h, m = rig[0], rig[1], rig[2], rig[3]
+    s, lever, turning = sin(a), m * h * cos(a), inertia + m * h * h
+    ax = (force + m * h * s * (w * w - g * lever / turning)) / (cart + m - lever * lever / turning)
+    if abs(x) > track:  # it aims at a critically damped return with a time constant of 0.08 s, and never pulls
+        side = 1.0 if x > 0 else -1.0
+        wanted = -(2 * v / 0.08 + (x - side * track) / 0.08**2) / 0.95
+        ax += 0.95 * side * min(side * (wanted - ax), 0.0)
+    return ax, (m * g * h * s - lever * ax) / turning
+
+
+@kernel()
+def _swing_one(s: Array, rig: Array, inertia: float, track: float, force: float) -> None:
+    """One step of classical RK4."""
+    x, v, a, w, dt, h = s[0], s[1], s[2], s[3], SWING_STEP, SWING_STEP / 2
+    p = _against_stops(rig, inertia, track, force, x, v, a, w)
+    v2, w2 = v + h * p[0], w + h * p[1]
+    q = _against_stops(rig, inertia, track, force, x + h * v, v2, a + h * w, w2)
+    v3, w3 = v + h * q[0], w + h * q[1]
+    r = _against_stops(rig, inertia, track, force, x + h * v2, v3, a + h * w2, w3)
+    t = _against_stops(rig, inertia, track, force, x + dt * v3, v + dt * r[0], a + dt * w3, w + dt * r[1])
+    for k in range(2):
+        s[2 * k] += dt * s[2 * k + 1] + dt * dt / 6 * (p[k] + q[k] + r[k])
+        s[2 * k + 1] += dt / 6 * (p[k] + 2 * q[k] + 2 * r[k] + t[k])
+
+
+@kernel()
+def swing(
+    states: Array, actions: Array, active: Array, force: float, rig: Array, inertia: float, track: float,
+    obs: Array, rewards: Array, failed: Array,
+) -> None:  # fmt: skip
+    """One step of every active swing-up, and what it observes and earns. Only a jointed pole can leave its track."""
+    rods = states.shape[1] // 2 - 1
+    for i in range(len(states)):
+        if not active[i]:
+            continue
+        s, u = states[i], float(actions[i, 0])
+        if rods == 1:
+            _swing_one(s, rig, inertia, track, force * u)
+        else:
+            for _ in range(2):
+                _runge_kutta(s, rig, True, force * u, SWING_STEP)
+            failed[i] = not abs(s[0]) <= track
+        obs[i, 0], obs[i, 1 + 2 * rods], upright, spin = s[0], s[1], 1.0, 0.0
+        for k in range(rods):
+            c, w = cos(s[2 + 2 * k]), min(max(s[3 + 2 * k], -MAX_SPIN), MAX_SPIN)
+            obs[i, 1 + 2 * k], obs[i, 2 + 2 * k], obs[i, 2 + 2 * rods + k], s[3 + 2 * k] = c, sin(s[2 + 2 * k]), w, w
+            upright, spin = upright * (1 + c) / 2, spin + (w / 5) ** 2 / rods
+        centred, calm = (1 + exp(log(0.1) * (s[0] / 2) ** 2)) / 2, (1 + exp(log(0.1) * spin)) / 2
+        rewards[i] = upright * centred * (5 - u * u) / 5 * calm

@@ -1,6 +1,6 @@
 """Batches of carts, moved by the compiled equations or by pymunk."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -9,23 +9,22 @@ from upright.sim.core.task import Physics, Task
 from upright.sim.core.wreck import Wreck
 
 from .equations import advance, observe
-from .rig import PUSHES, Rig
+from .rig import PUSHES, BalanceRig
 from .scene import CartScene
 
 
 class Carts(Physics):
     def __init__(self, task: Task, count: int) -> None:
         super().__init__(task, count)
-        self.rig: Rig = task.params
+        self.rig: BalanceRig = task.params
         self.states = np.zeros(self.obs.shape)
         self.forces = self.rig.force * np.array(PUSHES, np.float64)
         self.rewards[:] = 1.0
         self._constants = self.rig.constants()
-        self._fail_angle = math.radians(self.rig.fail_angle)
+        self._fail_angle = self.rig.lean_limit
 
     def reset(self, index: int, seed: int) -> None:
-        # The same draw as CartPole-v1's, so a seed means the same start there and here.
-        self.place(index, np.random.default_rng(seed).uniform(-0.05, 0.05, self.states.shape[1]))
+        self.place(index, self.rig.start(seed))
 
     def place(self, index: int, state: Array) -> None:
         """Put one cart into a chosen state."""
@@ -38,8 +37,8 @@ class Carts(Physics):
     def _move(self, actions: Array, active: Array) -> None:
         advance(self.states, actions, active, self.forces, self._constants, self.rig.jointed)
 
-    def scene(self, index: int, action: int | None) -> CartScene:
-        return self.rig.scene(self.states[index].tolist(), 0 if action is None else PUSHES[action])
+    def scene(self, index: int, action: Any) -> CartScene:
+        return self.rig.scene(self.states[index].tolist(), action)
 
     def wreck(self, index: int, seed: int) -> Wreck:
         from .wreck import CartWreck  # pymunk loads with the first fall

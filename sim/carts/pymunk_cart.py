@@ -24,7 +24,7 @@ class PymunkCart:
         self.rods: list[pymunk.Body] = []
         parent, hinge, hinge_velocity = self.cart, self.cart.position, self.cart.velocity
         for (length, mass), angle, spin in zip(rig.rods, state[2::2], state[3::2], strict=True):
-            rod = pymunk.Body(mass, mass * length**2 / 12)
+            rod = pymunk.Body(mass, rig.inertia(length, mass))
             rod.angle, rod.angular_velocity = -angle, -spin  # pymunk counts anticlockwise
             half = Vec2d(0, length / 2).rotated(-angle)
             swing = half.perpendicular() * -spin

@@ -1,8 +1,9 @@
 """The settings of a cart and its poles."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Sequence
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -14,22 +15,66 @@ from .scene import CartScene
 PUSHES = (-1, +1, 0)  # by action: left, right, and the coast that only a player has
 COAST = 2
 
-_LENGTH = "A longer pole falls more slowly, and needs more track to catch."
-_MASS = "A heavier pole drags the cart about more."
+LENGTH = "A longer pole falls more slowly, and needs more track to catch."
+MASS = "A heavier pole drags the cart about more."
+CART_MASS = "A heavier cart answers a push more slowly."
+GRAVITY = "Stronger gravity topples poles sooner."
+FORCE = "A harder push saves worse leans, and jolts more."
+TRACK = "A longer track gives more room on each side of the centre."
 _ANGLE = "A wider angle lets a pole lean further before the episode ends."
 
 
 class Rig(Settings):
-    """One pole on a cart."""
+    """Any cart. Its state is [x, v], and then each rod's angle and spin."""
 
     jointed: ClassVar[bool] = False
+    step_seconds: ClassVar[float] = 0.02
 
-    pole_length: float = setting(1.0, _LENGTH, 0.05, 2, main=True, unit="m")
-    pole_mass: float = setting(0.1, _MASS, 0.005, 5, log=True, unit="kg")
-    cart_mass: float = setting(1.0, "A heavier cart answers a push more slowly.", 0.1, 20, log=True, unit="kg")
-    gravity: float = setting(9.8, "Stronger gravity topples poles sooner.", 0, 30, main=True, unit="m/s²")
-    force: float = setting(10.0, "A harder push saves worse leans, and jolts more.", 0.1, 50, main=True, unit="N")
-    track: float = setting(2.4, "A longer track gives more room on each side of the centre.", 0.5, 10, unit="m")
+    pole_length: float = setting(1.0, LENGTH, 0.05, 2, main=True, unit="m")
+    pole_mass: float = setting(0.1, MASS, 0.005, 5, log=True, unit="kg")
+    cart_mass: float = setting(1.0, CART_MASS, 0.1, 20, log=True, unit="kg")
+    gravity: float = setting(9.8, GRAVITY, 0, 30, main=True, unit="m/s²")
+    force: float = setting(10.0, FORCE, 0.1, 50, main=True, unit="N")
+    track: float = setting(2.4, TRACK, 0.5, 10, unit="m")
+
+    @property
+    def rods(self) -> tuple[tuple[float, float], ...]:
+        """Each rod's length and mass."""
+        return ((self.pole_length, self.pole_mass),)
+
+    @property
+    def lean_limit(self) -> float | None:
+        """The angle at which a pole has fallen, if there is one."""
+        return None
+
+    def inertia(self, length: float, mass: float) -> float:
+        """A rod's, about its centre."""
+        return mass * length**2 / 12
+
+    def constants(self) -> Array:
+        """The rig as `equations` reads it. A missing second rod has no mass."""
+        (length_1, mass_1), (length_2, mass_2) = (*self.rods, (1.0, 0.0))[:2]
+        return np.array([self.cart_mass, self.gravity, length_1 / 2, mass_1, length_2 / 2, mass_2])
+
+    def scene(self, state: Sequence[float], action: Any = None) -> CartScene:
+        lengths, push = tuple(length for length, _ in self.rods), 0 if action is None else self.push(action)
+        return CartScene(state[0], tuple(state[2::2]), lengths, self.jointed, self.track, self.lean_limit, push)
+
+    @abstractmethod
+    def start(self, seed: int) -> Array:
+        """An episode's first state."""
+
+    @abstractmethod
+    def push(self, action: Any) -> float:
+        """The share of `force` that an action pushes with, to the right."""
+
+    @abstractmethod
+    def observed(self, state: Sequence[float]) -> Array: ...
+
+
+class BalanceRig(Rig):
+    """One pole, to be kept up."""
+
     fail_angle: float = setting(12.0, _ANGLE, 5, 90, unit="°")
     max_steps: int = setting(500, "A higher limit asks for a longer balance; solved is 95% of it.", 1, 10_000)
     physics: Literal["equations", "pymunk"] = setting(
@@ -44,29 +89,28 @@ class Rig(Settings):
     cost_effort: float = setting(0.0, "What each push costs. An agent has to push at every step.", 0, 10, reward=True)
 
     @property
-    def rods(self) -> tuple[tuple[float, float], ...]:
-        """Each rod's length and mass."""
-        return ((self.pole_length, self.pole_mass),)
+    def lean_limit(self) -> float:
+        return math.radians(self.fail_angle)
 
-    def constants(self) -> Array:
-        """The rig as `cart_equations` reads it. A missing second rod has no mass."""
-        (length_1, mass_1), (length_2, mass_2) = (*self.rods, (1.0, 0.0))[:2]
-        return np.array([self.cart_mass, self.gravity, length_1 / 2, mass_1, length_2 / 2, mass_2])
+    def start(self, seed: int) -> Array:
+        """The same draw as CartPole-v1's, so a seed means the same start there and here."""
+        return np.random.default_rng(seed).uniform(-0.05, 0.05, 2 + 2 * len(self.rods))
 
-    def scene(self, state: Sequence[float], push: int = 0) -> CartScene:
-        lengths = tuple(length for length, _ in self.rods)
-        limit = math.radians(self.fail_angle)
-        return CartScene(state[0], tuple(state[2::2]), lengths, self.jointed, self.track, limit, push)
+    def push(self, action: Any) -> float:
+        return PUSHES[int(action)]
+
+    def observed(self, state: Sequence[float]) -> Array:
+        return np.array(state, np.float32)
 
 
-class TwoPoleRig(Rig):
+class TwoPoleRig(BalanceRig):
     """Two poles side by side, after Wieland."""
 
     fail_angle: float = setting(36.0, _ANGLE, 5, 90, unit="°")
     second_length: float = setting(
         0.1, "Poles of nearly equal length cannot be balanced side by side.", 0.05, 2, main=True, unit="m"
     )
-    second_mass: float = setting(0.01, _MASS, 0.005, 5, log=True, unit="kg")
+    second_mass: float = setting(0.01, MASS, 0.005, 5, log=True, unit="kg")
 
     @property
     def rods(self) -> tuple[tuple[float, float], ...]:
@@ -78,7 +122,7 @@ class JointedRig(TwoPoleRig):
 
     jointed: ClassVar[bool] = True
 
-    pole_length: float = setting(0.5, _LENGTH, 0.05, 2, main=True, unit="m")
-    pole_mass: float = setting(0.05, _MASS, 0.005, 5, log=True, unit="kg")
-    second_length: float = setting(0.5, _LENGTH, 0.05, 2, main=True, unit="m")
-    second_mass: float = setting(0.05, _MASS, 0.005, 5, log=True, unit="kg")
+    pole_length: float = setting(0.5, LENGTH, 0.05, 2, main=True, unit="m")
+    pole_mass: float = setting(0.05, MASS, 0.005, 5, log=True, unit="kg")
+    second_length: float = setting(0.5, LENGTH, 0.05, 2, main=True, unit="m")
+    second_mass: float = setting(0.05, MASS, 0.005, 5, log=True, unit="kg")

@@ -1,30 +1,25 @@
 """A cart to shove about, and crates to drop on it."""
 
 from dataclasses import replace
-from math import radians
-from typing import cast
+from typing import Any, cast
 
-import numpy as np
 import pymunk
 from pymunk import Vec2d
 
-from upright.sim.core.bodies import capped, pose_of
-from upright.sim.core.sandbox import STEP, Sandbox
+from upright.sim.core.bodies import Spring, pose_of
+from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Point
 
 from .pymunk_cart import SUBSTEPS
-from .rig import PUSHES
 from .scene import RAIL_DEPTH, CartScene, Crate
 from .solid_cart import CRATE_FILTER, SolidCart
 
 MAX_CRATES = 12
 CRATE_SIDE, CRATE_MASS = 0.2, 0.15
 _REACH = 0.1  # a click this near to a body takes hold of it
-# The mouse's spring, per kilogram held: its stiffness, how it hardens with the cube of the stretch, its damping and its
-# limit. A short pull on a pole or the cart is one that an agent can resist; a long one always wins.
-_CART_SPRING = (12.0, 25.0, 1.5, 40.0)
-_ROD_SPRING = (2.5, 20.0, 0.5, 40.0)
-_CRATE_SPRING = (300.0, 0.0, 24.0, 200.0)
+_CART_SPRING = Spring(12.0, 25.0, 1.5, 40.0)
+_ROD_SPRING = Spring(2.5, 20.0, 0.5, 40.0)
+_CRATE_SPRING = Spring(300.0, 0.0, 24.0, 200.0)
 
 
 class CartSandbox(Sandbox):
@@ -36,12 +31,11 @@ class CartSandbox(Sandbox):
         rig = self.params
         names = ("gravity", "force", "pole_length", "second_length", "pole_mass", "second_mass", "cart_mass")
         self.sliders = tuple(name for name in names if hasattr(rig, name))
-        state = np.random.default_rng(self.seed).uniform(-0.05, 0.05, 2 + 2 * len(rig.rods))
-        self._cart = SolidCart(rig, state.tolist())
+        self._cart = SolidCart(rig, state := rig.start(self.seed).tolist())
         self._crates: list[pymunk.Poly] = []
         self._held: tuple[pymunk.Body, Vec2d] | None = None
-        self._push = 0
-        self.obs, self.fallen = state.astype(np.float32), False
+        self._action: Any = None
+        self.obs, self.fallen = rig.observed(state), False
 
     def _retune(self) -> None:
         """Build the new rig in the old one's state, and carry the crates and the mouse's hold across."""
@@ -58,35 +52,33 @@ class CartSandbox(Sandbox):
                 index = old.rods.index(body)
                 self._held = new.rods[index], anchor * new.rig.rods[index][0] / old.rig.rods[index][0]
 
-    def step(self, action: int) -> None:
-        cart = self._cart
-        self._push = 0 if self.fallen else PUSHES[action]
+    def step(self, action: Any) -> None:
+        """Poles that swing freely never count as fallen: the agent has to swing them up again."""
+        cart, rig = self._cart, self._cart.rig
+        self._action = None if self.fallen else action
+        force = 0 if self.fallen else rig.push(action) * rig.force
         for _ in range(SUBSTEPS):
-            cart.cart.force = (self._push * cart.rig.force, 0)
+            cart.cart.force = (force, 0)
             if self._held is not None:
                 self._pull(*self._held)
-            cart.space.step(STEP / SUBSTEPS)
+            cart.space.step(rig.step_seconds / SUBSTEPS)
         if self.fallen:
-            cart.coast(STEP)
+            cart.coast(rig.step_seconds)
         for crate in [crate for crate in self._crates if _body(crate).position.y < -12]:
             self._remove(crate)
-        state = cart.state
-        self.obs = np.array(state, np.float32)
-        self.fallen |= abs(state[0]) > cart.rig.track or max(map(abs, state[2::2])) > radians(cart.rig.fail_angle)
+        self.obs = rig.observed(state := cart.state)
+        if rig.lean_limit is not None:
+            self.fallen |= abs(state[0]) > rig.track or max(map(abs, state[2::2])) > rig.lean_limit
 
     def _pull(self, body: pymunk.Body, anchor: Vec2d) -> None:
         spring = _CART_SPRING if body is self._cart.cart else _ROD_SPRING if body in self._cart.rods else _CRATE_SPRING
-        stiffness, hardening, damping, limit = spring
-        point = body.local_to_world(anchor)
-        stretch = Vec2d(*self.mouse) - point
-        pull = stretch * (stiffness + hardening * stretch.dot(stretch)) - body.velocity_at_world_point(point) * damping
-        body.apply_force_at_world_point(capped(pull, limit) * body.mass, point)
+        spring.pull(body, anchor, self.mouse)
         if spring is _CRATE_SPRING:
             body.angular_velocity *= 0.99  # a crate held by its corner would swing for ever
 
     def scene(self) -> CartScene:
         crates = tuple(Crate(pose_of(_body(crate)), CRATE_SIDE) for crate in self._crates)
-        return replace(self._cart.rig.scene(self._cart.state, self._push), crates=crates)
+        return replace(self._cart.rig.scene(self._cart.state, self._action), crates=crates)
 
     def grab(self, x: float, y: float) -> bool:
         self.release()

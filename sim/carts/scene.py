@@ -1,10 +1,11 @@
 """A cart and its poles at one instant."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from upright.sim.core.scene import Point, Pose, Scene, between
+from upright.sim.core.scene import Mark, Point, Pose, Scene, between
 
 
 class Crate(NamedTuple):
@@ -20,9 +21,9 @@ class CartScene(Scene):
     angles: tuple[float, ...]
     lengths: tuple[float, ...]
     jointed: bool  # the second rod is hinged on the first one's tip
-    track: float  # the episode ends past ±track
-    fail_angle: float
-    push: int = 0  # -1, 0 or +1
+    track: float  # it ends at ±track
+    fail_angle: float | None  # None where the poles swing freely
+    push: float = 0  # from -1 to +1
     crates: tuple[Crate, ...] = ()
 
     @property
@@ -38,6 +39,16 @@ class CartScene(Scene):
     @property
     def craft(self) -> Point:
         return self.x + 0.36, 0.2
+
+    def marks(self, state: Sequence[float], variables: Sequence[int]) -> list[Mark]:
+        """`variables` says where each number of the state is observed. An arrow is a quarter of a second's travel."""
+        x, below = self.x, -RAIL_DEPTH - 0.2
+        marks = [Mark(0, "distance", (0, below), (x, below)), Mark(1, "speed", (x, -0.11), (x + state[1] / 4, -0.11))]
+        for index, ((hinge, tip), angle, length) in enumerate(zip(self.rods, self.angles, self.lengths, strict=True)):
+            above = hinge[0], hinge[1] + 0.62 * max(length, 0.4)
+            marks.append(Mark(2 + 2 * index, "angle", hinge, above, -math.remainder(angle, math.tau)))
+            marks.append(Mark(3 + 2 * index, "spin", hinge, tip, -state[3 + 2 * index] / 4))
+        return [mark._replace(variable=variables[mark.variable]) for mark in marks]
 
     def blended(self, before: Self, share: float) -> Self:
         angles = tuple(between(*pair, share) for pair in zip(before.angles, self.angles, strict=True))

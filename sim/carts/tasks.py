@@ -1,7 +1,7 @@
-"""The three cart tasks."""
+"""The three carts whose poles start upright."""
 
-import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from upright.sim.core.scene import Mark
 from upright.sim.core.spaces import Discrete, Variable, Vector
 from upright.sim.core.task import Physics, Task
 
-from .rig import COAST, PUSHES, JointedRig, Rig, TwoPoleRig
-from .scene import RAIL_DEPTH, CartScene
+from .rig import COAST, BalanceRig, JointedRig, TwoPoleRig
+from .scene import CartScene
 
 
 def _build(task: Task, count: int) -> Physics:
@@ -23,45 +23,39 @@ def _build(task: Task, count: int) -> Physics:
     return Carts(task, count) if task.batched else PymunkCarts(task, count)
 
 
-def _sandbox(task: Task, seed: int) -> Sandbox:
+def sandbox(task: Task, seed: int) -> Sandbox:
     from .sandbox import CartSandbox  # and pymunk with the first sandbox
 
     return CartSandbox(task.params, seed)
 
 
-def _is_batched(rig: Rig) -> bool:
+def _is_batched(rig: BalanceRig) -> bool:
     return rig.physics == "equations"
 
 
-def _reward_parts(rig: Rig, steps: Transitions) -> dict[str, Array]:
+def _reward_parts(rig: BalanceRig, steps: Transitions) -> dict[str, Array]:
     after = steps.next_obs.astype(np.float64)
     costs = {
-        "angle": (rig.cost_angle, np.mean((after[:, 2::2] / math.radians(rig.fail_angle)) ** 2, axis=1)),
+        "angle": (rig.cost_angle, np.mean((after[:, 2::2] / rig.lean_limit) ** 2, axis=1)),
         "position": (rig.cost_position, (after[:, 0] / rig.track) ** 2),
         "effort": (rig.cost_effort, steps.actions != COAST),
     }
     return {"staying up": steps.rewards} | {name: -cost * size for name, (cost, size) in costs.items() if cost}
 
 
-def _scene_of(rig: Rig, obs: Array, action: int | None) -> CartScene:
-    return rig.scene(obs.tolist(), 0 if action is None else PUSHES[action])
+def _scene_of(rig: BalanceRig, obs: Array, action: Any) -> CartScene:
+    return rig.scene(obs.tolist(), action)
 
 
 def _marks(scene: CartScene, obs: Array) -> list[Mark]:
-    """An arrow shows how far the cart or a pole would go in a quarter of a second."""
-    x, below = scene.x, -RAIL_DEPTH - 0.2
-    marks = [Mark(0, "distance", (0, below), (x, below)), Mark(1, "speed", (x, -0.11), (x + obs.item(1) / 4, -0.11))]
-    for index, ((hinge, tip), angle, length) in enumerate(zip(scene.rods, scene.angles, scene.lengths, strict=True)):
-        marks.append(Mark(2 + 2 * index, "angle", hinge, (hinge[0], hinge[1] + 0.62 * max(length, 0.4)), -angle))
-        marks.append(Mark(3 + 2 * index, "spin", hinge, tip, -obs.item(3 + 2 * index) / 4))
-    return marks
+    return scene.marks(obs.tolist(), range(len(obs)))
 
 
-def _return_range(rig: Rig) -> tuple[float, float]:
+def _return_range(rig: BalanceRig) -> tuple[float, float]:
     return 0, rig.max_steps
 
 
-def _goal(rig: Rig) -> float:
+def _goal(rig: BalanceRig) -> float:
     return rig.max_steps * 19 / 20
 
 
@@ -82,7 +76,7 @@ _cart_task = partial(
     reward_parts=_reward_parts,
     marks=_marks,
     scene_of=_scene_of,
-    sandbox=_sandbox,
+    sandbox=sandbox,
     preset_table="carts",
     is_batched=_is_batched,
     compiled=True,
@@ -92,7 +86,7 @@ CARTPOLE = _cart_task(
     name="cartpole",
     title="Cart-pole",
     idea="Push the cart left and right to keep the pole up.",
-    params=Rig(),
+    params=BalanceRig(),
     observation_space=Vector((*_CART, *_pole("pole", 0.21, 1.5))),
     clocks={"easy": 0.15, "normal": 0.4, "real": 1.0},
 )

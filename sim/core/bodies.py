@@ -1,9 +1,11 @@
 """Small helpers for pymunk."""
 
+from typing import NamedTuple
+
 import pymunk
 from pymunk import Vec2d
 
-from .scene import Pose
+from .scene import Point, Pose
 
 
 def pose_of(body: pymunk.Body) -> Pose:
@@ -12,3 +14,19 @@ def pose_of(body: pymunk.Body) -> Pose:
 
 def capped(vector: Vec2d, limit: float) -> Vec2d:
     return vector if vector.length <= limit else vector.scale_to_length(limit)
+
+
+class Spring(NamedTuple):
+    """How the mouse holds a body, per kilogram of it."""
+
+    stiffness: float
+    hardening: float  # with the cube of the stretch: a short pull can be resisted, and a long one always wins
+    damping: float
+    limit: float
+
+    def pull(self, body: pymunk.Body, anchor: Vec2d, mouse: Point) -> None:
+        point = body.local_to_world(anchor)
+        stretch = Vec2d(*mouse) - point
+        pull = stretch * (self.stiffness + self.hardening * stretch.dot(stretch))
+        pull -= body.velocity_at_world_point(point) * self.damping
+        body.apply_force_at_world_point(capped(pull, self.limit) * body.mass, point)

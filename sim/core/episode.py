@@ -1,11 +1,13 @@
 """One episode, stepped by hand: what the stage shows, a player flies and a replay repeats."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
 from .arrays import Array
 from .scene import Scene
+from .spaces import Action
 from .task import Task
 from .wreck import Wreck
 
@@ -13,11 +15,11 @@ from .wreck import Wreck
 class Episode:
     """A task's seed and actions decide it exactly, so replaying and rewinding are both a re-run."""
 
-    def __init__(self, task: Task, seed: int, actions: Iterable[int] = ()) -> None:
+    def __init__(self, task: Task, seed: int, actions: Iterable[Any] = ()) -> None:
         self.task, self.seed = task, seed
         self.physics = task.physics(1)
         self.physics.reset(0, seed)
-        self.actions: list[int] = []
+        self.actions: list[Action] = []
         self.rewards: list[float] = []
         self.score = 0.0
         self.done = False
@@ -28,15 +30,17 @@ class Episode:
     def obs(self) -> Array:
         return np.array(self.physics.obs[0])
 
-    def step(self, action: int) -> float:
+    def step(self, action: Any) -> float:
         """Take one of the task's actions, or its idle action, and return the reward."""
         if self.done:
             raise ValueError("the episode is over")
-        if action not in self.task.action_space:
-            raise ValueError(f"{self.task.name} has no action {action}")
+        try:
+            action = self.task.action_space.checked(action)
+        except ValueError as error:
+            raise ValueError(f"{self.task.name} {error}") from None
         self.physics.step(self.task.action_space.batch([action]), np.ones(1, np.bool_))
         reward = float(self.physics.rewards[0])
-        self.actions.append(int(action))
+        self.actions.append(action)
         self.rewards.append(reward)
         self.score += reward
         self.done = bool(self.physics.terminated[0] or self.physics.truncated[0])

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .arrays import Array
+from .settings import setting
 
 
 class Transitions(NamedTuple):
@@ -22,3 +23,12 @@ RewardParts = Callable[[Any, Transitions], dict[str, Array]]
 
 def whole_reward(params: Any, steps: Transitions) -> dict[str, Array]:
     return {"reward": steps.rewards}
+
+
+def weight(what: str) -> Any:
+    """Declare the setting `weight_NAME`, which multiplies the part called NAME."""
+    return setting(1.0, f"Higher makes the agent care more about {what}.", -10, 10, reward=True)
+
+
+def weighted(params: Any, parts: dict[str, Array]) -> dict[str, Array]:
+    return {name: getattr(params, f"weight_{name}") * part for name, part in parts.items()}

@@ -8,8 +8,6 @@ from .controls import Hints
 from .errors import match_name
 from .scene import Point, Scene
 
-STEP = 0.02
-
 
 class Sandbox(ABC):
     """`fallen` turns true when the agent has lost or the flight is over. Physics goes on, and actions are ignored."""
@@ -41,7 +39,7 @@ class Sandbox(ABC):
         """A right click, which may put something into the world."""
 
     @abstractmethod
-    def step(self, action: int) -> None:
+    def step(self, action: Any) -> None:
         """Advance by one of the task's steps."""
 
     @abstractmethod

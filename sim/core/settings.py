@@ -24,18 +24,18 @@ def setting(
     unit: str = "",
     before: Any = None,
     reward: bool = False,
+    continuous: bool = False,
 ) -> Any:
     """Declare one setting.
 
     `help` says what raising it does. `log` asks for a logarithmic slider, `live` allows a change during a run,
     and `main` keeps it in view while the rest of the form is folded away. For a setting that is added later, `before`
     is the value that keeps an earlier run or policy as it was, if that is not the default. A task's `reward`
-    settings change what an agent learns from, and never a score.
+    settings change what an agent learns from, and never a score. A `continuous` one matters only for such actions.
     """
     extra: dict[str, Any] = {"low": low, "high": high, "log": log, "live": live, "main": main, "unit": unit}
-    return Field(
-        default, description=help, ge=low, le=high, json_schema_extra=extra | {"before": before, "reward": reward}
-    )
+    extra |= {"before": before, "reward": reward, "continuous": continuous}
+    return Field(default, description=help, ge=low, le=high, json_schema_extra=extra)
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ class Declared:
     unit: str = ""
     before: Any = None
     reward: bool = False
+    continuous: bool = False
 
     @property
     def label(self) -> str:

@@ -1,12 +1,16 @@
 """What an agent can observe, and what it can do."""
 
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium
 import numpy as np
 
 from .arrays import Array
+
+Action = int | tuple[float, ...]  # one action as an episode and a replay keep it
 
 
 class Variable(NamedTuple):
@@ -22,15 +26,44 @@ class Variable(NamedTuple):
         return f"{self.name} ({self.unit})" if self.unit else self.name
 
 
+class Angle(NamedTuple):
+    """An angle that is observed as its cosine and its sine, at these places."""
+
+    name: str
+    cos: int
+    sin: int
+
+
 @dataclass(frozen=True)
 class Vector:
     """Observations that are a row of named numbers."""
 
     variables: tuple[Variable, ...]
+    angles: tuple[Angle, ...] = ()
 
     @property
     def size(self) -> int:
         return len(self.variables)
+
+    @property
+    def axes(self) -> tuple[Variable, ...]:
+        """What a map can vary: the variables, and then the angles."""
+        return *self.variables, *(Variable(angle.name, "rad", math.pi) for angle in self.angles)
+
+    def along(self, obs: Array, axis: int) -> Array:
+        """Where observations lie on one of the `axes`."""
+        if axis < self.size:
+            return obs[..., axis]
+        _, cos, sin = self.angles[axis - self.size]
+        return np.asarray(np.arctan2(obs[..., sin], obs[..., cos]))
+
+    def move(self, obs: Array, axis: int, to: Array) -> None:
+        """Put them elsewhere on it."""
+        if axis < self.size:
+            obs[..., axis] = to
+        else:
+            _, cos, sin = self.angles[axis - self.size]
+            obs[..., cos], obs[..., sin] = np.cos(to), np.sin(to)
 
     def as_gymnasium(self) -> gymnasium.Space[Any]:
         bound = np.full(self.size, np.finfo(np.float32).max)
@@ -41,6 +74,8 @@ class Vector:
 class Discrete:
     """Actions numbered from 0, up to 256 of them."""
 
+    continuous: ClassVar[bool] = False
+
     names: tuple[str, ...]
     idle: int  # what a player does with no key held; on a cart, one past the agent's actions
 
@@ -49,11 +84,15 @@ class Discrete:
         """The outputs that a policy needs."""
         return len(self.names)
 
-    def __contains__(self, action: int) -> bool:
-        """Whether a player may take it."""
-        return 0 <= action < len(self.names) or action == self.idle
+    def checked(self, action: Any) -> int:
+        """An action that a player may take. The `ValueError` for any other completes "TASK ..."."""
+        if type(action) is not int and not isinstance(action, np.integer):
+            raise ValueError(f"takes a whole number as its action, not {repr(action)[:60]}")
+        if not (0 <= action < len(self.names) or action == self.idle):
+            raise ValueError(f"has no action {action}")
+        return int(action)
 
-    def name(self, action: int) -> str:
+    def name(self, action: Any) -> str:
         return self.names[action] if action < len(self.names) else "none"
 
     def zeros(self, *shape: int, compact: bool = False) -> Array:
@@ -64,5 +103,107 @@ class Discrete:
         """One action for each world, as physics takes them."""
         return np.ascontiguousarray(actions, np.int64)
 
+    def listed(self, actions: Array) -> list[Action]:
+        return list(actions.tolist())
+
+    def holds(self, actions: Array) -> bool:
+        """Whether an agent may take them all."""
+        return bool(actions.max(initial=0) < self.size)
+
     def as_gymnasium(self) -> gymnasium.Space[Any]:
         return gymnasium.spaces.Discrete(self.size)
+
+
+class Lever(NamedTuple):
+    """One number of a continuous action."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.unit})" if self.unit else self.name
+
+    def at(self, share: Any) -> Any:
+        """Its value at a share of its range, which runs from -1 to 1."""
+        return (self.high + self.low) / 2 + (self.high - self.low) / 2 * share
+
+    def figure(self, value: float) -> str:
+        return f"{value:+z.2f} {self.unit}".replace("-", "−", value < 0).strip()
+
+
+def stretched(shares: Array, bounds: Array) -> Array:
+    """Rows of shares from -1 to 1, as actions between `bounds[0]` and `bounds[1]`."""
+    low, high = bounds.reshape(2, -1)
+    return np.asarray(((high + low) / 2 + (high - low) / 2 * shares).clip(low, high), np.float32)
+
+
+def shrunk(actions: Array, bounds: Array) -> Array:
+    """The reverse of `stretched`."""
+    low, high = bounds.reshape(2, -1)
+    return np.asarray((2 * actions - high - low) / np.where(high > low, high - low, 1), np.float32)
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """Actions that are a row of bounded numbers, in the task's own units. Learners work in shares of their ranges."""
+
+    continuous: ClassVar[bool] = True
+
+    levers: tuple[Lever, ...]
+    idle: tuple[float, ...]
+    shape: tuple[int, ...] = (-1,)  # in which the environment takes them
+
+    @property
+    def size(self) -> int:
+        return len(self.levers)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(lever.name for lever in self.levers)
+
+    @cached_property
+    def bounds(self) -> Array:
+        """The lowest action and the highest."""
+        return np.array([[lever[end] for lever in self.levers] for end in (2, 3)], np.float32).reshape(2, *self.shape)
+
+    def checked(self, action: Any) -> tuple[float, ...]:
+        """An action that a player may take. The `ValueError` for any other completes "TASK ..."."""
+        values = action.ravel().tolist() if isinstance(action, np.ndarray) else action
+        if not (
+            isinstance(values, list | tuple)
+            and len(values) == self.size
+            and all(isinstance(value, float | np.floating) or type(value) is int for value in values)
+        ):
+            count = f"{self.size} number{'s' * (self.size > 1)}"
+            raise ValueError(f"takes a list of {count} as its action, not {repr(action)[:60]}")
+        for value, (name, _, low, high) in zip(values, self.levers, strict=True):
+            if not low - 1e-6 * abs(low) <= value <= high + 1e-6 * abs(high):  # a bound may have been rounded
+                raise ValueError(f"takes its {name} from {low:g} to {high:g}, not {str(value)[:30]}")
+        return tuple(float(min(max(value, one.low), one.high)) for value, one in zip(values, self.levers, strict=True))
+
+    def name(self, action: Any) -> str:
+        figures = [lever.figure(value) for lever, value in zip(self.levers[:3], action, strict=False)]
+        return ", ".join(figures + ["…"] * (self.size > 3))
+
+    def zeros(self, *shape: int, compact: bool = False) -> Array:
+        return np.zeros((*shape, self.size), np.float32)
+
+    def batch(self, actions: Any) -> Array:
+        return np.ascontiguousarray(actions, np.float32).reshape(-1, self.size)
+
+    def listed(self, actions: Array) -> list[Action]:
+        return list(map(tuple, actions.tolist()))
+
+    def holds(self, actions: Array) -> bool:
+        """A zero passes too, since it stands for a step that has not been taken."""
+        low, high = self.bounds.reshape(2, -1)
+        return bool(np.all((actions >= low) & (actions <= high) | (actions == 0)))
+
+    def as_gymnasium(self) -> gymnasium.Space[Any]:
+        return gymnasium.spaces.Box(*self.bounds)
+
+
+ActionSpace = Discrete | Continuous

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array
-from .controls import Controls
+from .controls import Controls, Stick
 from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
 from .scene import Mark, Scene
 from .settings import Settings
-from .spaces import Discrete, Vector
+from .spaces import ActionSpace, Vector
 from .wreck import Wreck
 
 
@@ -37,8 +37,8 @@ class Physics(ABC):
         """Advance the copies that `active` marks by one step."""
 
     @abstractmethod
-    def scene(self, index: int, action: int | None) -> Scene:
-        """One copy as it looks now, `action` having just been taken."""
+    def scene(self, index: int, action: Any) -> Scene:
+        """One copy as it looks now, `action` having just been taken, or None."""
 
     def ending(self, index: int) -> tuple[bool | None, str]:
         """For a copy whose episode is over: whether it went well, if that is known, and why it ended."""
@@ -58,18 +58,18 @@ class Task:
     idea: str
     params: Any  # a `Settings` with at least `max_steps`
     observation_space: Vector
-    action_space: Discrete
+    action_space: ActionSpace
     build: Callable[["Task", int], Physics]
     goal: Callable[[Any], float | None]  # the solved line, given the params
     scene_type: type[Scene]  # its art is found by this
-    controls: Controls
+    controls: Controls | Stick
     step_seconds: float = 0.02
     clocks: Mapping[str, float] = field(default_factory=lambda: {"easy": 0.4, "normal": 0.7, "real": 1.0})
     return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
-    map_axes: tuple[int, int] = (0, 1)  # the variables that the policy map opens on
+    map_axes: tuple[int, int] = (0, 1)  # of the observation's `axes`, those that the policy map opens on
     reward_parts: RewardParts = whole_reward  # the true reward when its `reward` settings are at their defaults
     marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
-    scene_of: Callable[[Any, Array, int | None], Scene] | None = None  # given the params, an observation and an action
+    scene_of: Callable[[Any, Array, Any], Scene] | None = None  # given the params, an observation and an action
     sandbox: Callable[["Task", int], Sandbox] | None = None  # makes its toy world, given a seed
     preset_table: str = ""  # the table of a preset that it shares with tasks like it
     is_batched: Callable[[Any], bool] = lambda _: False  # given the params

@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array, fill, kernel
 from .errors import UserError
 from .rewards import Transitions
+from .spaces import Action, Continuous, stretched
 from .task import Task
 
 _SEEDS_PER_RUN = 2**32
@@ -88,9 +89,22 @@ def _within(actions: Array, count: int, choices: int) -> bool:
     return bool(len(actions) == count and actions.min() >= 0 and actions.max() < choices)
 
 
+@kernel()
+def _stretch(shares: Array, bounds: Array, actions: Array) -> bool:
+    """As `spaces.stretched`. Returns False for NaN."""
+    for i in range(len(shares)):
+        for k in range(shares.shape[1]):
+            if np.isnan(shares[i, k]):
+                return False
+            low, high = bounds[0, k], bounds[1, k]
+            actions[i, k] = min(max((high + low) / 2 + (high - low) / 2 * shares[i, k], low), high)
+    return True
+
+
 class Worlds:
     """`count` copies of a task, with observations and rewards scaled for learning. Episode seeds count up from `seed`.
 
+    A continuous action is scaled too: each number is a share of its range, from -1 to 1, and is clipped to that.
     A world whose episode ends starts the next at once. With `in_rounds` it waits instead, and its rewards are zero,
     until the learner calls `start_round`; the round's episodes are then reported together, in world order.
     Rewards and `scores` are those to learn from, which the user may have shaped; `true_scores` are the task's own.
@@ -123,7 +137,9 @@ class Worlds:
         self.seeds = [0] * count
         self._next_seed, self._in_rounds = seed, in_rounds
         self._history = task.action_space.zeros(count, task.max_steps, compact=True)
-        self._physics, self._choices = task.physics(count), task.action_space.size
+        self._physics, self._space = task.physics(count), task.action_space
+        self._bounds = self._space.bounds.reshape(2, -1) if isinstance(self._space, Continuous) else None
+        self._choices, self._stretched = self._space.size, self._space.zeros(count)
         self._running = count
         self.start_round()
 
@@ -143,8 +159,10 @@ class Worlds:
 
     def step(self, actions: Array) -> Step:
         """Take one action in every world. Afterwards `obs` holds what to act on next."""
-        actions = self.task.action_space.batch(actions)
-        if not _within(actions, self.count, self._choices):
+        actions = self._space.batch(actions)
+        if self._bounds is not None:
+            actions = self._in_own_units(actions, self._bounds)
+        elif not _within(actions, self.count, self._choices):
             raise ValueError(f"expected {self.count} actions from 0 to {self._choices - 1}")
         physics = self._physics
         if self._shaped:
@@ -162,16 +180,23 @@ class Worlds:
             self._end(step.ended.nonzero()[0].tolist())
         return step
 
+    def _in_own_units(self, shares: Array, bounds: Array) -> Array:
+        if len(shares) != self.count:
+            raise ValueError(f"expected {self.count} actions of {self._choices} numbers each")
+        if not _stretch(shares, bounds, self._stretched):
+            raise FloatingPointError("an action is NaN")
+        return self._stretched
+
     def _shaped_step(self, actions: Array) -> Array:
         physics, before = self._physics, self._physics.obs.copy()
         physics.step(actions, self.active)
         self.true_scores += physics.rewards * self.active
         return self.task.shaped_rewards(Transitions(before, actions, physics.rewards, physics.obs, physics.terminated))
 
-    def ended_episode(self, index: int) -> tuple[int, list[int], bool]:
+    def ended_episode(self, index: int) -> tuple[int, list[Action], bool]:
         """For `on_end`: its seed, its actions, and whether it failed, which is any ending not known to be good."""
         failed = not self._physics.ending(index)[0]
-        return self.seeds[index], self._history[index, : self.lengths[index]].tolist(), failed
+        return self.seeds[index], self._space.listed(self._history[index, : self.lengths[index]]), failed
 
     def watch(self, before: WatchedEpisode | None) -> WatchedEpisode | None:
         """A world to show: the same as `before` while its episode lasts, or else one that is playing."""
@@ -182,14 +207,19 @@ class Worlds:
         )
         return WatchedEpisode(index, self.seeds[index], int(self.lengths[index]))
 
-    def after_one_step(self, watched: WatchedEpisode) -> tuple[list[int], bool]:
+    def after_one_step(self, watched: WatchedEpisode) -> tuple[list[Action], bool]:
         """The watched episode's actions, and whether that step ended it."""
         index, length = watched.world, watched.length + 1
-        return self._history[index, :length].tolist(), bool(self.lengths[index] != length or not self.active[index])
+        ended = bool(self.lengths[index] != length or not self.active[index])
+        return self._space.listed(self._history[index, :length]), ended
 
     def raw(self, obs: Array) -> Array:
         """Scaled observations back in the task's own units."""
         return np.asarray(obs / self.scale + self.shift)
+
+    def raw_actions(self, actions: Array) -> Array:
+        """A learner's actions as the task takes them."""
+        return actions.copy() if self._bounds is None else stretched(actions, self._bounds)
 
     def _observe(self) -> None:
         self.obs = _scaled(self._physics.obs, self.shift, self.scale)
@@ -238,14 +268,14 @@ class Worlds:
             fill(array, state[name])
         self.seeds = list(state["seeds"])
         self._next_seed, self.steps, self._running = state["next_seed"], state["steps"], int(self.active.sum())
-        if self._history.max(initial=0) >= self._choices:
+        if not self._space.holds(self._history):
             raise ValueError("the recorded actions are not this task's")
         if np.any(self.lengths < 0) or np.any(self.lengths + self.active > self.task.max_steps):
             raise ValueError("the recorded episodes are longer than this task's")
         for index, seed in enumerate(self.seeds):
             self._physics.reset(index, seed)
         for t in range(self.lengths.max(initial=0)):
-            self._physics.step(self.task.action_space.batch(self._history[:, t]), t < self.lengths)
+            self._physics.step(self._space.batch(self._history[:, t]), t < self.lengths)
         self._observe()
         # Another processor may round differently; only a real departure shows that the seed does not decide it all.
         if self.task.external and not np.allclose(self.obs, state["obs"], atol=1e-3):

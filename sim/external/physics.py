@@ -20,10 +20,18 @@ def make_env(name: str, **options: Any) -> gymnasium.Env[Any, Any]:
         raise UserError(f"Cannot make the environment '{name}': {error}") from error
 
 
+def as_taken(space: gymnasium.Space[Any], action: Any) -> Any:
+    """One of a task's actions, as its environment's `step` takes it."""
+    if isinstance(space, gymnasium.spaces.Box):
+        return np.array(action, space.dtype).reshape(space.shape)
+    return int(action) + int(getattr(space, "start", 0))
+
+
 # Gymnasium does not say whether an ending is a goal or a failure. For its own environments we know.
 _ENDINGS = {
     "AcrobotEnv": (True, "Swung above the line"),
     "MountainCarEnv": (True, "Reached the flag"),
+    "Continuous_MountainCarEnv": (True, "Reached the flag"),
     "CartPoleEnv": (False, "The pole fell, or the cart left the track"),
 }
 
@@ -32,7 +40,7 @@ class GymPhysics(Physics):
     def __init__(self, task: Task, count: int) -> None:
         super().__init__(task, count)
         self.envs = [make_env(task.name) for _ in range(count)]
-        self._first_action = int(getattr(self.envs[0].action_space, "start", 0)) if count else 0
+        self._spaces = [env.action_space for env in self.envs]
         self._goal, self._scores = task.solved_score, [0.0] * count
         self._infos: list[dict[str, Any]] = [{}] * count
 
@@ -42,7 +50,8 @@ class GymPhysics(Physics):
 
     def step(self, actions: Array, active: Array) -> None:
         for i in np.flatnonzero(active).tolist():
-            obs, reward, terminated, truncated, self._infos[i] = self.envs[i].step(int(actions[i]) + self._first_action)
+            action = as_taken(self._spaces[i], actions[i])
+            obs, reward, terminated, truncated, self._infos[i] = self.envs[i].step(action)
             self.obs[i], self.rewards[i], self.terminated[i], self.truncated[i] = obs, reward, terminated, truncated
             self._scores[i] += self.rewards[i]
 
@@ -57,6 +66,6 @@ class GymPhysics(Physics):
             return True, "Reached the solved line"
         return None, words
 
-    def scene(self, index: int, action: int | None) -> PictureScene:
+    def scene(self, index: int, action: Any) -> PictureScene:
         """No picture: an environment's own renderer may start SDL's display, so another process draws it."""
         return PictureScene(None)

@@ -1,17 +1,19 @@
-"""Any Gymnasium environment with a vector observation and discrete actions, as a task."""
+"""Any Gymnasium environment with a vector observation and discrete or bounded actions, as a task."""
 
 import re
 import sys
 from functools import cache
+from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium import spaces
 from pydantic import create_model
 
-from upright.sim.core.controls import Controls
+from upright.sim.core.controls import Axis, Controls, Stick
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
-from upright.sim.core.spaces import Discrete, Variable, Vector
+from upright.sim.core.spaces import ActionSpace, Continuous, Discrete, Lever, Variable, Vector
 from upright.sim.core.task import Task
 
 from .imports import NeedsImport, import_user_module
@@ -44,21 +46,20 @@ def _describe(name: str) -> Task:
         seen, acts, rate = env.observation_space, env.action_space, env.metadata.get("render_fps") or 30
     if not isinstance(seen, spaces.Box) or len(seen.shape) != 1 or not 0 < seen.shape[0] <= MAX_VARIABLES:
         raise UserError(f"'{name}' observes {str(seen)[:80]}. Upright needs a vector of up to {MAX_VARIABLES} numbers.")
-    if not isinstance(acts, spaces.Discrete) or acts.n > MAX_ACTIONS:
-        raise UserError(f"'{name}' acts in {str(acts)[:80]}. Upright needs discrete actions, up to {MAX_ACTIONS}.")
+    actions = _actions(name, acts)
     limit = setting(spec.max_episode_steps or DEFAULT_MAX_STEPS, "A higher limit allows a longer episode.", 1, 100_000)
-    variables, count = tuple(map(_variable, range(seen.shape[0]), seen.low.tolist(), seen.high.tolist())), int(acts.n)
+    variables = tuple(map(_variable, range(seen.shape[0]), seen.low.tolist(), seen.high.tolist()))
     return Task(
         name=name,
         title=spec.id,
         idea="A Gymnasium environment.",
         params=create_model("TimeLimit", __base__=Settings, max_steps=(int, limit))(),
         observation_space=Vector(variables),
-        action_space=Discrete(tuple(f"action {int(acts.start) + k}" for k in range(count)), idle=(count - 1) // 2),
+        action_space=actions,
         build=GymPhysics,
         goal=lambda _: spec.reward_threshold,
         scene_type=PictureScene,
-        controls=_controls(count),
+        controls=_stick(actions, rate) if isinstance(actions, Continuous) else _keys(actions.size),
         step_seconds=1 / rate,
         map_axes=(0, min(1, len(variables) - 1)),
         preset_table="others",
@@ -66,7 +67,34 @@ def _describe(name: str) -> Task:
     )
 
 
-def _controls(count: int) -> Controls:
+def _actions(name: str, space: spaces.Space[Any]) -> ActionSpace:
+    refusal = f"'{name}' acts in {str(space)[:80]}."
+    if isinstance(space, spaces.Discrete) and space.n <= MAX_ACTIONS:
+        return Discrete(tuple(f"action {int(space.start) + k}" for k in range(space.n)), idle=int(space.n - 1) // 2)
+    if not isinstance(space, spaces.Box) or not 0 < space.low.size <= MAX_ACTIONS:
+        raise UserError(f"{refusal} Upright needs up to {MAX_ACTIONS} discrete actions, or a Box of as many numbers.")
+    if space.low.dtype.kind != "f":
+        raise UserError(f"{refusal} Whole numbers are not continuous: make it a Discrete space, or a Box of floats.")
+    given = np.array([space.low.ravel(), space.high.ravel()], np.float64)
+    if len(unbounded := np.flatnonzero(np.abs(given).max(0) >= 1e30)):  # some write the largest float for infinity
+        raise UserError(
+            f"{refusal} Its action[{unbounded[0]}] is unbounded, so an agent has no range to explore. "
+            "Give the Box finite bounds."
+        )
+    bounds = given.astype(np.float32)  # rounded inwards, so that every action is one that the Box contains
+    bounds = np.where([bounds[0] < given[0], bounds[1] > given[1]], np.nextafter(bounds, bounds[::-1]), bounds)
+    levers = tuple(Lever(f"action[{k}]", "", *ends) for k, ends in enumerate(bounds.T.tolist()))
+    idle = tuple(0.0 if lever.low <= 0 <= lever.high else lever.at(0) for lever in levers)
+    return Continuous(levers, idle, space.shape)
+
+
+def _stick(space: Continuous, rate: float) -> Stick:
+    hints = [("← →", "action[0]"), ("↑ ↓", "action[1]"), (f"1–{min(9, (space.size + 1) // 2)}", "other pairs")]
+    up = Axis(1) if space.size > 1 else None
+    return Stick(space, Axis(0), up, (("Drag", "steer"), *hints[: space.size]), ramp=max(2, round(rate / 5)))
+
+
+def _keys(count: int) -> Controls:
     digits = {str(action + 1): action for action in range(min(9, count))}
     hints = ("← →", "first and last action"), (f"1–{len(digits)}", "any action")
     return Controls(digits | {"left": 0, "right": count - 1}, hints)

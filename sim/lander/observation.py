@@ -1,11 +1,13 @@
 """What the lander observes, and where each number is to be seen in its world."""
 
 import math
+from typing import Any
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Mark, Pose
 from upright.sim.core.spaces import Variable, Vector
 
+from .engines import engines_of
 from .scene import SPLAY, LanderScene
 from .settings import LanderSettings
 
@@ -34,12 +36,12 @@ def resting_legs(hull: Pose) -> tuple[Pose, ...]:
     return tuple(Pose(*pose.place(side * 2 / 3, -0.6), pose.angle) for side, pose in turned)
 
 
-def scene_of(params: LanderSettings, obs: Array, action: int | None) -> LanderScene:
+def scene_of(params: LanderSettings, obs: Array, action: Any) -> LanderScene:
     """The lander never observes the hills, so the ground is flat."""
     hull = Pose(10 + obs.item(0) * _UNITS[0], _PAD[2] + _LEG_DROP + obs.item(1) * _UNITS[1], obs.item(4))
     ground = tuple((2.0 * index, _PAD[2] * 0.99) for index in range(11))
     return LanderScene(
-        ground, (*_PAD[:2], ground[0][1]), hull, resting_legs(hull), tuple((obs[6:] > 0.5).tolist()), action or 0
+        ground, (*_PAD[:2], ground[0][1]), hull, resting_legs(hull), tuple((obs[6:] > 0.5).tolist()), engines_of(action)
     )
 
 

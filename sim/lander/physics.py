@@ -5,7 +5,7 @@ Box2D, so `Lander.fly` applies the same impulses and scoring with less ceremony.
 """
 
 import warnings
-from math import cos, pi, sin, sqrt, tanh
+from math import copysign, cos, pi, sin, sqrt, tanh
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Pose
 from upright.sim.core.task import Physics, Task
 
-from .rewards import FUEL
+from .engines import MAIN_FUEL, OFF, SIDE_FUEL, Engines, engines_of
 from .scene import LanderScene
 from .settings import LanderSettings
 
@@ -56,11 +56,11 @@ class Lander(stock.LunarLander):
         return obs
 
     def step(self, action: Any) -> Any:
-        """Gymnasium's `reset` ends by calling this."""
-        state, reward, terminated = self.fly(int(action))
+        """Gymnasium's `reset` ends by calling this, to coast for a step."""
+        state, reward, terminated = self.fly(OFF)
         return np.array(state, np.float32), reward, terminated, False, {}
 
-    def fly(self, action: int) -> tuple[tuple[float, ...], float, bool]:
+    def fly(self, engines: Engines) -> tuple[tuple[float, ...], float, bool]:
         hull, (right, left) = self.lander, self.legs
         if self.enable_wind:
             self._blow(not (right.ground_contact or left.ground_contact))
@@ -68,8 +68,9 @@ class Lander(stock.LunarLander):
             block = np.zeros((128, 2)) if self.steady else self.np_random.uniform(-1, 1, (128, 2)) / _PIXELS
             self._scatter = block[::-1].tolist()
         along, across = self._scatter.pop()
-        if action:
-            self._fire(action, along, across)
+        main, side = engines
+        if main or side:
+            self._fire(main, side, along, across)
         self.world.Step(1 / stock.FPS, 180, 60)
 
         position, velocity, tilt = hull.position, hull.linearVelocity, hull.angle
@@ -87,21 +88,21 @@ class Lander(stock.LunarLander):
             return state, 100.0, True
         if self.game_over or abs(x) >= 1:
             return state, -100.0, True
-        return state, gain - FUEL[action], False
+        return state, gain - main * MAIN_FUEL - abs(side) * SIDE_FUEL, False
 
-    def _fire(self, action: int, along: float, across: float) -> None:
+    def _fire(self, main: float, side: float, along: float, across: float) -> None:
         """An engine pushes against its nozzle's offset (dx, dy) from the hull's origin, which the scatter jitters."""
         hull = self.lander
         s, c, position = sin(hull.angle), cos(hull.angle), hull.position
-        if action == 2:
+        if main:
             reach = stock.MAIN_ENGINE_Y_LOCATION / _PIXELS + 2 * along
             dx, dy, power = s * reach - c * across, -c * reach - s * across, stock.MAIN_ENGINE_POWER
-            point = position.x + dx, position.y + dy
-        else:
-            reach = 3 * across + (action - 2) * stock.SIDE_ENGINE_AWAY / _PIXELS
+            hull.ApplyLinearImpulse((-dx * power * main, -dy * power * main), (position.x + dx, position.y + dy), True)
+        if side:
+            reach = 3 * across + copysign(stock.SIDE_ENGINE_AWAY, side) / _PIXELS
             dx, dy, power = s * along - c * reach, -c * along - s * reach, stock.SIDE_ENGINE_POWER
             point = position.x + dx - s * 17 / _PIXELS, position.y + dy + c * stock.SIDE_ENGINE_HEIGHT / _PIXELS
-        hull.ApplyLinearImpulse((-dx * power, -dy * power), point, True)
+            hull.ApplyLinearImpulse((-dx * power * abs(side), -dy * power * abs(side)), point, True)
 
     def _blow(self, airborne: bool) -> None:
         self.wind_now = _gust(int(self.wind_idx)) * self.wind_power if airborne else 0.0
@@ -128,9 +129,9 @@ class Landers(Physics):
         obs, rewards, terminated = self.obs, self.rewards, self.terminated
         for index, (lander, action, on) in enumerate(zip(self.landers, actions.tolist(), active.tolist(), strict=True)):
             if on:
-                obs[index], rewards[index], terminated[index] = lander.fly(action)
+                obs[index], rewards[index], terminated[index] = lander.fly(engines_of(action))
 
-    def scene(self, index: int, action: int | None) -> LanderScene:
+    def scene(self, index: int, action: Any) -> LanderScene:
         lander = self.landers[index]
         ground = (lander.sky_polys[0][0], *(strip[1] for strip in lander.sky_polys))
         return LanderScene(
@@ -139,7 +140,7 @@ class Landers(Physics):
             hull=_pose(lander.lander),
             legs=tuple(map(_pose, lander.legs)),
             contacts=tuple(leg.ground_contact for leg in lander.legs),
-            action=action or 0,
+            engines=engines_of(action),
             wind=lander.wind_now,
         )
 

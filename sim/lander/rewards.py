@@ -3,11 +3,10 @@
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.rewards import Transitions
+from upright.sim.core.rewards import Transitions, weighted
 
+from .engines import MAIN_FUEL, SIDE_FUEL, engines_of
 from .settings import LanderSettings
-
-FUEL = (0.0, 0.03, 0.30, 0.03)  # the cost of each action
 
 
 def _potentials(obs: Array) -> dict[str, Array]:
@@ -19,7 +18,8 @@ def _potentials(obs: Array) -> dict[str, Array]:
 def reward_parts(settings: LanderSettings, steps: Transitions) -> dict[str, Array]:
     """A step earns its gain in four potentials, less its fuel. The last step earns ±100 and nothing else."""
     before, after = _potentials(steps.obs), _potentials(steps.next_obs)
-    parts = {name: after[name] - before[name] for name in before} | {"fuel": -np.take(FUEL, steps.actions)}
+    powers = np.abs([engines_of(action) for action in steps.actions.tolist()]).reshape(-1, 2)
+    parts = {name: after[name] - before[name] for name in before} | {"fuel": -powers @ (MAIN_FUEL, SIDE_FUEL)}
     parts = {name: part * ~steps.terminated for name, part in parts.items()}
     parts["ending"] = steps.rewards * steps.terminated
-    return {name: getattr(settings, f"weight_{name}") * part for name, part in parts.items()}
+    return weighted(settings, parts)

@@ -1,15 +1,17 @@
 """A lander to blow off course."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pymunk import Vec2d
 
 from upright.sim.core.bodies import capped
-from upright.sim.core.sandbox import STEP, Sandbox
+from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 
+from .engines import engines_of
 from .physics import Landers
 from .scene import LanderScene
 from .wreck import LanderWreck
@@ -36,7 +38,8 @@ class LanderSandbox(Sandbox):
         lander.enable_wind = True
         self._wreck: LanderWreck | None = None
         self._pressed: Vec2d | None = None
-        self._gust, self._action = Vec2d(0, 0), 0
+        self._gust = Vec2d(0, 0)
+        self._action: Any = None
         self.obs, self.fallen = self._physics.obs[0].copy(), False
 
     def _retune(self) -> None:
@@ -46,19 +49,19 @@ class LanderSandbox(Sandbox):
         if self._wreck is not None:
             self._wreck.space.gravity = (0, -settings.gravity)
 
-    def step(self, action: int) -> None:
+    def step(self, action: Any) -> None:
         wanted = Vec2d(0, 0) if self._pressed is None else (Vec2d(*self.mouse) - self._pressed) * _GUST_PER_METRE
         self._gust = self._gust.interpolate_to(capped(wanted, MAX_GUST), 0.15)
         if self._gust.length < 0.01:
             self._gust = Vec2d(0, 0)
         if self._wreck is not None:
-            self._wreck.step(STEP)
+            self._wreck.step(self._task.step_seconds)
             return
         lander = self._lander
         if self._gust.length:
             lander.lander.ApplyForceToCenter(tuple(self._gust), True)
-        self._action = 0 if self.fallen else action
-        state, _, over = lander.fly(self._action)
+        self._action = None if self.fallen else self._task.action_space.checked(action)
+        state, _, over = lander.fly(engines_of(self._action))
         self.obs = np.array(state, np.float32)
         self.fallen |= over
         if lander.game_over or abs(state[0]) >= 1:

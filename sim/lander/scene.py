@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 
 from upright.sim.core.scene import Point, Pose, Scene
 
+from .engines import OFF, Engines
+
 
 class Piece(NamedTuple):
     """A fragment of a broken lander: an outline in the frame of `pose`."""
@@ -23,7 +25,7 @@ class LanderScene(Scene):
     hull: Pose
     legs: tuple[Pose, ...]
     contacts: tuple[bool, ...]
-    action: int = 0  # 0 nothing, 1 turn left, 2 main engine, 3 turn right
+    engines: Engines = OFF
     wind: float = 0.0  # the sideways force now, in newtons
     pieces: tuple[Piece, ...] = ()
 
@@ -37,7 +39,7 @@ class LanderScene(Scene):
 
     @property
     def steady_sound(self) -> str | None:
-        return (None, "hiss", "rumble", "hiss")[self.action]
+        return "rumble" if self.engines[0] else "hiss" if self.engines[1] else None
 
     def sounds_since(self, before: Self) -> list[str]:
         return ["touchdown"] if sum(self.contacts) > sum(before.contacts) else []

@@ -1,12 +1,7 @@
 """The lander's settings."""
 
-from typing import Any
-
+from upright.sim.core.rewards import weight
 from upright.sim.core.settings import Settings, setting
-
-
-def _weight(what: str) -> Any:
-    return setting(1.0, f"Higher makes the agent care more about {what}.", -10, 10, reward=True)
 
 
 class LanderSettings(Settings):
@@ -16,9 +11,9 @@ class LanderSettings(Settings):
     wind: float = setting(0.0, "Stronger wind pushes the lander sideways.", 0, 20, main=True, unit="N")
     turbulence: float = setting(0.0, "More turbulence twists the lander in flight.", 0, 2, main=True, unit="N·m")
     max_steps: int = setting(1000, "A higher limit allows a longer flight.", 1, 10_000)
-    weight_distance: float = _weight("nearing the pad")
-    weight_speed: float = _weight("slowing down")
-    weight_tilt: float = _weight("staying level")
-    weight_legs: float = _weight("putting its legs on the ground")
-    weight_fuel: float = _weight("saving fuel")
-    weight_ending: float = _weight("the +100 for coming to rest, and the -100 for a crash")
+    weight_distance: float = weight("nearing the pad")
+    weight_speed: float = weight("slowing down")
+    weight_tilt: float = weight("staying level")
+    weight_legs: float = weight("putting its legs on the ground")
+    weight_fuel: float = weight("saving fuel")
+    weight_ending: float = weight("the +100 for coming to rest, and the -100 for a crash")

@@ -1,10 +1,10 @@
-"""The two lander tasks."""
+"""The three lander tasks."""
 
 from functools import partial
 
-from upright.sim.core.controls import Controls
+from upright.sim.core.controls import Axis, Controls, Stick
 from upright.sim.core.sandbox import Sandbox
-from upright.sim.core.spaces import Discrete
+from upright.sim.core.spaces import Continuous, Discrete, Lever
 from upright.sim.core.task import Physics, Task
 
 from .observation import OBSERVATION, marks, scene_of
@@ -53,4 +53,18 @@ LANDER_FIXED = _lander_task(
     title="Fixed lander",
     idea="One terrain, one start, steady engines: the same keys always give the same flight.",
     deterministic=True,
+)
+_THROTTLES = Continuous((Lever("main engine", "", -1, 1), Lever("side engines", "", -1, 1)), idle=(-1.0, 0.0))
+LANDER_THROTTLE = _lander_task(
+    name="lander-throttle",
+    title="Throttled lander",
+    idea="The same landing, with engines that run at anything from half power to full.",
+    action_space=_THROTTLES,
+    controls=Stick(
+        _THROTTLES,
+        Axis(1, start=0.5),
+        Axis(0, one_way=True),
+        (("Drag", "throttle and turn"), ("↑", "engine"), ("← →", "turn")),
+        ramp=10,
+    ),
 )

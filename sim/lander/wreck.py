@@ -12,6 +12,7 @@ from upright.sim.core.bodies import pose_of
 from upright.sim.core.scene import Point, Pose
 from upright.sim.core.wreck import TICK, Wreck
 
+from .engines import OFF
 from .scene import HULL_OUTLINE, LEG_OUTLINE, LanderScene, Piece
 
 
@@ -21,7 +22,7 @@ class LanderWreck(Wreck):
     def __init__(
         self, scene: LanderScene, gravity: float, velocity: Point, spin: float, crashed: bool, seed: int
     ) -> None:
-        self._scene = replace(scene, action=0, wind=0.0, contacts=(False,) * len(scene.legs))
+        self._scene = replace(scene, engines=OFF, wind=0.0, contacts=(False,) * len(scene.legs))
         self._random = random.Random(seed)
         self.space = pymunk.Space()
         self.space.gravity = (0, gravity)

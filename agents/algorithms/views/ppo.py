@@ -59,10 +59,10 @@ def _epochs(minibatches: Iterable[Minibatch]) -> list[Cloud]:
 
 def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
     s, update, (epoch, ratios, advantages, weights) = u.settings, type(learner).update, u.minibatches[-1]
-    now = np.exp(u.pi.log_prob(u.actions))
+    now, chance = np.exp(u.pi.log_prob(u.actions)), "probability density" if u.pi.continuous else "chance"
     ratio = Term(r"\rho", "The ratio: how much likelier this action is than when it was taken.", ratios)
-    new = Term(r"\pi(A|S)", "The action's chance just before this update.", now)
-    old = Term(r"\pi_\mathrm{old}(A|S)", "Its chance when it was taken.", now / ratios)
+    new = Term(r"\pi(A|S)", f"The action's {chance} just before this update.", now)
+    old = Term(r"\pi_\mathrm{old}(A|S)", f"Its {chance} when it was taken.", now / ratios)
     rescaled = ", rescaled over the minibatch" * s.standardise
     advantage = Term(
         r"\hat{A}", f"The advantage (GAE): how much better things went than the critic expected{rescaled}.", advantages

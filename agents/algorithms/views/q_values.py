@@ -106,22 +106,13 @@ def _networks(learner: Any, u: ReplayUpdate) -> list[tuple[str, str]]:
 def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
     s, batch, names, fit = u.settings, u.batch, learner.task.action_space.names, type(learner).fit
     (q, learning), (q_next, valuing) = _networks(learner, u)
-    chosen, several = u.ranking.argmax(1), s.lookahead > 1
+    chosen = u.ranking.argmax(1)
     q_choice, choosing = (q_next, valuing) if u.ranking is u.next_q else (q, learning)
     target = _target(u.targets)
     best = Term(r"a^{\!\!*}", f"The best next action, as {choosing} chose it.", terms.action_names(learner, chosen))
     choice = Term(rf"\mathrm{{argmax}}_a\,{q_choice}(S',a)", f"The action that {choosing} values most in S′.")
     future = Term(
         rf"{q_next}(S',a^{{\!\!*}}\!)", f"That action's worth, as {valuing} valued it.", pick(u.next_q, chosen)
-    )
-    what = (
-        f"The discounted sum of up to {s.lookahead} rewards, between S and S′"
-        if several
-        else "The reward for this step"
-    )
-    earned = terms.reward(learner, batch.returns, r"\Sigma\,\gamma^k R" if several else "R", what)
-    discount = terms.discount(s.gamma, batch.discounts == 0)._replace(
-        tex=r"\gamma^n" if several else r"\gamma", value=batch.discounts
     )
     error, difference = _error(
         target, Term(f"{q}(S,A)", f"What {learning} said before the update.", pick(u.q, batch.actions)), u.errors
@@ -143,7 +134,9 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
         f"{'it' if choosing == valuing else valuing} valued it.",
         [
             Equation("Choice", [best, "=", choice], type(learner).ranking, ["return"]),
-            Equation("Target", [target, "=", earned, "+", discount, future], fit, ["next_q =", "targets ="]),
+            Equation(
+                "Target", [target, "=", *terms.replayed(learner, s, batch), future], fit, ["next_q =", "targets ="]
+            ),
             Equation("Error", difference, fit, [" q =", "errors ="]),
             Equation(
                 "Update", [weights, r"\leftarrow", weights, "+", terms.rate(s, u.rate), error, slope], fit, ["descend"]

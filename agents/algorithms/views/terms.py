@@ -1,15 +1,17 @@
 """The symbols and charts that several algorithms' views share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from upright.agents.algorithms.actor_learner import ActorLearner
-from upright.agents.algorithms.explanation import Bars, Moments, Term
+from upright.agents.algorithms.explanation import Bars, Moments, Profiles, Term
 from upright.agents.algorithms.learner import Learner
-from upright.agents.policies.heads import Distribution
+from upright.agents.algorithms.memory import Batch
+from upright.agents.policies.heads import Distribution, Head
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import Continuous
 
 
 def half_mean_square(errors: Array) -> float:
@@ -21,12 +23,15 @@ def counted(count: int, noun: str) -> str:
 
 
 def action_names(learner: Learner[Any], actions: Array) -> Array:
-    return np.asarray(np.array(learner.task.action_space.names)[actions])
+    space = learner.task.action_space
+    if space.continuous:
+        return np.array([space.name(action) for action in learner.worlds.raw_actions(actions).tolist()])
+    return np.asarray(np.array(space.names)[actions])
 
 
 def moments(learner: Learner[Any], obs: Array, actions: Array, next_obs: Array | None = None) -> Moments:
     raw = learner.worlds.raw
-    return Moments(raw(obs), actions.copy(), None if next_obs is None else raw(next_obs))
+    return Moments(raw(obs), learner.worlds.raw_actions(actions), None if next_obs is None else raw(next_obs))
 
 
 def reward(learner: Learner[Any], values: Array, tex: str = "R", what: str = "The reward for this step") -> Term:
@@ -80,6 +85,27 @@ def actor_step(
     return [*step, "+", bonus, entropy] if settings.entropy_bonus else step
 
 
-def chances(learner: ActorLearner[Any], obs: Array, actions: Array, before: Distribution) -> Bars:
-    series = {"before": before.probabilities(), "after": learner.head(learner.actor(obs)).probabilities()}
-    return Bars("Actor: chances", learner.task.action_space.names, series, actions, percent=True)
+def chances(learner: ActorLearner[Any], obs: Array, actions: Array, before: Distribution) -> Bars | Profiles:
+    heads = {"before": before, "after": learner.head(learner.actor(obs))}
+    if isinstance(space := learner.task.action_space, Continuous):
+        return spreads(space, heads, learner.worlds.raw_actions(actions))
+    series = {name: head.probabilities() for name, head in heads.items()}
+    return Bars("Actor: chances", space.names, series, actions, percent=True)
+
+
+def spreads(space: Continuous, heads: Mapping[str, Head], marked: Array) -> Profiles:
+    def chances_in(head: Head) -> Callable[[int], Array]:
+        return lambda sample: type(head)(head.outputs[sample]).probabilities()
+
+    return Profiles(
+        "Actor: chances", space.levers, {name: chances_in(one) for name, one in heads.items()}, marked, True
+    )
+
+
+def replayed(learner: Learner[Any], settings: Any, batch: Batch) -> list[Term | str]:
+    """The part of a target that really happened, and the discount on the rest."""
+    several = settings.lookahead > 1
+    what = f"The discounted sum of up to {settings.lookahead} rewards, between S and S′"
+    earned = reward(learner, batch.returns, r"\Sigma\,\gamma^k R", what) if several else reward(learner, batch.returns)
+    rest = discount(settings.gamma, batch.discounts == 0)
+    return [earned, "+", rest._replace(tex=r"\gamma^n" if several else r"\gamma", value=batch.discounts)]

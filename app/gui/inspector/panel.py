@@ -33,7 +33,7 @@ class Inspector(Panel):
         self.map.setToolTip(
             tip(
                 "What the agent would do, or expect, if only these two variables were different. The dot is now. "
-                "The stronger an action's colour, the surer the agent is of it."
+                "The stronger an action's colour, the surer the agent is of it, or the harder it pushes that way."
             )
         )
         network.setToolTip(
@@ -41,7 +41,8 @@ class Inspector(Panel):
         )
         self.layer = Segments({"action": "Action", "value": "Value"})
         self.across, self.up = Choice(hint="The variable across the map"), Choice(hint="The variable up the map")
-        for control in (self.layer, self.across, self.up):
+        self.lever = Choice(hint="The number of the action that is mapped")
+        for control in (self.layer, self.across, self.up, self.lever):
             control.chosen.connect(self._aim)
         self.population = checkbox("Show the population", hint="The last generation flies too, its elite in green.")
         self.population.setChecked(True)
@@ -52,7 +53,7 @@ class Inspector(Panel):
         axes.setStretch(3, 1)
         groups = (
             column(bars, self.population, trace, spacing=4),
-            column(row(label("Map", "note"), None, self.layer), self.map, axes, spacing=4),
+            column(row(label("Map", "note"), self.lever, None, self.layer), self.map, axes, spacing=4),
         )
         self._groups = column(*groups, network, spacing=6)
         for place, share in enumerate((5, 8, 4)):
@@ -68,16 +69,19 @@ class Inspector(Panel):
         self._groups.setSpacing(24 if self.width() > 1.2 * self.height() else 6)
 
     def _list_variables(self, task: Task) -> None:
-        self._variables = task.observation_space.variables
+        self._spaces, space = (task.observation_space, task.action_space), task.action_space
+        self.lever.clear()
+        self.lever.fill({str(n): name for n, name in enumerate(space.names) if space.continuous})
         for choice, index in zip((self.across, self.up), task.map_axes, strict=True):
-            choice.fill({str(n): variable.name for n, variable in enumerate(task.observation_space.variables)})
+            choice.fill({str(n): variable.name for n, variable in enumerate(task.observation_space.axes)})
             choice.setCurrentIndex(index)
         self.map.agent = None
         self._aim()
 
     def _aim(self) -> None:
         self.map.across, self.map.up = max(0, self.across.currentIndex()), max(0, self.up.currentIndex())
-        self.map.values = self.layer.value == "value"
+        self.map.values, self.map.lever = self.layer.value == "value", max(0, self.lever.currentIndex())
+        self.lever.setVisible(self.lever.count() > 1 and not self.map.values)
         self.map.update()
 
     def _agent_state(self) -> AgentState | None:
@@ -90,7 +94,8 @@ class Inspector(Panel):
         if not self.isVisible() or frame % 6 < 2:
             return
         agent = self._agent_state()
-        if (task := self._player.playback.task).observation_space.variables != self._variables:
+        task = self._player.playback.task
+        if (task.observation_space, task.action_space) != self._spaces:
             self._list_variables(task)
         self._player.playback.show_population = self.population.isChecked()
         self.population.setVisible(

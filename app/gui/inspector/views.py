@@ -1,17 +1,19 @@
 """The four pictures of an agent's mind. Each draws an `AgentState`, or says why it cannot."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPen
 
 from upright.app.gui.widgets.canvas import LINE, Align, Canvas, polyline, round_ticks
+from upright.app.gui.widgets.profile import Curve, cells, chances_as_heights, draw_profile, values_as_heights
 from upright.app.gui.widgets.theme import colours, sized, zoom
 from upright.app.model import inspection
 from upright.app.model.inspection import AgentState
 from upright.app.palette import ACTION_COLOURS, mix, rgb
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import Continuous
 
 MAX_BARS, MAX_UNITS = 6, 12
 _RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
@@ -19,6 +21,11 @@ _RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
 
 def _action_colour(action: int) -> str:
     return ACTION_COLOURS[action % len(ACTION_COLOURS)]
+
+
+def _shaded(shares: Array, stops: Sequence[str]) -> Array:
+    ramp = np.array([rgb(colour) for colour in stops])
+    return np.stack([np.interp(shares, np.linspace(0, 1, len(ramp)), channel) for channel in ramp.T], -1)
 
 
 class InspectorView(Canvas):
@@ -42,6 +49,8 @@ class InspectorView(Canvas):
 
 class ActionBars(InspectorView):
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
+        if isinstance(agent.task.action_space, Continuous):
+            return self._profiles(painter, agent, agent.task.action_space)
         p, width = colours(), self.box.width()
         title, zero, lengths, figures = inspection.bars(agent)
         shown = np.sort(np.argsort(-lengths, kind="stable")[:MAX_BARS]).tolist()
@@ -57,6 +66,20 @@ class ActionBars(InspectorView):
             start, end = sorted(track.left() + track.width() * np.nan_to_num([zero, lengths[action]]))
             colour = mix(p.raised, _action_colour(action), 1 if tone == p.text else 0.55)
             self.plate(painter, QRectF(start, track.top(), end - start, 10), colour)
+        return ""
+
+    def _profiles(self, painter: QPainter, agent: AgentState, space: Continuous) -> str:
+        p, (chosen, chances, q), top = colours(), inspection.profiles(agent), QRectF(0, 0, self.box.width(), LINE)
+        count = len(chosen) if self.box.height() >= 100 else min(2, len(chosen))
+        title = "Chances" if agent.policy.head.width > 1 else "Action"
+        self.write(painter, top, title + f" (first {count})" * (space.size > count), colour=p.agent)
+        if q is not None:
+            low, high = inspection.told_apart(np.array([q[:count].min(), q[:count].max()]))
+            self.write(painter, top, f"Q, {low} to {high}".replace("-", "−"), Align.AlignRight, p.you)
+        for index, cell in enumerate(cells(self.box.adjusted(0, LINE + 2, 0, 0), count)):
+            curves = [Curve(chances_as_heights(chances[index]), p.agent, filled=True)]
+            curves += [] if q is None else [Curve(values_as_heights(q[:count])[index], p.you)]
+            draw_profile(painter, cell, space.levers[index], curves, float(chosen[index]))
         return ""
 
 
@@ -86,7 +109,7 @@ class ValueTrace(InspectorView):
 
 
 class StateMap(InspectorView):
-    across, up, values = 0, 1, False
+    across, up, values, lever = 0, 1, False, 0
 
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if inspection.too_large(agent.policy):
@@ -96,10 +119,12 @@ class StateMap(InspectorView):
         if (found := inspection.state_map(agent, self.across, self.up, self.values)) is None:
             return "This agent has no value estimate to map."
         p, found = colours(), np.nan_to_num(found)
+        space, seen = agent.task.action_space, agent.task.observation_space
+        signed = ACTION_COLOURS[0], p.raised, ACTION_COLOURS[1]
         if self.values:
-            ramp = np.array([rgb(colour) for colour in _RAMP])
-            shares = (found - found.min()) / (np.ptp(found) or 1) * (len(ramp) - 1)
-            pixels = np.stack([np.interp(shares, range(len(ramp)), channel) for channel in ramp.T], -1)
+            pixels = _shaded(values_as_heights(found), _RAMP)
+        elif space.continuous:
+            pixels = _shaded((found[..., self.lever] + 1) / 2, signed)
         else:
             hues = np.array([rgb(_action_colour(action)) for action in range(found.shape[-1])])[found.argmax(-1)]
             sureness = 0.25 + 0.5 * found.max(-1, keepdims=True)
@@ -110,10 +135,12 @@ class StateMap(InspectorView):
 
         (left, right), (bottom, top) = (inspection.axis_range(agent.task, index) for index in (self.across, self.up))
         trail = np.nan_to_num(np.array(agent.trail)[::-2][::-1])
-        xs = box.left() + ((trail[:, self.across] - left) / (right - left)).clip(0.02, 0.98) * box.width()
-        ys = box.top() + ((top - trail[:, self.up]) / (top - bottom)).clip(0.02, 0.98) * box.height()
+        xs = box.left() + ((seen.along(trail, self.across) - left) / (right - left)).clip(0.02, 0.98) * box.width()
+        ys = box.top() + ((top - seen.along(trail, self.up)) / (top - bottom)).clip(0.02, 0.98) * box.height()
         painter.setPen(QPen(QColor("white" if self.values else p.text), 1))
-        painter.drawPolyline(polyline(xs, ys))
+        wraps = (np.abs(np.diff(xs)) > 0.7 * box.width()) | (np.abs(np.diff(ys)) > 0.7 * box.height())
+        for part in np.split(np.arange(len(xs)), np.flatnonzero(wraps) + 1):  # an angle leaves one side for the other
+            painter.drawPolyline(polyline(xs[part], ys[part]))
         painter.setPen(QPen(QColor("black"), 1.5))
         painter.setBrush(QColor("white"))
         painter.drawEllipse(QPointF(xs[-1], ys[-1]), 4.5, 4.5)
@@ -125,21 +152,27 @@ class StateMap(InspectorView):
             at = box.top() + (top - y) / (top - bottom) * box.height()
             self.write(painter, QRectF(10, at - 8, 28, LINE), f"{y:zg}", Align.AlignRight)
             painter.drawLine(QLineF(box.left() - 3, at, box.left(), at))
-        across, up = (agent.task.observation_space.variables[index].label for index in (self.across, self.up))
+        across, up = (seen.axes[index].label for index in (self.across, self.up))
         self.write(painter, QRectF(0, box.bottom() + LINE - 2, self.box.width(), LINE), across, Align.AlignHCenter)
         self.write_upwards(painter, QRectF(-1, 0, 13, box.bottom() + 2 * LINE), up)
         foot = QRectF(0, self.box.bottom() - LINE, self.box.width(), LINE)
-        self._colour_bar(painter, foot, found) if self.values else self._action_key(painter, foot, agent, found)
+        if self.values:
+            low, high = inspection.told_apart(np.array([found.min(), found.max()]))
+            self._colour_bar(painter, foot, f"value {low}", high, _RAMP)
+        elif isinstance(space, Continuous):
+            lever = space.levers[self.lever]
+            self._colour_bar(painter, foot, f"{lever.name} {lever.low:.3g}", f"{lever.high:+.3g} {lever.unit}", signed)
+        else:
+            self._action_key(painter, foot, agent, found)
         return ""
 
-    def _colour_bar(self, painter: QPainter, foot: QRectF, values: Array) -> None:
-        low, high = inspection.told_apart(np.array([values.min(), values.max()]))
-        self.write(painter, foot, low := f"value {low}")
+    def _colour_bar(self, painter: QPainter, foot: QRectF, low: str, high: str, stops: Sequence[str]) -> None:
+        self.write(painter, foot, low)
         self.write(painter, foot, high, Align.AlignRight)
         advance = painter.fontMetrics().horizontalAdvance
         bar = foot.adjusted(advance(low) + 5, 4, -advance(high) - 5, -4)
         ramp = QLinearGradient(bar.topLeft(), bar.topRight())
-        ramp.setStops([(place / (len(_RAMP) - 1), QColor(colour)) for place, colour in enumerate(_RAMP)])
+        ramp.setStops([(place / (len(stops) - 1), QColor(colour)) for place, colour in enumerate(stops)])
         painter.fillRect(bar, ramp)
 
     def _action_key(self, painter: QPainter, foot: QRectF, agent: AgentState, chances: Array) -> None:
@@ -172,7 +205,7 @@ class NetworkView(InspectorView):
         font = painter.font()
         font.setPixelSize(11 if self.box.width() > 300 and pitch > 9 else 9)
         painter.setFont(font)
-        names = [one.name for one in agent.task.observation_space.variables], agent.task.action_space.names
+        names = [one.name for one in agent.task.observation_space.variables], inspection.output_names(agent)
         widest = (max(map(painter.fontMetrics().horizontalAdvance, side)) for side in names)
         margins = [min(width + 2, self.box.width() * share) for width, share in zip(widest, (0.4, 0.27), strict=True)]
         places = [
@@ -202,7 +235,7 @@ class NetworkView(InspectorView):
         for depth, (values, some, points) in enumerate(zip(seen, units, places, strict=True)):
             shares = (values[some] / max(1e-6, float(np.abs(values).max()))).tolist()
             for unit, share, point in zip(some.tolist(), shares, points, strict=True):
-                if depth == len(seen) - 1:
+                if depth == len(seen) - 1 and not agent.policy.head.continuous:
                     fill = mix(p.raised, _action_colour(unit), 1.0 if unit == values.argmax() else 0.2)
                 else:
                     fill = mix(p.raised, p.agent if share > 0 else p.you, abs(share))

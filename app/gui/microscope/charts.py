@@ -7,9 +7,10 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPen
 
-from upright.agents.algorithms.explanation import Bars, Chart, Ranking, Scatter, Strip
+from upright.agents.algorithms.explanation import Bars, Chart, Profiles, Ranking, Scatter, Strip
 from upright.app.gui.widgets.canvas import LINE, Align, Canvas, polyline, round_ticks
 from upright.app.gui.widgets.controls import TAB_ONLY, tip
+from upright.app.gui.widgets.profile import Curve, cells, chances_as_heights, draw_profile, values_as_heights
 from upright.app.gui.widgets.theme import colours, zoom
 from upright.app.palette import ACTION_COLOURS, mix, rgb
 from upright.sim.core.arrays import Array
@@ -55,16 +56,22 @@ class ChartView(Canvas):
     def show_chart(self, chart: Chart, sample: int, samples: int) -> None:
         self.chart, self.sample, self.samples, self.spots = chart, sample, samples, None
         self.setAccessibleName(chart.title)
-        self.setToolTip(tip(_NET_EFFECT * (isinstance(chart, Bars) and "after" in chart.series)))
-        self.setCursor(Qt.CursorShape.ArrowCursor if isinstance(chart, Bars) else Qt.CursorShape.PointingHandCursor)
+        self.setToolTip(tip(_NET_EFFECT * (isinstance(chart, Bars | Profiles) and "after" in chart.series)))
+        self.setCursor(
+            Qt.CursorShape.ArrowCursor if isinstance(chart, Bars | Profiles) else Qt.CursorShape.PointingHandCursor
+        )
         self.update()
 
     def draw(self, painter: QPainter) -> str:
         if (chart := self.chart) is not None:
             self.write(painter, QRectF(0, 0, self.box.width(), LINE), chart.title, colour=colours().text)
-            draw: Any = {Ranking: self._ranking, Strip: self._strips, Bars: self._bars, Scatter: self._scatter}[
-                type(chart)
-            ]
+            draw: Any = {
+                Ranking: self._ranking,
+                Strip: self._strips,
+                Bars: self._bars,
+                Profiles: self._profiles,
+                Scatter: self._scatter,
+            }[type(chart)]
             try:
                 draw(painter, self.box.adjusted(0, LINE + 3, 0, 0), chart)
             except (
@@ -195,6 +202,21 @@ class ChartView(Canvas):
                 )
                 bright = (0.4 if depth < len(series) - 1 else 1) * (1 if tone == p.text else 0.6)
                 painter.fillRect(bar, QColor(mix(p.raised, ACTION_COLOURS[n % len(ACTION_COLOURS)], bright)))
+
+    def _profiles(self, painter: QPainter, box: QRectF, chart: Profiles) -> None:
+        p, shown = colours(), chart.levers[: 2 if box.height() < 120 else 4]
+        series = np.array([profile(self.sample)[: len(shown)] for profile in chart.series.values()])
+        inks, right = (p.muted, p.agent) if "after" in chart.series else (p.you, p.agent), box.width()
+        for name, ink in reversed([*zip(chart.series, inks, strict=False)]):
+            self.write(painter, QRectF(0, 0, right, LINE), name, Align.AlignRight, ink)
+            right -= painter.fontMetrics().horizontalAdvance(name) + 8
+        for index, (lever, cell) in enumerate(zip(shown, cells(box, len(shown)), strict=True)):
+            heights = (chances_as_heights if chart.filled else values_as_heights)(values := series[:, index])
+            curves = [Curve(one, ink, chart.filled) for one, ink in zip(heights, inks, strict=False)]
+            draw_profile(painter, cell, lever, curves, float(chart.marked[self.sample, index]))
+            if not chart.filled:
+                self.write(painter, QRectF(cell.left() + 4, cell.top(), 70, 14), figure(values.max()))
+                self.write(painter, QRectF(cell.left() + 4, cell.bottom() - 28, 70, 14), figure(values.min()))
 
     def _scatter(self, painter: QPainter, box: QRectF, chart: Scatter) -> None:
         p, clouds, turn = colours(), chart.clouds, np.linspace(0, 2 * np.pi, 48)

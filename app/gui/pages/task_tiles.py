@@ -14,7 +14,7 @@ from upright.app.render.painter import Pixels, thumbnail
 from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.task import Task
 
-_SUGGESTED = ("Acrobot-v1", "MountainCar-v0")
+_SUGGESTED = ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "BipedalWalker-v3")
 _CAPTION = 18
 
 
@@ -25,7 +25,7 @@ class _Tile(QAbstractButton):
         self._drawn: tuple[tuple[int, int], Palette, Pixels] | None = None
         sized(self, height=66)
         self.setFocusPolicy(TAB_ONLY)
-        self.setToolTip(tip(task.idea if task else "Any Gymnasium environment with a vector and discrete actions."))
+        self.setToolTip(tip(task.idea if task else "Any Gymnasium environment that observes a vector."))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 

@@ -8,10 +8,14 @@ from upright.sim.core.scene import Point
 
 from .lettering import EDGE, LEFT, RIGHT, Lettering
 
+STICK_REACH = 0.35  # of the stage, from its middle to where the mouse holds the stick fully over
+
 
 class HudPainter(Lettering):
     def paint(self, hud: Hud, craft: Point | None) -> None:
         self._standing(hud)
+        if hud.stick:
+            self._stick(*hud.stick)
         if hud.card:
             self._card(hud)
         elif hud.sources or (hud.banner and hud.mood != "plain"):
@@ -24,6 +28,18 @@ class HudPainter(Lettering):
             self._keys(((key, action),), beside.x(), beside.y() - 16, "Coach")
         if hud.hints:
             self._keys(hud.hints, EDGE, self.height - EDGE - 32)
+
+    def _stick(self, across: float, up: float | None) -> None:
+        """A gauge along the bottom edge, and perhaps one up the right, each level with the mouse."""
+        gauges = [(QPointF(self.width / 2, self.height - 6), QPointF(STICK_REACH * self.width, 0), across)]
+        if up is not None:
+            gauges.append((QPointF(self.width - 6, self.height / 2), QPointF(0, -STICK_REACH * self.height), up))
+        for middle, reach, share in gauges:
+            knob, side = middle + reach * share, QPointF(2, 2)
+            self._plate(QRectF(middle - reach, middle + reach).normalized().adjusted(-3, -3, 3, 3), radius=3)
+            self._plate(QRectF(middle - side * 2, middle + side * 2), self.p.muted, 4)
+            self._plate(QRectF(middle, knob).normalized().adjusted(-2, -2, 2, 2), self.p.you, 2)
+            self._plate(QRectF(knob - side * 2.5, knob + side * 2.5), self.p.you, 5)
 
     def _end_card(self, hud: Hud, craft: float) -> None:
         """Why it ended, and under that a column for each part of the score. It keeps clear of the `craft`'s height."""

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPen
 from upright.app.model.stage.frame import Readout
 from upright.app.palette import VARIABLE_COLOURS, mix
 from upright.sim.core.scene import Mark
+from upright.sim.core.spaces import Continuous
 from upright.sim.core.task import Task
 
 from .lettering import EDGE, LEFT, RIGHT, Lettering
@@ -43,9 +44,14 @@ class OverlayPainter(Lettering):
         ]
         if len(rows) > max(room, 8):
             rows[max(room, 8) - 1 :] = [(self.p.muted, f"and {len(rows) - max(room, 8) + 1} more", "", "")]
-        rows += [(self.p.agent, "action", "", readout.action)] * bool(readout.action)
-        actions = max(task.action_space.names, key=len)
-        self._table(rows, left=True, last=max([actions, *(one.unit for one in variables)], key=len))
+        if isinstance(space := task.action_space, Continuous):
+            tails = [lever.unit for lever in space.levers]
+            taken = zip(space.levers[:3], np.ravel(() if readout.action is None else readout.action), strict=False)
+            rows += [(self.p.agent, lever.name, _figure(value, 3), lever.unit) for lever, value in taken]
+        else:
+            tails = list(space.names)
+            rows += [] if readout.action is None else [(self.p.agent, "action", "", space.name(readout.action))]
+        self._table(rows, left=True, last=max([*tails, *(one.unit for one in variables)], key=len))
         if readout.sums:
             rows = [(self.p.muted, "", "step", "total")]
             rows += [(self.p.muted, name, _figure(now, 2), _figure(total, 1)) for name, now, total in readout.reward]

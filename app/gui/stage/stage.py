@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from upright.app.gui.widgets.theme import colours
 from upright.app.model.stage.frame import Frame, FrameSource, Ghost, Hud, Readout
+from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.app.render.drawing.shapes import Tinted
 from upright.app.render.external_renderer import ExternalRenderer
@@ -16,7 +17,7 @@ from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 from upright.sim.external.scene import PictureScene
 
-from .hud import HudPainter
+from .hud import STICK_REACH, HudPainter
 from .overlay import OverlayPainter
 
 _RADIUS = 10
@@ -152,14 +153,24 @@ class Stage(QWidget):
         if isinstance(self._source, SandboxModel):
             world = self._source.world
             (world.drop if event.button() == Qt.MouseButton.RightButton else world.grab)(*self._to_world(event))
+        self._steer(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if isinstance(self._source, SandboxModel):
             self._source.world.drag(*self._to_world(event))
+        self._steer(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if isinstance(self._source, SandboxModel) and event.button() != Qt.MouseButton.RightButton:
             self._source.world.release()
+        self._steer(event)
+
+    def _steer(self, event: QMouseEvent) -> None:
+        """While its left button is down, the mouse holds a player's stick."""
+        if isinstance(self._source, Playback):
+            x, y = event.position().x() / self.width() - 0.5, 0.5 - event.position().y() / self.height()
+            held = self._hud.stick and event.buttons() & Qt.MouseButton.LeftButton
+            self._source.pilot.keys.point((x / STICK_REACH, y / STICK_REACH) if held else None)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         self.lost_keyboard.emit()

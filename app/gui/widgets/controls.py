@@ -138,6 +138,13 @@ class Choice(QComboBox):
         if (index := self.findData(key)) >= 0:
             self.setCurrentIndex(index)
 
+    def bar(self, reasons: Mapping[str, str]) -> None:
+        """Grey out each choice that has a reason against it, which becomes its tooltip."""
+        model: Any = self.model()
+        for index in range(self.count()):
+            model.item(index).setEnabled(not (reason := reasons.get(self.itemData(index), "")))
+            self.setItemData(index, tip(reason), Qt.ItemDataRole.ToolTipRole)
+
     def initStyleOption(self, option: QStyleOptionComboBox) -> None:
         """Qt would cut a long choice off in the middle of a letter."""
         super().initStyleOption(option)

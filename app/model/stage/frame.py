@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Hints
 from upright.sim.core.scene import Mark, Scene
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
 Who = Literal["agent", "you"]
@@ -26,6 +27,7 @@ class Hud:
     sources: tuple[tuple[str, ...], ...] = ()  # where the score came from: a row of names, and rows of numbers
     hints: Hints = ()
     coach: tuple[str, str] | None = None  # a key, and the action's name
+    stick: tuple[float, float | None] | None = None  # where the player has it: across, and up if it goes that way
 
 
 class Ghost(NamedTuple):
@@ -39,7 +41,7 @@ class Frame(NamedTuple):
     scene: Scene
     pilot: Who
     ghosts: Sequence[Ghost] = ()
-    moment: tuple[int, list[int]] | None = None  # the seed and actions, for an environment that draws itself
+    moment: tuple[int, list[Action]] | None = None  # the seed and actions, for an environment that draws itself
 
 
 class Readout(NamedTuple):
@@ -47,7 +49,7 @@ class Readout(NamedTuple):
 
     obs: Array
     marks: Sequence[Mark] = ()
-    action: str = ""
+    action: Action | None = None
     reward: Sequence[tuple[str, float, float]] = ()  # each part's name, its worth in this step, and its total
     sums: Sequence[tuple[str, float, float]] = ()  # the same for the whole reward, and for the true one beside it
 

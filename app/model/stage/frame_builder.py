@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.controls import Hints
+from upright.sim.core.controls import Hints, Stick
 
 from .clock import Clock
 from .frame import Frame, Ghost, Hud, Mood, Readout
@@ -32,7 +32,9 @@ def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
         well, why = timeline.episode.ending()
         return Hud(score, detail, badge, why, _MOODS[well], sources=_sources(timeline), hints=hints)
     banner = "Paused" if clock.paused and pilot.you else "Press a key to start" if clock.waiting else ""
-    return Hud(score, detail, badge, banner, hints=hints)
+    stick, (x, y) = timeline.episode.task.controls, pilot.keys.stick
+    shown = (x, y if stick.up else None) if pilot.you and isinstance(stick, Stick) else None
+    return Hud(score, detail, badge, banner, hints=hints, stick=shown)
 
 
 def _sources(timeline: Timeline) -> tuple[tuple[str, ...], ...]:
@@ -59,7 +61,7 @@ def readout_of(timeline: Timeline) -> Readout:
         if task.shaped
         else [row("reward", true)]
     )
-    action = task.action_space.name(timeline.episode.actions[now - 1]) if now else ""
+    action = timeline.episode.actions[now - 1] if now else None
     marks = [] if timeline.since_end and timeline.episode.failed else task.marks(timeline.scene(), obs)
     return Readout(obs, marks, action, [row(*part) for part in parts.items() if part[0] != "reward"], sums)
 

@@ -1,6 +1,7 @@
 """Playing by hand: alone, with a coach, or in a race against an agent's ghost."""
 
 from dataclasses import replace
+from typing import Any
 
 from upright.agents.policies.policy import Policy
 from upright.app.model.warm_up import ready
@@ -17,7 +18,8 @@ from .timeline import Timeline
 def advice(coach: Policy, timeline: Timeline) -> tuple[str, str]:
     """The key that the coach would press next, and its action's name."""
     task, action = timeline.episode.task, coach.act(timeline.observations[min(timeline.now + 1, timeline.length)])
-    return task.controls.key_for(action), task.action_space.names[action]
+    action = task.action_space.checked(action)
+    return task.controls.key_for(action), task.action_space.name(action)
 
 
 class HandPlay(Playback):
@@ -62,7 +64,7 @@ class HandPlay(Playback):
             self.race.heat = timeline
         return timeline
 
-    def _next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+    def _next_move(self, timeline: Timeline) -> tuple[Any, bool] | None:
         timeline.assisted |= self.coaching and self.rival is not None
         return super()._next_move(timeline)
 

@@ -1,6 +1,13 @@
-"""Which flight keys are down, and the action that they mean."""
+"""Which flight keys are down, or where the mouse holds the stick, and the action that they mean."""
 
+import math
+
+from upright.sim.core.controls import Stick
+from upright.sim.core.scene import Point
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
+
+_DEAD_ZONE = 0.06  # of the mouse, around the middle
 
 
 class Keyboard:
@@ -9,6 +16,9 @@ class Keyboard:
     def __init__(self) -> None:
         self._held: dict[int, str] = {}  # key code to "left", "right", "up", "down" or a digit, in the order pressed
         self._tapped: list[str] = []
+        self._mouse: Point | None = None
+        self._ramped: Point = (0.0, 0.0)  # where the keys have taken the stick
+        self._pair = 0
 
     def press(self, code: int, meaning: str) -> None:
         if code not in self._held:  # key repeat changes nothing
@@ -18,19 +28,47 @@ class Keyboard:
     def release(self, code: int) -> None:
         self._held.pop(code, None)
 
+    def point(self, at: Point | None) -> None:
+        """Hold the stick with the mouse, each way from -1 to 1, or with None let it go."""
+        if at is not None:
+            self._tapped += ["mouse"] * (self._mouse is None)
+            x, y = (math.copysign(min(max(abs(one) - _DEAD_ZONE, 0) / (1 - _DEAD_ZONE), 1), one) for one in at)
+            at = x, y
+        self._mouse = at
+
+    @property
+    def stick(self) -> Point:
+        return self._mouse or self._ramped
+
     def release_all(self) -> None:
         self._held.clear()
-        self._tapped.clear()
+        self._mouse = None
+        self.forget_taps()
 
     def forget_taps(self) -> None:
         self._tapped.clear()
+        self._ramped = 0.0, 0.0
 
     @property
     def touched(self) -> bool:
         """Whether a key has gone down since the last step."""
         return bool(self._tapped)
 
-    def action(self, task: Task, step: int) -> int:
+    def action(self, task: Task, step: int) -> Action:
         active, self._tapped = [*self._held.values(), *self._tapped], []
-        chosen = task.controls.action(active, step)
+        if isinstance(controls := task.controls, Stick):
+            self._ramp(active, controls.ramp)
+            self._pair = next((int(key) - 1 for key in reversed(active) if key.isdigit()), self._pair)
+            return controls.action(*self.stick, self._pair)
+        chosen = controls.action(active, step)
         return task.action_space.idle if chosen is None else chosen
+
+    def _ramp(self, active: list[str], steps: int) -> None:
+        """A held key takes the stick further at each step. It springs back as soon as the key is up, or opposed."""
+
+        def moved(position: float, ways: dict[str, int]) -> float:
+            way = next((ways[key] for key in reversed(active) if key in ways), 0)
+            return way * min(max(way * position, 0) + 1 / steps, 1.0)
+
+        x, y = self._ramped
+        self._ramped = moved(x, {"left": -1, "right": 1}), moved(y, {"down": -1, "up": 1})

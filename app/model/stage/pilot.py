@@ -1,8 +1,10 @@
 """Who takes the next step: the player, a training episode that is being mirrored, or a policy."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from upright.agents.policies.policy import Policy
+from upright.sim.core.spaces import Action
 
 from .keyboard import Keyboard
 from .timeline import Timeline
@@ -13,13 +15,13 @@ class Pilot:
     keys: Keyboard
     policy: Policy | None = None
     you: bool = False
-    mirrored: list[int] | None = None  # the actions so far of a real training episode
+    mirrored: list[Action] | None = None  # the actions so far of a real training episode
 
     @property
     def plays_policy(self) -> bool:
         return self.policy is not None and not self.you and self.mirrored is None
 
-    def next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+    def next_move(self, timeline: Timeline) -> tuple[Any, bool] | None:
         """The action and whether it is the player's, or None if there is none yet."""
         if self.you:
             timeline.assisted |= self.policy is not None

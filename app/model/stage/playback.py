@@ -2,9 +2,11 @@
 
 import random
 from collections import deque
+from typing import Any
 
 from upright.agents.policies.policy import Policy
 from upright.app.model.warm_up import ready
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
 from .clock import Clock
@@ -79,7 +81,7 @@ class Playback:
             self.clock.paused = True
             self._fly(self.timeline, self.timeline.now + 1 - self.timeline.cursor)
 
-    def show_ending(self, seed: int, actions: list[int]) -> None:
+    def show_ending(self, seed: int, actions: list[Action]) -> None:
         """Hold the end of a training episode. It was not greedy, so it counts for nothing."""
         self.show(timeline := Timeline(self.task, seed, actions))
         timeline.seek(timeline.length)
@@ -96,7 +98,7 @@ class Playback:
         self.pilot.keys.release_all()
         self.clock.waiting = self.pilot.you
 
-    def follow(self, live: tuple[int, list[int]] | None) -> None:
+    def follow(self, live: tuple[int, list[Action]] | None) -> None:
         """Mirror a real training episode, or with None go back to playing the policy."""
         timeline = self.timeline
         if live is None:
@@ -161,7 +163,7 @@ class Playback:
             self.sounds.extend(["success"] * bool(timeline.episode.ending()[0]) + ["crash"] * timeline.episode.failed)
             self._ended(timeline)
 
-    def _next_move(self, timeline: Timeline) -> tuple[int, bool] | None:
+    def _next_move(self, timeline: Timeline) -> tuple[Any, bool] | None:
         return self.pilot.next_move(timeline)
 
     def _ended(self, timeline: Timeline) -> None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from upright.agents.networks.functions import Layers, each_own_outputs
 from upright.agents.policies.policy import Policy
+from upright.sim.core.spaces import stretched
 from upright.sim.core.task import Task
 
 from .frame import Ghost
@@ -32,7 +33,8 @@ class PopulationView:
         """Those still flying at a step. It catches up a few steps a call, so that a jump never stalls a frame."""
         for _ in range(min(step + 1 - len(self._frames), 4)):
             scores = each_own_outputs(self._weights, self._sizes, self._policy.scaled(self._physics.obs))
-            self._physics.step(self._policy.head(scores).greedy(), self._flying)
+            actions, bounds = self._policy.head(scores).greedy(), self._policy.bounds
+            self._physics.step(actions if bounds is None else stretched(actions, bounds), self._flying)
             self._flying &= ~self._physics.terminated
             self._keep_frame()
         return self._frames[step] if step < len(self._frames) else []

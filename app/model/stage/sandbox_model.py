@@ -49,5 +49,5 @@ class SandboxModel:
         return Hud(detail="sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))
 
     def readout(self) -> Readout:
-        obs, action = self.world.obs, self.task.action_space.name(self.policy.act(self.world.obs))
+        obs, action = self.world.obs, self.task.action_space.checked(self.policy.act(self.world.obs))
         return Readout(obs, () if self.world.fallen else self.task.marks(self.frame().scene, obs), action)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from upright.agents.algorithms.explanation import Moments
 from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Scene
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.external.scene import PictureScene
 
@@ -16,11 +17,11 @@ class Still:
     task: Task
     caption: str
     obs: Array
-    action: int | None = None  # the one taken here
+    action: Action | None = None  # the one taken here
     before: Array | None = None  # the state that led here, as a ghost
     cuts: int = 0
 
-    def _scene(self, obs: Array, action: int | None) -> Scene:
+    def _scene(self, obs: Array, action: Action | None) -> Scene:
         return PictureScene(None) if self.task.scene_of is None else self.task.scene_of(self.task.params, obs, action)
 
     def advance(self, seconds: float) -> float:
@@ -36,14 +37,12 @@ class Still:
         return Hud(detail=self.caption, hints=(("N", "see it fly"),) * (self.action is not None))
 
     def readout(self) -> Readout:
-        action = "" if self.action is None else self.task.action_space.name(self.action)
-        return Readout(
-            self.obs, self.task.marks(self._scene(self.obs, None), self.obs) if self.task.scene_of else (), action
-        )
+        marks = self.task.marks(self._scene(self.obs, None), self.obs) if self.task.scene_of else ()
+        return Readout(self.obs, marks, self.action)
 
 
 def stills_of(task: Task, moments: Moments, sample: int) -> list[Still]:
-    obs, action = moments.obs[sample], int(moments.actions[sample])
+    obs, action = moments.obs[sample], task.action_space.listed(moments.actions[sample : sample + 1])[0]
     if moments.next_obs is None:
         return [Still(task, "The state S, and the action A taken in it", obs, action)]
     return [

@@ -20,7 +20,7 @@ from upright.sim.core.wreck import Wreck
 class Timeline:
     """`cursor` is the time on screen, in steps. It runs between steps, and may be moved back over past ones."""
 
-    def __init__(self, task: Task, seed: int, actions: Iterable[int] = (), yours: Iterable[bool] = ()) -> None:
+    def __init__(self, task: Task, seed: int, actions: Iterable[Any] = (), yours: Iterable[bool] = ()) -> None:
         self.episode = Episode(task, seed)
         self.scenes, self.observations, self.scores = [self.episode.scene()], [self.episode.obs], [0.0]
         self.yours: list[bool] = []
@@ -65,7 +65,7 @@ class Timeline:
     def touched(self) -> bool:
         return any(self.yours)
 
-    def step(self, action: int, yours: bool) -> None:
+    def step(self, action: Any, yours: bool) -> None:
         self.episode.step(action)
         self._parts.clear()
         self.yours.append(yours)
@@ -81,7 +81,11 @@ class Timeline:
                 episode.done and episode.physics.terminated[0]
             )
             steps = Transitions(
-                obs[:-1], np.array(episode.actions, int), np.array(episode.rewards), obs[1:], terminated
+                obs[:-1],
+                episode.task.action_space.batch(episode.actions),
+                np.array(episode.rewards),
+                obs[1:],
+                terminated,
             )
             task = episode.task if shaped else episode.task.unshaped
             self._parts[shaped] = task.reward_parts(task.params, steps)
@@ -92,7 +96,7 @@ class Timeline:
             self.step(policy.act(self.observations[-1]), False)
         return self
 
-    def advance(self, steps: float, pilot: Callable[[], tuple[int, bool] | None]) -> None:
+    def advance(self, steps: float, pilot: Callable[[], tuple[Any, bool] | None]) -> None:
         """Move the cursor on. At the edge of the past the pilot gives the next (action, yours), or None to wait."""
         target = self.cursor + steps
         while target > self.length + 1e-9 and not self.episode.done and (move := pilot()) is not None:

@@ -13,6 +13,7 @@ from upright.agents.algorithms.learner import Learner
 from upright.agents.training.run import Run
 from upright.agents.training.run_folder import RunFolder
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import Action
 
 EXAMINE_SECONDS = 0.4  # between the microscope's views of a run in motion
 STOPS = {"update": "Next update", "epoch": "Epoch's end", "episode": "Episode's end", "failure": "Next failure"}
@@ -22,7 +23,7 @@ class Ended(NamedTuple):
     """The training episode that a run was stopped for."""
 
     seed: int
-    actions: list[int]
+    actions: list[Action]
     last_obs: Array
 
 

@@ -19,6 +19,7 @@ from upright.agents.training.run import DIVERGED, Run
 from upright.agents.training.run_folder import RunFolder, new_folder
 from upright.app.model.frame_gate import wait_for_gap
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import Action
 from upright.sim.core.worlds import WatchedEpisode
 
 from .curves import Curves
@@ -43,7 +44,7 @@ class Progress:
     verdict: str
     steps_per_second: float
     seconds_left: float
-    live: tuple[int, list[int]] | None = field(default=None)  # at step pace, the training episode to show
+    live: tuple[int, list[Action]] | None = field(default=None)  # at step pace, the training episode to show
     examined: Examined | None = None  # while the microscope is open
     seeking: str = ""  # the stop that a paused run is on its way to
 
@@ -83,7 +84,7 @@ class Trainer:
         self._allowance, self._paced_at = 0.0, monotonic()
         self._published_at = -math.inf
         self._marks: deque[tuple[float, int, float]] = deque(maxlen=40)  # time, steps, share
-        self._live: tuple[int, list[int]] | None = None
+        self._live: tuple[int, list[Action]] | None = None
         self._watched: WatchedEpisode | None = None
         self._saves: list[threading.Event] = []
         self._stepper, self._examining = Stepper(), False

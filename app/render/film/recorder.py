@@ -19,6 +19,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.scene import Scene
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
 from .gif import choose_colours, write_gif
@@ -31,7 +32,7 @@ WRECK_FRAMES, REST_FRAMES = 32, 15  # after a failure, and after any other endin
 class Clip:
     task: Task
     seed: int
-    actions: Sequence[int]
+    actions: Sequence[Action]
     caption: str = ""
     pilot: Who = "agent"
 
@@ -130,11 +131,15 @@ class _Recorder:
         count = math.ceil(min(seconds, max_seconds or seconds) * FPS - 1e-9)
         speed = seconds / max_seconds if max_seconds and seconds > max_seconds else 1.0
         self._painter.reset()
+        before = episode.scene()
         for index in range(count + 1):
-            for action in clip.actions[len(episode.actions) : round(steps * index / max(count, 1))]:
+            time = round(steps * index / max(count, 1), 6)  # in steps; frames fall between them
+            for action in clip.actions[len(episode.actions) : math.ceil(time)]:
                 if not episode.done:
+                    before = episode.scene()
                     episode.step(action)
-            yield index / (count + WRECK_FRAMES + 1), self._frame(clip, episode, self._scene(episode), speed)
+            scene = self._scene(episode).blended(before, 1 if episode.done else time % 1 or 1)
+            yield index / (count + WRECK_FRAMES + 1), self._frame(clip, episode, scene, speed)
             if episode.done:
                 break
         wreck, scene = episode.wreck(), self._scene(episode)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import QLocale
+from PySide6.QtCore import QLocale, Qt
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from upright.agents.algorithms.catalogue import ALGORITHMS
@@ -33,6 +33,7 @@ class _Ticks(QWidget):
     def __init__(self, changed: Any) -> None:
         super().__init__()
         self.boxes: dict[str, QCheckBox] = {}
+        self._hints: dict[str, str] = {}
         self._changed, self._grid = changed, QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(4)
@@ -40,14 +41,24 @@ class _Ticks(QWidget):
     def offer(self, name: str, title: str, hint: str) -> None:
         if name not in self.boxes:
             box = checkbox(
-                title if len(title) < 16 else name[:15].upper(), lambda _: self._changed(), f"{title}. {hint}"
+                title if len(title) < 17 else name[:15].upper(), lambda _: self._changed(), f"{title}. {hint}"
             )
             self._grid.addWidget(box, *divmod(len(self.boxes), 2))
-            self.boxes[name] = box
+            self.boxes[name], self._hints[name] = box, box.toolTip()
+
+    def bar(self, reasons: Mapping[str, str]) -> None:
+        """Grey out each box that has a reason against it. It keeps its tick for later."""
+        for name, box in self.boxes.items():
+            box.setEnabled(not reasons.get(name))
+            box.setToolTip(tip(reasons.get(name, "")) or self._hints[name])
 
     @property
     def ticked(self) -> list[str]:
-        return [name for name, box in self.boxes.items() if box.isChecked()]
+        return [
+            name
+            for name, box in self.boxes.items()
+            if box.isChecked() and not box.testAttribute(Qt.WidgetAttribute.WA_ForceDisabled)
+        ]
 
 
 class _Sweep(QWidget):
@@ -123,12 +134,15 @@ class StudyBuilder(QWidget):
             self.tasks.offer(task.name, task.title, task.idea)
         for name, algorithm in ALGORITHMS.items():
             self.algorithms.offer(name, algorithm.title, algorithm.idea)
+        self._list_settings()
 
     def _list_settings(self) -> None:
         """Only a setting that everything ticked has can be swept."""
+        tasks = [self._known[name] for name in self.tasks.ticked]
+        self.algorithms.bar({name: max(map(one.unfit_for, tasks), default="") for name, one in ALGORITHMS.items()})
         sweepable: dict[str, Declared] = {}
         own = [ALGORITHMS[name].Settings.declared() for name in self.algorithms.ticked]
-        for group in (own, [self._known[name].params.declared() for name in self.tasks.ticked]):
+        for group in (own, [task.params.declared() for task in tasks]):
             shared = [one for one in (group or [[]])[0] if all(one.name in (d.name for d in other) for other in group)]
             sweepable |= {one.name: one for one in shared}
         blank_shown, nothing = False, "Nothing"

@@ -19,7 +19,7 @@ from upright.app.palette import algorithm_colour
 from upright.sim.catalogue import get_task
 from upright.sim.core.task import Task
 
-_PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it, for 1,000 episodes."}
+_PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it."}
 
 
 class TrainSetup(QWidget):
@@ -65,7 +65,11 @@ class TrainSetup(QWidget):
         self.load_preset()
 
     def list_algorithms(self) -> None:
-        self.algorithms.fill({name: one.title for name, one in ALGORITHMS.items()})
+        """Those that cannot learn the task are greyed out, with the reason."""
+        reasons = {name: one.unfit_for(self.task) for name, one in ALGORITHMS.items()}
+        need = " · needs discrete actions" if self.task.action_space.continuous else " · needs continuous actions"
+        self.algorithms.fill({name: one.title + need * bool(reasons[name]) for name, one in ALGORITHMS.items()})
+        self.algorithms.bar(reasons)
         for index, name in enumerate(ALGORITHMS):
             self.algorithms.setItemIcon(index, dot(algorithm_colour(name)))
 
@@ -110,6 +114,9 @@ class TrainSetup(QWidget):
 
     def load_preset(self) -> None:
         self._commit()
+        if reason := ALGORITHMS[self.algorithms.value].unfit_for(self.task):
+            self.algorithms.set("ppo")
+            self.context.said.emit(f"{reason} PPO takes its place.")
         self.display(self._choices.over(resolve(self.task, self.algorithms.value, preset=self.presets.value)))
         self.context.remember("algorithm", self.algorithms.value)
         self.context.remember("preset", self.presets.value)
@@ -118,10 +125,14 @@ class TrainSetup(QWidget):
         """Show a run's every choice; `settings` if some have changed since its start."""
         self.task, self._preset = config.task, resolve(config.task, config.algorithm.name, preset=config.preset)
         self.tiles.set(config.task)
+        self.list_algorithms()
         self.algorithms.set(config.algorithm.name)
         self.presets.set(config.preset)
         self._idea.setText(config.algorithm.idea)
-        self.settings.load(settings or config.settings)
+        unused = {
+            one.name for one in config.settings.declared() if one.continuous and not self.task.action_space.continuous
+        }
+        self.settings.load(settings or config.settings, set(type(config.settings).model_fields) - unused)
         self.options.load(config.options)
         self.params.load(config.task.params)
         self._describe()

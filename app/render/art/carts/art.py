@@ -9,6 +9,7 @@ from pygame import Surface
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.art import Art
 from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Size, Tinted, bar, glow, put, put_ghost, stamp
+from upright.app.render.drawing.trail import Trail
 from upright.sim.carts.scene import RAIL_DEPTH, CartScene
 from upright.sim.core.task import Task
 
@@ -29,13 +30,17 @@ class CartArt(Art[CartScene]):
 
     def reset(self) -> None:
         self._lowest = 0.0  # how far below the hinge a pole has lately hung: the camera tilts down to it
+        self._trail = Trail(0.018)
 
     def camera(self, scene: CartScene, size: Size) -> Camera:
         """The whole track where the poles stay large enough; otherwise a closer camera that follows the cart."""
         width, height = size
         reach = max(math.ceil(_reach(scene) * 10 - 1e-6) / 10, 0.5)
         half = scene.track + HALF + _BUFFER + 0.17
-        if not scene.jointed and min(scene.lengths) < _SHORT:
+        if scene.fail_angle is None:  # room for a whole turn
+            scale = max(width / (2 * half), min(0.33 * height / reach, width / (2 * reach + 1)))
+            scale, hinge = min(scale, 0.42 * height / reach), 0.53
+        elif not scene.jointed and min(scene.lengths) < _SHORT:
             scale, hinge = min(height / (1.2 * reach + 0.62), width / (2 * reach + 0.6)), 0.67
         else:
             scale = max(width / (2 * half), min(0.26 * height / reach, width / (2 * reach + 1)))
@@ -47,7 +52,9 @@ class CartArt(Art[CartScene]):
         return Camera(round(width / 2 - centre * scale), round(level), scale)
 
     def advance(self, scene: CartScene, palette: Palette, dt: float) -> None:
-        if dt == 0 and max(map(abs, scene.angles)) <= scene.fail_angle:
+        if scene.fail_angle is None:
+            self._trail.advance(scene.rods[-1][1], dt)
+        elif dt == 0 and max(map(abs, scene.angles)) <= scene.fail_angle:
             self._lowest = 0.0
         self._lowest = min(self._lowest * math.exp(-0.1 * dt), *(tip[1] for _, tip in scene.rods))
 
@@ -64,15 +71,10 @@ class CartArt(Art[CartScene]):
         surface = self._backdrop(size, camera, palette)
         sprite, k = self._sprites, camera.scale
         on_cart = camera._replace(x=round(camera.pixels(scene.x, 0)[0]) - scene.x * k)  # the body stays crisp
-        links = scene.rods
-        for index in range(len(links) if scene.jointed else 1):
-            length = scene.lengths[index] if scene.jointed else max(scene.lengths)
-            lean = abs(scene.angles[index]) if scene.jointed else max(map(abs, scene.angles))
-            colour = palette.bad if lean > scene.fail_angle else palette.text
-            wedge = sprite(parts.wedge, round(length * k * 1.08), scene.fail_angle, colour)
-            x, y = on_cart.pixels(*links[index][0])
-            put(surface, wedge, (x, y - wedge.height / 2))
+        if scene.fail_angle is not None:
+            self._limits(surface, scene, scene.fail_angle, on_cart, palette)
         self._rail(surface, scene, camera, palette)
+        self._trail.paint(surface, camera, sprite, palette.poles[len(scene.angles) - 1])
         self._ghosts(surface, camera, ghosts)
         for crate in scene.crates:
             stamp(surface, sprite(parts.crate, crate.side, k), camera, *crate.pose)
@@ -84,6 +86,8 @@ class CartArt(Art[CartScene]):
 
     def thumbnail(self, task: Task, size: Size, palette: Palette) -> Surface:
         rig = task.params
+        if rig.lean_limit is None:
+            return self._swinging(rig.jointed, size, palette)
         if len(rig.rods) == 1:
             angles, lengths = [0.16], [0.72]
         else:
@@ -91,6 +95,25 @@ class CartArt(Art[CartScene]):
         scene = CartScene(0.0, tuple(angles), tuple(lengths), rig.jointed, 2.4, 0.6 if len(angles) > 1 else 0.3)
         camera = Camera(size[0] // 2, round(0.65 * size[1]), size[1] / 1.3)
         return self.paint(scene, size, camera, palette, palette.agent, overview=False)
+
+    def _swinging(self, jointed: bool, size: Size, palette: Palette) -> Surface:
+        """A pole on its way up."""
+        for step in range(13):
+            angles = (2.5 - 0.11 * step, 2.9 - 0.22 * step)[: 1 + jointed]
+            scene = CartScene(-0.22, angles, (0.4, 0.4) if jointed else (0.75,), jointed, 2.4, None)
+            self.advance(scene, palette, 0.02)
+        camera = Camera(size[0] // 2, round(0.56 * size[1]), size[1] / 1.3)
+        return self.paint(scene, size, camera, palette, palette.agent, overview=False)
+
+    def _limits(self, surface: Surface, scene: CartScene, limit: float, camera: Camera, palette: Palette) -> None:
+        """The leans that are still allowed."""
+        for index, (hinge, _) in enumerate(scene.rods[: None if scene.jointed else 1]):
+            length = scene.lengths[index] if scene.jointed else max(scene.lengths)
+            lean = abs(scene.angles[index]) if scene.jointed else max(map(abs, scene.angles))
+            colour = palette.bad if lean > limit else palette.text
+            wedge = self._sprites(parts.wedge, round(length * camera.scale * 1.08), limit, colour)
+            x, y = camera.pixels(*hinge)
+            put(surface, wedge, (x, y - wedge.height / 2))
 
     def _backdrop(self, size: Size, camera: Camera, palette: Palette) -> Surface:
         """The hills slide a little against the camera, which sets them far away."""
@@ -158,9 +181,9 @@ class CartArt(Art[CartScene]):
         put(surface, sprite(parts.body, k, palette, trim), camera.pixels(scene.x, 0))
         for side in (-AXLE, AXLE):
             stamp(surface, sprite(parts.wheel, k, trim), camera, scene.x + side, WHEEL - RAIL_DEPTH, -scene.x / WHEEL)
-        if scene.push:
-            at = camera.pixels(scene.x + scene.push * (HALF + 0.17), -TALL / 2)
-            put(surface, sprite(parts.arrow, scene.push, k, trim), at)
+        if push := round(scene.push * 24) / 24:
+            at = camera.pixels(scene.x + math.copysign(HALF + 0.045, push), -TALL / 2)
+            put(surface, sprite(parts.arrow, push * (1 if scene.fail_angle else 1.8), k, trim), at)
 
     def _poles(self, surface: Surface, scene: CartScene, camera: Camera, palette: Palette, trim: str) -> None:
         sprite, k = self._sprites, camera.scale
@@ -171,7 +194,9 @@ class CartArt(Art[CartScene]):
             start, end = camera.pixels(*hinge), camera.pixels(*tip)
             slim = 0.72 if scene.lengths[index] < _SHORT else 1.0
             radius = max(slim * ROD * k, 1.2)
-            if slim < 1 and abs(scene.angles[index]) <= scene.fail_angle:  # dots carry a short pole's lean outwards
+            if slim < 1 and abs(scene.angles[index]) <= (
+                scene.fail_angle or 0
+            ):  # dots carry a short pole's lean outwards
                 for step in range(1, 5):
                     share = 1 + (0.02 + 0.05 * step) / scene.lengths[index]
                     x, y = (a + (b - a) * share for a, b in zip(hinge, tip, strict=True))

@@ -89,10 +89,14 @@ def hinge(scale: float, trim: str) -> Surface:
     return sketch.fine
 
 
-def arrow(side: int, scale: float, colour: str) -> Surface:
-    sketch = Sketch(0.14, 0.07, scale)
-    sketch.box(colour, -0.125 * side, -0.019, 0.05 * side, 0.019, 0.012)
-    sketch.polygon(colour, (0.025 * side, 0.062), (0.135 * side, 0), (0.025 * side, -0.062))
+def arrow(push: float, scale: float, colour: str) -> Surface:
+    """Its tail is the sprite's middle, and its length goes by the push."""
+    side, length = math.copysign(1, push), 0.26 * abs(push)
+    sketch, head = Sketch(length, 0.07, scale), min(0.11, 0.6 * length)
+    sketch.box(colour, 0, -0.17 * head, (length - 0.77 * head) * side, 0.17 * head, 0.1 * head)
+    sketch.polygon(
+        colour, ((length - head) * side, 0.56 * head), (length * side, 0), ((length - head) * side, -0.56 * head)
+    )
     return sketch.sprite()
 
 

@@ -62,7 +62,7 @@ class LanderArt(Art[LanderScene]):
 
     def reset(self) -> None:
         self.particles.reset()
-        self._burn = [0.0] * 4  # by action: a flame lingers for a moment, so that rapid pulses do not strobe
+        self._burn = [0.0] * 3  # main, right and left: a flame lingers for a moment, so that rapid pulses do not strobe
         self._drift = 0.0
         self._broke_at: float | None = None
         self._contacts: tuple[bool, ...] = ()
@@ -75,7 +75,8 @@ class LanderArt(Art[LanderScene]):
 
     def advance(self, scene: LanderScene, palette: Palette, dt: float) -> None:
         fade = math.exp(-dt / 0.045) if dt else 0.0
-        self._burn = [1.0 if action == scene.action else burn * fade for action, burn in enumerate(self._burn)]
+        main, side = scene.engines
+        self._burn = [max(now, burn * fade) for now, burn in zip((main, -side, side), self._burn, strict=True)]
         if not scene.pieces:
             self._broke_at = None
         if not dt:
@@ -90,21 +91,25 @@ class LanderArt(Art[LanderScene]):
 
     def _exhaust(self, scene: LanderScene, palette: Palette, dt: float) -> None:
         emit, hull = self.particles.emit, scene.hull
-        heading = Pose(0, 0, hull.angle)
-        if scene.action == 2:
-            emit(particles.EMBER, 45 * dt, hull.place(0, -1.1), heading.place(0, -6), 1.8)
+        heading, (main, turning) = Pose(0, 0, hull.angle), scene.engines
+        if main:
+            emit(particles.EMBER, 45 * main * dt, hull.place(0, -1.1), heading.place(0, -6), 1.8)
             height = hull.y - _ground_at(scene, hull.x)
             if height < _DUST_HEIGHT and math.cos(hull.angle) > 0.5:
                 x = hull.x + height * math.tan(hull.angle)
                 for side in (-1, 1):
                     at = x + 0.3 * side, _ground_at(scene, x + 0.3 * side) + 0.1
                     emit(
-                        particles.dust(palette.dust), 55 * dt * (1 - height / _DUST_HEIGHT), at, (4.5 * side, 0.6), 1.6
+                        particles.dust(palette.dust),
+                        55 * main * dt * (1 - height / _DUST_HEIGHT),
+                        at,
+                        (4.5 * side, 0.6),
+                        1.6,
                     )
-        elif scene.action:
-            side = 2 - scene.action  # turning left takes a push from the right
+        if turning:
+            side = 1 if turning < 0 else -1  # turning left takes a push from the right
             at = hull.place(side * (parts.THRUSTER[0] + 0.3), parts.THRUSTER[1])
-            emit(particles.vapour(palette.dust), 50 * dt, at, heading.place(5 * side, 0), 1.0)
+            emit(particles.vapour(palette.dust), 50 * abs(turning) * dt, at, heading.place(5 * side, 0), 1.0)
         for leg, down, was_down in zip(scene.legs, scene.contacts, self._contacts, strict=False):
             if down and not was_down:
                 emit(particles.dust(palette.dust), 4, leg.place(0, -0.25), (0, 0.4), 1.8)
@@ -153,9 +158,12 @@ class LanderArt(Art[LanderScene]):
         """The lander in flight; the fixed one, whose flight is always the same, on its pad."""
         down = task.deterministic
         hull = Pose(10, 3.87, 0) if down else Pose(9.9, 5.2, -0.25)
+        engines = (0.0, 0.0) if down else (1.0, 0.0)
+        if task.action_space.continuous:
+            hull, engines = Pose(10.2, 4.9, 0.3), (0.6, 1.0)
         hills = (4.6, 5.2, 4.9, 4.3, 3.3, 3.3, 3.3, 4.4, 5.0, 4.2, 3.8)
         ground = tuple((2.0 * index, height) for index, height in enumerate(hills))
-        scene = LanderScene(ground, (8, 12, 3.3), hull, resting_legs(hull), (down, down), 0 if down else 2)
+        scene = LanderScene(ground, (8, 12, 3.3), hull, resting_legs(hull), (down, down), engines)
         scale = size[1] / (3.0 if down else 3.6)
         camera = Camera(size[0] / 2 - 10 * scale, size[1] + (2.5 if down else 2.75) * scale, scale)
         self.sky_camera = self.camera(scene, size)
@@ -199,7 +207,7 @@ class LanderArt(Art[LanderScene]):
     def _flames(self, surface: Surface, ground: Surface, scene: LanderScene, camera: Camera, palette: Palette) -> None:
         sprite, k, hull = self._sprites, camera.scale, scene.hull
         flicker = 0.9 + 0.1 * math.sin(self.particles.time * 83)
-        if (size := round(self._burn[2] * flicker * 8) / 8) > 0.2:
+        if (size := round(self._burn[0] * flicker * 8) / 8) > 0.2:
             length = parts.FLAME_LENGTH * size
             middle = hull.place(0, 0.03 - parts.NOZZLE - length / 2)
             stamp(surface, sprite(parts.jet, length, 0.26, k, parts.FLAME), camera, *middle, hull.angle)
@@ -207,8 +215,8 @@ class LanderArt(Art[LanderScene]):
             hidden = area.move(0, ground.height - surface.height)  # the ground is in front of the flame
             surface.blit(ground, area, hidden, BLEND_PREMULTIPLIED)
             put(surface, sprite(glow, 2 * k, "#ff9a3c", 0.4 * size), camera.pixels(*hull.place(0, -0.8)))
-        for action, side in ((1, 1), (3, -1)):
-            if (size := round(self._burn[action] * flicker * 4) / 4) > 0.2:
+        for burn, side in zip(self._burn[1:], (1, -1), strict=True):
+            if (size := round(burn * flicker * 4) / 4) > 0.2:
                 stops = ((0.0, "#4d8dff"), (0.8, WHITE if palette.dark else "#a9ccff"))
                 middle = hull.place(side * (parts.THRUSTER[0] + 0.36 * size), parts.THRUSTER[1])
                 jet = sprite(parts.jet, 0.75 * size, 0.11, k, stops)

@@ -1,0 +1,164 @@
+"""TD3 and SAC: critics moved towards a cautious target, and an actor moved up their slope."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Equation, Explanation, Profiles, Ranking, Term
+from upright.agents.algorithms.memory import Batch
+from upright.agents.networks.functions import Function
+from upright.agents.policies.heads import BINS, HEADS, Draw, Head
+from upright.sim.core.arrays import Array
+
+from . import terms
+
+_THETA = Term(r"\theta", "The actor's weights. They move by the mean of this over the minibatch.")
+
+
+class Softness(NamedTuple):
+    temperature: float
+    next_log_probs: Array
+    drawn: Draw
+
+
+class CriticsUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    batch: Batch
+    next_actions: Array
+    next_q: Array  # as each target critic has it
+    targets: Array
+    q: Array  # as each critic had it before the update
+    actor: Head | None  # before the update, if it moved
+    slopes: Array | None
+    soft: Softness | None = None
+
+    def diagnostics(self) -> dict[str, float]:
+        loss = {"loss": terms.half_mean_square(self.targets - self.q)}
+        return loss | {"entropy": self.soft.drawn.entropy, "temperature": self.soft.temperature} if self.soft else loss
+
+
+def _over_actions(critic: Function, obs: Array, actions: Array) -> Callable[[int], Array]:
+    """Q as one number of the action varies, and the others stay as they were."""
+
+    def profile(sample: int) -> Array:
+        levers = np.arange(actions.shape[1])
+        inputs = np.tile(np.r_[obs[sample], actions[sample]], (len(levers), BINS, 1))
+        inputs[levers, :, obs.shape[1] + levers] = np.linspace(-1, 1, BINS)
+        return critic(inputs.reshape(-1, inputs.shape[-1])).reshape(-1, BINS)
+
+    return profile
+
+
+def _cautious(u: CriticsUpdate) -> list[Term | str]:
+    if len(u.next_q) == 1:
+        return [Term(r"Q^{\!\!-}\!(S',A')", "The target critic's value of what came next.", u.next_q[0])]
+    first, second = (
+        Term(rf"Q_{n}^-", f"Target critic {n}'s value of A′ in S′. The lower of the two is believed.", values)
+        for n, values in enumerate(u.next_q, 1)
+    )
+    return [r"\mathrm{min}(", first, ",", second, ")"]
+
+
+def _slope(u: CriticsUpdate, tex: str, of: str) -> Term:
+    assert u.slopes is not None
+    figures = np.array([", ".join(f"{one:+.3g}".replace("-", "−") for one in row[:3]) for row in u.slopes.tolist()])
+    return Term(tex, f"How much {of} gains as the action rises by half its range: the way to move the action.", figures)
+
+
+def _explanation(
+    learner: Any,
+    u: CriticsUpdate,
+    summary: str,
+    future: list[Term | str],
+    before: list[Equation],
+    after: list[Equation],
+) -> Explanation:
+    s, batch, update, space = u.settings, u.batch, type(learner).update, learner.task.action_space
+    errors, taken = u.targets - u.q[0], learner.worlds.raw_actions(batch.actions)
+    target = Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", u.targets)
+    twin = " The second critic learns from the same target." * s.twin_critics
+    value = Term("Q_1(S,A)", f"What the first critic said before the update.{twin}", u.q[0])
+    rule = [
+        Equation(
+            "Target", [target, "=", *terms.replayed(learner, s, batch), *future], update, ["next_q =", "targets ="]
+        ),
+        Equation(
+            "Critics",
+            terms.critic_step(s, u.rate, ["(", target, "-", value, ")"], "Q_1"),
+            update,
+            ["critics.fit"],
+        ),
+    ]
+    critics = {
+        f"critic {n}": _over_actions(critic, batch.obs, batch.actions)
+        for n, critic in enumerate(learner.critics.freeze().parts, 1)
+    }
+    now = HEADS[learner.kind](learner.actor(batch.obs))
+    return Explanation(
+        f"{terms.counted(len(errors), 'transition')} replayed. {summary}",
+        [*before, *rule, *after],
+        [
+            Ranking("The minibatch, by TD error", errors),
+            Profiles("Q(S, ·)", space.levers, critics, taken),
+            terms.spreads(space, {"before": u.actor or now, "after": now}, taken),
+        ],
+        len(errors),
+        "transition",
+        terms.moments(learner, batch.obs, batch.actions, batch.next_obs),
+        int(np.abs(errors).argmax()),
+    )
+
+
+def explain_td3(learner: Any, u: CriticsUpdate) -> Explanation:
+    s, update = u.settings, type(learner).update
+    choice: list[Term | str] = [
+        Term("A'", "The next action that the target is about.", terms.action_names(learner, u.next_actions)),
+        "=",
+        Term(r"\mu^{\!\!-}\!(S')", "What the actor's lagging copy would do in S′."),
+    ]
+    if s.target_noise:
+        words = f"Noise of deviation {s.target_noise:g}, clipped to ±{s.noise_clip:g}, so that no narrow peak counts."
+        choice += ["+", Term(r"\varepsilon", words)]
+    summary, climb = f"The actor waits: it moves once in {s.policy_delay} updates.", []
+    if u.actor is not None:
+        summary, own = "The actor climbed the first critic's slope.", terms.action_names(learner, u.actor.greedy())
+        step = [
+            terms.rate(s, u.rate, r"\alpha_\theta", "The actor's"),
+            _slope(u, r"\nabla_a Q_1", "the first critic's value"),
+            Term(r"\nabla \mu(S)", "The way to move the weights that raises the actor's action.", own),
+        ]
+        climb = [Equation("Actor", [_THETA, r"\leftarrow", _THETA, "+", *step], update, ["slopes = self", "descend"])]
+    return _explanation(
+        learner, u, summary, _cautious(u), [Equation("Choice", choice, update, ["next_actions ="])], climb
+    )
+
+
+def explain_sac(learner: Any, u: CriticsUpdate) -> Explanation:
+    assert u.soft is not None
+    s, update, (temperature, next_log_probs, drawn) = u.settings, type(learner).update, u.soft
+    tau = Term(r"\tau", "The temperature: what a unit of entropy is worth in reward.", temperature)
+    surprise = Term(r"\log\pi'", "log π(A′|S′). An unlikely next action earns a bonus.", next_log_probs)
+    fresh = terms.action_names(learner, drawn.actions)
+    climb: list[Term | str] = [
+        *(_THETA, r"\leftarrow", _THETA, "+", terms.rate(s, u.rate, r"\alpha_\theta", "The actor's"), "("),
+        _slope(u, r"\nabla_a Q", "the lower critic's value"),
+        Term(r"\nabla \tilde{A}", "The way to move the weights that raises Ã, an action drawn afresh in S.", fresh),
+        *("-", tau, Term(r"\nabla\log\pi", "The way to move the weights that makes Ã more likely."), ")"),
+    ]
+    entropy, aim = drawn.entropy, s.target_entropy * learner.n_actions
+    warm: list[Term | str] = [
+        *(Term(r"\log\tau", "The temperature's logarithm, after the update.", learner.log_temperature), r"\leftarrow"),
+        *(Term(r"\log\tau", "The same before it.", np.log(temperature)), "+"),
+        *(Term(r"\alpha_\tau", "The temperature's learning rate.", s.temperature_rate), "("),
+        *(Term(r"\bar{H}", "The target entropy.", aim), "-"),
+        *(Term("H", "The policy's entropy, as this minibatch estimates it.", entropy), ")"),
+    ]
+    way = "under its target, so the temperature rises" if entropy < aim else "over its target, so the temperature falls"
+    after = [
+        Equation("Actor", climb, update, ["drawn =", "slopes =", "descend"]),
+        Equation("Temperature", warm, update, ["log_temperature +="]),
+    ]
+    summary = f"The entropy is {way}." if s.temperature_rate else "The temperature is fixed."
+    return _explanation(learner, u, summary, ["(", *_cautious(u), "-", tau, surprise, ")"], [], after)

@@ -1,0 +1,1 @@
+"""A rod on a motor that is too weak to lift it."""

@@ -1,0 +1,26 @@
+"""The pendulum at one instant."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from upright.sim.core.scene import Point, Pose, Scene, between
+
+
+@dataclass(frozen=True)
+class PendulumScene(Scene):
+    """A rod hinged at the origin. Its angle is counted anticlockwise from upright."""
+
+    angle: float
+    length: float
+    torque: float = 0.0  # as a share of the most there is
+
+    @property
+    def tip(self) -> Point:
+        return Pose(0, 0, self.angle).place(0, self.length)
+
+    @property
+    def craft(self) -> Point:
+        return 0.45 * self.length, 0.2 * self.length
+
+    def blended(self, before: Self, share: float) -> Self:
+        return replace(self, angle=between(before.angle, self.angle, share))

@@ -1,0 +1,91 @@
+"""The pendulum as a task."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from upright.sim.core.arrays import Array
+from upright.sim.core.controls import Axis, Stick
+from upright.sim.core.rewards import Transitions, weighted
+from upright.sim.core.sandbox import Sandbox
+from upright.sim.core.scene import Mark
+from upright.sim.core.spaces import Angle, Continuous, Lever, Variable, Vector
+from upright.sim.core.task import Physics, Task
+
+from .scene import PendulumScene
+from .settings import MAX_SPIN, MAX_TORQUE, STEP, PendulumSettings
+
+_TORQUE = Continuous((Lever("torque", "N·m", -MAX_TORQUE, MAX_TORQUE),), idle=(0.0,))
+
+
+def _build(task: Task, count: int) -> Physics:
+    from .physics import Pendulums  # numba loads with the first pendulum, not with the catalogue
+
+    return Pendulums(task, count)
+
+
+def _sandbox(task: Task, seed: int) -> Sandbox:
+    from .sandbox import PendulumSandbox  # and pymunk with the first sandbox
+
+    return PendulumSandbox(task.params, seed)
+
+
+def _reward_parts(settings: PendulumSettings, steps: Transitions) -> dict[str, Array]:
+    cos, sin, spin = steps.obs.astype(np.float64).T
+    costs = {"angle": np.arctan2(sin, cos) ** 2, "spin": 0.1 * spin**2, "effort": 0.001 * steps.actions[:, 0] ** 2}
+    return weighted(settings, {name: -cost for name, cost in costs.items()})
+
+
+def _scene_of(settings: PendulumSettings, obs: Array, action: Any) -> PendulumScene:
+    torque = 0 if action is None else action[0] / MAX_TORQUE
+    return PendulumScene(math.atan2(obs[1], obs[0]), settings.pole_length, torque)
+
+
+def _marks(scene: PendulumScene, obs: Array) -> list[Mark]:
+    """The cosine and the sine place the tip. The arrow is a quarter of a second's travel."""
+    x, y = scene.tip
+    return [
+        Mark(0, "distance", (x, 0), (x, y)),
+        Mark(1, "distance", (0, y), (x, y)),
+        Mark(2, "spin", (0, 0), (x, y), obs.item(2) / 4),
+    ]
+
+
+def _goal(_: PendulumSettings) -> float:
+    return -175.0
+
+
+def _return_range(_: PendulumSettings) -> tuple[float, float]:
+    return -math.inf, 0
+
+
+def _is_batched(_: PendulumSettings) -> bool:
+    return True
+
+
+PENDULUM = Task(
+    name="pendulum",
+    title="Pendulum",
+    idea="The motor is too weak to lift the pole. Rock it up, and hold it there.",
+    params=PendulumSettings(),
+    observation_space=Vector(
+        (Variable("cosine", "", 1.0), Variable("sine", "", 1.0), Variable("spin", "rad/s", MAX_SPIN)),
+        (Angle("angle", 0, 1),),
+    ),
+    action_space=_TORQUE,
+    build=_build,
+    goal=_goal,
+    scene_type=PendulumScene,
+    controls=Stick(_TORQUE, Axis(0, sign=-1), None, (("Drag", "turn gently or hard"), ("← →", "turn")), ramp=3),
+    step_seconds=STEP,
+    clocks={"easy": 0.35, "normal": 0.6, "real": 1.0},
+    return_range=_return_range,
+    map_axes=(3, 2),
+    reward_parts=_reward_parts,
+    marks=_marks,
+    scene_of=_scene_of,
+    sandbox=_sandbox,
+    is_batched=_is_batched,
+    compiled=True,
+)
