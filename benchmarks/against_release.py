@@ -15,13 +15,17 @@ import tempfile
 from pathlib import Path
 from time import perf_counter
 
-from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.training.config import resolve
+from upright.sim.catalogue import TASKS
 
 ROOT = Path(__file__).resolve().parents[1]
 # The task, algorithm, preset, steps and engine.
 CASES = [
-    *(("two-poles", name, "tuned", 100_000 if "dqn" in name else 400_000, "compiled") for name in ALGORITHMS),
+    *(
+        ("two-poles", name, "tuned", 100_000 if "dqn" in name else 400_000, "compiled")
+        for name in able_to_learn(TASKS["two-poles"])
+    ),
     *(("two-poles", name, "textbook", 30_000, "compiled") for name in ("reinforce", "actor-critic", "ppo")),
     *(("lander", name, "tuned", 40_000, "compiled") for name in ("dqn", "ppo")),
     ("two-poles", "ppo", "tuned", 40_000, "torch"),
@@ -50,7 +54,10 @@ def compare(envs, rounds):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     servers = [subprocess.Popen([sys.executable, "-P", "-c", SERVER], env=env, **pipes) for env in envs]
     for task, algorithm, preset, steps, engine in CASES:
-        settings = resolve(task, algorithm, preset=preset).settings.model_dump() | {"steps": steps, "engine": engine}
+        settings = resolve(task, algorithm, preset=preset).settings.model_dump(exclude={"action_deviation"}) | {
+            "steps": steps,
+            "engine": engine,
+        }
         turns = [[speed(one, task, algorithm, settings | {"seed": n}) for one in servers] for n in range(rounds + 1)]
         ratio = statistics.median(now / then for then, now in turns[1:])  # the first turn may compile
         print(f"{task} {algorithm}, {preset}, {engine}: {ratio:.0%} of the earlier speed", flush=True)

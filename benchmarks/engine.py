@@ -18,7 +18,7 @@ from gymnasium.envs.box2d.lunar_lander import heuristic
 from threadpoolctl import threadpool_limits
 
 import upright
-from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.files.library import best_shipped
 from upright.agents.files.replay import Replay
 from upright.agents.networks.engine import Engine
@@ -83,7 +83,10 @@ def process(_):
 def evaluation(_):
     """Over a preset's whole budget, and when a run stops as soon as it has solved."""
     pairs = [
-        (task, algorithm) for task in CARTS for algorithm in ALGORITHMS if algorithm != "q-learning" or task == CARTS[0]
+        (task, algorithm)
+        for task in CARTS
+        for algorithm in able_to_learn(get_task(task))
+        if algorithm != "q-learning" or task == CARTS[0]
     ]
     for until_solved in (False, True):
         shares = {}

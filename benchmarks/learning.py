@@ -12,7 +12,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from filelock import FileLock
 
-from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.algorithms.catalogue import ALGORITHMS, able_to_learn
 from upright.agents.support.disk import ASSETS, home
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
@@ -22,6 +22,10 @@ RECORD = ASSETS / "expectations.json"
 
 
 def seeds(task, algorithm):
+    if task == "double-swing-up":
+        return 5 if algorithm == "ppo" else 3
+    if TASKS[task].action_space.continuous:
+        return 10 if task == "pendulum" or algorithm in ("ppo", "sac") else 5 if algorithm == "td3" else 3
     if TASKS[task].preset_table == "carts" or algorithm in ("ppo", "dqn", "double-dqn"):
         return 10
     return 3 if algorithm == "q-learning" else 5
@@ -39,24 +43,34 @@ def measure(task, algorithm):
         "solved": len(solved),
         "seconds": float(f"{statistics.median(run.train_seconds for run in solved):.2g}") if solved else None,
         "steps": round(statistics.median(run.steps for run in solved)) if solved else None,
+        "best": None if solved else round(statistics.median(run.best.score for run in runs)),
     }
     each = " ".join(f"{run.train_seconds:.2f}" if run.solved else f"(best {run.best.score:.0f})" for run in runs)
-    print(f"{task} {algorithm}: {each} s; the whole budget is {run.config.options.steps / speed:.0f} s", flush=True)
+    longest = max(run.train_seconds + run.eval_seconds for run in runs)
+    print(
+        f"{task} {algorithm}: {each} s; the longest with its evaluations {longest:.3g} s; "
+        f"the whole budget is {run.config.options.steps / speed:.0f} s",
+        flush=True,
+    )
     with FileLock(home("learning.lock")):
         table = json.loads(RECORD.read_text())
         table.setdefault(task, {})[algorithm] = row
         RECORD.write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
 
 
+def cell(row):
+    ending = f"{row['seconds']:g} s" if row["solved"] else f"best {row.get('best')}".replace("-", "−")
+    return f"{row['solved']}/{row['runs']}, {ending}"
+
+
 def print_table():
     table = json.loads(RECORD.read_text())
-    print("| | " + " | ".join(TASKS) + " |\n" + "|---" * (len(TASKS) + 1) + "|")
-    for algorithm in ALGORITHMS:
-        rows = [table.get(task, {}).get(algorithm) for task in TASKS]
-        cells = [
-            f"{r['solved']}/{r['runs']}" + f", {r['seconds'] or 0:g} s" * bool(r["solved"]) if r else "" for r in rows
-        ]
-        print(f"| {algorithm} | " + " | ".join(cells) + " |")
+    for continuous in (False, True):
+        tasks = [name for name, task in TASKS.items() if task.action_space.continuous == continuous]
+        print("\n| | " + " | ".join(tasks) + " |\n" + "|---" * (len(tasks) + 1) + "|")
+        for algorithm in able_to_learn(TASKS[tasks[0]]):
+            rows = [table.get(task, {}).get(algorithm) for task in tasks]
+            print(f"| {algorithm} | " + " | ".join(cell(row) if row else "" for row in rows) + " |")
 
 
 def main():
@@ -68,6 +82,7 @@ def main():
     args = parser.parse_args()
     if not args.table:
         pairs = [(task, algorithm) for task in args.tasks for algorithm in args.algorithms]
+        pairs = [(task, algorithm) for task, algorithm in pairs if algorithm in able_to_learn(TASKS[task])]
         with ProcessPoolExecutor(args.workers) as pool:
             list(pool.map(measure, *zip(*pairs, strict=True)))
     print_table()

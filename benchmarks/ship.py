@@ -1,4 +1,4 @@
-"""Rebuild saved_models/: a policy for every task and algorithm, and an LQR controller for each cart.
+"""Rebuild saved_models/: a policy for every pair that learns, and an LQR controller for each cart.
 
     python benchmarks/ship.py [TASK-ALGORITHM ...]
 
@@ -7,29 +7,40 @@ that played no part in training or in choosing it.
 """
 
 import argparse
+import math
 from concurrent.futures import ProcessPoolExecutor
 
-from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.policies.lqr import lqr_policy
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
 from upright.agents.training.evaluation import evaluate, with_score
+from upright.agents.training.expectations import expectation
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
 
 EPISODES = 1000
 SEEDS = (100, 101, 102)
+LEARNT = {"swing-up": 500, "double-swing-up": 500, "lander-throttle": 0}  # a lower score is not worth watching
 # The policy that the window opens on gets a far longer run than the preset's.
-CHAMPION = {
+LANDER = {
     "steps": 4_000_000, "decay_steps": 4_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
     "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
     "entropy_bonus": 0.001, "epochs": 5, "batch_size": 512,
 }  # fmt: skip
+SWING = {"steps": 30_000_000, "decay_steps": 30_000_000, "final_rate": 0.01, "hidden": (64, 64), "learning_rate": 0.002}
+CHAMPIONS = {
+    "lander": LANDER,
+    "lander-throttle": LANDER,
+    "pendulum": SWING | {"steps": 4_000_000, "decay_steps": 4_000_000, "gamma": 0.98, "batch_size": 512},
+    "swing-up": SWING | {"gamma": 0.995, "worlds": 128, "batch_size": 1024, "entropy_bonus": 0.002},
+    "double-swing-up": SWING | {"gamma": 0.993},
+}
 
 
-def champion():
+def champion(name):
     """A hundred episodes cannot tell good policies apart, so the last few are compared on 300 more."""
-    run = Run(resolve("lander", "ppo", CHAMPION, {"seed": SEEDS[0]}))
+    run = Run(resolve(name, "ppo", CHAMPIONS[name], {"seed": SEEDS[0]}))
     run.advance()
     finalists = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
     return max(finalists, key=lambda policy: evaluate(policy, 300, seed=10**6).mean)
@@ -39,18 +50,20 @@ def build(name, algorithm):
     task = TASKS[name]
     if algorithm == "lqr":
         policy = lqr_policy(task)
-    elif (name, algorithm) == ("lander", "ppo"):
-        policy = champion()
+    elif algorithm == "ppo" and name in CHAMPIONS:
+        policy = champion(name)
     else:
         runs = []
-        for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:
+        usual = expectation(name, algorithm)
+        for seed in SEEDS[: 1 if algorithm == "q-learning" or (usual and not usual.solved) else None]:
             runs.append(run := Run(resolve(task, algorithm, {"seed": seed})))
             run.advance()
             if run.solved:
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)
-    policy.save(SAVED_MODELS / f"{name}-{algorithm}.safetensors")
+    if policy.score >= LEARNT.get(name, -math.inf):
+        policy.save(SAVED_MODELS / f"{name}-{algorithm}.safetensors")
     print(f"{name} {algorithm}: {policy.score:.1f}", flush=True)
 
 
@@ -62,7 +75,7 @@ def main():
     pairs = [
         (name, algorithm)
         for name, task in TASKS.items()
-        for algorithm in [*ALGORITHMS, *["lqr"] * (task.preset_table == "carts")]
+        for algorithm in [*able_to_learn(task), *["lqr"] * (task.preset_table == "carts")]
     ]
     pairs = [pair for pair in pairs if not args.only or "-".join(pair) in args.only]
     with ProcessPoolExecutor(args.workers) as pool:

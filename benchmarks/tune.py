@@ -30,6 +30,7 @@ def suggest(trial, task, algorithm):
     if algorithm == "cem":
         return {
             "population": one_of("population", 30, 50, 100, 200),
+            "trials": one_of("trials", 1, 2, 4),
             "elite_share": one_of("elite_share", 0.05, 0.1, 0.2),
             "added_variance": log("added_variance", 0.002, 1),
             "fade_generations": one_of("fade_generations", 50, 100, 200),

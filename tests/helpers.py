@@ -16,13 +16,16 @@ from upright.agents.files.replay import Replay
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.episode import Episode
+from upright.sim.core.spaces import Continuous, Discrete
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
-NINE = [algorithm.name for algorithm in BUILT_IN]
+NINE = [algorithm.name for algorithm in BUILT_IN if Discrete in algorithm.action_spaces]
+SEVEN = [algorithm.name for algorithm in BUILT_IN if Continuous in algorithm.action_spaces]
+SMOOTH = [name for name, task in TASKS.items() if task.action_space.continuous]
 UPRIGHT = [sys.executable, "-P", "-m", "upright"]
 
 
@@ -51,6 +54,11 @@ def arrays(tree):
 def same_weights(one, other):
     mine, theirs = arrays(one.state()), arrays(other.state())
     return len(mine) == len(theirs) > 2 and all(map(np.array_equal, mine, theirs))
+
+
+def pairs(task):
+    """Every algorithm for discrete actions on this task, and every one for continuous actions on the pendulum."""
+    return [*((task, name) for name in NINE), *(("pendulum", name) for name in SEVEN)]
 
 
 def played(task, seed, pilot):

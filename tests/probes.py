@@ -1,10 +1,11 @@
 """Tiny tasks whose right answers can be worked out on paper."""
 
+import gymnasium
 import numpy as np
 
 from upright.sim.core.controls import Controls
 from upright.sim.core.settings import Settings
-from upright.sim.core.spaces import Discrete, Variable, Vector
+from upright.sim.core.spaces import Continuous, Discrete, Lever, Variable, Vector
 from upright.sim.core.task import Physics, Task
 from upright.sim.external.scene import PictureScene
 
@@ -12,7 +13,7 @@ END = -1
 NO_KEYS = Controls({}, ())
 
 
-def probe(rule, sights, max_steps=100, starts=(0,), goal=None):
+def probe(rule, sights, max_steps=100, starts=(0,), goal=None, actions=None):
     """States are numbers, and `sights[state]` is what the agent sees. `rule(state, action, luck)` gives the reward
     and the next state, or `END`; `luck` is uniform in [0, 1)."""
 
@@ -42,7 +43,7 @@ def probe(rule, sights, max_steps=100, starts=(0,), goal=None):
             return PictureScene(None)
 
     variables = tuple(Variable(f"x{k}", "", 1.0) for k in range(np.size(sights[0])))
-    spaces = Vector(variables), Discrete(("a", "b"), idle=0)
+    spaces = Vector(variables), actions or Discrete(("a", "b"), idle=0)
     return Task("probe", "Probe", "", Limit(max_steps=max_steps), *spaces, Probe, lambda _: goal, PictureScene, NO_KEYS)
 
 
@@ -102,3 +103,43 @@ def short_corridor():
         return -1.0, END if state == 3 else state
 
     return probe(rule, [START] * 3, max_steps=300)
+
+
+DIAL = Continuous((Lever("dial", "", 0, 4),), idle=(2.0,))
+
+
+def aim(best):
+    """One step, which costs the square of the action's distance from `best`."""
+    return probe(lambda state, action, _: (-((action[0] - best) ** 2), END), [START], actions=DIAL)
+
+
+def invest():
+    """The first action a costs a² / 2 at once, and pays 4a one step later. The best is 4γ, which is worth 8γ²."""
+
+    def rule(state, action, _):
+        return (-(action[0] ** 2) / 2, 1 + round(action[0] * 50)) if state == 0 else (4 * (state - 1) / 50, END)
+
+    return probe(rule, [START, *([0.0, 1 + step / 100] for step in range(201))], actions=DIAL)
+
+
+def endless_dial():
+    """Every step pays 1 for ever, less a little for missing 3, but a time limit cuts in every five steps."""
+    return probe(lambda state, action, _: (1 - 0.1 * (action[0] - 3) ** 2, 0), [START], max_steps=5, actions=DIAL)
+
+
+class Lopsided(gymnasium.Env):
+    """Ranges that are not about zero, of doubles that float32 cannot hold. It refuses any action outside them."""
+
+    observation_space = gymnasium.spaces.Box(-1, 1, (1,))
+    action_space = gymnasium.spaces.Box(np.array([0.7, -30]), np.array([1.1, 10.1]), dtype=np.float64)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return self.np_random.uniform(-1, 1, 1).astype(np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.np_random.uniform(-1, 1, 1).astype(np.float32), float(action.sum()), False, False, {}
+
+
+gymnasium.register("Lopsided-v0", Lopsided, max_episode_steps=10)

@@ -30,7 +30,7 @@ class PpoSettings(ActorCriticSettings):
     batch_size: int = setting(256, "Larger minibatches are steadier, and there are fewer.", 1, 16_384, log=True)
     gae_lambda: float = setting(0.95, "Higher trusts real rewards more and the critic less.", 0, 1, live=True)
     standardise: bool = setting(True, "Rescale each minibatch's advantages to mean 0 and deviation 1.")
-    critic_first: int = setting(0, "Steps in which only the critic learns, to protect a taught policy.", 0, MAX_STEPS)
+    critic_first: int = setting(0, "Steps in which only the critic learns, so that it cannot mislead.", 0, MAX_STEPS)
 
 
 @kernel()

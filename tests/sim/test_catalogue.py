@@ -14,16 +14,21 @@ from upright.sim.core.rewards import Transitions
 CARTS = ["cartpole", "two-poles", "jointed-pole"]
 
 
-@pytest.mark.parametrize("name", ["CartPole", "TwoPoles", "JointedPole", "LanderFixed"])
+@pytest.mark.parametrize(
+    "name",
+    ["CartPole", "TwoPoles", "JointedPole", "LanderFixed", "Pendulum", "SwingUp", "DoubleSwingUp", "LanderThrottle"],
+)
 def test_registered_environments_pass_check_env(name):
     env = gymnasium.make(f"upright/{name}-v0")
     check_env(env.unwrapped, skip_render_check=True)
-    assert env.spec.max_episode_steps in (500, 1000)
+    assert env.spec.max_episode_steps in (200, 500, 1000)
 
 
 @pytest.mark.parametrize("name", [*TASKS, "Acrobot-v1"])
 def test_rewinding_is_exact_to_the_end(name):
-    episode = played(name, 5, lambda obs: 0)  # a lander falls onto the ground
+    episode = played(
+        name, 5, lambda obs: 0 if name in CARTS else get_task(name).action_space.idle
+    )  # a lander falls onto the ground
     again = episode.rewound(len(episode.actions) - 3)
     for action in episode.actions[-3:]:
         again.step(action)
@@ -33,10 +38,12 @@ def test_rewinding_is_exact_to_the_end(name):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_every_setting_moves_the_physics_but_those_of_the_reward(name):
+    space = TASKS[name].action_space
+
     def timeline(params):
         episode = Episode(get_task(name, params), 1)
         while not episode.done:
-            episode.step(1 if name in CARTS else 2)
+            episode.step([0.7] * space.size if space.continuous else 1 if name in CARTS else 2)
         return episode.obs.tolist(), len(episode.actions)
 
     base = {"fail_angle": 90, "track": 0.6} if name in CARTS else {}
@@ -45,9 +52,7 @@ def test_every_setting_moves_the_physics_but_those_of_the_reward(name):
             assert (timeline(base | {one.name: one.default * 0.7 or 1.0}) == timeline(base)) == one.reward, one.name
 
 
-@pytest.mark.parametrize(
-    ("name", "cause"), [("Pendulum-v1", "discrete actions"), ("FrozenLake-v1", "vector"), ("Acrobat-v1", "Acrobot-v1")]
-)
+@pytest.mark.parametrize(("name", "cause"), [("FrozenLake-v1", "vector"), ("Acrobat-v1", "Acrobot-v1")])
 def test_other_spaces_are_refused(name, cause):
     with pytest.raises(UserError, match=cause):
         get_task(name)
@@ -55,10 +60,11 @@ def test_other_spaces_are_refused(name, cause):
 
 @pytest.mark.parametrize("name", TASKS)
 def test_a_rewards_parts_add_up_to_it(name):
-    task, rng = TASKS[name], np.random.default_rng(0)
+    task = TASKS[name]
+    (space := task.action_space.as_gymnasium()).seed(0)
     episode = Episode(task, 3)
     while not episode.done:
-        obs, action = episode.obs, int(rng.integers(task.action_space.size))
+        obs, action = episode.obs, space.sample()
         reward = episode.step(action)
         step = Transitions(
             obs[None], np.array([action]), np.array([reward]), episode.obs[None], episode.physics.terminated

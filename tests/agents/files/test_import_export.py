@@ -14,7 +14,9 @@ import onnxruntime
 import pytest
 import stable_baselines3 as sb3
 import torch
+from gymnasium.wrappers import RescaleAction
 from helpers import EXAMPLES, ROOT, UPRIGHT, finished, shipped
+from probes import Lopsided
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import upright
@@ -24,9 +26,10 @@ from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError
 
 
-def sb3_model(path, kind="PPO", env="CartPole-v1", **policy):
-    options = {"DQN": {"learning_starts": 8, "buffer_size": 100}, "PPO": {"n_steps": 32, "batch_size": 32}}.get(
-        kind, {}
+def sb3_model(path, kind="PPO", env="CartPole-v1", sde=False, **policy):
+    replaying = {"learning_starts": 8, "buffer_size": 100, "batch_size": 16}
+    options = {"A2C": {}, "PPO": {"n_steps": 32, "batch_size": 32}}.get(kind, replaying) | (
+        {"use_sde": True} if sde else {}
     )
     env = gymnasium.make(env) if isinstance(env, str) else env
     model = getattr(sb3, kind)("MlpPolicy", env, policy_kwargs=policy, seed=0, device="cpu", **options).learn(64)
@@ -61,6 +64,47 @@ def test_an_imported_model_picks_the_same_actions(tmp_path, kind, env, policy):
     assert imported.algorithm == kind.lower() and len(set(wanted)) > 1 and np.array_equal(imported.act(obs), wanted)
 
 
+@pytest.mark.parametrize(
+    ("kind", "env", "policy"),
+    [
+        ("PPO", "Pendulum-v1", {"log_std_init": -0.5}),
+        ("PPO", "Pendulum-v1", {"sde": True}),
+        ("A2C", "Lopsided-v0", {"net_arch": []}),
+        ("SAC", "Lopsided-v0", {"net_arch": [9, 7]}),
+        ("SAC", "Pendulum-v1", {"net_arch": {"pi": [], "qf": [5]}, "n_critics": 3, "activation_fn": torch.nn.Tanh}),
+        ("TD3", "LunarLanderContinuous-v3", {"net_arch": [12, 8]}),
+        ("DDPG", "Lopsided-v0", {"net_arch": [6]}),
+    ],
+)
+def test_an_imported_continuous_model_acts_and_values_the_same(tmp_path, kind, env, policy):
+    model = sb3_model(tmp_path / "m.zip", kind, env, **policy)
+    import_sb3(tmp_path / "m.zip", get_task(env)).save(tmp_path / "m.safetensors")
+    imported = upright.load_policy(tmp_path / "m.safetensors")
+    obs = np.random.default_rng(0).normal(0, 3, (500, len(imported.shift))).astype(np.float32)
+    wanted = model.predict(obs, deterministic=True)[0]
+    assert imported.algorithm == kind.lower() and np.ptp(wanted) > 0.01
+    np.testing.assert_allclose(imported.act(obs), wanted, atol=1e-4)
+    with torch.no_grad():
+        if kind in ("PPO", "A2C"):
+            values = model.policy.predict_values(torch.tensor(obs))
+        else:
+            shares = torch.tensor(model.policy.scale_action(wanted))
+            values = torch.stack(model.critic(torch.tensor(obs), shares)).mean(0)
+    np.testing.assert_allclose(imported.values(obs), values[:, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("algorithm", ["cem", "ppo", "sac"])
+def test_a_continuous_export_acts_in_the_environments_units(tmp_path, algorithm):
+    policy = finished("Lopsided-v0", algorithm, steps=7000).last()
+    obs = np.random.default_rng(0).normal(0, 30, (37, 1)).astype(np.float32)
+    export_policy(policy, tmp_path / "p.onnx"), export_policy(policy, tmp_path / "p.pt")
+    with (tmp_path / "p.pt").open("rb") as file:
+        np.testing.assert_allclose(torch.export.load(file).module()(torch.tensor(obs)), policy.act(obs), atol=1e-4)
+    (actions,) = onnxruntime.InferenceSession(tmp_path / "p.onnx").run(["actions"], {"obs": obs})
+    np.testing.assert_allclose(actions, policy.act(obs), atol=1e-4)
+    assert all(map(Lopsided.action_space.contains, actions))
+
+
 def test_importing_needs_no_stable_baselines(tmp_path):
     sb3_model(tmp_path / "m.zip")
     script = "import sys; sys.modules['stable_baselines3'] = None; from upright.app.cli.main import main; main()"
@@ -84,7 +128,10 @@ def test_what_cannot_be_carried_over_is_refused_by_name(tmp_path):
 
     path = tmp_path / "m.zip"
     sb3_model(path, activation_fn=torch.nn.ELU), refused("ELU")
-    sb3_model(path, env="Pendulum-v1"), refused("action space")
+    sb3_model(path, env="Pendulum-v1"), refused("continuous, unlike those of cartpole")
+    refused("another task", "swing-up")
+    sb3_model(path, "SAC", "Pendulum-v1", sde=True, net_arch=[4]), refused("use_sde", "pendulum")
+    sb3_model(path, env=RescaleAction(gymnasium.make("Pendulum-v1"), -1, 1)), refused("run from", "pendulum")
     sb3_model(path, env=VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]))), refused("VecNormalize")
     sb3_model(path), refused("another task", "lander")
     torch.save({"w": Trap(tmp_path / "sprung")}, trap := io.BytesIO())

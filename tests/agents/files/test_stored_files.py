@@ -23,6 +23,7 @@ from upright.sim.core.errors import UserError
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 GOOD = upright.load_policy(FIXTURES / "runs" / "ppo").state()
+SWINGER = upright.load_policy(FIXTURES.with_name("format-2") / "runs" / "sac").state()
 CARTS = ["cartpole", "two-poles", "jointed-pole"]
 SHIPPED = [*CARTS, "lander", "lander-fixed"]
 
@@ -35,7 +36,7 @@ def test_a_policy_survives_its_file(tmp_path, algorithm):
     assert same_weights(policy, again) and again.settings == policy.settings and again.task.params.gravity == 7
     with safetensors.safe_open(path, "numpy") as file:
         found = file.metadata()
-    assert [found[key] for key in ("format", "task", "algorithm", "seed")] == ["1", "two-poles", algorithm, "3"]
+    assert [found[key] for key in ("format", "task", "algorithm", "seed")] == ["2", "two-poles", algorithm, "3"]
     assert float(found["score"]) == policy.score
 
 
@@ -56,6 +57,18 @@ def test_shipped_scores_are_true(task):
     assert library.best_shipped(task).score >= (500 if task in CARTS else 280 if task == "lander" else 200)
 
 
+@pytest.mark.parametrize(
+    ("task", "mark", "leeway"),
+    [("pendulum", -150, 30), ("swing-up", 870, 10), ("double-swing-up", 850, 30), ("lander-throttle", 280, 60)],
+)
+def test_shipped_continuous_policies_reach_their_marks(task, mark, leeway):
+    entries = [entry for entry in library.entries("shipped") if entry.task == task]
+    assert {"ppo", "sac"} <= {entry.algorithm for entry in entries} and library.best_shipped(task).score >= mark
+    for entry in entries:
+        scores = evaluate(policy := upright.load_policy(entry.path), 200 if policy.task.batched else 12, seed=5000)
+        assert scores.mean == pytest.approx(entry.score, abs=leeway), entry.name
+
+
 @pytest.mark.parametrize("task", CARTS)
 def test_the_best_cart_policy_and_lqr_hold_in_pymunk(task):
     for policy in (upright.load_policy(library.best_shipped(task).path), shipped(f"{task}-lqr")):
@@ -68,10 +81,14 @@ BAD_POLICIES = {
     "pickle": pickle.dumps({"weights": [1, 2]}),
     "not a safetensors": b"hello there, this is text",
     "not an Upright policy": safetensors.numpy.save({"w": np.zeros(3)}),
-    "newer Upright": pack(GOOD, "policy", 2),
+    "newer Upright": pack(GOOD, "policy", 3),
     "NaN": pack(GOOD | {"scale": GOOD["scale"] * np.nan}, "policy", 1),
     "scaling has shape": pack(GOOD | {"scale": GOOD["scale"][:3]}, "policy", 1),
     "wrong shape for lander": pack(GOOD | {"task": "lander", "task_settings": {}}, "policy", 1),
+    "bounds do not match": pack(SWINGER | {"bounds": None}, "policy", 2),
+    "other bounds": pack(SWINGER | {"bounds": SWINGER["bounds"] / 2}, "policy", 2),
+    "lowest action is above": pack(SWINGER | {"bounds": -SWINGER["bounds"]}, "policy", 2),
+    "not continuous, unlike those of pendulum": pack(GOOD | {"task": "pendulum", "task_settings": {}}, "policy", 2),
     "'actor' is missing": pack({key: value for key, value in GOOD.items() if key != "actor"}, "policy", 1),
 }
 
@@ -115,6 +132,21 @@ def test_the_smallest_replay_is_valid(tmp_path, encoding):
         ({"format": 9}, "newer Upright"),
         ({"actions": [0, 4]}, "no action 4"),
         ({"actions": [0] * 900}, "its episode ends after"),
+        ({"actions": [0, 1.0]}, "step 2, lander takes a whole number as its action, not 1.0"),
+        ({"actions": [[0.5, 0.5]]}, "whole number"),
+        ({"actions": [True]}, "whole number"),
+        (
+            {"task": "pendulum", "actions": [[1], [float("nan")]]},
+            "step 2, pendulum takes its torque from -2 to 2, not nan",
+        ),
+        ({"task": "pendulum", "actions": [[-2.01]]}, "from -2 to 2, not -2.01"),
+        ({"task": "pendulum", "actions": [[10**400]]}, "from -2 to 2"),
+        ({"task": "pendulum", "actions": [[0.1, 0.2]]}, "a list of 1 number"),
+        ({"task": "pendulum"}, "a list of 1 number as its action, not 0"),
+        ({"task": "swing-up", "actions": [["0.5"]]}, "a list of 1 number"),
+        ({"task": "swing-up", "actions": [[[0.5]]]}, "a list of 1 number"),
+        ({"task": "lander-throttle", "actions": [[0, None]]}, "a list of 2 numbers"),
+        ({"task": "lander-throttle", "actions": [[0, float("inf")]]}, "side engines from -1 to 1, not inf"),
         ({"seed": -1}, "seed"),
         ({"task": "landr"}, "'lander'"),
         ({"task": "trap:Trap-v0"}, "--import trap"),

@@ -41,6 +41,25 @@ def test_an_engine_steps_as_torch_does(engine, activation, optimiser, max_norm):
     np.testing.assert_allclose(network(x), twin(tensor(x)).detach(), atol=1e-4)
 
 
+@pytest.mark.parametrize("activation", ["tanh", "relu"])
+@pytest.mark.parametrize("sizes", [(3, 16, 1), (5, 64, 64, 2), (40, 17, 33, 47), (2, 70, 7, 32), (9, 170, 161, 3)])
+def test_every_path_through_the_compiled_products_gives_torchs_numbers(sizes, activation):
+    """Widths under, at and past the vector's, overhanging blocks, and layers and batches large enough for BLAS."""
+    rng = np.random.default_rng(0)
+    start = random_layers(sizes, activation, 1.0, rng)
+    start.weights += rng.normal(0, 0.05, len(start.weights))
+    network = Engine().build(start, "adam", 0.0)
+    for batch in (1, 2, 5, 6, 7, 13, 100, 1700):
+        x, top = (rng.standard_normal((batch, size), np.float32) for size in (sizes[0], sizes[-1]))
+        twin, inputs = module(network), tensor(x).requires_grad_()
+        ((outputs := twin(inputs)) * tensor(top)).sum().backward()
+        for found in (network(x), network.forward(x)):
+            np.testing.assert_allclose(found, outputs.detach(), atol=1e-4)
+        np.testing.assert_allclose(network.backward(top), inputs.grad, atol=1e-4)
+        wanted = torch.cat([one.grad.t().ravel() for one in twin.parameters()])
+        np.testing.assert_allclose(network.gradient(), wanted, atol=1e-4 * batch**0.5, rtol=1e-4)
+
+
 @ENGINES
 @pytest.mark.parametrize("hidden", [(), (9, 6)])
 def test_backward_gives_the_inputs_gradient_and_moves_nothing_until_step(engine, hidden):

@@ -87,6 +87,15 @@ def test_any_typed_value_is_taken_or_refused_with_a_message(algorithm, data):
         assert resolve(None, None, config.to_dict()) == config
 
 
+@pytest.mark.parametrize(
+    ("task", "algorithm", "cause"),
+    [("pendulum", "dqn", "are continuous. Choose from: cem, .*sac"), ("lander", "sac", "needs continuous actions")],
+)
+def test_a_pair_that_cannot_work_is_refused_with_the_reason(task, algorithm, cause):
+    with pytest.raises(UserError, match=cause):
+        resolve(task, algorithm)
+
+
 def test_every_setting_has_help_and_no_two_groups_share_a_name():
     for task in TASKS.values():
         for algorithm in ALGORITHMS.values():

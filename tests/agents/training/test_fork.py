@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import FORMAT_1, NINE, arrays, new_run, same_weights
+from helpers import FORMAT_1, arrays, new_run, pairs, same_weights
 
 import upright
 from upright.agents.files import library
@@ -28,7 +28,7 @@ def last(folder):
 @pytest.mark.parametrize(
     ("task", "algorithm", "more"),
     [
-        *(("cartpole", one, {}) for one in NINE),
+        *((*pair, {}) for pair in pairs("cartpole")),
         ("lander", "a2c", {"weight_fuel": 3}),
         ("cartpole", "ppo", {"engine": "torch"}),
     ],
@@ -71,11 +71,13 @@ def test_a_changed_fork_is_the_run_that_made_the_same_change_by_hand(cli, tmp_pa
     assert json.loads(cli("resume", tmp_path / "fork", "--steps", 100, "--json")[1])["fork"]["exact"]
 
 
-@pytest.mark.parametrize("algorithm", NINE)
-def test_a_past_that_does_not_repeat_gives_a_fork_from_the_nearest_snapshot(cli, tmp_path, monkeypatch, algorithm):
+@pytest.mark.parametrize(("task", "algorithm"), [*pairs("two-poles")[:9], *pairs("")[-3:]])
+def test_a_past_that_does_not_repeat_gives_a_fork_from_the_nearest_snapshot(
+    cli, tmp_path, monkeypatch, task, algorithm
+):
     with monkeypatch.context() as elsewhere:  # as if another processor had rounded differently
         elsewhere.setattr("upright.agents.algorithms.learner.first_seed", lambda seed: 12345)
-        parent = upright.train("two-poles", algorithm, steps=9000, eval_every=2000, out=tmp_path / "parent")
+        parent = upright.train(task, algorithm, steps=9000, eval_every=2000, out=tmp_path / "parent")
     nearest = min(parent.history.snapshots, key=lambda one: abs(one.step - 4500))
     run = fork(tmp_path / "parent", 4500, {})
     assert run.config.fork == ("parent", nearest.step, False) and run.steps == nearest.step > 0

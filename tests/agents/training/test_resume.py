@@ -11,7 +11,7 @@ import sys
 import time
 
 import pytest
-from helpers import NINE, finished, new_run, same_weights, start, wait_until
+from helpers import NINE, finished, new_run, pairs, same_weights, start, wait_until
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import upright
@@ -22,7 +22,11 @@ from upright.agents.training.train import train_to_end
 from upright.sim.core.errors import UserError
 
 CASES = [
-    *(("jointed-pole", name, {}) for name in NINE),
+    *((*pair, {}) for pair in pairs("jointed-pole")),
+    ("pendulum", "sac", {"engine": "torch", "steps": 1000, "warmup_steps": 300}),
+    ("double-swing-up", "td3", {"warmup_steps": 500, "weight_spin": 2}),
+    ("lander-throttle", "sac", {"max_steps": 120, "steps": 3000, "warmup_steps": 500}),
+    ("MountainCarContinuous-v0", "ppo", {"max_steps": 20, "steps": 2500}),
     *(("cartpole", name, {"engine": "torch", "steps": 2500}) for name in ("ppo", "double-dqn")),
     ("cartpole", "a2c", {"physics": "pymunk", "steps": 1500}),
     ("lander", "dqn", {"wind": 5, "max_steps": 120, "steps": 3000}),

@@ -1,15 +1,17 @@
 """Real learning, and the promise that slicing never changes a run."""
 
+import gymnasium
 import numpy as np
 import pytest
-from helpers import NINE, finished, new_run, same_weights
+from helpers import NINE, finished, new_run, pairs, same_weights
 
+from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.files.run_status import MAX_SNAPSHOTS
 from upright.agents.training.config import PRESETS, resolve
 from upright.agents.training.evaluation import evaluate
 from upright.agents.training.history import Snapshot, thinned
 from upright.agents.training.run import Run
-from upright.sim.catalogue import TASKS
+from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.errors import UserError
 
 
@@ -19,6 +21,26 @@ def test_it_really_learns_cartpole(algorithm):
     assert run.outcome == "solved" and run.best.score >= 475 and run.best.score_episodes == 100
     assert run.history.evaluations.rows["score"][0] < 200
     assert evaluate(run.best, seed=12345).mean > 450
+
+
+@pytest.mark.parametrize("algorithm", ["ppo", "td3", "sac"])
+def test_it_really_learns_gymnasiums_pendulum(algorithm):
+    run, env = finished("pendulum", algorithm, seed=1, until_solved=True), gymnasium.make("Pendulum-v1")
+    assert run.outcome == "solved" and run.history.evaluations.rows["score"][0] < -800
+    total = 0.0
+    for seed in range(30):
+        obs = env.reset(seed=seed)[0]
+        for _ in range(200):
+            action = run.best.act(obs)
+            assert env.action_space.contains(action)
+            obs, reward, *_ = env.step(action)
+            total += reward / 30
+    assert total > -230
+
+
+@pytest.mark.parametrize("algorithm", ["td3", "sac"])
+def test_the_torch_engine_learns_the_pendulum(algorithm):
+    assert finished("pendulum", algorithm, seed=1, until_solved=True, engine="torch").solved
 
 
 @pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
@@ -31,23 +53,25 @@ def test_it_learns_in_pymunk():
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize("algorithm", NINE)
+@pytest.mark.parametrize("algorithm", [*NINE, "td3", "sac"])
 def test_every_preset_learns_the_same_first_lesson_on_both_engines(algorithm, preset):
     """On every task, the first update changes the policy, and by the same amount whichever engine works it out."""
-    for task in [*TASKS, "Acrobot-v1"]:
+    for task in [*TASKS, "Acrobot-v1", "MountainCarContinuous-v0"]:
+        if algorithm not in able_to_learn(get_task(task)):
+            continue
         changes = []
         for engine in ("compiled", "torch"):
             learner = new_run(task, algorithm, preset, engine=engine, max_steps=12).learner
             obs = learner.worlds.raw(learner.worlds.obs)
             before = learner.policy().outputs(obs)
-            while np.array_equal(learner.policy().outputs(obs), before) and learner.worlds.steps < 10_000:
+            while np.array_equal(learner.policy().outputs(obs), before) and learner.worlds.steps < 30_000:
                 learner.tick()
             changes.append(learner.policy().outputs(obs) - before)
         assert np.isfinite(changes).all() and np.abs(changes[0]).max() > 0, task
         np.testing.assert_allclose(*changes, atol=0.02 * np.abs(changes[0]).max(), err_msg=task)
 
 
-@pytest.mark.parametrize(("task", "algorithm"), [*(("two-poles", name) for name in NINE), ("lander", "ppo")])
+@pytest.mark.parametrize(("task", "algorithm"), [*pairs("two-poles"), ("lander", "ppo")])
 def test_slicing_and_watching_change_nothing(task, algorithm):
     whole, sliced = (
         finished(task, algorithm, steps=6000, max_steps=60),

@@ -125,3 +125,12 @@ def test_carrying_on_with_a_format_1_study_redoes_the_runs_that_were_wrong(tmp_p
     study.run(1)
     assert not study.to_do and not any(arm.failed for arm in study.results().arms)
     assert sorted(path.stem for path in study.folder.glob("runs/replaced/*")) == ["0-0", "1-1"]
+
+
+def test_format_2_policies_and_replays_of_continuous_actions_act_as_they_did():
+    wanted = json.loads((FORMAT_2 / "expected.json").read_text())
+    for name in ("sac", "td3", "gaussian-ppo"):
+        found = upright.load_policy(FORMAT_2 / "runs" / name / "last.safetensors").act(wanted["obs"])
+        np.testing.assert_allclose(found, wanted[name], rtol=1e-4, atol=1e-6)
+    replay = load_replay(FORMAT_2 / "replay.json")
+    assert replay.episode().score == pytest.approx(replay.score) and replay.actions[0] == (0.25, -0.75)

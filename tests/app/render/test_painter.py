@@ -18,12 +18,14 @@ from upright.sim.carts.scene import Crate
 from upright.sim.catalogue import TASKS
 from upright.sim.core.scene import Pose
 from upright.sim.external.scene import PictureScene
+from upright.sim.lander.engines import engines_of
 from upright.sim.lander.observation import resting_legs
 from upright.sim.lander.scene import HULL_OUTLINE, LANDER_WORLD, LanderScene, Piece
+from upright.sim.pendulum.scene import PendulumScene
 
 SIZE = (760, 400)
 ALGORITHMS = ["cem", "reinforce", "actor-critic", "q-actor-critic", "a2c", "q-learning", "dqn", "double-dqn", "ppo"]
-ALGORITHMS += ["lqr", "taught"]
+ALGORITHMS += ["td3", "sac", "lqr", "taught"]
 
 
 def cart(name="cartpole", **changes):
@@ -73,8 +75,10 @@ def test_every_scene_fills_any_size(size):
         cart(push=1, crates=(Crate(Pose(1, 0.5, 0.3), 0.2),)),
         cart("two-poles", angles=(3.0, 0.2), x=2.5),
         cart("jointed-pole", track=10.0, lengths=(2.0, 0.05), fail_angle=math.pi / 2),
-        lander(y=4.2, action=2, wind=-12.0),
-        lander(y=1e5, action=1),
+        cart("swing-up", angles=(2.0,), push=0.05),
+        PendulumScene(2.0, 0.3, -0.04),
+        lander(y=4.2, engines=(0.6, 1.0), wind=-12.0),
+        lander(y=1e5, engines=(0.0, -1.0)),
         lander(pieces=pieces),
         PictureScene(None),
         PictureScene(np.zeros((40, 60, 3), np.uint8)),
@@ -146,12 +150,14 @@ def test_a_marker_stands_in_for_a_lander_above_the_view():
 @pytest.mark.parametrize(("action", "dx", "dy"), [(1, 0.9, 0.42), (2, 0, -1.0), (3, -0.9, 0.42)])
 def test_exhaust_leaves_opposite_to_the_push(action, dx, dy):
     painter = Painter(DARK)
-    columns, rows = differing(painter.paint(lander(), SIZE), painter.paint(lander(action=action), SIZE), 60)
+    columns, rows = differing(
+        painter.paint(lander(), SIZE), painter.paint(lander(engines=engines_of(action)), SIZE), 60
+    )
     assert painter.to_world(lander(), SIZE, (columns.mean(), rows.mean())) == pytest.approx((10 + dx, 8 + dy), abs=0.3)
 
 
 def test_effects_move_with_dt_freeze_at_zero_and_clear_on_reset():
-    painter, scene = Painter(DARK), lander(y=4.5, action=2)
+    painter, scene = Painter(DARK), lander(y=4.5, engines=(1.0, 0.0))
     fresh = painter.paint(scene, SIZE)
     for _ in range(20):
         dusty = painter.paint(scene, SIZE, dt=0.02)

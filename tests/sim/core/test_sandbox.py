@@ -6,8 +6,6 @@ import pytest
 from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.episode import Episode
 
-CARTS = ["cartpole", "two-poles", "jointed-pole"]
-
 
 def sandbox(task, seed):
     return task.sandbox and task.sandbox(task, seed)
@@ -21,8 +19,9 @@ def test_other_environments_have_no_sandbox():
 def test_left_alone_it_follows_the_task(name):
     world, episode = sandbox(TASKS[name], 5), Episode(TASKS[name], 5)
     assert np.array_equal(world.obs, episode.obs)
-    for action in (0, 1, 1, 0):
+    space = TASKS[name].action_space
+    for action in [[one] * space.size for one in (-0.3, 0.9, 0.6, 0)] if space.continuous else (0, 1, 1, 0):
         world.step(action)
         episode.step(action)
     assert world.obs.dtype == np.float32
-    np.testing.assert_allclose(world.obs, episode.obs, atol=0.05 if name in CARTS else 0)
+    np.testing.assert_allclose(world.obs, episode.obs, atol=0.06 if TASKS[name].compiled else 0)

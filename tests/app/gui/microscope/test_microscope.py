@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from driver import opened, pixels_like, train
-from helpers import EXAMPLES, NINE, finished, same_weights
+from helpers import EXAMPLES, finished, pairs, same_weights
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPlainTextEdit
@@ -23,12 +23,12 @@ def step(ui, kind="update"):
     return page.microscope.explanation
 
 
-@pytest.mark.parametrize("algorithm", NINE)
-def test_every_algorithm_is_stepped_and_drawn_and_learns_what_it_would_have(qtbot, algorithm):
+@pytest.mark.parametrize(("task", "algorithm"), pairs("cartpole"))
+def test_every_algorithm_is_stepped_and_drawn_and_learns_what_it_would_have(qtbot, task, algorithm):
     budget = 100_000 if algorithm == "cem" else 8000
     with opened(qtbot, mode="play") as ui:
         page = ui.window.set_mode("train")
-        page.setup.display(resolve("cartpole", algorithm, {"steps": budget}))
+        page.setup.display(resolve(task, algorithm, {"steps": budget}))
         page.set_pace("full"), ui.click(page.run_bar.microscope), ui.frames(2)
         found = [step(ui) for _ in range(2)][-1]
         microscope = page.microscope
@@ -44,7 +44,7 @@ def test_every_algorithm_is_stepped_and_drawn_and_learns_what_it_would_have(qtbo
             assert np.array_equal(page.player.stills[0].obs, found.moments.obs[microscope.sample])
         ui.click(page.go)
         ui.until(lambda: page.trainer is None)
-        assert same_weights(page.progress.policy, finished("cartpole", algorithm, steps=budget).last())
+        assert same_weights(page.progress.policy, finished(task, algorithm, steps=budget).last())
 
 
 def test_one_step_of_a_paused_run_is_one_update_and_a_symbol_leads_to_its_source(qtbot):

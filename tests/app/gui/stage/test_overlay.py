@@ -28,7 +28,7 @@ def test_the_parts_and_totals_are_the_episodes_own():
             (sum(episode.rewards[-1:]), episode.score)
         )
         assert (own - fuel[0] / 2, own_total - fuel[1] / 2) == pytest.approx(true[1:], abs=0.01)
-        assert shown.action == (task.action_space.names[episode.actions[-1]] if step else "")
+        assert shown.action == (episode.actions[-1] if step else None)
     names, score, yours = hud_of(timeline, Pilot(Keyboard()), Clock(), "").sources
     assert score[0] == f"Score {replay.score:.0f}" and sum(map(int, score[1:])) == pytest.approx(replay.score, abs=3)
     assert dict(zip(names, yours, strict=True))["ending"] == "+100"
