@@ -133,8 +133,8 @@ _ALGORITHM_COLOURS = {
     "dqn": "#3789fb",
     "double-dqn": "#6446ff",
     "ppo": "#ff245c",
-    "td3": "#00a3b4",
-    "sac": "#b8266f",
+    "td3": "#6a48fa",  # these two are like the DQNs, with which they never share a task
+    "sac": "#3085f7",
     "lqr": "#9e8fa1",
     "taught": "#3e6d87",
 }

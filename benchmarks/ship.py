@@ -14,7 +14,7 @@ from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.policies.lqr import lqr_policy
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
-from upright.agents.training.evaluation import evaluate, with_score
+from upright.agents.training.evaluation import with_score
 from upright.agents.training.expectations import expectation
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
@@ -28,22 +28,27 @@ LANDER = {
     "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
     "entropy_bonus": 0.001, "epochs": 5, "batch_size": 512,
 }  # fmt: skip
-SWING = {"steps": 30_000_000, "decay_steps": 30_000_000, "final_rate": 0.01, "hidden": (64, 64), "learning_rate": 0.002}
-CHAMPIONS = {
-    "lander": LANDER,
-    "lander-throttle": LANDER,
-    "pendulum": SWING | {"steps": 4_000_000, "decay_steps": 4_000_000, "gamma": 0.98, "batch_size": 512},
-    "swing-up": SWING | {"gamma": 0.995, "worlds": 128, "batch_size": 1024, "entropy_bonus": 0.002},
-    "double-swing-up": SWING | {"gamma": 0.993},
+SWING = {"steps": 8_000_000, "decay_steps": 8_000_000, "final_rate": 0.02}
+CHAMPIONS = {  # its settings, and the score at which no more seeds are tried
+    "lander": (LANDER, 280),
+    "lander-throttle": (LANDER, 283),
+    "pendulum": (SWING | {"hidden": (64, 64), "learning_rate": 0.002, "gamma": 0.98, "batch_size": 512}, -150),
+    "swing-up": (SWING | {"gamma": 0.986, "gae_lambda": 0.95, "entropy_bonus": 0.003, "critic_first": 30_000}, 878),
+    "double-swing-up": ({"steps": 20_000_000, "decay_steps": 20_000_000, "final_rate": 0.01}, 880),
 }
 
 
 def champion(name):
     """A hundred episodes cannot tell good policies apart, so the last few are compared on 300 more."""
-    run = Run(resolve(name, "ppo", CHAMPIONS[name], {"seed": SEEDS[0]}))
-    run.advance()
-    finalists = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
-    return max(finalists, key=lambda policy: evaluate(policy, 300, seed=10**6).mean)
+    (settings, enough), finalists = CHAMPIONS[name], []
+    for seed in range(SEEDS[0], SEEDS[0] + 6):
+        run = Run(resolve(name, "ppo", settings, {"seed": seed}))
+        run.advance()
+        last = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
+        finalists += [with_score(policy, 300, seed=10**6) for policy in last]
+        if (best := max(finalists, key=lambda policy: policy.score)).score >= enough:
+            break
+    return best
 
 
 def build(name, algorithm):

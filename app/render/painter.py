@@ -12,7 +12,6 @@ from pygame import Surface
 
 from upright.app.model.stage.frame import Who
 from upright.app.palette import Palette
-from upright.app.render.art.external import network_tile
 from upright.app.render.drawing.art import ART, Art
 from upright.app.render.drawing.shapes import Cache, Size, Tinted
 from upright.sim.core.arrays import Array
@@ -48,10 +47,8 @@ def _all_art() -> dict[type[Scene], type[Art[Any]]]:
     return ART
 
 
-def thumbnail(task: Task | None, size: Size, palette: Palette) -> Pixels:
-    """A task's tile, or with None the tile for any other environment."""
-    if task is None:
-        return Pixels(network_tile(size, palette))
+def thumbnail(task: Task, size: Size, palette: Palette) -> Pixels:
+    """A task's tile."""
     return Pixels(_all_art()[task.scene_type](Cache(8), Cache(8)).thumbnail(task, size, palette))
 
 

@@ -1,5 +1,7 @@
 """The tasks as picture tiles."""
 
+import re
+
 import gymnasium
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
@@ -20,22 +22,25 @@ _CAPTION = 18
 
 class _Tile(QAbstractButton):
     def __init__(self, task: Task | None) -> None:
-        super().__init__(text=task.title if task else "Other…", checkable=True)
+        super().__init__(text=task.title if task else "Another environment…", checkable=True)
         self._task = task
         self._drawn: tuple[tuple[int, int], Palette, Pixels] | None = None
-        sized(self, height=66)
+        self._height = 60 if task else _CAPTION + 4  # any other environment has no picture
+        sized(self, height=self._height)
         self.setFocusPolicy(TAB_ONLY)
-        self.setToolTip(tip(task.idea if task else "Any Gymnasium environment that observes a vector."))
+        self.setToolTip(
+            tip(f"{task.title}. {task.idea}" if task else "Any Gymnasium environment that observes a vector.")
+        )
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
 
     def sizeHint(self) -> QSize:
-        return QSize(px(70), px(66))
+        return QSize(px(70), px(self._height))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         p, ratio, box = colours(), self.devicePixelRatioF(), QRectF(self.rect()).adjusted(1, 1, -1, -1)
         size = round(self.width() * ratio), round((self.height() - px(_CAPTION)) * ratio)
-        if self._drawn is None or self._drawn[:2] != (size, p):
+        if self._task and (self._drawn is None or self._drawn[:2] != (size, p)):
             self._drawn = size, p, thumbnail(self._task, size, p)
         outline = QPainterPath()
         outline.addRoundedRect(box, 7, 7)
@@ -44,13 +49,17 @@ class _Tile(QAbstractButton):
             painter.setOpacity(1.0 if self.isEnabled() or self.isChecked() else 0.4)
             painter.setClipPath(outline)
             painter.fillRect(box, QColor(p.raised))
-            painter.drawImage(0, 0, as_image(self._drawn[2], ratio))
+            if self._drawn:
+                painter.drawImage(0, 0, as_image(self._drawn[2], ratio))
             painter.setClipping(False)
             font = painter.font()
             font.setPixelSize(px(11))
             painter.setFont(font)
             painter.setPen(QColor(p.text if self.isChecked() else p.muted))
-            text = painter.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() - 4)
+            text, room = self.text(), self.width() - 2
+            if self._task and painter.fontMetrics().horizontalAdvance(text) > room:
+                text = re.sub(r"[ -]\w+$", "", text)  # a word less reads better than half of one
+            text = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room)
             painter.drawText(box.adjusted(0, box.height() - px(_CAPTION), 0, 0), Qt.AlignmentFlag.AlignCenter, text)
             lit = (
                 p.text if self.hasFocus() else p.accent if self.isChecked() else p.muted if self.underMouse() else None
@@ -69,12 +78,12 @@ class TaskTiles(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setSpacing(4)
         for index, (name, tile) in enumerate(self.tiles.items()):
-            grid.addWidget(tile, *divmod(index, 3))
+            grid.addWidget(tile, *(divmod(index, 3) if name else (-(-index // 3), 0, 1, 3)))
             tile.clicked.connect(lambda *_, name=name: self._pick(name))
 
     def set(self, task: Task) -> None:
         self._current = task.name
-        self.tiles[""].setText("Other…" if task.name in TASKS else task.title)
+        self.tiles[""].setText("Another environment…" if task.name in TASKS else task.title)
         self._tick()
 
     def _tick(self) -> None:

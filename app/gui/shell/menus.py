@@ -16,6 +16,7 @@ from upright.app.gui.widgets.layout import row
 MenuItem = tuple[str, str, Callable[[], Any]] | None  # None is a separator
 KEYS = {
     "Arrows or WASD": "Fly: push the cart, or turn and fire the engine",
+    "Left mouse button": "Hold it on the stage to set a force, a torque or the throttles smoothly",
     "Space": "Take over, and hand back. In Play: pause, or try again",
     "P": "Pause or resume",
     "N": "New start",

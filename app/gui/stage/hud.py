@@ -36,7 +36,7 @@ class HudPainter(Lettering):
             gauges.append((QPointF(self.width - 6, self.height / 2), QPointF(0, -STICK_REACH * self.height), up))
         for middle, reach, share in gauges:
             knob, side = middle + reach * share, QPointF(2, 2)
-            self._plate(QRectF(middle - reach, middle + reach).normalized().adjusted(-3, -3, 3, 3), radius=3)
+            self._plate(QRectF(middle - reach, middle + reach).normalized().adjusted(-2, -2, 2, 2), self.p.border, 2)
             self._plate(QRectF(middle - side * 2, middle + side * 2), self.p.muted, 4)
             self._plate(QRectF(middle, knob).normalized().adjusted(-2, -2, 2, 2), self.p.you, 2)
             self._plate(QRectF(knob - side * 2.5, knob + side * 2.5), self.p.you, 5)

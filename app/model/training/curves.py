@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -70,16 +71,26 @@ class Curves:
 
     def place(self, step: int, axis: str) -> float:
         """Where a step lies along an axis."""
-        return step if axis == "steps" else bisect_right(self.episodes["step"], step)
+        return step if axis == "steps" else float(self._worth(step, bisect_right(self.episodes["step"], step)))
+
+    def _worth(self, steps: Any, episodes: Any) -> Any:
+        """Worlds that all play to the time limit end together, and in between the steps show how far they have got."""
+        return np.maximum(episodes, steps // self.config.task.max_steps)
+
+    def _places(self, rows: Array, axis: str) -> Array:
+        return np.asarray(rows["step"] if axis == "steps" else self._worth(rows["step"], rows["episode"]), float)
 
     def step_at(self, x: float, axis: str) -> int:
-        if axis == "episodes" and x >= 0.5 and len(self.episodes):
-            x = self.episodes["step"][min(round(x), len(self.episodes)) - 1]
+        if axis == "episodes" and x >= 0.5:
+            ended = self.episodes["step"][round(x) - 1] if round(x) <= len(self.episodes) else math.inf
+            x = min(ended, round(x) * self.config.task.max_steps)
         return min(max(round(x), 0), self.last_step)
 
     def nearest_snapshot(self, x: float, axis: str) -> Snapshot | None:
         return min(
-            self.snapshots, key=lambda one: abs((one.step if axis == "steps" else one.episode) - x), default=None
+            self.snapshots,
+            key=lambda one: abs((one.step if axis == "steps" else self._worth(one.step, one.episode)) - x),
+            default=None,
         )
 
     def _rows(self, axis: str, points: int | None, span: Span) -> tuple[Array, Array]:
@@ -106,9 +117,9 @@ class Curves:
         evaluations = self.evaluations[_spaced(len(self.evaluations), points)]
         return [
             Series("episodes", x, self.episodes["return"][rows], mix(palette.panel, self.colour, 0.38)),
-            Series("greedy", evaluations[axis[:-1]].astype(float), evaluations["score"], palette.agent, 2),
+            Series("greedy", self._places(evaluations, axis), evaluations["score"], palette.agent, 2),
         ]
 
     def diagnostic(self, name: str, axis: str) -> Series:
         rows = self.diagnostics[name]
-        return Series(name, rows[axis[:-1]].astype(float), rows["value"], self.colour, keyed=False)
+        return Series(name, self._places(rows, axis), rows["value"], self.colour, keyed=False)

@@ -195,7 +195,7 @@ def test_the_cache_drops_what_was_used_longest_ago():
 
 
 def test_every_task_has_its_own_tile():
-    tiles = [thumbnail(task, (100, 56), DARK) for task in (*TASKS.values(), None)]
+    tiles = [thumbnail(task, (100, 56), DARK) for task in TASKS.values()]
     assert all(tile.size == (100, 56) for tile in tiles)
     assert all(len(differing(*pair)[0]) > 40 for pair in itertools.combinations(tiles, 2))
 
