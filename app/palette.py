@@ -133,7 +133,7 @@ _ALGORITHM_COLOURS = {
     "dqn": "#3789fb",
     "double-dqn": "#6446ff",
     "ppo": "#ff245c",
-    "td3": "#6a48fa",  # these two are like the DQNs, with which they never share a task
+    "td3": "#5f703f",  # these two are like Q-learning and DQN, with which they never share a task
     "sac": "#3085f7",
     "lqr": "#9e8fa1",
     "taught": "#3e6d87",

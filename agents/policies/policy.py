@@ -14,6 +14,7 @@ from upright.agents.support.disk import write_atomically
 from upright.agents.support.tensor_tree import pack
 from upright.sim.catalogue import stored_task
 from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import shrunk, stretched
 from upright.sim.core.task import Task
 
@@ -101,9 +102,16 @@ class Policy:
             return self._apply(function, obs) / self.reward_scale
         if function is None or self.bounds is None or function.inputs == self.actor.inputs:
             return None
-        seen, taken = self.scaled(obs), np.asarray(self.act(obs) if actions is None else actions, np.float32)
-        q = function(np.hstack([seen, shrunk(taken.reshape(len(seen), -1), self.bounds)])) / self.reward_scale
-        return np.asarray(q[:, 0] if np.ndim(obs) == 2 else q[0, 0])
+        taken = np.asarray(self.act(obs) if actions is None else actions, np.float32)
+        seen, (low, high), one = self.scaled(obs), self.bounds, taken.shape == self.bounds.shape[1:]
+        if not (one or (taken.shape[1:] == low.shape and len(seen) in (1, len(taken)))):
+            raise UserError(f"Give an action of shape {low.shape}, or one for each observation; not {taken.shape}.")
+        if actions is not None and not np.all((taken >= low) & (taken <= high)):
+            raise UserError(f"The actions of {self.task_name} run from {low} to {high}.")
+        shares = shrunk(taken.reshape(-1, low.size), self.bounds)
+        count = max(len(seen), len(shares))
+        q = function(np.hstack([np.broadcast_to(part, (count, part.shape[1])) for part in (seen, shares)]))
+        return np.asarray((q[0, 0] if one and np.ndim(obs) < 2 else q[:, 0]) / self.reward_scale)
 
     def values(self, obs: ArrayLike) -> Array | None:
         """The discounted return that the agent expects, in the task's reward, if it has learnt one."""

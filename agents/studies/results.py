@@ -139,7 +139,8 @@ class ArmResults:
         return Estimate(found.value, np.clip(found.low, low, high), np.clip(found.high, low, high))
 
     def beats(self, other: "ArmResults", measure: str = "final") -> Estimate:
-        if not (self.runs and other.runs):
+        """A failed run loses. A budget too short for any episode to end gives nothing to compare."""
+        if not all(one.failed or np.isfinite(one.values(measure)).any() for one in (self, other)):
             return Estimate(math.nan, math.nan, math.nan)
         return probability_of_improvement(self.values(measure), other.values(measure))
 

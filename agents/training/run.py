@@ -12,9 +12,11 @@ from threadpoolctl import ThreadpoolController
 
 from upright.agents.files.policy_file import policy_from_state
 from upright.agents.networks.network import Diverged
+from upright.agents.policies.heads import HEADS
 from upright.agents.policies.policy import Policy
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
 from upright.sim.core.worlds import Finished, first_seed
 
 from .best_policy import BestPolicy
@@ -56,6 +58,11 @@ class Run:
         self.evaluation_seed = first_seed(config.options.seed, evaluation=True)
         self._diverged = False
         self.last_good = self.policy()
+        if self.last_good.head.continuous != (continuous := self.task.action_space.continuous):
+            kinds = ", ".join(kind for kind, head in HEADS.items() if head.continuous == continuous)
+            raise UserError(
+                f"{self.learner.title}'s brain is '{self.last_good.kind}'. {self.task.name} needs one of: {kinds}."
+            )
         self._best = BestPolicy(self.task, self.last_good, chosen_start=start is not None)
         self._best_ahead: Policy | None = None
         self._evaluation: Iterator[None] | None = None

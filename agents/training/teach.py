@@ -13,7 +13,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from upright.agents.algorithms.actor_learner import ActorLearner
-from upright.agents.algorithms.catalogue import get_algorithm
+from upright.agents.algorithms.catalogue import algorithm_title, get_algorithm
 from upright.agents.algorithms.ppo import Ppo
 from upright.agents.files.replay import Replay
 from upright.agents.networks.engine import Engine
@@ -135,11 +135,12 @@ def teach(
 def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     """The settings under which a run can go on from a policy without first forgetting it."""
     learner = get_algorithm(algorithm)
-    if not (
-        issubclass(policy.head, Distribution) and isinstance(policy.actor, Layers) and issubclass(learner, ActorLearner)
-    ):
+    if not issubclass(learner, ActorLearner):
+        raise UserError(f"{learner.title} cannot start from a policy. PPO, A2C, REINFORCE and the actor-critics can.")
+    if not (issubclass(policy.head, Distribution) and isinstance(policy.actor, Layers)):
         raise UserError(
-            "Only a softmax or Gaussian policy, such as a taught one, can be trained further, by ppo or its like."
+            f"Only a softmax or Gaussian policy, such as a taught one or PPO's, can be trained further. This one is "
+            f"from {algorithm_title(policy.algorithm)}; to go on with its own run, resume that."
         )
     shape = {"hidden": policy.actor.sizes[1:-1], "activation": policy.actor.activation}
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}

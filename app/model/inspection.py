@@ -75,8 +75,8 @@ def profiles(agent: AgentState) -> tuple[Array, Array, Array | None]:
     chosen, levers = np.ravel(policy.act(obs)), np.arange(min(policy.bounds[0].size, MAX_LEVERS))
     tried = np.tile(chosen, (len(levers), BINS, 1))
     low, high = policy.bounds.reshape(2, -1)[:, levers]
-    tried[levers, :, levers] = np.linspace(low, high, BINS).T
-    q = policy.action_values(np.tile(obs, (len(levers) * BINS, 1)), tried.reshape(-1, len(chosen)))
+    tried[levers, :, levers] = np.linspace(low, high, BINS).clip(low, high).T
+    q = policy.action_values(np.tile(obs, (len(levers) * BINS, 1)), tried.reshape(-1, *policy.bounds.shape[1:]))
     return chosen[levers], policy.probabilities(obs)[levers], None if q is None else q.reshape(-1, BINS)
 
 

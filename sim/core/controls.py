@@ -1,6 +1,5 @@
 """How a player's keys and mouse become a task's actions."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -34,9 +33,8 @@ class Axis(NamedTuple):
     """One direction of a stick, and the lever that it works."""
 
     lever: int
-    sign: int = 1
-    start: float = 0.0  # the share of the lever's range at which it begins to act
-    one_way: bool = False  # it acts only upwards of `start`
+    start: float = 0.0  # how far towards its end the lever has to go before it acts
+    one_way: bool = False  # it acts only above the middle of its range
 
 
 @dataclass(frozen=True)
@@ -51,22 +49,27 @@ class Stick:
 
     def action(self, x: float, y: float, pair: int = 0) -> tuple[float, ...]:
         """With more than two levers, it works one `pair` of them."""
-        values = list(self.space.idle)
+        values, first = list(self.space.idle), self.first_of(pair)
         for axis, position in ((self.across, x), (self.up, y)):
-            if axis is not None and (position > 0 or (position < 0 and not axis.one_way)):
-                index = axis.lever + 2 * min(pair, (self.space.size - 1) // 2)
-                if index < self.space.size:
-                    share = math.copysign(axis.start + (1 - axis.start) * abs(position), position)
-                    values[index] = self.space.levers[index].at(axis.sign * share)
+            if axis and (position > 0 or (position < 0 and not axis.one_way)) and first + axis.lever < len(values):
+                rest, end = self._travel(axis, first + axis.lever, position > 0)
+                values[first + axis.lever] = rest + (end - rest) * (axis.start + (1 - axis.start) * abs(position))
         return tuple(values)
+
+    def first_of(self, pair: int) -> int:
+        return 2 * min(pair, (self.space.size - 1) // 2)
+
+    def _travel(self, axis: Axis, index: int, upwards: bool) -> tuple[float, float]:
+        """From where a lever rests to one of its ends."""
+        lever = self.space.levers[index]
+        return lever.at(0) if axis.one_way else self.space.idle[index], lever.high if upwards else lever.low
 
     def key_for(self, action: Any) -> str:
         """The keys that lead towards an action, as their caps read."""
-        caps = []
-        for axis, arrows in ((self.up, "↓↑"), (self.across, "←→")):
-            if axis is not None:
-                lever = self.space.levers[axis.lever]
-                offset, half = axis.sign * (action[axis.lever] - lever.at(0)), lever.at(1) - lever.at(0)
-                if offset > half * axis.start if axis.one_way else abs(offset) > half * max(axis.start, 0.05):
-                    caps.append(arrows[bool(offset > 0)])
+        caps: list[str] = []
+        for axis, arrows in [(self.up, "↓↑"), (self.across, "←→")] if self.up else [(self.across, "←→")]:
+            for upwards in (False, True)[axis.one_way :]:
+                rest, end = self._travel(axis, axis.lever, upwards)
+                least = 0 if axis.one_way else max(axis.start, 0.05)
+                caps += [arrows[upwards]] * bool((action[axis.lever] - rest) * (end - rest) > least * (end - rest) ** 2)
         return " ".join(caps)

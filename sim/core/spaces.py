@@ -185,8 +185,8 @@ class Continuous:
         return tuple(float(min(max(value, one.low), one.high)) for value, one in zip(values, self.levers, strict=True))
 
     def name(self, action: Any) -> str:
-        figures = [lever.figure(value) for lever, value in zip(self.levers[:3], action, strict=False)]
-        return ", ".join(figures + ["…"] * (self.size > 3))
+        figures = [lever.figure(value) for lever, value in zip(self.levers[:2], action, strict=False)]
+        return ", ".join(figures + ["…"] * (self.size > 2))
 
     def zeros(self, *shape: int, compact: bool = False) -> Array:
         return np.zeros((*shape, self.size), np.float32)

@@ -56,8 +56,8 @@ def _goal(_: PendulumSettings) -> float:
     return -175.0
 
 
-def _return_range(_: PendulumSettings) -> tuple[float, float]:
-    return -math.inf, 0
+def _return_range(settings: PendulumSettings) -> tuple[float, float]:
+    return -settings.max_steps * (math.pi**2 + 0.1 * MAX_SPIN**2 + 0.001 * MAX_TORQUE**2), 0
 
 
 def _is_batched(_: PendulumSettings) -> bool:
@@ -77,7 +77,7 @@ PENDULUM = Task(
     build=_build,
     goal=_goal,
     scene_type=PendulumScene,
-    controls=Stick(_TORQUE, Axis(0, sign=-1), None, (("Drag", "turn gently or hard"), ("← →", "turn")), ramp=3),
+    controls=Stick(_TORQUE, Axis(0), None, (("Drag", "turn gently or hard"), ("← →", "turn")), ramp=3),
     step_seconds=STEP,
     clocks={"easy": 0.35, "normal": 0.6, "real": 1.0},
     return_range=_return_range,

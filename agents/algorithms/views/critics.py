@@ -63,7 +63,12 @@ def _cautious(u: CriticsUpdate) -> list[Term | str]:
 
 def _slope(u: CriticsUpdate, tex: str, of: str) -> Term:
     assert u.slopes is not None
-    figures = np.array([", ".join(f"{one:+.3g}".replace("-", "−") for one in row[:3]) for row in u.slopes.tolist()])
+    figures = np.array(
+        [
+            ", ".join(f"{one:+.3g}".replace("-", "−") for one in row[:2]) + ", …" * (len(row) > 2)
+            for row in u.slopes.tolist()
+        ]
+    )
     return Term(tex, f"How much {of} gains as the action rises by half its range: the way to move the action.", figures)
 
 
@@ -80,10 +85,11 @@ def _explanation(
     target = Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", u.targets)
     twin = " The second critic learns from the same target." * s.twin_critics
     value = Term("Q_1(S,A)", f"What the first critic said before the update.{twin}", u.q[0])
+    worth = u.next_q.min(0) - (u.soft.temperature * u.soft.next_log_probs if u.soft else 0)
+    ahead = Term("V'", "What the next state is taken to be worth.", worth)
     rule = [
-        Equation(
-            "Target", [target, "=", *terms.replayed(learner, s, batch), *future], update, ["next_q =", "targets ="]
-        ),
+        Equation("Future", [ahead, "=", *future], update, ["next_q =", "targets ="]),
+        Equation("Target", [target, "=", *terms.replayed(learner, s, batch), ahead], update, ["targets ="]),
         Equation(
             "Critics",
             terms.critic_step(s, u.rate, ["(", target, "-", value, ")"], "Q_1"),
@@ -92,7 +98,7 @@ def _explanation(
         ),
     ]
     critics = {
-        f"critic {n}": _over_actions(critic, batch.obs, batch.actions)
+        f"Q{n}": _over_actions(critic, batch.obs, batch.actions)
         for n, critic in enumerate(learner.critics.freeze().parts, 1)
     }
     now = HEADS[learner.kind](learner.actor(batch.obs))
@@ -101,7 +107,7 @@ def _explanation(
         [*before, *rule, *after],
         [
             Ranking("The minibatch, by TD error", errors),
-            Profiles("Q(S, ·)", space.levers, critics, taken),
+            Profiles("Q(S, ·) after", space.levers, critics, taken),
             terms.spreads(space, {"before": u.actor or now, "after": now}, taken),
         ],
         len(errors),
@@ -123,7 +129,7 @@ def explain_td3(learner: Any, u: CriticsUpdate) -> Explanation:
         choice += ["+", Term(r"\varepsilon", words)]
     summary, climb = f"The actor waits: it moves once in {s.policy_delay} updates.", []
     if u.actor is not None:
-        summary, own = "The actor climbed the first critic's slope.", terms.action_names(learner, u.actor.greedy())
+        summary, own = "The actor climbed the first critic's slope.", terms.at_actions(learner, u.actor.greedy())
         step = [
             terms.rate(s, u.rate, r"\alpha_\theta", "The actor's"),
             _slope(u, r"\nabla_a Q_1", "the first critic's value"),
@@ -140,7 +146,7 @@ def explain_sac(learner: Any, u: CriticsUpdate) -> Explanation:
     s, update, (temperature, next_log_probs, drawn) = u.settings, type(learner).update, u.soft
     tau = Term(r"\tau", "The temperature: what a unit of entropy is worth in reward.", temperature)
     surprise = Term(r"\log\pi'", "log π(A′|S′). An unlikely next action earns a bonus.", next_log_probs)
-    fresh = terms.action_names(learner, drawn.actions)
+    fresh = terms.at_actions(learner, drawn.actions)
     climb: list[Term | str] = [
         *(_THETA, r"\leftarrow", _THETA, "+", terms.rate(s, u.rate, r"\alpha_\theta", "The actor's"), "("),
         _slope(u, r"\nabla_a Q", "the lower critic's value"),
@@ -158,7 +164,7 @@ def explain_sac(learner: Any, u: CriticsUpdate) -> Explanation:
     way = "under its target, so the temperature rises" if entropy < aim else "over its target, so the temperature falls"
     after = [
         Equation("Actor", climb, update, ["drawn =", "slopes =", "descend"]),
-        Equation("Temperature", warm, update, ["log_temperature +="]),
+        Equation("Entropy", warm, update, ["log_temperature +="]),
     ]
     summary = f"The entropy is {way}." if s.temperature_rate else "The temperature is fixed."
-    return _explanation(learner, u, summary, ["(", *_cautious(u), "-", tau, surprise, ")"], [], after)
+    return _explanation(learner, u, summary, [*_cautious(u), "-", tau, surprise], [], after)

@@ -59,11 +59,9 @@ def explain_episodes(learner: Any, u: EpisodesUpdate) -> Explanation:
         ),
     ]
     if s.standardise or s.discount_updates:
-        tex = {(True, True): r"\gamma^t/\sigma", (True, False): r"1/\sigma"}.get(
-            (s.standardise, s.discount_updates), r"\gamma^t"
-        )
+        tex = {(True, True): r"\gamma^t/s", (True, False): r"1/s"}.get((s.standardise, s.discount_updates), r"\gamma^t")
         words = ["γᵗ counts late steps for less."] * s.discount_updates + [
-            "σ is the usual size of an advantage."
+            "s is the usual size of an advantage."
         ] * s.standardise
         factor = Term(tex, " ".join(words), u.weights / np.where(u.advantages == 0, np.nan, u.advantages))
         weight = Term(r"\psi_t", "How hard this step pushes. Pushes are summed over an episode.", u.weights)

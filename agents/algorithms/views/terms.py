@@ -11,7 +11,7 @@ from upright.agents.algorithms.learner import Learner
 from upright.agents.algorithms.memory import Batch
 from upright.agents.policies.heads import Distribution, Head
 from upright.sim.core.arrays import Array
-from upright.sim.core.spaces import Continuous
+from upright.sim.core.spaces import Continuous, Lever
 
 
 def half_mean_square(errors: Array) -> float:
@@ -27,6 +27,13 @@ def action_names(learner: Learner[Any], actions: Array) -> Array:
     if space.continuous:
         return np.array([space.name(action) for action in learner.worlds.raw_actions(actions).tolist()])
     return np.asarray(np.array(space.names)[actions])
+
+
+def at_actions(learner: Learner[Any], actions: Array) -> Array:
+    """For under a gradient, where a bare number would read as its value. A draw is given before it is clipped."""
+    if not isinstance(space := learner.task.action_space, Continuous):
+        return action_names(learner, actions)
+    return np.array([f"at {space.name([*map(Lever.at, space.levers, row)])}" for row in actions.tolist()])
 
 
 def moments(learner: Learner[Any], obs: Array, actions: Array, next_obs: Array | None = None) -> Moments:
@@ -54,8 +61,10 @@ def rate(settings: Any, value: float, tex: str = r"\alpha", whose: str = "The") 
 
 
 def momentum(settings: Any) -> str:
-    """For a summary, since the bars would otherwise seem to contradict the rule."""
-    return " Adam carries earlier pushes over, so a bar can move against this one." * bool(settings.optimiser == "adam")
+    """For a summary, since the charts would otherwise seem to contradict the rule."""
+    return " Adam carries earlier pushes over, so the result can go against this one." * bool(
+        settings.optimiser == "adam"
+    )
 
 
 def critic_step(settings: Any, actor_rate: float, error: Sequence[Term | str], of: str) -> list[Term | str]:
@@ -70,7 +79,7 @@ def actor_step(
 ) -> list[Term | str]:
     weights = Term(r"\theta", "The actor's weights.")
     meaning = "The way to move the weights that makes the action taken more likely. A negative weight turns it round."
-    slope = Term(r"\nabla \log \pi(A|S)", meaning, action_names(learner, actions))
+    slope = Term(r"\nabla \log \pi(A|S)", meaning, at_actions(learner, actions))
     step: list[Term | str] = [
         weights,
         r"\leftarrow",

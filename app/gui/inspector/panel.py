@@ -53,7 +53,7 @@ class Inspector(Panel):
         axes.setStretch(3, 1)
         groups = (
             column(bars, self.population, trace, spacing=4),
-            column(row(label("Map", "note"), self.lever, None, self.layer), self.map, axes, spacing=4),
+            column(row(label("Map", "note"), None, self.layer), self.lever, self.map, axes, spacing=4),
         )
         self._groups = column(*groups, network, spacing=6)
         for place, share in enumerate((5, 8, 4)):

@@ -86,11 +86,13 @@ class RuleView(Canvas):
         font.setPixelSize(12)
         painter.setFont(font)
         widths = []
-        for line, one in enumerate(self.rule):  # a symbol's room never shrinks, so that stepping leaves it where it is
+        for line, one in enumerate(self.rule):  # a symbol's room seldom shrinks, so that stepping leaves it in place
             keys = [(line, place, _tex(part)) for place, part in enumerate(one.parts)]
             for key, part in zip(keys, one.parts, strict=True):
                 needed = max(self._paths[key[2]][1], painter.fontMetrics().horizontalAdvance(self.value_of(part)))
-                self._slots[key] = max(self._slots.get(key, 0), needed + _SPACE)
+                self._slots[key] = (
+                    kept if 0 <= (kept := self._slots.get(key, 0)) - needed - _SPACE < 60 else needed + _SPACE
+                )
             widths.append([self._slots[key] for key in keys])
         box = self.box
         scale = min(box.width() / (_LABEL + max(map(sum, widths))), box.height() / (_ROW * len(widths)), _LARGEST)

@@ -78,7 +78,7 @@ class HudPainter(Lettering):
         if hud.badge:
             width = self._measure(hud.badge, 12, True) + 24
             box, room = QRectF(self.width - EDGE - width, EDGE, width, 26), room - width - 8
-            self._plate(box, {"YOU": self.p.you, "AGENT": self.p.agent}.get(hud.badge, self.p.muted), 13)
+            self._plate(box, {"YOU": self.p.you, "AGENT": self.p.agent}.get(hud.badge.split()[0], self.p.muted), 13)
             self._write(hud.badge, box, self.p.on_accent)
         if hud.score or hud.detail:
             score = self._measure("0" * max(3, len(hud.score)), 22, True) + 10 if hud.score else 0

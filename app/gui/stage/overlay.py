@@ -46,8 +46,11 @@ class OverlayPainter(Lettering):
             rows[max(room, 8) - 1 :] = [(self.p.muted, f"and {len(rows) - max(room, 8) + 1} more", "", "")]
         if isinstance(space := task.action_space, Continuous):
             tails = [lever.unit for lever in space.levers]
-            taken = zip(space.levers[:3], np.ravel(() if readout.action is None else readout.action), strict=False)
-            rows += [(self.p.agent, lever.name, _figure(value, 3), lever.unit) for lever, value in taken]
+            if readout.action is not None:  # of many, those furthest from rest
+                taken = np.ravel(readout.action)
+                for k in np.sort(np.argsort(-np.abs(taken - space.idle), kind="stable")[:4]).tolist():
+                    rows.append((self.p.agent, space.names[k], _figure(taken[k], 3), tails[k]))
+                rows += [(self.p.agent, f"and {space.size - 4} more", "", "")] * (space.size > 4)
         else:
             tails = list(space.names)
             rows += [] if readout.action is None else [(self.p.agent, "action", "", space.name(readout.action))]

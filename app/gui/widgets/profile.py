@@ -23,7 +23,7 @@ class Curve(NamedTuple):
 
 def chances_as_heights(chances: Array) -> Array:
     """Clipping piles chance up at an end, which must not flatten the rest."""
-    return np.asarray(np.minimum(chances / max(chances[..., 1:-1].max(), chances.max() / 4), 1))
+    return np.asarray(np.minimum(chances / max(chances[..., 1:-1].max(), chances.max() / 16), 1))
 
 
 def values_as_heights(values: Array) -> Array:

@@ -32,9 +32,12 @@ def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
         well, why = timeline.episode.ending()
         return Hud(score, detail, badge, why, _MOODS[well], sources=_sources(timeline), hints=hints)
     banner = "Paused" if clock.paused and pilot.you else "Press a key to start" if clock.waiting else ""
-    stick, (x, y) = timeline.episode.task.controls, pilot.keys.stick
-    shown = (x, y if stick.up else None) if pilot.you and isinstance(stick, Stick) else None
-    return Hud(score, detail, badge, banner, hints=hints, stick=shown)
+    if not (pilot.you and isinstance(stick := timeline.episode.task.controls, Stick)):
+        return Hud(score, detail, badge, banner, hints=hints)
+    (x, y), first = pilot.keys.stick, stick.first_of(pilot.keys.pair)
+    badge += f" · {', '.join(stick.space.names[first : first + 2])}" * (stick.space.size > 2)
+    banner = banner.replace("a key", "a key or drag")
+    return Hud(score, detail, badge, banner, hints=hints, stick=(x, y if stick.up else None))
 
 
 def _sources(timeline: Timeline) -> tuple[tuple[str, ...], ...]:

@@ -18,7 +18,7 @@ class Keyboard:
         self._tapped: list[str] = []
         self._mouse: Point | None = None
         self._ramped: Point = (0.0, 0.0)  # where the keys have taken the stick
-        self._pair = 0
+        self.pair = 0  # of the levers, where there are more than two
 
     def press(self, code: int, meaning: str) -> None:
         if code not in self._held:  # key repeat changes nothing
@@ -58,8 +58,8 @@ class Keyboard:
         active, self._tapped = [*self._held.values(), *self._tapped], []
         if isinstance(controls := task.controls, Stick):
             self._ramp(active, controls.ramp)
-            self._pair = next((int(key) - 1 for key in reversed(active) if key.isdigit()), self._pair)
-            return controls.action(*self.stick, self._pair)
+            self.pair = next((int(key) - 1 for key in reversed(active) if key.isdigit()), self.pair)
+            return controls.action(*self.stick, self.pair)
         chosen = controls.action(active, step)
         return task.action_space.idle if chosen is None else chosen
 

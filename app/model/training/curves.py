@@ -33,7 +33,8 @@ def _spaced(count: int, points: int | None, first: int = 0) -> Array:
 
 
 def moment_caption(moment: Snapshot) -> str:
-    when = f"after {moment.episode:,} episodes" if moment.step else "before training"
+    spent = f"{moment.episode:,} episodes" if moment.episode else f"{moment.step:,} steps"
+    when = f"after {spent}" if moment.step else "before training"
     return f"as it was {when}, scoring {moment.policy.score or 0:z.0f}"
 
 

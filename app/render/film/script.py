@@ -46,7 +46,11 @@ def montage(snapshots: Sequence[Snapshot], seed: int) -> Script:
     levels = np.linspace(floor, scores.max(), MONTAGE_CLIPS)[1:]
     chosen = [snapshots[index] for index in sorted({0, *(int(np.argmax(scores >= level)) for level in levels)})]
     title = algorithm_title(chosen[0].policy.algorithm)
-    captions = (f"{title} after {one.episode:,} episodes" if one.step else f"{title} before training" for one in chosen)
+    by_episode = len({one.episode for one in chosen}) == len(chosen)  # or else they would not tell the clips apart
+    times = (f"{one.episode:,} episodes" if by_episode else f"{one.step:,} steps" for one in chosen)
+    captions = (
+        f"{title} {f'after {time}' if one.step else 'before training'}" for one, time in zip(chosen, times, strict=True)
+    )
     clips = [_played(one.policy, seed, caption) for one, caption in zip(chosen, captions, strict=True)]
     return Script(clips, MONTAGE_CLIP_SECONDS)
 

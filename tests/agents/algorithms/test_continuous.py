@@ -19,6 +19,7 @@ from upright.agents.policies.heads import BINS, Gaussian, Squashed
 from upright.agents.training.config import preset_values
 from upright.app.model.training.stops import Stop, examine
 from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError
 
 ENGINES = pytest.mark.parametrize("engine", ["compiled", "torch"])
 SGD = {"optimiser": "sgd", "hidden": (20, 17), "learning_rate": 0.05, "critic_speed": 2, "worlds": 4, "gamma": 0.9}
@@ -180,9 +181,10 @@ def test_the_policy_gradient_methods_move_a_gaussian_by_the_weights_that_they_sh
 @pytest.mark.parametrize("algorithm", ["td3", "sac"])
 def test_the_critics_view_holds_as_it_is_written(algorithm):
     for before, after, numbers, found in explained(algorithm, **REPLAY):
-        target, reward, gamma, first, second, *soft = numbers["Target"]
+        (target, reward, gamma, future), (_, first, second, *soft) = numbers["Target"], numbers["Future"]
+        np.testing.assert_allclose(target, reward + gamma * future, atol=1e-5)
         bonus = soft[0] * soft[1] if soft else 0
-        np.testing.assert_allclose(target, reward + gamma * (np.minimum(first, second) - bonus), atol=1e-5)
+        np.testing.assert_allclose(future, np.minimum(first, second) - bonus, atol=1e-5)
         (rate, target, shown), critic = numbers["Critics"], twin(before.critic.parts[0])
         values = lowest([critic], before.scaled(found.moments.obs), tensor(found.moments.actions))
         assert_stepped(after.critic.parts[0], critic, -(tensor(target - shown) * values).mean(), rate)
@@ -191,7 +193,7 @@ def test_the_critics_view_holds_as_it_is_written(algorithm):
         wanted = after.action_values(found.moments.obs[[5, 5]], tried) * after.reward_scale
         np.testing.assert_allclose(ends, wanted, atol=1e-4)
         if soft:
-            new, old, rate, target_entropy, entropy = numbers["Temperature"]
+            new, old, rate, target_entropy, entropy = numbers["Entropy"]
             assert new == pytest.approx(old + rate * (target_entropy - entropy))
 
 
@@ -239,3 +241,18 @@ def test_a_learnt_temperature_brings_the_entropy_to_its_target():
 def test_a_run_that_blows_up_stops_with_its_last_good_policy(algorithm):
     run = finished("pendulum", algorithm, optimiser="sgd", learning_rate=10, reward_scale=1000, activation="relu")
     assert run.outcome == "diverged" and np.isfinite(run.best.act([1, 0, 0])).all()
+
+
+def test_q_is_given_for_many_actions_at_once_and_only_for_real_ones():
+    policy, obs = finished("pendulum", "sac", steps=5000).last(), [1, 0, 0]
+    wanted = [policy.action_values(obs, [torque]) for torque in (1, -2)]
+    np.testing.assert_allclose(policy.action_values(obs, [[1], [-2]]), wanted, rtol=1e-5)
+    for seen, actions in ([obs, obs], [[1]] * 3), (obs, [9]), (obs, [math.nan]), (obs, [[1, 1]]):
+        with pytest.raises(UserError):
+            policy.action_values(seen, actions)
+
+
+def test_a_brain_for_discrete_actions_is_refused_before_it_trains(monkeypatch):
+    monkeypatch.setattr(ALGORITHMS["cem"], "kind", "scores")
+    with pytest.raises(UserError, match="needs one of: gaussian, squashed, direct"):
+        new_run("pendulum", "cem")

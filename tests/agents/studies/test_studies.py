@@ -295,3 +295,10 @@ def test_a_study_reports_the_true_return_and_the_shaped_one_beside_it(cli, tmp_p
     rows = list(csv.DictReader((tmp_path / "out" / "episodes.csv").read_text().splitlines()))
     shares = {(row["variant"], float(row["shaped_return"]) / float(row["return"])) for row in rows}
     assert shares == {("cost_effort=0", 1), ("cost_effort=0.25", 0.75)}
+
+
+def test_runs_too_short_to_end_an_episode_lose_to_nobody(tmp_path):
+    plan = Plan.parse({"tasks": "pendulum", "algorithms": ["reinforce", "ppo"], "runs": 1, "steps": 3000})
+    (study := Study.at(tmp_path / "study", plan)).run(1)
+    first, second = study.results().arms
+    assert np.isnan(second.beats(first).value) and second.beats(first, "greedy").value in (0, 1)

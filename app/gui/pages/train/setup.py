@@ -116,7 +116,7 @@ class TrainSetup(QWidget):
         self._commit()
         if reason := ALGORITHMS[self.algorithms.value].unfit_for(self.task):
             self.algorithms.set("ppo")
-            self.context.said.emit(f"{reason} PPO takes its place.")
+            self.context.said.emit(f"Changed to PPO. {reason}")
         self.display(self._choices.over(resolve(self.task, self.algorithms.value, preset=self.presets.value)))
         self.context.remember("algorithm", self.algorithms.value)
         self.context.remember("preset", self.presets.value)
