@@ -60,10 +60,10 @@ def build(name, algorithm):
     else:
         runs = []
         usual = expectation(name, algorithm)
-        for seed in SEEDS[: 1 if algorithm == "q-learning" or (usual and not usual.solved) else None]:
+        for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:
             runs.append(run := Run(resolve(task, algorithm, {"seed": seed})))
             run.advance()
-            if run.solved:
+            if run.solved or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)

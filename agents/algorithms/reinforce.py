@@ -109,4 +109,4 @@ class Reinforce(ActorLearner[ReinforceSettings]):
         size = float(np.sqrt(np.mean(advantages**2)))
         before = self.spread or size
         self.spread = before + 0.1 * (size - before)
-        return advantages / (before or 1.0)
+        return advantages / max(before, 1e-6)  # it fades to nothing once every episode goes alike

@@ -24,7 +24,7 @@ from .settings import CriticSettings
 
 
 class SacSettings(CriticSettings):
-    temperature: float = setting(0.1, "Higher pays more for random actions at first.", 1e-6, 100, log=True, main=True)
+    temperature: float = setting(0.1, "Higher pays more for random actions at first.", 1e-6, 100, log=True)
     temperature_rate: float = setting(1e-3, "Higher adapts the temperature faster; 0 keeps it.", 0, 0.1, live=True)
     target_entropy: float = setting(
         -1.0, "Higher keeps each number of the action more random; 0.69 is uniform.", -4, 0.6, live=True, main=True

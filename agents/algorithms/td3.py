@@ -27,8 +27,8 @@ from .settings import CriticSettings
 
 class Td3Settings(CriticSettings):
     exploration: float = setting(0.1, "More noise on the actions taken explores more.", 0, 2, live=True, main=True)
-    policy_delay: int = setting(2, "More updates for each of the actor's let the critics settle.", 1, 100, main=True)
-    target_noise: float = setting(0.2, "More noise on a target's action smooths narrow peaks.", 0, 2, main=True)
+    policy_delay: int = setting(2, "More updates for each of the actor's let the critics settle.", 1, 100)
+    target_noise: float = setting(0.2, "More noise on a target's action smooths narrow peaks.", 0, 2)
     noise_clip: float = setting(0.5, "Higher lets that noise reach further.", 0, 2, live=True)
 
 

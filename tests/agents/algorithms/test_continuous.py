@@ -108,7 +108,9 @@ def assert_critics_fitted(learner, batch, critics, targets, future, moved=0.3):
 @ENGINES
 @pytest.mark.parametrize("twins", [True, False])
 def test_sac_takes_the_steps_of_its_three_losses(engine, twins):
-    learner, batch, critics, targets, noise = about_to_update("sac", engine, twin_critics=twins, temperature=0.2)
+    learner, batch, critics, targets, noise = about_to_update(
+        "sac", engine, twin_critics=twins, temperature=0.2, target_entropy=-1
+    )
     actor, log_temperature = twin(learner.actor.freeze()), learner.log_temperature
     learner.update(batch)
 
@@ -198,10 +200,12 @@ def test_the_critics_view_holds_as_it_is_written(algorithm):
 
 
 def on_probe(task, algorithm, **changes):
-    """With the pendulum's preset, and a learning rate that falls to nothing so that the answer stands still."""
+    """The pendulum's preset, but gentle enough to settle, and with too little entropy bonus to move the answer."""
     steps = 30_000 if algorithm in ("td3", "sac") else 100_000
     values = preset_values(get_task("pendulum"), ALGORITHMS[algorithm], "tuned") | {"steps": steps, "eval_every": 10**9}
     settling = {"fade_generations": 20} if algorithm == "cem" else {"decay_steps": steps, "final_rate": 0}
+    settling |= {"entropy_bonus": 0.001, "action_deviation": 0.5} if "entropy_bonus" in values else {}
+    settling |= {"td3": {"activation": "tanh"}, "ppo": {"learning_rate": 0.002}, "reinforce": {"learning_rate": 0.002, "worlds": 32}}.get(algorithm, {})
     return finished(task, algorithm, **values | settling | changes).last()
 
 
@@ -239,7 +243,9 @@ def test_a_learnt_temperature_brings_the_entropy_to_its_target():
 
 @pytest.mark.parametrize("algorithm", ["ppo", "td3", "sac"])
 def test_a_run_that_blows_up_stops_with_its_last_good_policy(algorithm):
-    run = finished("pendulum", algorithm, optimiser="sgd", learning_rate=10, reward_scale=1000, activation="relu")
+    run = finished(
+        "pendulum", algorithm, optimiser="sgd", learning_rate=10, reward_scale=1000, activation="relu", max_grad_norm=0
+    )
     assert run.outcome == "diverged" and np.isfinite(run.best.act([1, 0, 0])).all()
 
 

@@ -14,6 +14,7 @@ ACTIONS, FLAGS, ROWS = RNG.integers(4, size=30), RNG.random(30) < 0.3, np.arange
 FORMULAS = {
     "pick": ((TABLE, ACTIONS), TABLE[ROWS, ACTIONS]),
     "best": ((TABLE,), TABLE.max(1)),
+    "value_of_best": ((TABLE, TABLE[::-1].copy()), TABLE[ROWS, TABLE[::-1].argmax(1)]),
     "one_step_target": ((X, Y, FLAGS, 0.9), X + 0.9 * Y * ~FLAGS),
     "standardised": ((X,), (X - X.mean()) / X.std()),
     "value_gradient": ((X,), -X[:, None] / 30),

@@ -88,7 +88,7 @@ def test_an_imported_continuous_model_acts_and_values_the_same(tmp_path, kind, e
         if kind in ("PPO", "A2C"):
             values = model.policy.predict_values(torch.tensor(obs))
         else:
-            shares = torch.tensor(model.policy.scale_action(wanted))
+            shares = torch.tensor(model.policy.scale_action(wanted), dtype=torch.float32)
             values = torch.stack(model.critic(torch.tensor(obs), shares)).mean(0)
     np.testing.assert_allclose(imported.values(obs), values[:, 0], atol=1e-3)
 

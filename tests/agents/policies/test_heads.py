@@ -21,8 +21,8 @@ def test_a_softmax_is_torchs_categorical():
     log_prob = theirs.log_prob(torch.tensor(actions))
     (-(torch.tensor(weights) * log_prob + 0.3 * theirs.entropy()).mean()).backward()
     for found, wanted in (
-        (mine.batch_probs, theirs.batch_probs),
-        (mine.probabilities(), theirs.batch_probs),
+        (mine.batch_probs, theirs.probs),
+        (mine.probabilities(), theirs.probs),
         (mine.greedy(), theirs.mode),
         (mine.log_prob(actions), log_prob),
         (mine.entropy(), theirs.entropy()),

@@ -24,7 +24,7 @@ from upright.sim.core.errors import UserError
 CASES = [
     *((*pair, {}) for pair in pairs("jointed-pole")),
     ("pendulum", "sac", {"engine": "torch", "steps": 1000, "warmup_steps": 300}),
-    ("double-swing-up", "td3", {"warmup_steps": 500, "weight_spin": 2}),
+    ("double-swing-up", "td3", {"warmup_steps": 500}),
     ("lander-throttle", "sac", {"max_steps": 120, "steps": 3000, "warmup_steps": 500}),
     ("MountainCarContinuous-v0", "ppo", {"max_steps": 20, "steps": 2500}),
     *(("cartpole", name, {"engine": "torch", "steps": 2500}) for name in ("ppo", "double-dqn")),

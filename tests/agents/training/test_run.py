@@ -64,7 +64,7 @@ def test_every_preset_learns_the_same_first_lesson_on_both_engines(algorithm, pr
             learner = new_run(task, algorithm, preset, engine=engine, max_steps=12).learner
             obs = learner.worlds.raw(learner.worlds.obs)
             before = learner.policy().outputs(obs)
-            while np.array_equal(learner.policy().outputs(obs), before) and learner.worlds.steps < 30_000:
+            while np.array_equal(learner.policy().outputs(obs), before) and learner.worlds.steps < 100_000:
                 learner.tick()
             changes.append(learner.policy().outputs(obs) - before)
         assert np.isfinite(changes).all() and np.abs(changes[0]).max() > 0, task

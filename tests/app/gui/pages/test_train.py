@@ -91,7 +91,7 @@ def test_edits_outlast_a_look_at_another_task_algorithm_or_preset(qtbot):
         ui.click(setup.presets.buttons["tuned"])
         assert setup.config() == edited and setup.edits.text() == "Changed: gamma, steps, gravity"
         ui.click(setup.reset)
-        assert setup.config() == resolve("cartpole", "ppo") and not setup.edits.isVisible()
+        assert setup.config() == resolve("cartpole", "ppo") and not setup.reset.isVisible()
 
 
 def test_a_change_made_while_preparing_stays_in_the_form(qtbot):

@@ -92,8 +92,8 @@ def test_the_map_turns_an_angle_and_the_profile_is_q_in_the_tasks_units():
 
 
 def test_algorithms_that_cannot_learn_the_task_are_greyed_out_with_the_reason(qtbot):
-    with opened(qtbot, mode="train", task=TASKS["cartpole"], algorithm="dqn") as ui:
-        setup = ui.page.setup
+    with opened(qtbot, mode="play", task=TASKS["cartpole"], algorithm="dqn") as ui:
+        setup = ui.window.set_mode("train").setup
 
         def item(name):
             return setup.algorithms.model().item(setup.algorithms.findData(name))
