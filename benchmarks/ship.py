@@ -22,27 +22,46 @@ from upright.sim.catalogue import TASKS
 EPISODES = 1000
 SEEDS = (100, 101, 102)
 LEARNT = {"swing-up": 500, "double-swing-up": 500, "lander-throttle": 0}  # a lower score is not worth watching
-# The policy that the window opens on gets a far longer run than the preset's.
+# Each task's best policies get longer runs than the preset's.
 LANDER = {
     "steps": 4_000_000, "decay_steps": 4_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
     "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
     "entropy_bonus": 0.001, "epochs": 5, "batch_size": 512,
 }  # fmt: skip
-SWING = {"steps": 8_000_000, "decay_steps": 8_000_000, "final_rate": 0.02}
+PENDULUM = {"hidden": (64, 64), "gamma": 0.99, "eval_every": 200_000}
+TD3 = {
+    "learning_rate": 0.002,
+    "critic_speed": 2,
+    "lookahead": 2,
+    "batch_size": 256,
+    "target_blend": 0.05,
+    "exploration": 0.3,
+}
+SWING = {"gamma": 0.986, "gae_lambda": 0.95, "entropy_bonus": 0.003, "critic_first": 30_000}
+
+
+def lasting(steps, final_rate=0.01):
+    return {"steps": int(steps), "decay_steps": int(steps), "final_rate": final_rate}
+
+
 CHAMPIONS = {  # its settings, and the score at which no more seeds are tried
-    "lander": (LANDER, 280),
-    "lander-throttle": (LANDER, 283),
-    "pendulum": (SWING | {"hidden": (64, 64), "learning_rate": 0.002, "gamma": 0.98, "batch_size": 512}, -150),
-    "swing-up": (SWING | {"gamma": 0.986, "gae_lambda": 0.95, "entropy_bonus": 0.003, "critic_first": 30_000}, 878),
-    "double-swing-up": ({"steps": 20_000_000, "decay_steps": 20_000_000, "final_rate": 0.01}, 880),
+    "lander-ppo": (LANDER, 280),
+    "lander-throttle-ppo": (LANDER, 283),
+    "pendulum-ppo": (
+        PENDULUM | {"learning_rate": 0.003, "gae_lambda": 0.9, "batch_size": 512, "epochs": 4} | lasting(6e6),
+        -160,
+    ),
+    "pendulum-td3": (PENDULUM | TD3 | lasting(8e5), -160),
+    "swing-up-ppo": (SWING | lasting(8e6, 0.02), 878),
+    "double-swing-up-ppo": (lasting(2e7), 880),
 }
 
 
-def champion(name):
+def champion(name, algorithm):
     """A hundred episodes cannot tell good policies apart, so the last few are compared on 300 more."""
-    (settings, enough), finalists = CHAMPIONS[name], []
+    (settings, enough), finalists = CHAMPIONS[f"{name}-{algorithm}"], []
     for seed in range(SEEDS[0], SEEDS[0] + 6):
-        run = Run(resolve(name, "ppo", settings, {"seed": seed}))
+        run = Run(resolve(name, algorithm, settings, {"seed": seed}))
         run.advance()
         last = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
         finalists += [with_score(policy, 300, seed=10**6) for policy in last]
@@ -55,8 +74,8 @@ def build(name, algorithm):
     task = TASKS[name]
     if algorithm == "lqr":
         policy = lqr_policy(task)
-    elif algorithm == "ppo" and name in CHAMPIONS:
-        policy = champion(name)
+    elif f"{name}-{algorithm}" in CHAMPIONS:
+        policy = champion(name, algorithm)
     else:
         runs = []
         usual = expectation(name, algorithm)

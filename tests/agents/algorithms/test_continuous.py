@@ -205,7 +205,11 @@ def on_probe(task, algorithm, **changes):
     values = preset_values(get_task("pendulum"), ALGORITHMS[algorithm], "tuned") | {"steps": steps, "eval_every": 10**9}
     settling = {"fade_generations": 20} if algorithm == "cem" else {"decay_steps": steps, "final_rate": 0}
     settling |= {"entropy_bonus": 0.001, "action_deviation": 0.5} if "entropy_bonus" in values else {}
-    settling |= {"td3": {"activation": "tanh"}, "ppo": {"learning_rate": 0.002}, "reinforce": {"learning_rate": 0.002, "worlds": 32}}.get(algorithm, {})
+    settling |= {
+        "td3": {"activation": "tanh"},
+        "ppo": {"learning_rate": 0.002},
+        "reinforce": {"learning_rate": 0.002, "worlds": 32},
+    }.get(algorithm, {})
     return finished(task, algorithm, **values | settling | changes).last()
 
 
