@@ -59,8 +59,8 @@ def measure(task, algorithm):
 
 
 def cell(row):
-    ending = f"{row['seconds']:g} s" if row["solved"] else f"best {row.get('best')}".replace("-", "−")
-    return f"{row['solved']}/{row['runs']}, {ending}"
+    ending = f", {row['seconds']:g} s" if row["solved"] else f", best {row['best']}" if "best" in row else ""
+    return f"{row['solved']}/{row['runs']}{ending}"
 
 
 def print_table():

@@ -19,6 +19,7 @@ from .network import ADAM
 
 f32 = np.float32
 LANES = 32 if binding.get_host_cpu_features().get("avx512f") else 16  # two registers' worth; six rows then fill twelve
+NARROW = 16  # fewer columns than this are worked out one at a time
 LARGE = 160 * 160  # numbers in an operand, past which it no longer stays in the cache
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
@@ -85,13 +86,17 @@ def _product(
 
     All arrays are flat. A block that would overhang an edge repeats some of the one before it.
     """
-    for first in range(0, columns, LANES):
-        j = min(first, columns - LANES)
-        for i0 in range(0, rows, 6):
-            last = rows - 1
-            i1, i2, i3, i4, i5 = (
-                min(i0 + 1, last), min(i0 + 2, last), min(i0 + 3, last), min(i0 + 4, last), min(i0 + 5, last),
-            )  # fmt: skip
+    last = rows - 1
+    for i0 in range(0, rows, 6):
+        i1, i2, i3, i4, i5 = (
+            min(i0 + 1, last),
+            min(i0 + 2, last),
+            min(i0 + 3, last),
+            min(i0 + 4, last),
+            min(i0 + 5, last),
+        )
+        for first in range(0, columns, LANES):
+            j = min(first, columns - LANES)
             t0 = t1 = t2 = t3 = t4 = t5 = _load(bias, j)
             for k in range(depth):
                 row, at = _load(b, k * columns + j), k * along
@@ -108,7 +113,7 @@ def _product(
 
 @kernel(fast=True)
 def _dots(a: Array, b: Array, out: Array, rows: int, depth: int, columns: int) -> None:
-    """out = A @ B.T, for too few columns to fill the lanes."""
+    """out = A @ B.T, for a few columns."""
     for j in range(columns):
         for i in range(rows):
             total = f32(0)
@@ -158,7 +163,7 @@ def _layer(x: Array, matrix: Array, bias: Array, out: Array, batch: int, n: int,
     if m >= LANES and batch > 1 and n * m <= LARGE:
         _product(x, n, 1, matrix, out, batch, n, m, bias, floor)
         return
-    if m < LANES:
+    if m < NARROW:
         _dots(x, _flipped(matrix, n, m), out, batch, n, m)
     elif batch == 1:
         out[:] = 0
@@ -193,16 +198,14 @@ def _layer_gradient(x: Array, delta: Array, grad: Array, batch: int, n: int, m: 
 
 
 @kernel(fast=True)
-def _layer_back(delta: Array, matrix: Array, batch: int, n: int, m: int) -> Array:
-    """delta @ matrix.T."""
-    out = np.empty(batch * n, f32)
-    if n < LANES or 16 * batch <= n:  # flipping the matrix would cost more than it saves
+def _layer_back(delta: Array, matrix: Array, out: Array, batch: int, n: int, m: int) -> None:
+    """out = delta @ matrix.T."""
+    if n < NARROW or 16 * batch <= n:  # flipping the matrix would cost more than it saves
         _dots(delta, matrix, out, batch, m, n)
-    elif n * m <= LARGE:
+    elif n >= LANES and n * m <= LARGE:
         _product(delta, m, 1, _flipped(matrix, n, m), out, batch, m, n, np.zeros(n, f32), f32(-np.inf))
     else:
         np.dot(delta.reshape(batch, m), matrix.reshape(n, m).T, out.reshape(batch, n))
-    return out
 
 
 @kernel()
@@ -243,7 +246,10 @@ def forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array) -> 
 @kernel(fast=True)
 def _backward(weights: Array, sizes: Array, relu: bool, top: Array, rows: Array, work: Array, grad: Array) -> Array:
     """From d loss / d outputs at these `rows`, to d loss / d the first layer's sums. A `grad` needs every row."""
-    count, batch, delta = len(rows), len(top), np.empty(len(rows) * sizes[-1], f32)
+    count, batch = len(rows), len(top)
+    half = -(-count * sizes.max() // 16) * 16
+    room = np.empty(2 * half, f32)  # layers take turns in it; two blocks would be paged in afresh at every call
+    delta = room[len(sizes) % 2 * half :][: count * sizes[-1]]
     for i in range(count):
         for j in range(sizes[-1]):
             delta[i * sizes[-1] + j] = top[rows[i], j]
@@ -255,24 +261,24 @@ def _backward(weights: Array, sizes: Array, relu: bool, top: Array, rows: Array,
         if len(grad):
             _layer_gradient(below, delta, grad[at : at + n * m + m], batch, n, m)
         if layer > 0:
-            delta = _layer_back(delta, weights[at : at + n * m], count, n, m)
-            if count == batch:
-                _through_units(delta, 0, below, 0, batch * n, relu)
-            else:
-                for i in range(count):
-                    _through_units(delta, i * n, below, rows[i] * n, n, relu)
+            above, delta = delta, room[(layer + 1) % 2 * half :][: count * n]
+            _layer_back(above, weights[at : at + n * m], delta, count, n, m)
+            _through_units(delta, below, rows, n, relu)
     return delta
 
 
 @kernel(fast=True)
-def _through_units(delta: Array, first: int, outputs: Array, start: int, count: int, relu: bool) -> None:
-    """Multiply by the activation's slope, which its outputs give."""
-    if relu:
-        for i in range(count):
-            delta[np.uint64(first + i)] *= f32(outputs[np.uint64(start + i)] > 0)
-    else:
-        for i in range(count):
-            delta[np.uint64(first + i)] *= f32(1) - outputs[np.uint64(start + i)] ** 2
+def _through_units(delta: Array, outputs: Array, rows: Array, n: int, relu: bool) -> None:
+    """Multiply by the activation's slope, which its outputs at these `rows` give."""
+    runs, length = (min(len(rows), 1), len(delta)) if len(delta) == len(outputs) else (len(rows), n)
+    for i in range(runs):
+        first, start = i * n, rows[i] * n
+        if relu:
+            for j in range(length):
+                delta[np.uint64(first + j)] *= f32(outputs[np.uint64(start + j)] > 0)
+        else:
+            for j in range(length):
+                delta[np.uint64(first + j)] *= f32(1) - outputs[np.uint64(start + j)] ** 2
 
 
 @kernel(fast=True)
@@ -285,7 +291,8 @@ def backward(weights: Array, sizes: Array, relu: bool, top: Array, work: Array, 
             wanted |= top[i, j] != 0
         count += wanted
     delta = _backward(weights, sizes, relu, top, rows[:count], work, grad)
-    found, at_inputs = _layer_back(delta, weights[: n * m], count, n, m), np.zeros((len(top), n), f32)
+    found, at_inputs = np.empty(count * n, f32), np.zeros((len(top), n), f32)
+    _layer_back(delta, weights[: n * m], found, count, n, m)
     for i in range(count):
         for j in range(n):
             at_inputs[rows[i], j] = found[i * n + j]

@@ -207,6 +207,7 @@ def on_probe(task, algorithm, **changes):
     settling |= {"entropy_bonus": 0.001, "action_deviation": 0.5} if "entropy_bonus" in values else {}
     settling |= {
         "td3": {"activation": "tanh"},
+        "actor-critic": {"activation": "tanh", "learning_rate": 0.0003, "critic_speed": 20},
         "ppo": {"learning_rate": 0.002},
         "reinforce": {"learning_rate": 0.002, "worlds": 32},
     }.get(algorithm, {})
