@@ -157,7 +157,7 @@ class Learner(ABC, Generic[S]):
         return Policy(
             self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
             worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", 1.0), settings,
-            steps=self.work_done(), population=population, bounds=getattr(self.task.action_space, "bounds", None),
+            steps=self.work_done(), population=population, bounds=self.task.action_space.bounds,
         )  # fmt: skip
 
     def checkpointed(self) -> dict[str, Any]:

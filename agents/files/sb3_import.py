@@ -190,5 +190,5 @@ def import_sb3(path: Path, task: Task) -> Policy:
         return Policy(
             task.name, task.params.model_dump(mode="json"), algorithm, kind, actor, shift, scale, critic,
             gamma=float(data["gamma"]), settings=settings, seed=int(data.get("seed") or 0),
-            steps=int(data.get("num_timesteps", 0)), bounds=getattr(task.action_space, "bounds", None),
+            steps=int(data.get("num_timesteps", 0)), bounds=task.action_space.bounds,
         )  # fmt: skip

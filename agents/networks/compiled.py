@@ -22,7 +22,23 @@ def _aligned(count: int) -> Array:
     return room[-room.ctypes.data // 4 % 16 :][:count]
 
 
-class CompiledNetwork(Network):
+class _Stored:
+    """What a checkpoint holds of anything that this engine trains."""
+
+    weights: Array
+    _moments: Array
+    _updates: int
+
+    def state(self) -> dict[str, Any]:
+        return {"weights": self.weights, "moments": self._moments, "updates": self._updates}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        fill(self.weights, state["weights"])
+        fill(self._moments, state["moments"])
+        self._updates = int(state["updates"])
+
+
+class CompiledNetwork(_Stored, Network):
     def __init__(self, start: Layers, optimiser: str = "adam", max_norm: float = 0.0) -> None:
         self.weights, self.outputs = _aligned(len(start.weights)), start.outputs
         self.load(start)
@@ -88,16 +104,8 @@ class CompiledNetwork(Network):
     def freeze(self) -> Layers:
         return Layers(layer_views(self.weights, self._shape), self._activation)
 
-    def state(self) -> dict[str, Any]:
-        return {"weights": self.weights, "moments": self._moments, "updates": self._updates}
 
-    def restore(self, state: dict[str, Any]) -> None:
-        fill(self.weights, state["weights"])
-        fill(self._moments, state["moments"])
-        self._updates = int(state["updates"])
-
-
-class CompiledCritics(Critics):
+class CompiledCritics(_Stored, Critics):
     """Both critics in one call, since a call costs a good part of what it does."""
 
     def __init__(self, starts: Sequence[Layers], optimiser: str = "adam", max_norm: float = 0.0) -> None:
@@ -147,11 +155,3 @@ class CompiledCritics(Critics):
 
     def freeze(self) -> Average:
         return Average([Layers(layer_views(weights, self._shape), self._activation) for weights in self.weights])
-
-    def state(self) -> dict[str, Any]:
-        return {"weights": self.weights, "moments": self._moments, "updates": self._updates}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        fill(self.weights, state["weights"])
-        fill(self._moments, state["moments"])
-        self._updates = int(state["updates"])

@@ -3,6 +3,8 @@
 `weights` holds each layer's matrix and then its bias. `work` holds the input and every layer's output, batch by batch.
 For a small network BLAS spends as long packing its operands as multiplying them, so those products are made here, a
 block at a time in the processor's vector registers. Large ones go to BLAS.
+
+Products, passes and the optimiser share this file because they call each other: see `kernel`.
 """
 
 from collections.abc import Callable

@@ -14,7 +14,7 @@ from upright.sim.core.task import Physics, Task
 
 from .scene import CartScene
 from .swing_rig import DoubleSwingRig, SwingRig
-from .tasks import sandbox
+from .tasks import any_cart_task
 
 _PUSH = Continuous((Lever("push", "", -1, 1),), idle=(0.0,))
 _HINTS = ("Drag", "push gently or hard"), ("← →", "push")
@@ -68,10 +68,6 @@ def _double_goal(rig: SwingRig) -> float:
     return rig.max_steps * 16 / 20
 
 
-def _return_range(rig: SwingRig) -> tuple[float, float]:
-    return 0, rig.max_steps
-
-
 def _is_batched(_: SwingRig) -> bool:
     return True
 
@@ -87,18 +83,14 @@ def _observation(track: float, speed: float, spin: float, *poles: str) -> Vector
 
 
 _swing_task = partial(
-    Task,
+    any_cart_task,
     action_space=_PUSH,
     build=_build,
-    return_range=_return_range,
-    scene_type=CartScene,
     reward_parts=_reward_parts,
     marks=_marks,
     scene_of=_scene_of,
-    sandbox=sandbox,
     preset_table="swings",
     is_batched=_is_batched,
-    compiled=True,
 )
 
 SWING_UP = _swing_task(

@@ -15,6 +15,7 @@ from upright.sim.core.task import Physics, Task
 
 from .rig import COAST, BalanceRig, JointedRig, TwoPoleRig
 from .scene import CartScene
+from .swing_rig import SwingRig
 
 
 def _build(task: Task, count: int) -> Physics:
@@ -23,7 +24,7 @@ def _build(task: Task, count: int) -> Physics:
     return Carts(task, count) if task.batched else PymunkCarts(task, count)
 
 
-def sandbox(task: Task, seed: int) -> Sandbox:
+def _sandbox(task: Task, seed: int) -> Sandbox:
     from .sandbox import CartSandbox  # and pymunk with the first sandbox
 
     return CartSandbox(task.params, seed)
@@ -51,7 +52,7 @@ def _marks(scene: CartScene, obs: Array) -> list[Mark]:
     return scene.marks(obs.tolist(), range(len(obs)))
 
 
-def _return_range(rig: BalanceRig) -> tuple[float, float]:
+def _return_range(rig: BalanceRig | SwingRig) -> tuple[float, float]:
     return 0, rig.max_steps
 
 
@@ -64,22 +65,19 @@ def _pole(name: str, angle: float, spin: float) -> tuple[Variable, Variable]:
 
 
 _CART = (Variable("cart position", "m", 2.4), Variable("cart speed", "m/s", 2.0))
+any_cart_task = partial(Task, return_range=_return_range, scene_type=CartScene, sandbox=_sandbox, compiled=True)
 _cart_task = partial(
-    Task,
+    any_cart_task,
     action_space=Discrete(("left", "right"), idle=COAST),
     build=_build,
     goal=_goal,
-    return_range=_return_range,
-    scene_type=CartScene,
     controls=Controls({"left": 0, "right": 1}, (("← →", "push"),)),
     map_axes=(2, 3),
     reward_parts=_reward_parts,
     marks=_marks,
     scene_of=_scene_of,
-    sandbox=sandbox,
     preset_table="carts",
     is_batched=_is_batched,
-    compiled=True,
 )
 
 CARTPOLE = _cart_task(

@@ -75,6 +75,7 @@ class Discrete:
     """Actions numbered from 0, up to 256 of them."""
 
     continuous: ClassVar[bool] = False
+    bounds: ClassVar[None] = None
 
     names: tuple[str, ...]
     idle: int  # what a player does with no key held; on a cart, one past the agent's actions
@@ -121,10 +122,6 @@ class Lever(NamedTuple):
     unit: str
     low: float
     high: float
-
-    @property
-    def label(self) -> str:
-        return f"{self.name} ({self.unit})" if self.unit else self.name
 
     def at(self, share: Any) -> Any:
         """Its value at a share of its range, which runs from -1 to 1."""

@@ -82,7 +82,7 @@ def _explanation(
 ) -> Explanation:
     s, batch, update, space = u.settings, u.batch, type(learner).update, learner.task.action_space
     errors, taken = u.targets - u.q[0], learner.worlds.raw_actions(batch.actions)
-    target = Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", u.targets)
+    target = terms.target(u.targets)
     twin = " The second critic learns from the same target." * s.twin_critics
     value = Term("Q_1(S,A)", f"What the first critic said before the update.{twin}", u.q[0])
     worth = u.next_q.min(0) - (u.soft.temperature * u.soft.next_log_probs if u.soft else 0)

@@ -50,15 +50,11 @@ def _error(target: Term, value: Term, errors: Array) -> tuple[Term, list[Term | 
     return error, [error, "=", target, "-", value]
 
 
-def _target(targets: Array) -> Term:
-    return Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", targets)
-
-
 def explain_table(learner: Any, u: TableUpdate) -> Explanation:
     names, tick, before = learner.task.action_space.names, type(learner).tick, u.q.copy()
     before[np.arange(len(before)), u.actions] = used = u.targets - u.errors  # earlier worlds may have moved it
     target, value = (
-        _target(u.targets),
+        terms.target(u.targets),
         Term("Q(S,A)", "The table's value of this action here, before the update.", used),
     )
     future = Term(r"\mathrm{max}_a\,Q(S',a)", "The value of the best action in the next state.", u.next_q.max(1))
@@ -108,7 +104,7 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
     (q, learning), (q_next, valuing) = _networks(learner, u)
     chosen = u.ranking.argmax(1)
     q_choice, choosing = (q_next, valuing) if u.ranking is u.next_q else (q, learning)
-    target = _target(u.targets)
+    target = terms.target(u.targets)
     best = Term(r"a^{\!\!*}", f"The best next action, as {choosing} chose it.", terms.action_names(learner, chosen))
     choice = Term(rf"\mathrm{{argmax}}_a\,{q_choice}(S',a)", f"The action that {choosing} values most in S′.")
     future = Term(

@@ -46,6 +46,10 @@ def reward(learner: Learner[Any], values: Array, tex: str = "R", what: str = "Th
     return Term(tex, f"{what}{own}{f', times the reward scale of {scale:g}' * (scale != 1)}.", values)
 
 
+def target(values: Array) -> Term:
+    return Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", values)
+
+
 def discount(gamma: float, terminated: Array) -> Term:
     meaning = (
         "The discount (gamma): how much the future counts. It is 0 where the episode ended, since nothing follows."

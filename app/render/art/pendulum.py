@@ -71,11 +71,8 @@ class PendulumArt(Art[PendulumScene]):
         put(surface, sprite(_motor, k, palette, trim), hub)
         if torque := round(scene.torque * 24) / 24:
             put(surface, sprite(_torque, torque, k, trim), hub)
-        tip, radius = PendulumScene(scene.angle, 1.0).tip, max(0.034 * k, 1.2)
-        end, (dx, dy) = camera.pixels(*tip), (-0.3 * radius * tip[1], -0.3 * radius * tip[0])
-        bar(surface, mix(colour, INK, 0.3) if radius > 2 else colour, hub, end, radius)
-        if radius > 2:
-            bar(surface, colour, (hub[0] + dx, hub[1] + dy), (end[0] + dx, end[1] + dy), 0.62 * radius)
+        tip = PendulumScene(scene.angle, 1.0).tip
+        parts.draw_rod(surface, colour, hub, camera.pixels(*tip), -scene.angle, max(0.034 * k, 1.2))
         stamp(surface, sprite(parts.ball, max(0.056, 2.2 / k), k, colour), camera, *tip)
         stamp(surface, sprite(_rotor, k, trim), camera, 0, 0, scene.angle)
         return surface

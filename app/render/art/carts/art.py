@@ -8,7 +8,7 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.art import Art
-from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Size, Tinted, bar, glow, put, put_ghost, stamp
+from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Size, Tinted, glow, put, put_ghost, stamp
 from upright.app.render.drawing.trail import Trail
 from upright.sim.carts.scene import RAIL_DEPTH, CartScene
 from upright.sim.core.task import Task
@@ -194,17 +194,12 @@ class CartArt(Art[CartScene]):
             start, end = camera.pixels(*hinge), camera.pixels(*tip)
             slim = 0.72 if scene.lengths[index] < _SHORT else 1.0
             radius = max(slim * ROD * k, 1.2)
-            if slim < 1 and abs(scene.angles[index]) <= (
-                scene.fail_angle or 0
-            ):  # dots carry a short pole's lean outwards
+            if slim < 1 and abs(scene.angles[index]) <= (scene.fail_angle or 0):  # dots carry its lean outwards
                 for step in range(1, 5):
                     share = 1 + (0.02 + 0.05 * step) / scene.lengths[index]
                     x, y = (a + (b - a) * share for a, b in zip(hinge, tip, strict=True))
                     stamp(surface, sprite(parts.dot, 0.012 - 0.0015 * step, k, colour), camera, x, y)
-            bar(surface, mix(colour, INK, 0.3) if radius > 2 else colour, start, end, radius)
-            if radius > 2:
-                dx, dy = -0.3 * radius * math.cos(scene.angles[index]), -0.3 * radius * math.sin(scene.angles[index])
-                bar(surface, colour, (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy), 0.62 * radius)
+            parts.draw_rod(surface, colour, start, end, scene.angles[index], radius)
             stamp(surface, sprite(parts.ball, max(0.031 * slim, 1.8 / k), k, colour), camera, *tip)
         for hinge in {link[0] for link in links}:
             stamp(surface, sprite(parts.hinge, k, trim), camera, *hinge)

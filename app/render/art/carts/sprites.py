@@ -6,8 +6,9 @@ import numpy as np
 from pygame import Surface
 
 from upright.app.palette import Palette, mix, vivid
-from upright.app.render.drawing.shapes import BLACK, WHITE, Sketch, from_pixels, grid, silhouette, tinted
+from upright.app.render.drawing.shapes import BLACK, WHITE, Sketch, bar, from_pixels, grid, silhouette, tinted
 from upright.sim.carts.scene import CART_SIZE, RAIL_DEPTH
+from upright.sim.core.scene import Point
 
 HALF, TALL = CART_SIZE[0] / 2, CART_SIZE[1]
 WHEEL, AXLE = 0.078, 0.17
@@ -65,6 +66,14 @@ def wheel(scale: float, trim: str) -> Surface:
         sketch.line("#dfe5f5", (0, 0), (0.052 * math.sin(angle), 0.052 * math.cos(angle)), 0.009)
     sketch.disc(trim, 0, 0, 0.022)
     return sketch.fine
+
+
+def draw_rod(surface: Surface, colour: str, start: Point, end: Point, angle: float, radius: float) -> None:
+    """In pixels, lit along one side where it is thick enough. The angle is clockwise from upright."""
+    bar(surface, mix(colour, INK, 0.3) if radius > 2 else colour, start, end, radius)
+    if radius > 2:
+        dx, dy = -0.3 * radius * math.cos(angle), -0.3 * radius * math.sin(angle)
+        bar(surface, colour, (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy), 0.62 * radius)
 
 
 def ball(radius: float, scale: float, colour: str) -> Surface:
