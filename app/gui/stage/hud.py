@@ -94,7 +94,9 @@ class HudPainter(Lettering):
     def _banner(self, hud: Hud) -> None:
         size = 19 if self._measure(hud.banner, 19, True) < self.width - 70 else 13
         width = min(self._measure(hud.banner, size, True) + 40, self.width - 2 * EDGE)
-        box = QRectF((self.width - width) / 2, max(54, self.height * 0.2), width, 44)
+        swinging = hud.stick is not None and hud.stick[1] is None  # a pole may be anywhere below the top edge
+        top = 7 if swinging and self.width > width + 320 else max(54, self.height * 0.2)
+        box = QRectF((self.width - width) / 2, top, width, 44)
         self._plate(box, radius=12)
         self._write(hud.banner, box.adjusted(10, 0, -10, 0), self._tone(hud))
 
