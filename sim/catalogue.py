@@ -31,6 +31,7 @@ GYMNASIUM_IDS = {
     "upright/Pendulum-v0": "pendulum",
     "upright/SwingUp-v0": "swing-up",
     "upright/DoubleSwingUp-v0": "double-swing-up",
+    "upright/Lander-v0": "lander",
     "upright/LanderFixed-v0": "lander-fixed",
     "upright/LanderThrottle-v0": "lander-throttle",
 }

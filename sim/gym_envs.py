@@ -14,7 +14,7 @@ class TaskEnv(gymnasium.Env[Array, Any]):
     """One copy of a task. Keyword arguments are the task's settings; Gymnasium's wrapper keeps the time limit."""
 
     def __init__(self, task: str, render_mode: None = None, **params: Any) -> None:
-        self.task = get_task(task, params)
+        self.task = get_task(task).judged.configured(params)
         self.physics = self.task.physics(1)
         self.observation_space = self.task.observation_space.as_gymnasium()
         self.action_space = self.task.action_space.as_gymnasium()

@@ -43,6 +43,7 @@ class Entry:
     task: str = ""
     algorithm: str = ""
     score: float | None = None
+    judge: str = ""  # the physics that gave the score
     level: str = ""
     marks: str = ""  # why a replay does not rank
     problem: str = ""
@@ -64,14 +65,13 @@ def _read(section: Section, path: Path) -> Entry:
     try:
         if section != "replay":
             info = read_info(path / f"best{SUFFIX}" if section == "run" else path)
-            return Entry(section, path, info.task, info.algorithm, info.score)
+            return Entry(section, path, info.task, info.algorithm, info.score, info.judge)
         replay = load_replay(path)
     except UserError as error:
         return Entry(section, path, problem=str(error))
     marks = "rewound" if replay.rewound else "assisted" if replay.assisted or replay.yours is not None else "practice"
-    return Entry(
-        section, path, replay.task, score=replay.score, level=replay.level, marks="" if replay.ranks else marks
-    )
+    judge, marks = replay.get_task().physics_name, "" if replay.ranks else marks
+    return Entry(section, path, replay.task, "", replay.score, judge, replay.level, marks)
 
 
 def _sizes(folder: str | Path) -> Iterator[tuple[str, int]]:

@@ -1,5 +1,6 @@
 """A policy as one `.safetensors` file. docs/formats.md describes it."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ class PolicyInfo(BaseModel):
     steps: int
     score: float | None
     score_episodes: int
+    judge: str = Field("", max_length=40)
 
 
 def policy_from_state(state: dict[str, Any]) -> Policy:
@@ -65,6 +67,8 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
     if policy.task_name in TASKS:  # others are checked when played: `act` needs no environment
         check_fit(policy)
+        if "judge" not in state and policy.score is not None:  # it was scored where it trained
+            return replace(policy, judge=policy.task.physics_name)
     return policy
 
 

@@ -51,19 +51,19 @@ class CompiledNetwork(_Stored, Network):
         self._pending = (0, 0)  # the shape of the outputs that `descend` expects a gradient for
         self._work = _NOTHING
 
-    def _checked(self, x: Array) -> Array:
+    def __call__(self, x: Array, work: Array = _NOTHING) -> Array:
         if x.ndim != 2 or x.shape[1] != self._shape[0]:
             raise ValueError(f"expected a batch of {self._shape[0]} inputs, not the shape {x.shape}")
-        return np.ascontiguousarray(x, f32)
-
-    def __call__(self, x: Array) -> Array:
-        return kernels.forward(self.weights, self._sizes, self._relu, self._checked(x), _NOTHING)
+        out = np.empty((len(x), self.outputs), f32)
+        kernels.forward(self.weights, self._sizes, self._relu, np.ascontiguousarray(x, f32), work, out)
+        return out
 
     def forward(self, x: Array) -> Array:
-        if (room := len(x) * self._width + 16) > len(self._work):
-            self._work = _aligned(room)
-        self._pending = (len(x), self._shape[-1])
-        return kernels.forward(self.weights, self._sizes, self._relu, self._checked(x), self._work)
+        if self._pending[0] != len(x):
+            self._pending = len(x), self.outputs
+            if (room := len(x) * self._width + 16) > len(self._work):
+                self._work = _aligned(room)
+        return self.__call__(x, self._work)
 
     def _at_outputs(self, gradient: Array) -> Array:
         if gradient.shape != self._pending:

@@ -125,6 +125,12 @@ def _dots(a: Array, b: Array, out: Array, rows: int, depth: int, columns: int) -
 
 
 @kernel()
+def _copy(source: Array, target: Array) -> None:
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@kernel()
 def _flipped(matrix: Array, rows: int, columns: int) -> Array:
     flipped = np.empty(rows * columns, f32)
     for first in range(0, rows - 7, 8):  # a few rows at a time, which stay in the cache
@@ -204,6 +210,9 @@ def _layer_back(delta: Array, matrix: Array, out: Array, batch: int, n: int, m: 
     """out = delta @ matrix.T."""
     if n < NARROW or 16 * batch <= n:  # flipping the matrix would cost more than it saves
         _dots(delta, matrix, out, batch, m, n)
+    elif LANES <= batch <= n // 4 and n * m <= LARGE:  # the batch is less to flip, there and back, than the matrix
+        _product(matrix, m, 1, _flipped(delta, batch, m), out, n, m, batch, np.zeros(batch, f32), f32(-np.inf))
+        _copy(_flipped(out, n, batch), out)
     elif n >= LANES and n * m <= LARGE:
         _product(delta, m, 1, _flipped(matrix, n, m), out, batch, m, n, np.zeros(n, f32), f32(-np.inf))
     else:
@@ -226,14 +235,13 @@ def _padding(count: int) -> int:
 
 
 @kernel(fast=True)
-def forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array) -> Array:
+def forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array, out: Array) -> None:
     """With an empty `work` nothing is kept, and the room is borrowed from whatever was last in the cache."""
     batch, flat = len(x), x.ravel()
     at, here = 0, _padding(len(flat))
     if not len(work):
         work = np.empty(here + batch * sizes.sum(), f32)
-    for i in range(len(flat)):
-        work[np.uint64(here + i)] = flat[i]
+    _copy(flat, work[here:])
     for layer in range(len(sizes) - 1):
         n, m, hidden = sizes[layer], sizes[layer + 1], layer < len(sizes) - 2
         below, above = work[here : here + batch * n], work[here + batch * n : here + batch * (n + m)]
@@ -242,7 +250,7 @@ def forward(weights: Array, sizes: Array, relu: bool, x: Array, work: Array) -> 
         if hidden and not relu:
             _tanh(above)
         here, at = here + batch * n, at + n * m + m
-    return work[here : here + batch * sizes[-1]].copy().reshape(batch, sizes[-1])
+    _copy(work[here : here + out.size], out.reshape(-1))
 
 
 @kernel(fast=True)
@@ -362,9 +370,7 @@ def _joined(obs: Array, actions: Array) -> Array:
 def critic_values(weights: Array, sizes: Array, relu: bool, obs: Array, actions: Array, work: Array) -> Array:
     inputs, values = _joined(obs, actions), np.empty((len(weights), len(obs)), f32)
     for c in range(len(weights)):
-        outputs = forward(weights[c], sizes, relu, inputs, work[c % len(work)])
-        for i in range(len(obs)):
-            values[c, i] = outputs[i, 0]
+        forward(weights[c], sizes, relu, inputs, work[c % len(work)], values[c].reshape(-1, 1))
     return values
 
 
@@ -390,9 +396,9 @@ def fit_critics(
     weights: Array, sizes: Array, relu: bool, obs: Array, actions: Array, targets: Array, work: Array, grads: Array,
     moments: Array, step: int, rate: float, max_norm: float, adam: bool, values: Array,
 ) -> bool:  # fmt: skip
-    inputs = _joined(obs, actions)
+    inputs, top = _joined(obs, actions), np.empty((len(obs), 1), f32)
     for c in range(len(weights)):
-        top = forward(weights[c], sizes, relu, inputs, work[0])
+        forward(weights[c], sizes, relu, inputs, work[0], top)
         for i in range(len(obs)):
             values[c, i] = top[i, 0]
             top[i, 0] = (top[i, 0] - targets[i]) / f32(len(obs))

@@ -6,9 +6,8 @@ from upright.sim.core.arrays import Array, kernel
 
 
 @kernel(fast=True)
-def softmax(logits: Array) -> Array:
+def softmax(logits: Array, probs: Array) -> None:
     """π(a) = exp(logit of a) / Σ exp(logits)."""
-    probs = np.empty_like(logits)
     for i in range(len(logits)):
         top, total = logits[i, 0], np.float32(0)
         for a in range(1, logits.shape[1]):
@@ -18,19 +17,17 @@ def softmax(logits: Array) -> Array:
             total += probs[i, a]
         for a in range(logits.shape[1]):
             probs[i, a] /= total
-    return probs
 
 
 @kernel()
-def sample(probs: Array, uniforms: Array) -> Array:
-    """One action per row, given a uniform number in [0, 1) for each."""
-    actions = np.zeros(len(probs), np.int64)
+def sample(logits: Array, uniforms: Array, probs: Array, actions: Array) -> None:
+    """The softmax, and one action per row, given a uniform number in [0, 1) for each."""
+    softmax(logits, probs)
     for i in range(len(probs)):
-        reached = probs[i, 0]
+        actions[i], reached = 0, probs[i, 0]
         while reached <= uniforms[i] and actions[i] < probs.shape[1] - 1:
             actions[i] += 1
             reached += probs[i, actions[i]]
-    return actions
 
 
 @kernel()

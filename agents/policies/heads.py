@@ -101,11 +101,14 @@ class Softmax(Distribution):
     def batch_probs(self) -> Array:
         """The same for a float32 batch, compiled, kept, and never quite zero."""
         if self._probs is None:
-            self._probs = _kernels().softmax(self.outputs)
+            self._probs = self.outputs.copy()
+            _kernels().softmax(self.outputs, self._probs)
         return self._probs
 
     def sample(self, rng: np.random.Generator) -> Array:
-        return _kernels().sample(self.batch_probs, rng.random(len(self.outputs)))
+        count, self._probs = len(self.outputs), self.outputs.copy()
+        _kernels().sample(self.outputs, rng.random(count), self._probs, actions := np.empty(count, np.int64))
+        return actions
 
     def log_prob(self, actions: Array) -> Array:
         return _kernels().log_prob(self.batch_probs, actions)

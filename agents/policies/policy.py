@@ -49,6 +49,7 @@ class Policy:
     steps: int = 0
     score: float | None = None  # the greedy mean over `score_episodes` episodes never used in training
     score_episodes: int = 0
+    judge: str = ""  # the physics that gave the score, where its task has a choice
     population: Population | None = None
     bounds: Array | None = None  # the lowest continuous action and the highest
 

@@ -1,8 +1,10 @@
 """Which of a run's policies is its best."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from typing import Any
 
+from upright.agents.files.policy_file import policy_from_state
 from upright.agents.policies.policy import Policy
 from upright.sim.core.task import Task
 
@@ -11,11 +13,18 @@ from .evaluation import Scores, evaluate_against, proven, scored
 
 class BestPolicy:
     """A policy that has learnt something beats the initial weights, however lucky those were. After that a score
-    over all hundred episodes beats one over a few, and only then does the higher score win."""
+    over all hundred episodes beats one over a few, and only then does the higher score win.
+
+    Where the task's judge is slow, the physics that the agent trains in scouts for it. The policy that does best there
+    is the `contender`, and only the judge can make it the best.
+    """
 
     def __init__(self, task: Task, initial: Policy, chosen_start: bool) -> None:
         """A `chosen_start` is a policy that the user gave the run to go on from: earlier learning, and not luck."""
-        self.task, self.policy, self.chosen_start = task, initial, chosen_start
+        self.task, self.policy, self.chosen_start = task.judged, initial, chosen_start
+        self.stand_in = task if task.batched and not (self.task.batched or task.deterministic) else None
+        self.contender: Policy | None = None
+        self.last_trial = 0  # the step at which the judge last heard one
         self._initial = initial.actor.fingerprint
 
     def rank(self, policy: Policy) -> tuple[bool, bool, float]:
@@ -48,3 +57,36 @@ class BestPolicy:
             yield from self.prove(seed)
         if theirs > self.rank(self.policy):
             self.policy = candidate
+
+    def scout(self, candidate: Policy, seed: int) -> Generator[None, None, bool]:
+        """Whether a candidate is worth the judge's time."""
+        if self.stand_in is None:
+            return True
+        bar = max(self.bar_for(candidate), self.contender.score or 0 if self.contender else -math.inf)
+        if bar < math.inf:
+            yield from evaluate_against(candidate, self.stand_in, seed, bar, scores := Scores())
+            if proven(scouted := scored(candidate, scores), self.task) and scores.mean >= bar:
+                self.contender = scouted
+                return True
+        return False
+
+    def try_contender(self, seed: int, step: int) -> Iterator[None]:
+        if (contender := self.contender) is not None:
+            yield from evaluate_against(contender, self.task, seed, self.bar_for(contender), scores := Scores())
+            yield from self.consider(scored(contender, scores), seed)
+            self.contender, self.last_trial = None, step
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "best": self.policy.state(),
+            "chosen_start": self.chosen_start,
+            "contender": self.contender and self.contender.state(),
+            "last_trial": self.last_trial,
+        }
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """A run that was stored before there were scouts trains in its judge, and has no contender."""
+        self.policy, self.chosen_start = policy_from_state(state["best"]), state["chosen_start"]
+        if self.stand_in is not None:
+            self.contender = state["contender"] and policy_from_state(state["contender"])
+            self.last_trial = int(state["last_trial"])

@@ -22,6 +22,7 @@ class Scores:
     returns: list[float] = field(default_factory=list)
     played: int = 0  # how many of those are different episodes
     steps: int = 0
+    judge: str = ""
     estimates: list[float] = field(default_factory=list)  # what the agent expected at each start, if it can say
     discounted: list[float] = field(default_factory=list)  # and the discounted return that followed
 
@@ -44,7 +45,7 @@ def proven(policy: Policy, task: Task) -> bool:
 
 
 def scored(policy: Policy, scores: Scores) -> Policy:
-    return replace(policy, score=scores.mean, score_episodes=scores.played)
+    return replace(policy, score=scores.mean, score_episodes=scores.played, judge=scores.judge)
 
 
 def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> Iterator[None]:
@@ -63,7 +64,7 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         yield
     scores.returns += worlds.true_scores.tolist() * copies
     scores.played = 1 if task.deterministic else len(scores.returns)
-    scores.steps += worlds.steps
+    scores.steps, scores.judge = scores.steps + worlds.steps, task.physics_name
     if estimates is not None:
         # A value looks past the time limit, so the return that it is held against must too.
         unplayed = np.where(np.any(terminated, 0), 0, np.asarray(policy.values(worlds.raw(worlds.obs))))
@@ -90,9 +91,9 @@ def evaluate(
     task: Task | None = None,
     progress: Callable[[int], None] | None = None,
 ) -> Scores:
-    """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, in its own task unless one is given."""
+    """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, before its task's judge or in `task`."""
     check_fit(policy)
-    task, scores = task or policy.task, Scores()
+    task, scores = task or policy.task.judged, Scores()
     batch = episodes if task.deterministic else 500 if task.batched else 20
     for done in range(0, episodes, batch):
         for _ in play(policy, task, seed + done, min(batch, episodes - done), scores):

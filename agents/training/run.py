@@ -95,7 +95,7 @@ class Run:
     def score_if_first(self) -> None:
         """For a stop before the first evaluation of anything learnt, which would leave the initial weights as best."""
         if self.sound and not self._best.rank(self._best.policy)[0] and self._best.rank(policy := self.policy())[0]:
-            for _ in evaluate_against(policy, self.task, self.evaluation_seed, math.inf, scores := Scores()):
+            for _ in evaluate_against(policy, self.task.judged, self.evaluation_seed, math.inf, scores := Scores()):
                 pass
             self.keep_best(scored(policy, scores))
 
@@ -249,26 +249,45 @@ class Run:
     # An evaluation changes nothing until its last step, so one that a checkpoint cuts short is simply taken again.
 
     def _routine_evaluation(self) -> Iterator[None]:
-        """A few episodes for the curve; all hundred only for a policy that may solve the task, or beat the best."""
-        scores = yield from self._challenge(self._checked_policy(), copy.copy(self._best))
+        """A few episodes for the curve; all hundred only for a policy that may solve the task, or beat the best.
+
+        With a scout, the curve gets a point once the run is a third older than at the last. After solving, the judge
+        hears the contender once the run is three times as old as at the last trial.
+        """
+        policy, best, seed, rows = (
+            self._checked_policy(),
+            copy.copy(self._best),
+            self.evaluation_seed,
+            self.history.evaluations.rows,
+        )
+        solved, played = self.solved_at is not None, 0
+        promising = (yield from best.scout(policy, seed)) and not (solved and best.stand_in)
+        if solved and self.steps >= 3 * best.last_trial:
+            yield from best.try_contender(seed, self.steps)
+        if promising or not len(rows) or self.steps >= rows["step"][-1] * 4 / 3:
+            played = (yield from self._challenge(policy, best, best.bar_for(policy) if promising else math.inf)).steps
+        self._best, self.evaluation_seed = best, seed + SOLVED_EPISODES
         # They thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
         solved = self.solved_at is not None
         gap = max(self.config.options.eval_every, self.steps // 20) * (4 if solved else 1)
-        self.next_evaluation = self.steps + max(gap, 0 if self.task.batched else scores.steps * (5 if solved else 2))
+        self.next_evaluation = self.steps + max(gap, 0 if self.task.batched else played * (5 if solved else 2))
         if solved and self.config.options.until_solved:
             self.outcome = "solved"
 
     def _final_evaluation(self) -> Iterator[None]:
         """Score the best policy in full, if a few lucky episodes chose it, and then the last against it."""
-        policy, best = self._checked_policy(), copy.copy(self._best)
+        policy, best, seed = self._checked_policy(), copy.copy(self._best), self.evaluation_seed
         if best.rank(best.policy)[0] >= best.rank(policy)[0]:
-            yield from best.prove(self.evaluation_seed)
-            yield from self._challenge(policy, best)
+            if not (promising := (yield from best.scout(policy, seed))):
+                yield from best.try_contender(seed, self.steps)
+            yield from best.prove(seed)
+            yield from self._challenge(policy, best, best.bar_for(policy) if promising else math.inf)
         else:  # the first to have learnt anything, so it will be the best
-            yield from self._challenge(policy, best, in_full=True)
-        self.outcome = "budget"
+            yield from self._challenge(policy, best, -math.inf)
+        self.outcome, self.evaluation_seed = "budget", seed + SOLVED_EPISODES
 
     def _evaluation_after_divergence(self) -> Iterator[None]:
+        yield from self._best.try_contender(self.evaluation_seed, self.steps)
         yield from self._best.prove(self.evaluation_seed)
         self.outcome = "diverged"
 
@@ -277,15 +296,14 @@ class Run:
             raise Diverged
         return policy
 
-    def _challenge(self, policy: Policy, best: BestPolicy, in_full: bool = False) -> Generator[None, None, Scores]:
+    def _challenge(self, policy: Policy, best: BestPolicy, bar: float) -> Generator[None, None, Scores]:
         """Evaluate a policy against a copy of the best, and then record it all."""
         history, scores = self.history, Scores()
-        yield from evaluate_against(
-            policy, self.task, self.evaluation_seed, -math.inf if in_full else best.bar_for(policy), scores
-        )
+        yield from evaluate_against(policy, best.task, self.evaluation_seed, bar, scores)
         yield from best.consider(policy := scored(policy, scores), self.evaluation_seed)
+        if best.stand_in and bar < math.inf:  # this was the contender's trial
+            best.contender, best.last_trial = None, self.steps
         self._best, self.last_good = best, policy
-        self.evaluation_seed += SOLVED_EPISODES
         beliefs = [float(np.mean(values)) if values else math.nan for values in (scores.estimates, scores.discounted)]
         history.evaluations.add(
             self.steps, len(self.episodes), self.train_seconds, scores.mean, scores.played, *beliefs
@@ -298,19 +316,18 @@ class Run:
         return scores
 
     def state(self) -> dict[str, Any]:
-        policies = {"best": self._best.policy.state(), "last_good": self.last_good.state()}
         counters = {name: getattr(self, name) for name in _COUNTERS}
-        return policies | {
+        return self._best.state() | {
+            "last_good": self.last_good.state(),
             "counters": counters,
             "outcome": self.outcome,
             "learner": self.learner.state(),
-            "chosen_start": self._best.chosen_start,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
-        self._best.policy, self.last_good = policy_from_state(state["best"]), policy_from_state(state["last_good"])
-        self._best.chosen_start = state["chosen_start"]
+        self._best.restore(state)
+        self.last_good = policy_from_state(state["last_good"])
         for name in _COUNTERS:
             setattr(self, name, state["counters"][name])
         self.outcome = state["outcome"]

@@ -24,7 +24,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import ActionSpace, Continuous, shrunk
-from upright.sim.core.task import Task
+from upright.sim.core.task import Task, judged_by
 from upright.sim.core.worlds import first_seed
 
 from .config import preset_values, resolve
@@ -48,7 +48,7 @@ class Taught:
         starts = f"{count} starts" if (count := self.policy.score_episodes) > 1 else "start"
         return (
             f"Learnt from {self.examples:,} of your steps. On the same {starts} it scored "
-            f"{self.before:.0f} before and {self.after:.0f} after."
+            f"{self.before:.0f} before and {self.after:.0f} after{judged_by(self.policy.judge)}."
         )
 
 
@@ -95,11 +95,11 @@ def teach(
     progress: Callable[[float], None] = lambda _: None,
 ) -> Taught:
     """Clone the player. Given a `base` policy of any algorithm, clone it too; the player's steps overrule it."""
-    task = replays[0].get_task()
+    task = replays[0].get_task().quick
     names = {replay.task for replay in replays} | ({base.task_name} if base else set())
     if len(names) > 1:
         raise UserError(f"Teach one task at a time: these are of {' and '.join(sorted(names))}.")
-    if any(replay.get_task().params != task.params for replay in replays):
+    if any(replay.get_task().quick.params != task.params for replay in replays):
         raise UserError("These replays were played with different task settings. Choose some that share them.")
 
     # The network and scaling of a PPO run, so that one can go on from here.
@@ -126,7 +126,9 @@ def teach(
 
         def score(who: Policy, done: float) -> Scores:
             starts = first_seed(seed, evaluation=True)
-            return evaluate(who, SOLVED_EPISODES, starts, task, lambda n: progress(done + n / SOLVED_EPISODES / 4))
+            return evaluate(
+                who, SOLVED_EPISODES, starts, task.judged, lambda n: progress(done + n / SOLVED_EPISODES / 4)
+            )
 
         before, after = score(base or blank, 0.5), score(policy, 0.75)
     return Taught(scored(policy, after), before.mean, after.mean, count)
@@ -146,7 +148,7 @@ def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}
     return {
         "task": policy.task_name,
-        "task_settings": dict(policy.task_settings),
+        "task_settings": policy.task.quick.params.model_dump(mode="json"),
         **shape,
         **scaling,
         **preset_values(policy.task, learner, "continue"),

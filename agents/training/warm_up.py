@@ -21,7 +21,7 @@ from upright.sim.core.worlds import Worlds
 @cache
 def warm_up_playing() -> None:
     """Just what it takes to play a policy."""
-    for task in TASKS.values():
+    for task in reversed(TASKS.values()):  # the window opens on a lander
         _physics(task)
     Tiles.blank(4, 2, 1, 16, 0.0, np.random.default_rng(0))(np.zeros((1, 4)))
 
@@ -36,7 +36,7 @@ def warm_up(task: Task | None = None) -> None:
 
 
 def _physics(task: Task) -> None:
-    if task.compiled:
+    if task.batched:
         Episode(task, 0, [task.action_space.idle])
 
 

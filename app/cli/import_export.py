@@ -8,6 +8,7 @@ import typer
 from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.sim.catalogue import get_task
+from upright.sim.core.task import judged_by
 
 from .common import PolicyName, check_new, counted
 
@@ -26,7 +27,8 @@ def import_model(
 
     policy = with_score(policy)
     policy.save(out)
-    print(f"It scores {policy.score:.1f} over {counted(policy.score_episodes)} of {policy.task_name}. Saved: {out}")
+    played = f"{counted(policy.score_episodes)} of {policy.task_name}{judged_by(policy.judge)}"
+    print(f"It scores {policy.score:.1f} over {played}. Saved: {out}")
 
 
 def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, or F.pt for torch.export.")]) -> None:

@@ -7,6 +7,7 @@ import typer
 from upright.agents.files import library
 from upright.agents.files.policy_file import load_policy, policy_path
 from upright.sim.core.settings import Settings, setting
+from upright.sim.core.task import judged_by
 
 from .common import Assignments, Json, PolicyName, assigned, counted, progress_bar, report
 
@@ -23,21 +24,22 @@ def evaluate(
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Score a policy's greedy actions. --set changes the task, such as physics=pymunk or wind=10."""
+    """Score a policy's greedy actions. --set changes the task, such as wind=10, or physics=compiled for speed."""
     options, path = _EvalOptions.parse({"episodes": episodes, "seed": seed}), policy_path(library.find_file(policy))
     loaded = load_policy(path)
-    task = loaded.task.configured(assigned(assignments))
+    task = loaded.task.judged.configured(assigned(assignments))
     from upright.agents.training.evaluation import evaluate as score
 
     with progress_bar(f"{task.name} {loaded.algorithm}") as show:
         scores = score(loaded, options.episodes, options.seed, task, lambda done: show(done / options.episodes))
+    result = {"mean": scores.mean, "std": scores.std, "returns": scores.returns, "policy": str(path.absolute())}
+    words = (
+        f"It scores {scores.mean:.1f} on {task.name}, which has only one start: the one that it trains on"
+        if task.deterministic
+        else f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {counted(options.episodes)} of {task.name}"
+    )
     report(
         as_json,
-        {"mean": scores.mean, "std": scores.std, "returns": scores.returns, "policy": str(path.absolute())},
-        f"{path}\n"
-        + (
-            f"It scores {scores.mean:.1f} on {task.name}, which has only one start: the one that it trains on."
-            if task.deterministic
-            else f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {counted(options.episodes)} of {task.name}."
-        ),
+        result | ({"judge": scores.judge} if scores.judge else {}),
+        f"{path}\n{words}{judged_by(scores.judge)}.",
     )

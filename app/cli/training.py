@@ -13,6 +13,7 @@ from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import CannotWrite, listed
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import judged_by
 
 from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say
 
@@ -143,13 +144,15 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
     if run.outcome == "diverged":
         raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
     result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
+    result |= {"judge": run.best.judge} if run.best.judge else {}
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
     origin = {"fork": run.config.fork._asdict()} if run.config.fork else {}
     standing = run.verdict if run.outcome or run.solved else "Not solved yet"
     report(
         as_json,
         result | times | {"policy": str(folder.best_path.absolute())} | origin,
-        f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}.\n"
+        f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}"
+        f"{judged_by(run.best.judge)}.\n"
         f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
         + f'\nThe rest of its budget is waiting: upright resume "{folder.path}"'
         * (run.outcome is None),

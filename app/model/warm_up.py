@@ -23,5 +23,5 @@ def prepare() -> None:
 
 
 def ready(task: Task, policy: Policy | None = None) -> bool:
-    """A network flying a lander needs no kernel, so a first launch never waits."""
-    return _stage_ready.is_set() or (not task.compiled and (policy is None or isinstance(policy.actor, Layers)))
+    """A network flying a lander in Box2D needs no kernel, so a first launch never waits."""
+    return _stage_ready.is_set() or (not task.batched and (policy is None or isinstance(policy.actor, Layers)))

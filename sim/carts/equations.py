@@ -75,19 +75,6 @@ def _runge_kutta(s: Array, rig: Array, jointed: bool, force: float, dt: float) -
 
 
 @kernel()
-def advance(states: Array, actions: Array, active: Array, forces: Array, rig: Array, jointed: bool) -> None:
-    """One step of every active cart: Euler for a single pole, as in Gymnasium, and two RK4 half steps for two."""
-    for i in range(len(states)):
-        if not active[i]:
-            continue
-        if states.shape[1] == 4:
-            _euler(states[i], rig, forces[actions[i]])
-        else:
-            for _ in range(2):
-                _runge_kutta(states[i], rig, jointed, forces[actions[i]], STEP / 2)
-
-
-@kernel()
 def observe(states: Array, track: float, fail_angle: float, obs: Array, failed: Array) -> None:
     """Copy the states into `obs`, and mark the carts that left the track or dropped a pole."""
     for i in range(len(states)):
@@ -96,6 +83,23 @@ def observe(states: Array, track: float, fail_angle: float, obs: Array, failed: 
             obs[i, k] = states[i, k]
         for k in range(2, states.shape[1], 2):
             failed[i] |= not abs(states[i, k]) <= fail_angle
+
+
+@kernel()
+def advance(
+    states: Array, actions: Array, active: Array, forces: Array, rig: Array, jointed: bool,
+    track: float, fail_angle: float, obs: Array, failed: Array,
+) -> None:  # fmt: skip
+    """Step every active cart, and observe: Euler for one pole, as in Gymnasium, and two RK4 half steps for two."""
+    for i in range(len(states)):
+        if not active[i]:
+            continue
+        if states.shape[1] == 4:
+            _euler(states[i], rig, forces[actions[i]])
+        else:
+            for _ in range(2):
+                _runge_kutta(states[i], rig, jointed, forces[actions[i]], STEP / 2)
+    observe(states, track, fail_angle, obs, failed)
 
 
 @kernel()

@@ -20,8 +20,8 @@ class Carts(Physics):
         self.states = np.zeros(self.obs.shape)
         self.forces = self.rig.force * np.array(PUSHES, np.float64)
         self.rewards[:] = 1.0
-        self._constants = self.rig.constants()
-        self._fail_angle = self.rig.lean_limit
+        self._constants = self.rig.constants(), self.rig.jointed
+        self._limits = self.rig.track, self.rig.lean_limit, self.obs, self.terminated
 
     def reset(self, index: int, seed: int) -> None:
         self.place(index, self.rig.start(seed))
@@ -31,11 +31,7 @@ class Carts(Physics):
         self.obs[index] = self.states[index] = state
 
     def step(self, actions: Array, active: Array) -> None:
-        self._move(actions, active)
-        observe(self.states, self.rig.track, self._fail_angle, self.obs, self.terminated)
-
-    def _move(self, actions: Array, active: Array) -> None:
-        advance(self.states, actions, active, self.forces, self._constants, self.rig.jointed)
+        advance(self.states, actions, active, self.forces, *self._constants, *self._limits)
 
     def scene(self, index: int, action: Any) -> CartScene:
         return self.rig.scene(self.states[index].tolist(), action)
@@ -72,7 +68,8 @@ class PymunkCarts(Carts):
         super().place(index, state)
         self._carts[index] = self._build(self.rig, state.tolist())
 
-    def _move(self, actions: Array, active: Array) -> None:
+    def step(self, actions: Array, active: Array) -> None:
         for index in np.flatnonzero(active).tolist():
             self._carts[index].step(self.forces[actions[index]])
             self.states[index] = self._carts[index].state
+        observe(self.states, *self._limits)

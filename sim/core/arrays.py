@@ -17,6 +17,7 @@ def kernel(fast: bool = False) -> Callable[[_Function], _Function]:
 
     `fast` lets the compiler reorder arithmetic so that loops vectorise; NaN and infinity still behave.
     A kernel may call only kernels of its own file: numba's cache misses edits made in another.
+    The busiest fill arrays that they are given, since returning a new one costs twice what making it in NumPy does.
     """
     import numba
 

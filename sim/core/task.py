@@ -73,14 +73,29 @@ class Task:
     sandbox: Callable[["Task", int], Sandbox] | None = None  # makes its toy world, given a seed
     preset_table: str = ""  # the table of a preset that it shares with tasks like it
     is_batched: Callable[[Any], bool] = lambda _: False  # given the params
+    judge: Callable[[], str] = str  # where it trains in a faster stand-in: the `physics` setting that gives its scores
     deterministic: bool = False  # every seed gives the same episode
-    compiled: bool = False  # its physics needs kernels, which take seconds to compile on a first start
     external: bool = False  # other people's code: it draws itself, and may not repeat an episode from its seed
 
     def configured(self, values: Mapping[str, Any]) -> "Task":
         """The same task with its default settings overridden by `values`."""
         kind: type[Settings] = type(self.params)
         return replace(self, params=self.params.replace(**kind.parse(values).model_dump(exclude_unset=True)))
+
+    @cached_property
+    def judged(self) -> "Task":
+        """The same task in the physics that scores it, and that people fly."""
+        return self.configured({"physics": self.judge()}) if self.judge() != self.physics_name else self
+
+    @cached_property
+    def quick(self) -> "Task":
+        """The same task in the physics that agents train in by default."""
+        return self.configured({"physics": type(self.params)().physics}) if self.judge() else self
+
+    @property
+    def physics_name(self) -> str:
+        """What a score has to say of where it was earned. Nothing, for a task that is its own judge."""
+        return str(self.params.physics) if self.judge() else ""
 
     @cached_property
     def unshaped(self) -> "Task":
@@ -109,5 +124,10 @@ class Task:
 
     @property
     def batched(self) -> bool:
-        """Whether a step of many copies costs little more than a step of one."""
+        """Whether kernels move it, so that a step of many copies costs little more than a step of one."""
         return self.is_batched(self.params)
+
+
+def judged_by(physics_name: str) -> str:
+    """To follow a score."""
+    return physics_name and f", judged by {physics_name} physics"

@@ -54,24 +54,21 @@ class WatchedEpisode(NamedTuple):
 
 
 @kernel()
-def _scaled(raw: Array, shift: Array, scale: Array) -> Array:
-    obs = np.empty_like(raw)
+def _scale(raw: Array, shift: Array, scale: Array, obs: Array) -> None:
     for i in range(raw.shape[0]):
         for k in range(raw.shape[1]):
             obs[i, k] = (raw[i, k] - shift[k]) * scale[k]
-    return obs
 
 
 @kernel()
 def _tally(
-    actions: Array, active: Array, rewards: Array, terminated: Array, truncated: Array,
-    reward_scale: float, scores: Array, lengths: Array, history: Array, raw: Array, shift: Array, scale: Array,
-) -> tuple[Array, Array, Array, Array, int, int]:  # fmt: skip
-    """Count one step. Returns the parts of a `Step`, and how many worlds stepped and ended."""
-    count = len(actions)
-    paid, failed, cut = np.zeros(count, np.float32), np.zeros(count, np.bool_), np.zeros(count, np.bool_)
+    actions: Array, active: Array, rewards: Array, terminated: Array, truncated: Array, reward_scale: float,
+    scores: Array, lengths: Array, history: Array, raw: Array, shift: Array, scale: Array,
+    obs: Array, paid: Array, failed: Array, cut: Array,
+) -> tuple[int, int]:  # fmt: skip
+    """Count one step, and fill in the parts of a blank `Step`. Returns how many worlds stepped, and how many ended."""
     stepped = ended = 0
-    for i in range(count):
+    for i in range(len(actions)):
         if active[i]:
             history[i, lengths[i]] = actions[i]
             lengths[i] += 1
@@ -81,7 +78,8 @@ def _tally(
             cut[i] = not failed[i] and (truncated[i] or lengths[i] == history.shape[1])
             stepped += 1
             ended += failed[i] or cut[i]
-    return _scaled(raw, shift, scale), paid, failed, cut, stepped, ended
+    _scale(raw, shift, scale, obs)
+    return stepped, ended
 
 
 @kernel()
@@ -140,6 +138,7 @@ class Worlds:
         self._physics, self._space = task.physics(count), task.action_space
         self._bounds = self._space.bounds.reshape(2, -1) if isinstance(self._space, Continuous) else None
         self._choices, self._stretched = self._space.size, self._space.zeros(count)
+        self._unpaid, self._none = np.zeros(count, np.float32), np.zeros(count, np.bool_)
         self._running = count
         self.start_round()
 
@@ -170,12 +169,13 @@ class Worlds:
         else:
             physics.step(actions, self.active)
             earned = physics.rewards
-        self.obs, rewards, terminated, truncated, stepped, ended = _tally(
-            actions, self.active, earned, physics.terminated, physics.truncated,
-            self.reward_scale, self.scores, self.lengths, self._history, physics.obs, self.shift, self.scale,
+        self.obs, paid, failed, cut = physics.obs.copy(), self._unpaid.copy(), self._none.copy(), self._none.copy()
+        stepped, ended = _tally(
+            actions, self.active, earned, physics.terminated, physics.truncated, self.reward_scale,
+            self.scores, self.lengths, self._history, physics.obs, self.shift, self.scale, self.obs, paid, failed, cut,
         )  # fmt: skip
         self.steps += stepped
-        step = Step(self.obs, rewards, terminated, truncated)
+        step = Step(self.obs, paid, failed, cut)
         if ended:
             self._end(step.ended.nonzero()[0].tolist())
         return step
@@ -222,7 +222,8 @@ class Worlds:
         return actions.copy() if self._bounds is None else stretched(actions, self._bounds)
 
     def _observe(self) -> None:
-        self.obs = _scaled(self._physics.obs, self.shift, self.scale)
+        self.obs: Array = self._physics.obs.copy()
+        _scale(self._physics.obs, self.shift, self.scale, self.obs)
 
     def _reset(self, index: int, seed: int) -> None:
         self._physics.reset(index, seed)

@@ -8,13 +8,12 @@ from upright.sim.core.scene import Mark, Pose
 from upright.sim.core.spaces import Variable, Vector
 
 from .engines import engines_of
-from .scene import SPLAY, LanderScene
+from .scene import PAD, LanderScene, ground_of, legs_of
 from .settings import LanderSettings
 
 # Gymnasium scales its numbers. One of each of the first six is this many metres, radians, or either a second.
-_UNITS = (10.0, 20 / 3, 5.0, 7.5, 1.0, 2.5)
-_PAD = (8.0, 12.0, 10 / 3)
-_LEG_DROP = 0.6  # from the hull's origin to the ground, as the height counts it
+UNITS = (10.0, 20 / 3, 5.0, 7.5, 1.0, 2.5)
+HOME = (10.0, PAD[2] + 0.6)  # where the hull's origin is at position 0 and height 0
 
 OBSERVATION = Vector(
     (
@@ -30,30 +29,22 @@ OBSERVATION = Vector(
 )
 
 
-def resting_legs(hull: Pose) -> tuple[Pose, ...]:
-    """The right and left legs of a hull in flight."""
-    turned = [(side, hull._replace(angle=hull.angle + side * SPLAY)) for side in (1, -1)]
-    return tuple(Pose(*pose.place(side * 2 / 3, -0.6), pose.angle) for side, pose in turned)
-
-
 def scene_of(params: LanderSettings, obs: Array, action: Any) -> LanderScene:
     """The lander never observes the hills, so the ground is flat."""
-    hull = Pose(10 + obs.item(0) * _UNITS[0], _PAD[2] + _LEG_DROP + obs.item(1) * _UNITS[1], obs.item(4))
-    ground = tuple((2.0 * index, _PAD[2] * 0.99) for index in range(11))
-    return LanderScene(
-        ground, (*_PAD[:2], ground[0][1]), hull, resting_legs(hull), tuple((obs[6:] > 0.5).tolist()), engines_of(action)
-    )
+    hull = Pose(HOME[0] + obs.item(0) * UNITS[0], HOME[1] + obs.item(1) * UNITS[1], obs.item(4))
+    contacts = tuple((obs[6:] > 0.5).tolist())
+    return LanderScene(*ground_of([PAD[2] * 0.99] * 11), hull, legs_of(hull), contacts, engines_of(action))
 
 
 def marks(scene: LanderScene, obs: Array) -> list[Mark]:
     """An arrow shows how far the lander would go in 0.4 s."""
     if scene.pieces:
         return []
-    (x, y, tilt), level = scene.hull, _PAD[2] + _LEG_DROP
-    _, _, vx, vy, _, spin = (0.4 * unit * value for unit, value in zip(_UNITS, obs.tolist(), strict=False))
+    (x, y, tilt), level = scene.hull, HOME[1]
+    _, _, vx, vy, _, spin = (0.4 * unit * value for unit, value in zip(UNITS, obs.tolist(), strict=False))
     feet = [leg.place(0, -0.27) for leg in scene.legs]
     return [
-        Mark(0, "distance", (10, _PAD[2] - 0.9), (x, _PAD[2] - 0.9)),
+        Mark(0, "distance", (10, PAD[2] - 0.9), (x, PAD[2] - 0.9)),
         Mark(1, "distance", (x - 1.9, level), (x - 1.9, y)),
         Mark(2, "speed", (x, y), (x + vx, y)),
         Mark(3, "speed", (x, y), (x, y + vy)),

@@ -1,169 +1,48 @@
-"""Gymnasium's LunarLander-v3 on Box2D, in batches.
+"""What the two kinds of physics share: how a lander looks, and how its episode ends."""
 
-Gymnasium builds every episode: terrain, bodies, joints and the first push. Its `step` spends longer in Python than in
-Box2D, so `Lander.fly` applies the same impulses and scoring with less ceremony. Tests hold the two equal bit for bit.
-"""
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import warnings
-from math import copysign, cos, pi, sin, sqrt, tanh
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-
-from upright.sim.core.arrays import Array
-from upright.sim.core.scene import Pose
 from upright.sim.core.task import Physics, Task
 
-from .engines import MAIN_FUEL, OFF, SIDE_FUEL, Engines, engines_of
-from .scene import LanderScene
+from .observation import UNITS
 from .settings import LanderSettings
 
 if TYPE_CHECKING:
     from .wreck import LanderWreck
 
-with warnings.catch_warnings():
-    # Box2D's SWIG types warn as they load, and crash the interpreter if warnings are errors.
-    warnings.simplefilter("ignore", DeprecationWarning)
-    from gymnasium.envs.box2d import lunar_lander as stock
-
 FIXED_SEED = 11  # hills on both sides, and a first push that has to be corrected
-_PIXELS = stock.SCALE  # to the metre
-_HALF_WIDTH, _HALF_HEIGHT = stock.VIEWPORT_W / _PIXELS / 2, stock.VIEWPORT_H / _PIXELS / 2
 
 
-def _gust(phase: int) -> float:
-    return tanh(sin(0.02 * phase) + sin(pi * 0.01 * phase))
-
-
-class Lander(stock.LunarLander):
-    """One lander. A `steady` one has no engine scatter. It never gets a render mode: particles slow it tenfold."""
-
-    lander: Any
-    prev_shaping: Any
-
-    def __init__(self, settings: LanderSettings, steady: bool) -> None:
-        windy = settings.wind > 0 or settings.turbulence > 0
-        super().__init__(
-            gravity=-settings.gravity, enable_wind=windy, wind_power=settings.wind, turbulence_power=settings.turbulence
-        )
-        self.steady = steady
-        self.wind_now = 0.0
-        self._scatter: list[list[float]] = []
-
-    def start(self, seed: int) -> Array:
-        self._scatter = []
-        obs: Array = self.reset(seed=FIXED_SEED if self.steady else seed)[0]
-        return obs
-
-    def step(self, action: Any) -> Any:
-        """Gymnasium's `reset` ends by calling this, to coast for a step."""
-        state, reward, terminated = self.fly(OFF)
-        return np.array(state, np.float32), reward, terminated, False, {}
-
-    def fly(self, engines: Engines) -> tuple[tuple[float, ...], float, bool]:
-        hull, (right, left) = self.lander, self.legs
-        if self.enable_wind:
-            self._blow(not (right.ground_contact or left.ground_contact))
-        if not self._scatter:  # two values a step, used or not, drawn in blocks
-            block = np.zeros((128, 2)) if self.steady else self.np_random.uniform(-1, 1, (128, 2)) / _PIXELS
-            self._scatter = block[::-1].tolist()
-        along, across = self._scatter.pop()
-        main, side = engines
-        if main or side:
-            self._fire(main, side, along, across)
-        self.world.Step(1 / stock.FPS, 180, 60)
-
-        position, velocity, tilt = hull.position, hull.linearVelocity, hull.angle
-        x = (position.x - _HALF_WIDTH) / _HALF_WIDTH
-        y = (position.y - (self.helipad_y + stock.LEG_DOWN / _PIXELS)) / _HALF_HEIGHT
-        vx, vy = velocity.x * _HALF_WIDTH / stock.FPS, velocity.y * _HALF_HEIGHT / stock.FPS
-        on_right, on_left = right.ground_contact, left.ground_contact
-        state = (x, y, vx, vy, tilt, 20.0 * hull.angularVelocity / stock.FPS, on_right, on_left)
-
-        potential = -100 * sqrt(x * x + y * y) - 100 * sqrt(vx * vx + vy * vy) - 100 * abs(tilt)
-        potential = potential + 10 * on_right + 10 * on_left
-        gain = 0.0 if self.prev_shaping is None else potential - self.prev_shaping
-        self.prev_shaping = potential
-        if not hull.awake:
-            return state, 100.0, True
-        if self.game_over or abs(x) >= 1:
-            return state, -100.0, True
-        return state, gain - main * MAIN_FUEL - abs(side) * SIDE_FUEL, False
-
-    def _fire(self, main: float, side: float, along: float, across: float) -> None:
-        """An engine pushes against its nozzle's offset (dx, dy) from the hull's origin, which the scatter jitters."""
-        hull = self.lander
-        s, c, position = sin(hull.angle), cos(hull.angle), hull.position
-        if main:
-            reach = stock.MAIN_ENGINE_Y_LOCATION / _PIXELS + 2 * along
-            dx, dy, power = s * reach - c * across, -c * reach - s * across, stock.MAIN_ENGINE_POWER
-            hull.ApplyLinearImpulse((-dx * power * main, -dy * power * main), (position.x + dx, position.y + dy), True)
-        if side:
-            reach = 3 * across + copysign(stock.SIDE_ENGINE_AWAY, side) / _PIXELS
-            dx, dy, power = s * along - c * reach, -c * along - s * reach, stock.SIDE_ENGINE_POWER
-            point = position.x + dx - s * 17 / _PIXELS, position.y + dy + c * stock.SIDE_ENGINE_HEIGHT / _PIXELS
-            hull.ApplyLinearImpulse((-dx * power * abs(side), -dy * power * abs(side)), point, True)
-
-    def _blow(self, airborne: bool) -> None:
-        self.wind_now = _gust(int(self.wind_idx)) * self.wind_power if airborne else 0.0
-        if airborne:
-            self.lander.ApplyForceToCenter((self.wind_now, 0.0), True)
-            self.lander.ApplyTorque(_gust(int(self.torque_idx)) * self.turbulence_power, True)
-            self.wind_idx += 1
-            self.torque_idx += 1
-
-
-def _pose(body: Any) -> Pose:
-    return Pose(body.position.x, body.position.y, body.angle)
+class Fate(NamedTuple):
+    crashed: bool  # the hull has hit the ground
+    rests: bool
 
 
 class Landers(Physics):
     def __init__(self, task: Task, count: int) -> None:
         super().__init__(task, count)
-        self.landers = [Lander(task.params, task.deterministic) for _ in range(count)]
+        self.settings: LanderSettings = task.params
+        self.steady = task.deterministic  # one start, and no engine scatter
 
-    def reset(self, index: int, seed: int) -> None:
-        self.obs[index] = self.landers[index].start(seed)
-
-    def step(self, actions: Array, active: Array) -> None:
-        obs, rewards, terminated = self.obs, self.rewards, self.terminated
-        for index, (lander, action, on) in enumerate(zip(self.landers, actions.tolist(), active.tolist(), strict=True)):
-            if on:
-                obs[index], rewards[index], terminated[index] = lander.fly(engines_of(action))
-
-    def scene(self, index: int, action: Any) -> LanderScene:
-        lander = self.landers[index]
-        ground = (lander.sky_polys[0][0], *(strip[1] for strip in lander.sky_polys))
-        return LanderScene(
-            ground=tuple((float(x), float(y)) for x, y in ground),
-            pad=(lander.helipad_x1, lander.helipad_x2, float(ground[len(ground) // 2][1])),
-            hull=_pose(lander.lander),
-            legs=tuple(map(_pose, lander.legs)),
-            contacts=tuple(leg.ground_contact for leg in lander.legs),
-            engines=engines_of(action),
-            wind=lander.wind_now,
-        )
-
-    def crashed(self, index: int) -> bool:
-        """Whether the hull has hit the ground."""
-        return bool(self.landers[index].game_over)
+    @abstractmethod
+    def fate(self, index: int) -> Fate: ...
 
     def wreck(self, index: int, seed: int) -> "LanderWreck":
         from .wreck import LanderWreck  # pymunk loads with the first crash
 
-        lander = self.landers[index]
-        motion = (lander.lander.linearVelocity.x, lander.lander.linearVelocity.y), float(lander.lander.angularVelocity)
-        return LanderWreck(self.scene(index, None), lander.world.gravity[1], *motion, self.crashed(index), seed)
+        _, _, vx, vy, _, spin = (self.obs[index, :6] * UNITS).tolist()
+        scene: Any = self.scene(index, None)
+        return LanderWreck(scene, -self.settings.gravity, (vx, vy), spin, self.fate(index).crashed, seed)
 
     def ending(self, index: int) -> tuple[bool, str]:
-        lander = self.landers[index]
-        on_pad = lander.helipad_x1 <= lander.lander.position.x <= lander.helipad_x2
+        (crashed, rests), on_pad = self.fate(index), abs(self.obs[index, 0]) * UNITS[0] <= 2
         if not self.terminated[index]:
             return False, "Out of time"
-        if not lander.lander.awake:
+        if rests:
             return True, "Landed on the pad" if on_pad else "Landed beside the pad"
-        if not self.crashed(index):
+        if not crashed:
             return False, "Flew out of range"
-        if abs(lander.lander.angle) > 0.6:
+        if abs(self.obs[index, 4]) > 0.6:
             return False, "Crashed: tipped over"
         return False, "Crashed: came down too fast" if on_pad else "Crashed: hit the hills"

@@ -5,7 +5,7 @@ import numpy as np
 from upright.sim.core.arrays import Array
 from upright.sim.core.rewards import Transitions, weighted
 
-from .engines import MAIN_FUEL, SIDE_FUEL, engines_of
+from .engines import MAIN_FUEL, SIDE_FUEL, powers
 from .settings import LanderSettings
 
 
@@ -18,8 +18,8 @@ def _potentials(obs: Array) -> dict[str, Array]:
 def reward_parts(settings: LanderSettings, steps: Transitions) -> dict[str, Array]:
     """A step earns its gain in four potentials, less its fuel. The last step earns ±100 and nothing else."""
     before, after = _potentials(steps.obs), _potentials(steps.next_obs)
-    powers = np.abs([engines_of(action) for action in steps.actions.tolist()]).reshape(-1, 2)
-    parts = {name: after[name] - before[name] for name in before} | {"fuel": -powers @ (MAIN_FUEL, SIDE_FUEL)}
+    fuel = np.abs(powers(steps.actions)) @ (MAIN_FUEL, SIDE_FUEL)
+    parts = {name: after[name] - before[name] for name in before} | {"fuel": -fuel}
     parts = {name: part * ~steps.terminated for name, part in parts.items()}
     parts["ending"] = steps.rewards * steps.terminated
     return weighted(settings, parts)

@@ -11,8 +11,7 @@ from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 
-from .engines import engines_of
-from .physics import Landers
+from .compiled import CompiledLanders
 from .scene import LanderScene
 from .wreck import LanderWreck
 
@@ -31,11 +30,8 @@ class LanderSandbox(Sandbox):
         super().__init__(task.params, seed)
 
     def _start(self) -> None:
-        self._physics = Landers(replace(self._task, params=self.params), 1)
-        self._lander = lander = self._physics.landers[0]
-        lander.wind_idx = lander.torque_idx = np.int64(0)  # Gymnasium draws these only for a start that has wind
+        self._physics = CompiledLanders(replace(self._task, params=self.params), 1)
         self._physics.reset(0, self.seed)
-        lander.enable_wind = True
         self._wreck: LanderWreck | None = None
         self._pressed: Vec2d | None = None
         self._gust = Vec2d(0, 0)
@@ -43,11 +39,9 @@ class LanderSandbox(Sandbox):
         self.obs, self.fallen = self._physics.obs[0].copy(), False
 
     def _retune(self) -> None:
-        settings, lander = self.params, self._lander
-        lander.world.gravity = (0, -settings.gravity)
-        lander.wind_power, lander.turbulence_power = settings.wind, settings.turbulence
+        self._physics.retune(self.params, self._gust)
         if self._wreck is not None:
-            self._wreck.space.gravity = (0, -settings.gravity)
+            self._wreck.space.gravity = (0, -self.params.gravity)
 
     def step(self, action: Any) -> None:
         wanted = Vec2d(0, 0) if self._pressed is None else (Vec2d(*self.mouse) - self._pressed) * _GUST_PER_METRE
@@ -57,15 +51,14 @@ class LanderSandbox(Sandbox):
         if self._wreck is not None:
             self._wreck.step(self._task.step_seconds)
             return
-        lander = self._lander
-        if self._gust.length:
-            lander.lander.ApplyForceToCenter(tuple(self._gust), True)
-        self._action = None if self.fallen else self._task.action_space.checked(action)
-        state, _, over = lander.fly(engines_of(self._action))
-        self.obs = np.array(state, np.float32)
-        self.fallen |= over
-        if lander.game_over or abs(state[0]) >= 1:
-            self._wreck = self._physics.wreck(0, self.seed)
+        physics, space = self._physics, self._task.action_space
+        self._action = space.checked(space.idle if self.fallen else action)
+        self._retune()
+        physics.step(space.batch([self._action]), np.ones(1, np.bool_))
+        self.obs = physics.obs[0].copy()
+        self.fallen |= bool(physics.terminated[0])
+        if physics.fate(0).crashed or abs(self.obs[0]) >= 1:
+            self._wreck = physics.wreck(0, self.seed)
 
     def scene(self) -> LanderScene:
         scene = self._physics.scene(0, self._action) if self._wreck is None else self._wreck.scene()

@@ -1,5 +1,6 @@
 """The lander and its moon at one instant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -46,8 +47,22 @@ class LanderScene(Scene):
 
 
 LANDER_WORLD = (20.0, 40 / 3)
+_GROUND_XS = tuple(2.0 * index for index in range(11))
 HULL_OUTLINE: tuple[Point, ...] = tuple(
     (x / 30, y / 30) for x, y in [(-14, 17), (-17, 0), (-17, -10), (17, -10), (17, 0), (14, 17)]
 )
 LEG_OUTLINE: tuple[Point, ...] = tuple((x / 30, y / 30) for x, y in [(-2, 8), (-2, -8), (2, -8), (2, 8)])
-SPLAY = 0.4  # the angle of a leg at rest
+LEG_CENTRE = (2 / 3, -0.6)  # of the right leg, from its hinge at the hull's origin
+SPLAY = 0.35  # the angle of a leg at rest
+PAD = (8.0, 12.0, 10 / 3)  # its left, its right, and its height before the ground is smoothed
+
+
+def legs_of(hull: Pose, right: float = SPLAY, left: float = SPLAY) -> tuple[Pose, ...]:
+    """The right and left legs, splayed by these angles."""
+    hinges = [(side, Pose(hull.x, hull.y, hull.angle + side * splay)) for side, splay in ((1, right), (-1, left))]
+    return tuple(Pose(*hinge.place(side * LEG_CENTRE[0], LEG_CENTRE[1]), hinge.angle) for side, hinge in hinges)
+
+
+def ground_of(heights: Sequence[float]) -> tuple[tuple[Point, ...], tuple[float, float, float]]:
+    """A scene's ground and pad, from eleven heights."""
+    return tuple(zip(_GROUND_XS, heights, strict=True)), (*PAD[:2], heights[5])

@@ -1,8 +1,10 @@
 """The three lander tasks."""
 
-from functools import partial
+from functools import cache, partial
+from importlib.util import find_spec
 
 from upright.sim.core.controls import Axis, Controls, Stick
+from upright.sim.core.errors import Unavailable
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.spaces import Continuous, Discrete, Lever
 from upright.sim.core.task import Physics, Task
@@ -14,9 +16,28 @@ from .settings import LanderSettings
 
 
 def _build(task: Task, count: int) -> Physics:
-    from .physics import Landers  # Box2D loads with the first lander, not with the catalogue
+    """numba or Box2D loads with the first lander, not with the catalogue."""
+    if task.batched:
+        from .compiled import CompiledLanders
 
-    return Landers(task, count)
+        return CompiledLanders(task, count)
+    if _judge() != "box2d":
+        raise Unavailable(
+            "This needs the lander's Box2D physics, and Box2D is not installed: it has wheels only for Python 3.11 to "
+            "3.13. New runs work without it, with physics=compiled."
+        )
+    from .box2d import Box2dLanders
+
+    return Box2dLanders(task, count)
+
+
+@cache
+def _judge() -> str:
+    return "box2d" if find_spec("Box2D") else "compiled"
+
+
+def _is_batched(settings: LanderSettings) -> bool:
+    return settings.physics == "compiled"
 
 
 def _sandbox(task: Task, seed: int) -> Sandbox:
@@ -44,6 +65,8 @@ _lander_task = partial(
     scene_of=scene_of,
     sandbox=_sandbox,
     preset_table="landers",
+    is_batched=_is_batched,
+    judge=_judge,
     clocks={"easy": 0.4, "normal": 0.65, "real": 1.0},
 )
 

@@ -87,5 +87,4 @@ PENDULUM = Task(
     scene_of=_scene_of,
     sandbox=_sandbox,
     is_batched=_is_batched,
-    compiled=True,
 )

@@ -80,7 +80,7 @@ class PlayPage(Page):
         self.player.set_playback(self.hand_play)
         self.tiles.set(task)
         self._idea.setText(task.idea)
-        self.form.load(task.params)
+        self.form.load(task.params, set(type(task.params).model_fields) - {"physics"} if task.judge() else None)
         self._list_rivals()
         self._show_standing()
         if not self.form.isAncestorOf(self.focusWidget() or self):
@@ -130,7 +130,8 @@ class PlayPage(Page):
     def _show_standing(self) -> None:
         task, bests, rival = self.hand_play.task, self.context.library.listing.personal_bests, self.hand_play.rival
         scores = {level: bests.get((task.name, level)) for level in LEVELS}
-        scores["agent"] = rival.score if rival and rival.task.unshaped.params == task.unshaped.params else None
+        alike = rival and rival.task.unshaped.judged.params == task.unshaped.judged.params
+        scores["agent"] = rival.score if rival and alike else None
         for name, score in scores.items():
             self.bests[name].setText("–" if score is None else f"{score:z.0f}")
         self.hand_play.best = scores[self.hand_play.clock.level]

@@ -56,11 +56,11 @@ class HandPlay(Playback):
             self.hold(not self.clock.waiting)
 
     def _begin(self) -> Timeline | None:
-        if not ready(self.task, self.rival):
+        if not ready(self.task.judged, self.rival):
             return None
         timeline = super()._begin()
         if timeline is not None and self.race is not None and self.rival is not None:
-            timeline.ghost = Timeline(self.task, timeline.episode.seed).finish_with(self.rival)
+            timeline.ghost = Timeline(self.task.judged, timeline.episode.seed).finish_with(self.rival)
             self.race.heat = timeline
         return timeline
 

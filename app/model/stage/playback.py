@@ -139,10 +139,16 @@ class Playback:
         self.pilot.keys.forget_taps()
 
     def _begin(self) -> Timeline | None:
-        if ready(self.task, policy := self.pilot.policy):
-            self.timeline = Timeline(self.task, self._seed)
-            if policy is not None and policy.population and self.show_population and not self.task.external:
-                self._population = PopulationView(policy, self.task, self._seed)
+        if ready(self.task.judged, policy := self.pilot.policy):
+            self.timeline = Timeline(self.task.judged, self._seed)
+            if (
+                policy
+                and policy.population
+                and self.show_population
+                and ready(self.task.quick)
+                and not self.task.external
+            ):
+                self._population = PopulationView(policy, self.task.quick, self._seed)
         return self.timeline
 
     def _branch_here(self, timeline: Timeline) -> Timeline:

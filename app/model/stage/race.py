@@ -27,7 +27,7 @@ class Race:
         if len({policy.task_name for _, policy in entrants}) > 1:
             raise UserError("Policies can race only on the same task.")
         # All lanes are alike. Where the policies were trained with different values, the task's standard one is used.
-        first, *others = (dict(policy.task.params) for _, policy in entrants)
+        first, *others = (dict(policy.task.judged.params) for _, policy in entrants)
         shared = {name: value for name, value in first.items() if all(other[name] == value for other in others)}
         task, differing = get_task(entrants[0][1].task_name, shared), [name for name in first if name not in shared]
         terms = ", ".join(f"{name.replace('_', ' ')} {getattr(task.params, name)}" for name in differing)

@@ -34,7 +34,7 @@ def clip_of(timeline: Timeline, caption: str) -> Clip:
 
 
 def _played(policy: Policy, seed: int, caption: str) -> Clip:
-    return clip_of(Timeline(policy.task, seed).finish_with(policy), caption)
+    return clip_of(Timeline(policy.task.judged, seed).finish_with(policy), caption)
 
 
 def montage(snapshots: Sequence[Snapshot], seed: int) -> Script:

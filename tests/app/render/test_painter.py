@@ -19,8 +19,7 @@ from upright.sim.catalogue import TASKS
 from upright.sim.core.scene import Pose
 from upright.sim.external.scene import PictureScene
 from upright.sim.lander.engines import engines_of
-from upright.sim.lander.observation import resting_legs
-from upright.sim.lander.scene import HULL_OUTLINE, LANDER_WORLD, LanderScene, Piece
+from upright.sim.lander.scene import HULL_OUTLINE, LANDER_WORLD, LanderScene, Piece, legs_of
 from upright.sim.pendulum.scene import PendulumScene
 
 SIZE = (760, 400)
@@ -34,7 +33,7 @@ def cart(name="cartpole", **changes):
 
 def lander(x=10.0, y=8.0, **changes):
     ground, hull = tuple((2.0 * k, 3.3) for k in range(11)), Pose(x, y, 0)
-    return replace(LanderScene(ground, (8, 12, 3.3), hull, resting_legs(hull), (False, False)), **changes)
+    return replace(LanderScene(ground, (8, 12, 3.3), hull, legs_of(hull), (False, False)), **changes)
 
 
 def differing(first, second, least=12):

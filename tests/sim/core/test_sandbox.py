@@ -24,4 +24,4 @@ def test_left_alone_it_follows_the_task(name):
         world.step(action)
         episode.step(action)
     assert world.obs.dtype == np.float32
-    np.testing.assert_allclose(world.obs, episode.obs, atol=0.06 if TASKS[name].compiled else 0)
+    np.testing.assert_allclose(world.obs, episode.obs, atol=0 if "lander" in name else 0.06)

@@ -27,6 +27,7 @@ from upright.app.model.training.curves import moment_caption
 from upright.app.model.training.runs_in_hand import RunsInHand
 from upright.app.model.training.stops import STOPS
 from upright.app.model.training.trainer import ForkOrder, Progress, Trainer
+from upright.sim.core.task import judged_by
 
 from .run_bar import RunBar
 from .sample_stage import SampleStage
@@ -160,7 +161,7 @@ class TrainPage(Page):
     def train_from(self, policy: Policy) -> None:
         self.runs.check_idle()
         self.setup.display(resolve(policy.task, "ppo", settings_to_continue(policy, "ppo")))
-        self.context.task, self._start = policy.task, policy
+        self.context.task, self._start = policy.task.quick, policy
         self.main_action()
 
     def set_pace(self, pace: str) -> None:
@@ -311,7 +312,7 @@ class TrainPage(Page):
         if progress is not None:
             finished = progress.state in ("finished", "unsaved")
             playback.pilot.policy = moment.policy if moment else progress.best if finished else progress.policy
-            best = f"best agent of the run: {progress.best.score or 0:z.0f}"
+            best = f"best agent of the run: {progress.best.score or 0:z.0f}{judged_by(progress.best.judge)}"
             learning = (
                 "a real training episode" if progress.live else f"after {len(progress.curves.episodes):,} episodes"
             )

@@ -13,6 +13,7 @@ from upright.app.gui.widgets.theme import colours, dot, sized
 from upright.app.model.library_names import display_name
 from upright.app.palette import algorithm_colour
 from upright.app.report.words import task_title
+from upright.sim.core.task import judged_by
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -38,6 +39,7 @@ def _about(entry: Entry, listing: Listing) -> str:
         task_title(entry.task),
         algorithm_title(entry.algorithm),
         entry.level,
+        judged_by(entry.judge).removeprefix(", "),
     ]
     return entry.problem or "\n".join(filter(None, [*facts, entry.marks and f"* {entry.marks}: does not rank"]))
 

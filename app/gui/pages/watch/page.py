@@ -34,6 +34,7 @@ from upright.app.model.training.curves import Curves, moment_caption
 from upright.app.model.warm_up import ready
 from upright.app.report.words import task_title
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import judged_by
 
 from .library_panel import LibraryPanel
 
@@ -121,7 +122,7 @@ class WatchPage(Page):
         check_fit(policy)
         in_sandbox = self.player.sandbox_model is not None and policy.task.sandbox is not None
         self._policy = policy
-        score = "" if policy.score is None else f"scores {policy.score:z.0f}"
+        score = "" if policy.score is None else f"scores {policy.score:z.0f}{judged_by(policy.judge)}"
         self._put_on_stage(
             Playback(policy.task, self.context.keys, policy), name, algorithm_title(policy.algorithm), score
         )
@@ -210,7 +211,7 @@ class WatchPage(Page):
     def _set_sandbox(self, on: bool) -> None:
         playback = self.player.playback
         self.sandbox.setEnabled(playback.pilot.policy is not None and playback.task.sandbox is not None)
-        if on and not ready(playback.task, playback.pilot.policy):
+        if on and not ready(playback.task.quick, playback.pilot.policy):
             raise UserError("The physics is still being compiled. Try again in a few seconds.")
         self.player.sandbox_model = sandbox_model = (
             SandboxModel(playback.pilot.policy) if on and playback.pilot.policy else None

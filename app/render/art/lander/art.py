@@ -26,8 +26,7 @@ from upright.app.render.drawing.shapes import (
 )
 from upright.sim.core.scene import Pose
 from upright.sim.core.task import Task
-from upright.sim.lander.observation import resting_legs
-from upright.sim.lander.scene import LANDER_WORLD, LanderScene
+from upright.sim.lander.scene import LANDER_WORLD, LanderScene, legs_of
 
 from . import scenery
 from . import sprites as parts
@@ -163,7 +162,7 @@ class LanderArt(Art[LanderScene]):
             hull, engines = Pose(10.2, 4.9, 0.3), (0.6, 1.0)
         hills = (4.6, 5.2, 4.9, 4.3, 3.3, 3.3, 3.3, 4.4, 5.0, 4.2, 3.8)
         ground = tuple((2.0 * index, height) for index, height in enumerate(hills))
-        scene = LanderScene(ground, (8, 12, 3.3), hull, resting_legs(hull), (down, down), engines)
+        scene = LanderScene(ground, (8, 12, 3.3), hull, legs_of(hull), (down, down), engines)
         scale = size[1] / (3.0 if down else 3.6)
         camera = Camera(size[0] / 2 - 10 * scale, size[1] + (2.5 if down else 2.75) * scale, scale)
         self.sky_camera = self.camera(scene, size)
