@@ -75,7 +75,7 @@ class Judge:
         if steps >= self.due:
             self.seconds, self.steps = self.seconds + process_time() - self._since, steps
             policy, scores = policy_now(), Scores()
-            for _ in evaluate_against(policy, policy.task, self.starts, policy.task.solved_score, scores):
+            for _ in evaluate_against(policy, policy.task.judged, self.starts, policy.task.solved_score, scores):
                 pass
             self.solved = len(scores.returns) == SOLVED_EPISODES and scores.mean >= policy.task.solved_score
             self.due, self.starts, self._since = self.due + self.every, self.starts + SOLVED_EPISODES, process_time()

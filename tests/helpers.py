@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from gymnasium.envs.box2d.lunar_lander import heuristic
+import pytest
 
 from upright.agents.algorithms.catalogue import BUILT_IN
 from upright.agents.files.policy_file import load_policy
@@ -26,6 +26,7 @@ FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 NINE = [algorithm.name for algorithm in BUILT_IN if Discrete in algorithm.action_spaces]
 SEVEN = [algorithm.name for algorithm in BUILT_IN if Continuous in algorithm.action_spaces]
 SMOOTH = [name for name, task in TASKS.items() if task.action_space.continuous]
+NEEDS_BOX2D = pytest.mark.skipif(TASKS["lander"].judge() != "box2d", reason="Box2D has no wheel here")
 UPRIGHT = [sys.executable, "-P", "-m", "upright"]
 
 
@@ -62,16 +63,24 @@ def pairs(task):
 
 
 def played(task, seed, pilot):
-    episode = Episode(get_task(task), seed)
+    episode = Episode(get_task(task).judged, seed)
     while not episode.done:
         episode.step(pilot(episode.obs))
     return episode
 
 
+def scripted_pilot(obs, throttled=False):
+    """The rule of Gymnasium's scripted pilot, whose own module cannot load without Box2D."""
+    x, y, vx, vy, tilt, spin, *legs = map(float, obs)
+    lift = (0 if any(legs) else 0.55 * abs(x) - y) / 2 - vy / 2
+    turn = 0 if any(legs) else (min(max(x / 2 + vx, -0.4), 0.4) - tilt) / 2 - spin
+    if throttled:
+        return np.clip([20 * lift - 1, -20 * turn], -1, 1)
+    return 2 if lift > max(abs(turn), 0.05) else 3 if turn < -0.05 else 1 if turn > 0.05 else 0
+
+
 def scripted_landing(seed):
-    """A replay of Gymnasium's heuristic pilot."""
-    env = type("Env", (), {"unwrapped": type("Discrete", (), {"continuous": False})})
-    return Replay.of(played("lander", seed, lambda obs: int(heuristic(env, obs))))
+    return Replay.of(played("lander", seed, scripted_pilot))
 
 
 def start(*arguments, **options):

@@ -20,6 +20,7 @@ from upright.agents.networks.functions import Average, Layers
 from upright.agents.policies.heads import HEADS, LOG_DEVIATIONS, Kind
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import MB, reading
+from upright.agents.support.extras import require
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
@@ -62,7 +63,7 @@ def _check_unpacked(size: int, limit: int) -> None:
 def _weights(packed: bytes) -> dict[str, Array]:
     with zipfile.ZipFile(io.BytesIO(packed)) as inner:  # a torch file is an archive too
         _check_unpacked(sum(info.file_size for info in inner.infolist()), MAX_BYTES)
-    import torch
+    torch = require("torch")
 
     try:
         tensors = torch.load(io.BytesIO(packed), map_location="cpu", weights_only=True)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from upright.agents.support.extras import require
+
 from .critics import Critics, NetworkCritics
 from .functions import Layers
 from .network import Network
@@ -21,6 +23,7 @@ class Engine:
             from .compiled import CompiledNetwork
 
             return CompiledNetwork(start, optimiser, max_norm)
+        require("torch")
         from .torch_engine import TorchNetwork
 
         return TorchNetwork(start, optimiser, max_norm, self.device, self.network)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from upright.agents.support.extras import require
+
 from .functions import Average, Function, Layers
 
 
@@ -16,6 +18,7 @@ def function_from_state(state: dict[str, Any]) -> Function:
 
             return Tiles(state["table"], state["offsets"], state["multipliers"])
         case "module":
+            require("torch")
             from .torch_engine import ModuleFunction
 
             return ModuleFunction(state["network"], state["inputs"], state["outputs"], state["tensors"])

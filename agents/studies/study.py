@@ -14,6 +14,7 @@ from upright.agents.files.run_status import in_use, lock_of
 from upright.agents.plugins import LOADED
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import MB, check_format, exists, reading, write_atomically, writing
+from upright.agents.support.extras import require
 from upright.agents.support.tensor_tree import unpack
 from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError
@@ -173,6 +174,8 @@ class Study:
         Runs that the machine could not do stay missing, and raise `Incomplete` once the rest are done.
         """
         self.check_runnable()
+        if not scheduler and any(self.arms[arm].config["engine"] == "torch" for arm, _ in self.to_do):
+            require("torch")
         lock = lock_of(self.folder)
         with writing(self.folder):
             try:

@@ -21,6 +21,7 @@ from .job import Job, MachineFailure, run_job
 
 Completions = Generator[tuple[Job, bytes | MachineFailure] | None, None, None]
 _POLL_SECONDS = 0.1
+_MOST_AT_ONCE = 60  # Windows can wait on only 63 handles
 _TRIES = 2  # a worker's death may be no fault of its job
 
 
@@ -69,8 +70,8 @@ def on_this_machine(jobs: Sequence[Job], count: int) -> Completions:
                 busy[worker] = waiting.popleft()
                 with contextlib.suppress(OSError):  # a dead worker is noticed below
                     worker.line.send(busy[worker])
-            ready = wait([worker.line for worker in busy], _POLL_SECONDS)
-            for worker in [worker for worker in busy if worker.line in ready]:
+            wait([worker.line for worker in busy][:_MOST_AT_ONCE], _POLL_SECONDS)
+            for worker in [worker for worker in busy if wait([worker.line], 0)]:
                 try:
                     result = worker.line.recv()
                     idle.append(worker)

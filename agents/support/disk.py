@@ -75,6 +75,21 @@ def write_atomically(path: Path, data: bytes | str) -> None:
             draft.unlink(missing_ok=True)
 
 
+def write_table(path: Path, text: str) -> None:
+    """On Windows a spreadsheet holds the file that it shows. Until it lets go, the table is written beside it."""
+    beside = path.with_suffix(".newer.csv")
+    try:
+        write_atomically(path, text)
+    except CannotWrite as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise
+        with contextlib.suppress(CannotWrite):  # it is only a copy, and both may be open
+            write_atomically(beside, text)
+    else:
+        with contextlib.suppress(OSError):
+            beside.unlink()
+
+
 def claim(path: Path, folder: bool = False) -> Path:
     """Create `path`, or "name 2", "name 3" and so on if it is taken. Two programs never get the same one."""
     with writing(path):
@@ -89,7 +104,10 @@ def claim(path: Path, folder: bool = False) -> Path:
 
 def file_name(text: str) -> str:
     """Text as a file name that every system accepts."""
-    return re.sub(r'[<>:"/\\|?*\x00-\x1f]+', "-", text).strip(" .")[:80]
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]+', "-", text).strip(" .")[:80].rstrip(" .")
+    return re.sub(
+        r"(?i)^(con|prn|aux|nul|(com|lpt)[\d¹²³]|con(in|out)\$)(?= *(\.|$))", r"\1_", name
+    )  # Windows' devices
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
-from time import perf_counter, thread_time
+from time import perf_counter
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +14,7 @@ from upright.agents.files.policy_file import policy_from_state
 from upright.agents.networks.network import Diverged
 from upright.agents.policies.heads import HEADS
 from upright.agents.policies.policy import Policy
+from upright.agents.support.systems import work_seconds
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
@@ -205,7 +206,7 @@ class Run:
             last_step, change_step, options.steps or math.inf, self.next_evaluation + 1, self.next_diagnostic + 1
         )
         last_episode = options.episodes or math.inf
-        self._clock = thread_time() - self.train_seconds
+        self._clock = work_seconds() - self.train_seconds
         while True:
             learner.tick()
             self.ticks += 1
@@ -213,7 +214,7 @@ class Run:
                 break
             if learner.nothing_left_to_learn() or perf_counter() >= deadline or (until and until()):
                 break
-        self.train_seconds = thread_time() - self._clock
+        self.train_seconds = work_seconds() - self._clock
         if self.steps > self.next_diagnostic:
             self.history.add_diagnostics(self.steps, self.learner.diagnostics())
             self.next_diagnostic = self.steps + max(options.eval_every // 4, self.steps // 200)
@@ -233,18 +234,18 @@ class Run:
         return math.inf, math.inf
 
     def _log_episode(self, episode: Finished) -> None:
-        seconds = thread_time() - self._clock
+        seconds = work_seconds() - self._clock
         score, shaped_score, length, kind, step = episode
         self.history.episodes.add(step, score, length, KINDS.index(kind), seconds, shaped_score)
 
     def _evaluate(self, evaluation: Iterator[None], deadline: float) -> None:
-        started = thread_time()
+        started = work_seconds()
         for _ in evaluation:
             if perf_counter() >= deadline:
                 break
         else:
             self._evaluation = None
-        self.eval_seconds += thread_time() - started
+        self.eval_seconds += work_seconds() - started
 
     # An evaluation changes nothing until its last step, so one that a checkpoint cuts short is simply taken again.
 

@@ -15,7 +15,17 @@ import tomli_w
 
 from upright.agents.files.run_status import CHECKPOINT, FORMAT, LOCK, STATUS, Status, lock_of, read_status
 from upright.agents.policies.policy import Policy
-from upright.agents.support.disk import CannotWrite, claim, exists, file_name, home, listed, write_atomically, writing
+from upright.agents.support.disk import (
+    CannotWrite,
+    claim,
+    exists,
+    file_name,
+    home,
+    listed,
+    write_atomically,
+    write_table,
+    writing,
+)
 from upright.sim.core.errors import UserError
 
 from . import past_run
@@ -171,8 +181,8 @@ class RunFolder:
         state = "failed" if error else run.outcome or ("running" if active else "stopped")
         reason = f"{type(error).__name__}: {error}" if error else ""
         status = Status(state, run.steps, len(run.episodes), run.solved, reason)
-        write_atomically(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped))
-        write_atomically(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
+        write_table(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped))
+        write_table(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
         write_atomically(path / STATUS, json.dumps({"format": FORMAT} | asdict(status)))
         self._status = self._status_on_disk()
         with writing(path):

@@ -19,6 +19,7 @@ class TensorBoardLog:
     @staticmethod
     def require() -> Any:
         require("tensorboard", "tensorboard")
+        require("torch")
         return require("torch.utils.tensorboard", "tensorboard")
 
     def update(self) -> None:

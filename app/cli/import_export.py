@@ -7,6 +7,7 @@ import typer
 
 from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
+from upright.agents.support.extras import require
 from upright.sim.catalogue import get_task
 from upright.sim.core.task import judged_by
 
@@ -35,6 +36,7 @@ def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, o
     """Write a policy for use elsewhere: raw observations in, a score per action or a continuous action out."""
     check_new(out, ".onnx", ".pt", ".pt2")
     loaded = load_policy(path := find_file(policy))
+    require("torch")
     from upright.agents.files.export import export_policy
 
     export_policy(loaded, out)

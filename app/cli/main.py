@@ -13,12 +13,13 @@ import typer
 
 from upright import __version__
 from upright.agents.plugins import load_installed_plugins, load_plugin
+from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.agents.support.interrupts import on_interrupt
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.external.imports import import_user_module
 
 from . import film, import_export, listing, scoring, study, training, window
-from .common import say
+from .common import progress_bar, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -59,6 +60,23 @@ def _interrupt() -> None:
     raise KeyboardInterrupt
 
 
+def _offer_torch() -> bool:
+    """Only someone at a terminal can agree to a download."""
+    if not (sys.stdin.isatty() and typer.confirm(f"{TORCH_OFFER} Install it now?", err=True)):
+        return False
+    with progress_bar("PyTorch") as show:
+        install_torch(show)
+    return True
+
+
+def _run(own_code: argparse.Namespace, arguments: list[str]) -> None:
+    for path in own_code.plugin:
+        load_plugin(path)
+    for module in own_code.modules:
+        import_user_module(module)
+    app(arguments, prog_name="upright")
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot carry γ, nor every user's names
@@ -71,12 +89,13 @@ def main() -> None:
         with on_interrupt(_interrupt):
             for problem in load_installed_plugins():
                 say(problem)
-            for path in own_code.plugin:
-                load_plugin(path)
-            for module in own_code.modules:
-                import_user_module(module)
-            app(arguments, prog_name="upright")
-    except KeyboardInterrupt:
+            try:
+                _run(own_code, arguments)
+            except UserError as error:
+                if not (torch_would_mend(error) and _offer_torch()):
+                    raise
+                _run(own_code, arguments)
+    except (KeyboardInterrupt, typer.Abort):
         sys.exit(130)
     except (UserError, OSError) as error:
         say(f"upright: {plain_words(error)}")

@@ -1,6 +1,7 @@
 """`train`, `resume`, `fork` and `teach`."""
 
 import contextlib
+import glob
 import math
 import sys
 from pathlib import Path
@@ -11,7 +12,7 @@ import typer
 from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
-from upright.agents.support.disk import CannotWrite, listed
+from upright.agents.support.disk import CannotWrite, exists, listed
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import judged_by
 
@@ -144,13 +145,13 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
     if run.outcome == "diverged":
         raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
     result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
-    result |= {"judge": run.best.judge} if run.best.judge else {}
+    judge = {"judge": run.best.judge} if run.best.judge else {}
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
     origin = {"fork": run.config.fork._asdict()} if run.config.fork else {}
     standing = run.verdict if run.outcome or run.solved else "Not solved yet"
     report(
         as_json,
-        result | times | {"policy": str(folder.best_path.absolute())} | origin,
+        result | judge | times | {"policy": str(folder.best_path.absolute())} | origin,
         f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}"
         f"{judged_by(run.best.judge)}.\n"
         f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
@@ -178,6 +179,11 @@ def _standing(run: "Run") -> str:
     return f"{run.steps:,} steps, {len(run.episodes):,} episodes{best}"
 
 
+def _expanded(typed: str) -> list[str]:
+    """Windows' shells leave *.json to the program."""
+    return [typed] if exists(Path(typed)) else sorted(glob.glob(typed)) or [typed]  # noqa: PTH207
+
+
 def teach(
     replays: Annotated[list[str], typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")],
     out: Annotated[Path, typer.Option(help="The new policy file.")],
@@ -191,7 +197,8 @@ def teach(
     check_new(out, SUFFIX)
     paths = [
         file
-        for path in map(find_file, replays)
+        for typed in replays
+        for path in map(find_file, _expanded(typed))
         for file in (sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path])
     ]
     lessons, origin = [load_replay(path) for path in paths], find_file(start) if start else None

@@ -17,6 +17,7 @@ def gui(
     pace: Annotated[str | None, typer.Option(help="step, watch or full.")] = None,
 ) -> None:
     """Open the window."""
+    from upright.app.gui.shell.display import check_display
     from upright.app.model.launch import MODES, PACES, Launch
 
     if algo is not None:
@@ -31,6 +32,7 @@ def gui(
         pace=match_name(pace, PACES, "pace") if pace else None,
     )
     launch.check()
+    check_display()
     from upright.app.gui.shell.application import open_window
 
     raise typer.Exit(open_window(launch))

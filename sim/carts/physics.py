@@ -20,7 +20,7 @@ class Carts(Physics):
         self.states = np.zeros(self.obs.shape)
         self.forces = self.rig.force * np.array(PUSHES, np.float64)
         self.rewards[:] = 1.0
-        self._constants = self.rig.constants(), self.rig.jointed
+        self._constants = self.rig.constants()
         self._limits = self.rig.track, self.rig.lean_limit, self.obs, self.terminated
 
     def reset(self, index: int, seed: int) -> None:
@@ -31,7 +31,7 @@ class Carts(Physics):
         self.obs[index] = self.states[index] = state
 
     def step(self, actions: Array, active: Array) -> None:
-        advance(self.states, actions, active, self.forces, *self._constants, *self._limits)
+        advance(self.states, actions, active, self.forces, self._constants, self.rig.jointed, *self._limits)
 
     def scene(self, index: int, action: Any) -> CartScene:
         return self.rig.scene(self.states[index].tolist(), action)

@@ -169,7 +169,8 @@ class Worlds:
         else:
             physics.step(actions, self.active)
             earned = physics.rewards
-        self.obs, paid, failed, cut = physics.obs.copy(), self._unpaid.copy(), self._none.copy(), self._none.copy()
+        self.obs: Array = physics.obs.copy()
+        paid, failed, cut = self._unpaid.copy(), self._none.copy(), self._none.copy()
         stepped, ended = _tally(
             actions, self.active, earned, physics.terminated, physics.truncated, self.reward_scale,
             self.scores, self.lengths, self._history, physics.obs, self.shift, self.scale, self.obs, paid, failed, cut,
@@ -222,7 +223,7 @@ class Worlds:
         return actions.copy() if self._bounds is None else stretched(actions, self._bounds)
 
     def _observe(self) -> None:
-        self.obs: Array = self._physics.obs.copy()
+        self.obs = self._physics.obs.copy()
         _scale(self._physics.obs, self.shift, self.scale, self.obs)
 
     def _reset(self, index: int, seed: int) -> None:

@@ -224,9 +224,9 @@ def _stand(s: Array, contacts: Array, count: int, loads: Array) -> None:
 
 
 @kernel()
-def _draw_out(s: Array, contacts: Array, count: int) -> None:
-    """Take sunken feet out of the ground, which changes no speed. The light leg does most of the moving."""
-    x, y, drawn = CENTRE * sin(s[TILT]), -CENTRE * cos(s[TILT]), 0.0
+def _draw_out(s: Array, contacts: Array, count: int) -> float:
+    """Take sunken feet out of the ground, mostly by turning the light legs. No speed changes. Returns how far."""
+    x, y, drawn, furthest = CENTRE * sin(s[TILT]), -CENTRE * cos(s[TILT]), 0.0, 0.0
     for k in range(count):
         leg, gap, px, py, nx, ny = (
             int(contacts[k, 0]),
@@ -245,6 +245,8 @@ def _draw_out(s: Array, contacts: Array, count: int) -> None:
         s[Y] += shove * ny / MASS
         s[TILT] += shove * arm / INERTIA
         s[SPLAYS + leg] += shove * lever * give
+        furthest = max(furthest, drawn)
+    return furthest
 
 
 @kernel()
@@ -256,7 +258,10 @@ def _move(s: Array, contacts: Array) -> None:
         s[SPLAYS + leg] = min(max(s[SPLAYS + leg] + s[RATES + leg] * STEP, SPLAY - 0.002), WIDEST)
     landed = _find_contacts(s, STRUCK, contacts)
     _feel(s, contacts, landed, STRUCK)  # a blow is felt at once; a gentle touch, or its end, on the next step
-    _draw_out(s, contacts, landed)
+    for _ in range(8):
+        if not landed or _draw_out(s, contacts, landed) < APART:
+            break
+        landed = _find_contacts(s, -np.inf, contacts)
     still = hypot(s[VX], s[VY]) <= REST_SPEED and abs(s[SPIN]) <= REST_SPIN
     s[STILL] = s[STILL] + 1 if still and max(abs(s[RATES]), abs(s[RATES + 1])) <= REST_SPIN else 0
 

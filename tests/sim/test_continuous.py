@@ -5,9 +5,8 @@ import math
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.envs.box2d.lunar_lander import heuristic
 from gymnasium.spaces import Box, MultiDiscrete
-from helpers import SMOOTH, finished, played, shipped
+from helpers import NEEDS_BOX2D, SMOOTH, finished, played, scripted_pilot, shipped
 from probes import Lopsided
 from scipy.integrate import solve_ivp
 
@@ -37,15 +36,16 @@ def test_the_pendulum_is_gymnasiums_step_for_step(seed):
 
 @pytest.mark.parametrize("wind", [0.0, 12.0])
 @pytest.mark.parametrize("seed", range(4))
+@NEEDS_BOX2D
 def test_the_throttled_lander_is_gymnasiums_bit_for_bit(seed, wind):
     env = gymnasium.make(
         "LunarLanderContinuous-v3", enable_wind=bool(wind), wind_power=wind, turbulence_power=wind / 10
     )
     episode, rng = (
-        Episode(get_task("lander-throttle", {"wind": wind, "turbulence": wind / 10}), seed),
+        Episode(get_task("lander-throttle", {"wind": wind, "turbulence": wind / 10}).judged, seed),
         np.random.default_rng(0),
     )
-    assert_same_episode(env, episode, lambda obs: heuristic(env, obs) if seed % 2 else rng.uniform(-1, 1, 2), 0)
+    assert_same_episode(env, episode, lambda obs: scripted_pilot(obs, True) if seed % 2 else rng.uniform(-1, 1, 2), 0)
 
 
 def test_the_swing_up_follows_its_equations_and_pays_its_reward():

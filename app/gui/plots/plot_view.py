@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy
 
+from upright.agents.support.systems import with_own_keys
 from upright.app.gui.widgets.controls import TAB_ONLY
 from upright.app.model.training.curves import Span
 
@@ -40,7 +41,7 @@ class PlotView(pg.PlotWidget):  # type: ignore[misc]
         self.setAntialiasing(True)
         self.hideButtons()
         self.setAccessibleName("Plot")
-        self.hint = _HINT.format("Dragging with Shift or the right button" if on_pick else "Dragging")
+        self.hint = with_own_keys(_HINT).format("Dragging with Shift or the right button" if on_pick else "Dragging")
         self.setCursor(Qt.CursorShape.SplitHCursor if on_pick else Qt.CursorShape.OpenHandCursor)
 
     @property

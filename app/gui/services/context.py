@@ -4,6 +4,7 @@ import contextlib
 import traceback
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from time import monotonic
 from typing import Any
 
@@ -12,8 +13,9 @@ from PySide6.QtWidgets import QWidget
 
 from upright.agents.files.replay import Replay, save_replay
 from upright.agents.support.disk import home
+from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.controls import progress_bar
+from upright.app.gui.widgets.controls import label, progress_bar
 from upright.app.gui.widgets.layout import row
 from upright.app.model.stage.clock import LEVELS
 from upright.app.model.stage.keyboard import Keyboard
@@ -90,7 +92,7 @@ class AppContext(QObject):
             self.library.refresh()
 
     def trusting(self, act: Callable[[], Any]) -> None:
-        """Do something that reads a file. If the file names a module, ask before importing it, and then try again."""
+        """Do something that may need a module that a file names, or torch. If so ask first, and then try again."""
         try:
             act()
         except NeedsImport as need:
@@ -102,13 +104,28 @@ class AppContext(QObject):
 
             text = f"The task '{need.task_name}' needs the Python module '{module}'. Importing it runs its code."
             dialogs.ask(self.window, "Import a module?", text, "I trust it", allow)
+        except UserError as error:
+            if not torch_would_mend(error):
+                raise
+            self.report(error, lambda: self.trusting(act))
 
-    def report(self, error: BaseException) -> None:
-        """A user's mistake gets its message. Anything else also goes to the log, and the run in hand is saved."""
+    def _install_torch(self, then: Callable[[], Any]) -> None:
+        self.wait_for("Installing PyTorch…", lambda worker: install_torch(worker.report), lambda _: then())
+
+    def report(self, error: BaseException, again: Callable[[], Any] | None = None) -> None:
+        """A user's mistake gets its message. Anything else also goes to the log, and the run in hand is saved.
+
+        A want of torch gets an offer, after which the work is tried `again`.
+        """
         now, key = monotonic(), repr(error)
         repeated = now - self._faults.get(key, -_REPEAT_SECONDS) < _REPEAT_SECONDS
         self._faults = {other: at for other, at in self._faults.items() if now - at < _REPEAT_SECONDS} | {key: now}
-        if isinstance(error, UserError) or (isinstance(error, OSError) and error.filename):
+        if torch_would_mend(error):
+            install = partial(
+                self._install_torch, again or partial(self.said.emit, "PyTorch is installed. Try that again.")
+            )
+            dialogs.ask(self.window, "Install PyTorch?", TORCH_OFFER, "Install it", install, "Not now")
+        elif isinstance(error, UserError) or (isinstance(error, OSError) and error.filename):
             if not (repeated and any(one.isVisible() for one in self.window.findChildren(dialogs.Dialog))):
                 dialogs.tell(self.window, "That did not work", plain_words(error))
         elif not repeated:
@@ -129,7 +146,7 @@ class AppContext(QObject):
 
     def wait_for(self, title: str, work: Callable[[Worker], Any], then: Callable[[Any], Any]) -> None:
         """Work behind a progress dialog. `then` gets the result, unless the work fails or the user cancels it."""
-        dialog, bar = dialogs.Dialog(self.window, title), progress_bar()
+        dialog, bar, note = dialogs.Dialog(self.window, title), progress_bar(), label(role="note")
 
         def done(worker: Worker) -> None:
             if not worker.cancelled:
@@ -137,10 +154,15 @@ class AppContext(QObject):
                 if worker.error is None:
                     then(worker.result)
 
+        def show(share: float) -> None:
+            bar.setValue(round(share * bar.maximum()))
+            note.setText(worker.note)
+
         worker = self.start(work, done)
-        worker.on_share = lambda share: bar.setValue(round(share * bar.maximum()))
+        worker.on_share = show
+        worker.again = lambda: self.wait_for(title, work, then)
         dialog.finished.connect(worker.cancel)
-        dialog.present(bar, row(None, dialog.answer("Cancel")))
+        dialog.present(bar, row(note, None, dialog.answer("Cancel")))
 
     def poll_workers(self) -> None:
         for worker in list(self.workers):
@@ -151,7 +173,7 @@ class AppContext(QObject):
                 self.workers.remove(worker)
                 worker.done(worker)
                 if worker.error is not None:
-                    self.report(worker.error)
+                    self.report(worker.error, worker.again)
         self.library.poll()
 
     def close(self) -> None:

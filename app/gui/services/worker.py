@@ -16,15 +16,16 @@ class Worker(QThread):
     def __init__(self, work: Callable[["Worker"], Any], done: Callable[["Worker"], None]) -> None:
         super().__init__()
         self._work, self.done = work, done
-        self.share = 0.0
+        self.share, self.note = 0.0, ""
+        self.again: Callable[[], object] | None = None  # starts the same work afresh
         self.on_share: Callable[[float], object] = lambda _: None  # called on the window's thread
         self.cancelled = False
         self.result: Any = None
         self.error: Exception | None = None
 
-    def report(self, share: float) -> None:
+    def report(self, share: float, note: str = "") -> None:
         """For the work to call now and then. It is also where cancelled work stops."""
-        self.share = share
+        self.share, self.note = share, note
         if self.cancelled:
             raise Cancelled
 

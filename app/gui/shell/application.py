@@ -1,7 +1,6 @@
 """The process around the window."""
 
 import contextlib
-import ctypes
 import gc
 import os
 import sys
@@ -18,21 +17,6 @@ from upright.app.model.warm_up import prepare
 from upright.sim.core.errors import UserError
 
 from .window import Window
-
-
-def check_display() -> None:
-    """On Linux, Qt aborts without saying much if either of these is missing."""
-    platform = os.environ.get("QT_QPA_PLATFORM") or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "xcb")
-    if sys.platform != "linux" or platform != "xcb":
-        return
-    if not os.environ.get("DISPLAY"):
-        raise UserError("There is no display to open the window on. Every command but 'gui' works without one.")
-    try:
-        ctypes.CDLL("libxcb-cursor.so.0")
-    except OSError:
-        raise UserError(
-            "Qt lacks a library. Install libxcb-cursor0 (Debian, Ubuntu) or xcb-util-cursor (Fedora, Arch)."
-        ) from None
 
 
 @contextlib.contextmanager
@@ -59,7 +43,6 @@ def make_application() -> QApplication:
 
 
 def open_window(launch: Launch) -> int:
-    check_display()
     application = make_application()
     window = Window()
     sys.excepthook = lambda _, error, __: window.context.report(error)

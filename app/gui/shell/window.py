@@ -108,7 +108,12 @@ class Window(QMainWindow):
                 (
                     "&Load a plugin…",
                     "",
-                    lambda: dialogs.choose_file(self, "Load a plugin", "Python (*.py)", self.load_plugin),
+                    lambda: dialogs.choose_file(
+                        self,
+                        "Load a plugin",
+                        "Python (*.py)",
+                        lambda path: self.context.trusting(partial(self.load_plugin, path)),
+                    ),
                 ),
                 None,
                 ("&Save the policy…", "Ctrl+S", files.keep_policy),

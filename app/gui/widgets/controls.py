@@ -19,6 +19,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from upright.agents.support.systems import with_own_keys
+
 from .layout import row
 from .theme import set_glyph, sized
 
@@ -60,7 +62,7 @@ def button(
     made = QPushButton(text.replace("&", "&&"), autoDefault=False)
     made.setProperty("role", role)
     made.setFocusPolicy(TAB_ONLY)
-    made.setToolTip(tip(hint))
+    made.setToolTip(tip(with_own_keys(hint)))
     made.setAccessibleName(text or hint)
     if glyph:
         set_glyph(sized(made, iconSize=18), glyph)

@@ -176,7 +176,8 @@ def test_a_missing_extra_is_named_with_its_install_command(cli, monkeypatch, tmp
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, module, None)
     code, _, message = cli(*arguments.split())
-    assert code == 2 and module in message and f'"{sys.executable}" -m pip install "upright[{extra}]"' in message
+    assert code == 2 and module in message and sys.executable in message
+    assert f'-m pip install "upright[{extra}]"' in message
 
 
 def test_an_algorithm_of_your_own_works_everywhere(cli, tmp_path, plugins_undone):

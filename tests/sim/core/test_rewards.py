@@ -7,7 +7,7 @@ import math
 import gymnasium
 import numpy as np
 import pytest
-from helpers import scripted_landing, shipped
+from helpers import NEEDS_BOX2D, scripted_landing, shipped
 
 import upright
 from upright.agents.files.replay import Replay
@@ -33,6 +33,7 @@ def shaped_total(task, seed, actions):
     return log[0]
 
 
+@NEEDS_BOX2D
 def test_each_weight_scales_what_gymnasium_pays_for_its_part():
     """The potentials telescope, so their totals follow from the first observation and the last but one."""
     actions, env = scripted_landing(1).actions, gymnasium.make("LunarLander-v3")

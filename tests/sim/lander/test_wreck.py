@@ -8,6 +8,7 @@ import pytest
 
 from upright.sim.catalogue import TASKS
 from upright.sim.core.episode import Episode
+from upright.sim.lander.mechanics import VX
 from upright.sim.lander.scene import HULL_OUTLINE
 from upright.sim.lander.wreck import LanderWreck
 
@@ -55,7 +56,7 @@ def test_pieces_keep_the_speed_of_the_lander():
 
 def test_a_lander_out_of_range_falls_whole_and_then_breaks():
     episode = Episode(TASKS["lander"], 0)
-    episode.physics.landers[0].lander.linearVelocity = (20, 0)
+    episode.physics.states[0, VX : VX + 2] = 20, 0
     while not episode.done:
         episode.step(0)
     assert episode.ending() == (False, "Flew out of range")

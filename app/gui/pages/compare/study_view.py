@@ -6,6 +6,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import Plan
 from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
 from upright.agents.studies.statistics import Statistic
+from upright.agents.support.systems import with_own_keys
 from upright.app.gui.pages.page import PLOTS, STAGE
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
@@ -63,7 +64,8 @@ class StudyView:
         context.themed.connect(self.redraw)
 
         foot = label(
-            f"Bands are 95% intervals over runs. Ctrl-click up to {MAX_LANES} rows to race their best "
+            f"Bands are 95% intervals over runs. {with_own_keys('Ctrl')}-click up to {MAX_LANES} rows "
+            "to race their best "
             "policies; double-click to watch one closely.",
             "note",
             wrap=True,

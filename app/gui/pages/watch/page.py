@@ -12,6 +12,7 @@ from upright.agents.files.policy_file import check_fit, load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import SAVED_MODELS
+from upright.agents.support.systems import with_own_keys
 from upright.agents.training.history import Snapshot
 from upright.agents.training.past_run import PastRun
 from upright.app.gui.inspector.panel import Inspector
@@ -79,7 +80,9 @@ class WatchPage(Page):
         stage.setStretch(2, 1)
         self._plot_room = column()
         centre = [Pane(STAGE, holder(stage), 13), Pane(PLOTS, holder(self._plot_room), 8, rank=1)]
-        advice = label(f"Ctrl-click up to {MAX_LANES} to race them. Drop a file here to open it.", "note", wrap=True)
+        advice = label(
+            with_own_keys(f"Ctrl-click up to {MAX_LANES} to race them. Drop a file here to open it."), "note", wrap=True
+        )
         side = Panel(column(self.library, advice, self._toys, margin=10, grow=self.library))
         self.arrange("watch", ("Library", side), Split("centre", True, centre, 58), self.inspector)
         self.panes.offer(PLOTS, False)

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 from driver import opened, pixels_like
-from gymnasium.envs.box2d.lunar_lander import heuristic
-from helpers import SMOOTH, played, shipped
+from helpers import SMOOTH, played, scripted_pilot, shipped
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
@@ -108,8 +107,9 @@ def test_algorithms_that_cannot_learn_the_task_are_greyed_out_with_the_reason(qt
 
 
 def test_a_scripted_pilots_throttles_are_cloned_and_trained_further():
-    env = type("Env", (), {"unwrapped": type("Throttled", (), {"continuous": True})})
-    taught = teach([Replay.of(played("lander-throttle", seed, lambda obs: heuristic(env, obs))) for seed in range(12)])
+    taught = teach(
+        [Replay.of(played("lander-throttle", seed, lambda obs: scripted_pilot(obs, True))) for seed in range(12)]
+    )
     assert taught.before < 0 and taught.after > 200
     settings = settings_to_continue(taught.policy, "ppo") | {"steps": 20_000}
     assert train(settings.pop("task"), "ppo", start=taught.policy, **settings).best.score > 200

@@ -1,0 +1,57 @@
+"""Build dist/Upright for this platform: a folder that needs no Python and no network. Then try it.
+
+python desktop/build.py
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+DIST = ROOT / "dist"
+STUDY = 'tasks = ["lander", "cartpole"]\nalgorithms = ["ppo"]\nruns = 2\nsteps = 20_000\n'
+
+
+def build(python: Path, work: Path) -> None:
+    """The checkout is the package under another name, so PyInstaller is given a copy."""
+    for name in ("agents", "app", "sim", "assets", "saved_models"):
+        shutil.copytree(ROOT / name, work / "upright" / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("__init__.py", "__main__.py", "bootstrap.py"):
+        shutil.copy(ROOT / name, work / "upright")
+    for name in ("start.py", "upright.spec"):
+        shutil.copy(ROOT / "desktop" / name, work)
+    options = ["--noconfirm", "--log-level", "WARN", "--distpath", str(DIST)]
+    subprocess.run([python, "-m", "PyInstaller", *options, "upright.spec"], cwd=work, check=True)
+
+
+def try_it(work: Path) -> None:
+    """With nothing on the path, it has to train, score, film, and run a study on two workers."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    env |= {"PATH": "", "UPRIGHT_HOME": str(work / "home")}
+
+    def upright(line: str) -> bytes:
+        print(f"upright-cli {line}", flush=True)
+        return subprocess.check_output([DIST / "Upright" / "upright-cli", *line.split()], cwd=work, env=env)
+
+    (work / "study.toml").write_text(STUDY, encoding="utf-8")
+    if not json.loads(upright("train lander ppo --until-solved --out run --json"))["solved"]:
+        sys.exit("The app did not learn to land.")
+    upright("record run --out run.gif")
+    upright("train MountainCar-v0 q-learning --steps 1000 --out car")
+    upright("record car --out car.gif")
+    upright("study study.toml --workers 2 --out study")
+
+
+if __name__ == "__main__":
+    sys.path.insert(0, str(ROOT))
+    import bootstrap  # type: ignore[import-not-found]
+
+    bootstrap.ensure("app")
+    with tempfile.TemporaryDirectory() as sources, tempfile.TemporaryDirectory() as trial:
+        build(bootstrap.PYTHON, Path(sources))
+        try_it(Path(trial))
+    print(f"Built {DIST / 'Upright'}")

@@ -1,0 +1,20 @@
+"""What the ready-made app's programs run."""
+
+import multiprocessing
+import os
+import runpy
+import sys
+
+if __name__ == "__main__":
+    from upright.agents.support.disk import home
+
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(home("kernels")))  # the app's own folder may be shared, or read-only
+    for name in ("stdin", "stdout", "stderr"):  # a double-click on Windows gives it none
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+", encoding="utf-8"))  # noqa: PTH123, SIM115
+    multiprocessing.freeze_support()  # a study's worker stops here
+    module = "upright"
+    if sys.argv[1:3] == ["-P", "-m"]:  # as `sys.executable`, for the process that draws an outside environment
+        module = sys.argv[3]
+        del sys.argv[1:4]
+    runpy.run_module(module, run_name="__main__")
