@@ -1,8 +1,13 @@
-"""This checkout beside an earlier commit: steps a second for every algorithm, and the time of a whole command.
+"""This checkout beside an earlier commit.
 
-    python benchmarks/against_release.py [COMMIT] [--rounds 7]
+    python benchmarks/against_release.py [PART ...] [--commit bf926b9] [--rounds 7]
 
-Both sides get this checkout's settings, and take turns, so that the machine's drift is the same for both.
+steps     steps a second for every algorithm, on this checkout's settings, and the time of a whole command
+solving   CPU time to solve the lander, each on its own tuned presets
+studies   the first runs of both papers' studies, on every core
+install   from a fresh clone to the window's first picture, and the disk that it takes; it needs a display
+
+The two take turns, so that the machine's drift is the same for both.
 """
 
 import argparse
@@ -14,6 +19,8 @@ import sys
 import tempfile
 from pathlib import Path
 from time import perf_counter
+
+import numpy as np
 
 from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.training.config import resolve
@@ -35,27 +42,36 @@ import json, sys, upright
 for line in sys.stdin:
     task, algorithm, settings = json.loads(line)
     run = upright.train(task, algorithm, **settings)
-    print(run.steps / run.train_seconds, flush=True)
+    print(run.steps, run.train_seconds, run.eval_seconds, int(run.solved), flush=True)
 """
 
 
-def speed(server, task, algorithm, settings):
+def serve(envs):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    return [subprocess.Popen([sys.executable, "-P", "-c", SERVER], env=env, **pipes) for env in envs]
+
+
+def trained(server, task, algorithm, settings):
     print(json.dumps([task, algorithm, settings]), file=server.stdin, flush=True)
-    return float(server.stdout.readline())
+    return tuple(map(float, server.stdout.readline().split()))
 
 
-def command_seconds(env):
-    started, command = perf_counter(), "-P -m upright train cartpole ppo --steps 20000"
-    subprocess.run([sys.executable, *command.split()], env=env, check=True, capture_output=True)
+def speed(*request):
+    steps, seconds, *_ = trained(*request)
+    return steps / seconds
+
+
+def command_seconds(env, command="train cartpole ppo --steps 20000"):
+    started = perf_counter()
+    subprocess.run([sys.executable, "-P", "-m", "upright", *command.split()], env=env, check=True, capture_output=True)
     return perf_counter() - started
 
 
-def compare(envs, rounds):
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    servers = [subprocess.Popen([sys.executable, "-P", "-c", SERVER], env=env, **pipes) for env in envs]
-    for task, algorithm, preset, steps, engine in CASES:
+def steps(envs, rounds):
+    servers = serve(envs)
+    for task, algorithm, preset, budget, engine in CASES:
         settings = resolve(task, algorithm, preset=preset).settings.model_dump(exclude={"action_deviation"}) | {
-            "steps": steps,
+            "steps": budget,
             "engine": engine,
         }
         turns = [[speed(one, task, algorithm, settings | {"seed": n}) for one in servers] for n in range(rounds + 1)]
@@ -67,16 +83,63 @@ def compare(envs, rounds):
     print(f"a whole command: {statistics.median(then / now for then, now in turns):.0%} of the earlier speed")
 
 
+def solving(envs, rounds):
+    servers = serve(envs)
+    for algorithm in ("ppo", "dqn"):
+        requests = [("lander", algorithm, {"seed": seed, "until_solved": True}) for seed in range(rounds)]
+        runs = np.array([[trained(one, *request) for one in servers] for request in requests])
+        for words, seconds in (("learning", runs[..., 1]), ("with the judge", runs[..., 1] + runs[..., 2])):
+            then, now = np.median(np.where(runs[..., 3], seconds, np.inf), axis=0)
+            print(
+                f"{algorithm} solves the lander, {words}: {then:.2f} s and {now:.2f} s, {then / now:.1f} times sooner"
+            )
+    for server in servers:
+        server.communicate()
+
+
+def studies(envs, _):
+    for env in envs:
+        command_seconds(env, "train lander ppo --steps 1000")  # compiles
+    for name, runs in (("cart-poles", 4), ("landers", 1)):
+        with tempfile.TemporaryDirectory() as folder:
+            then, now = (
+                command_seconds(env, f"study {name} --runs {runs} --out {folder}/{n}") for n, env in enumerate(envs)
+            )
+        print(f"{name}, {runs} of each: {then:.0f} s and {now:.0f} s, {then / now:.2f} times sooner", flush=True)
+
+
+def install(envs, _):
+    """A line added to each copy ends the program at its first picture."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, clone in (("then", Path(envs[0]["PYTHONPATH"], "upright")), ("now", unpacked("HEAD", folder))):
+            stage = next(clone.glob("app/gui/**/stage.py"))
+            with stage.open("a") as file:
+                file.write("\n_paint = Stage.paintEvent\n")
+                file.write("Stage.paintEvent = lambda *given: (_paint(*given), __import__('os')._exit(0))\n")
+            started = perf_counter()
+            subprocess.run([sys._base_executable, "main.py"], cwd=clone, env=envs[1], check=True, capture_output=True)
+            size = sum(path.stat().st_size for path in (clone / ".venv").rglob("*") if not path.is_symlink())
+            print(f"{name}: {perf_counter() - started:.0f} s to the window, {size / 1e9:.2f} GB", flush=True)
+
+
+def unpacked(commit, folder):
+    archive = subprocess.check_output(["git", "archive", "--prefix=upright/", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return Path(folder, "upright")
+
+
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commit", nargs="?", default="bf926b9", help="release 0.1 by default")
+    parts = {part.__name__: part for part in (steps, solving, studies, install)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--commit", default="bf926b9", help="release 0.1 by default")
     parser.add_argument("--rounds", type=int, default=7)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        archive = subprocess.check_output(["git", "archive", "--prefix=upright/", args.commit], cwd=ROOT)
-        subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        unpacked(args.commit, folder)
         now = os.environ | {"UPRIGHT_HOME": str(Path(folder, "home"))}
-        compare([now | {"PYTHONPATH": folder}, now], args.rounds)
+        for name in args.parts:
+            parts[name]([now | {"PYTHONPATH": folder}, now], args.rounds)
 
 
 if __name__ == "__main__":

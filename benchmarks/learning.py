@@ -28,7 +28,7 @@ def seeds(task, algorithm):
         return 10 if task == "pendulum" or algorithm in ("ppo", "sac") else 5 if algorithm == "td3" else 3
     if TASKS[task].preset_table == "carts" or algorithm in ("ppo", "dqn", "double-dqn"):
         return 10
-    return 3 if algorithm == "q-learning" else 5
+    return 5
 
 
 def measure(task, algorithm):

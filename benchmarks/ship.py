@@ -14,19 +14,23 @@ from upright.agents.algorithms.catalogue import able_to_learn
 from upright.agents.policies.lqr import lqr_policy
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
-from upright.agents.training.evaluation import with_score
+from upright.agents.training.evaluation import evaluate, scored, with_score
 from upright.agents.training.expectations import expectation
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
 
 EPISODES = 1000
-SEEDS = (100, 101, 102)
+SEEDS = range(100, 104)
 LEARNT = {"swing-up": 500, "double-swing-up": 500, "lander-throttle": 0}  # a lower score is not worth watching
 # Each task's best policies get longer runs than the preset's.
 LANDER = {
     "steps": 4_000_000, "decay_steps": 4_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
     "worlds": 32, "hidden": (128, 128), "input_gain": 2, "learning_rate": 0.001, "critic_speed": 2,
     "entropy_bonus": 0.001, "epochs": 5, "batch_size": 512,
+}  # fmt: skip
+LONG_LANDER = {
+    "gamma": 0.999, "worlds": 256, "hidden": (96, 96), "learning_rate": 0.002, "entropy_bonus": 0.004, "epochs": 3,
+    "batch_size": 2048, "rollout_steps": 64, "reward_scale": 0.05, "max_grad_norm": 1, "eval_every": 1_000_000,
 }  # fmt: skip
 PENDULUM = {"hidden": (64, 64), "gamma": 0.99, "eval_every": 200_000}
 TD3 = {
@@ -45,7 +49,7 @@ def lasting(steps, final_rate=0.01):
 
 
 CHAMPIONS = {  # its settings, and the score at which no more seeds are tried
-    "lander-ppo": (LANDER, 280),
+    "lander-ppo": (LANDER | LONG_LANDER | lasting(6e7, 0), 289),
     "lander-throttle-ppo": (LANDER, 283),
     "pendulum-ppo": (
         PENDULUM | {"learning_rate": 0.003, "gae_lambda": 0.9, "batch_size": 512, "epochs": 4} | lasting(6e6),
@@ -58,16 +62,21 @@ CHAMPIONS = {  # its settings, and the score at which no more seeds are tried
 
 
 def champion(name, algorithm):
-    """A hundred episodes cannot tell good policies apart, so the last few are compared on 300 more."""
+    """A hundred episodes cannot tell good policies apart, so the last few are compared on 2,000 more."""
     (settings, enough), finalists = CHAMPIONS[f"{name}-{algorithm}"], []
     for seed in range(SEEDS[0], SEEDS[0] + 6):
         run = Run(resolve(name, algorithm, settings, {"seed": seed}))
         run.advance()
         last = [run.best, *(snapshot.policy for snapshot in run.history.snapshots[-3:])]
-        finalists += [with_score(policy, 300, seed=10**6) for policy in last]
+        finalists += [scored(policy, evaluate(policy, 2000, 10**6, policy.task)) for policy in last]
         if (best := max(finalists, key=lambda policy: policy.score)).score >= enough:
             break
     return best
+
+
+def robust(policy):
+    """With only one start, a policy can land a millimetre from a crash. It has to land in both kinds of physics."""
+    return not policy.task.deterministic or abs(evaluate(policy, 1, task=policy.task).mean - policy.score) < 5
 
 
 def build(name, algorithm):
@@ -79,10 +88,12 @@ def build(name, algorithm):
     else:
         runs = []
         usual = expectation(name, algorithm)
-        for seed in SEEDS[: 1 if algorithm == "q-learning" else None]:
+        for seed in SEEDS:
             runs.append(run := Run(resolve(task, algorithm, {"seed": seed})))
             run.advance()
-            if run.solved or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
+            if not robust(run.best):
+                runs.pop()
+            elif run.solved or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)

@@ -27,6 +27,8 @@ from upright.agents.files.replay import Replay, save_replay
 from upright.agents.support.disk import home
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
+from upright.agents.training.run_folder import RunFolder
+from upright.agents.training.train import train_to_end
 from upright.app.gui.shell.application import make_application, sharing_the_interpreter
 from upright.app.gui.shell.window import Window
 from upright.app.gui.stage.stage import Stage
@@ -52,10 +54,10 @@ def wait(seconds):
     loop.exec()
 
 
-def wait_until(condition):
+def wait_until(condition, every=0.001):
     started = time.perf_counter()
     while not condition():
-        wait(0.001)
+        wait(every)
     return time.perf_counter() - started
 
 
@@ -68,33 +70,35 @@ def start_time(label="warm start to first paint"):
     print(f"{label}: {statistics.median(once() for _ in range(5)):.2f} s (median of 5)")
 
 
-def smoothness(window, algorithm, seconds):
-    page = window.set_mode("train")
+def timed_alone(config):
+    started = time.perf_counter()
+    train_to_end(RunFolder.create(Run(config)))
+    return time.perf_counter() - started
+
+
+def smoothness(window, algorithm):
+    """One whole run, with its evaluations and saves, between two of the same with no window at work."""
+    config, page = resolve("lander", algorithm, {"steps": STEPS.get(algorithm, 600_000)}), window.set_mode("train")
+    before = timed_alone(config)
+    page.setup.display(config)
+    PAINTS.clear()
+    page.main_action()
+    seconds, gaps = wait_until(lambda: page.trainer is None, 0.05), np.diff(PAINTS[10:]) * 1000
+    share, delays = (before + timed_alone(config)) / 2 / seconds, []
     page.setup.display(resolve("lander", algorithm, {"steps": 10**8}))
     page.main_action()
     wait_until(lambda: page.progress is not None)
-    wait(1)
-    PAINTS.clear()
-    before = page.progress.steps
-    wait(seconds)
-    gaps, steps = np.diff(PAINTS) * 1000, page.progress.steps
-    speed, delays = (steps - before) / seconds, []
     for _ in range(10):
+        wait(0.3)
         page.main_action()
         delays.append(wait_until(lambda: page.progress.state == "paused") * 1000)
         wait(0.2)
         page.main_action()
-        wait(0.3)
     page.stop()
     wait_until(lambda: page.trainer is None)
-    alone = Run(page.progress.curves.config)
-    alone.advance(steps=before)
-    started = time.perf_counter()
-    alone.advance(steps=steps - before)
-    share = (time.perf_counter() - started) / seconds
     print(
         f"{algorithm}: {1000 / gaps.mean():.1f} frames/s, 99th-percentile gap {np.percentile(gaps, 99):.0f} ms, "
-        f"slowest of 10 pauses {max(delays):.0f} ms, {speed:,.0f} steps/s ({share:.0%} of the speed with no window)"
+        f"slowest of 10 pauses {max(delays):.0f} ms, {seconds:.1f} s ({share:.0%} of the speed with no window)"
     )
 
 
@@ -170,11 +174,11 @@ def full_library(window):
 
 
 PAINTS = []
+STEPS = {"cem": 6_000_000}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=15)
     parser.add_argument("--algorithms", nargs="+", default=["ppo", "dqn", "cem"])
     parser.add_argument("--soak", type=float, metavar="MINUTES")
     parser.add_argument("--library", action="store_true")
@@ -200,7 +204,7 @@ def main():
                 window.context.overlay = args.microscope
                 window.set_mode("train").set_microscope(args.microscope)
                 for algorithm in args.algorithms:
-                    smoothness(window, algorithm, args.seconds)
+                    smoothness(window, algorithm)
             window.set_mode("train").main_action()
             wait(3)
             started = time.perf_counter()

@@ -106,6 +106,13 @@ class Run:
         return not self._diverged and all_finite(self.learner.policy().state())
 
     @property
+    def in_kernels(self) -> bool:
+        """Whether the work in hand is mostly free of the GIL, and so leaves other threads room."""
+        return (
+            self.task.judged if self._evaluation else self.task
+        ).batched and self.config.options.engine == "compiled"
+
+    @property
     def solved(self) -> bool:
         return self.solved_at is not None or (self._best_ahead is not None and self._best.solves(self._best_ahead))
 

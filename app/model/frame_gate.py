@@ -1,22 +1,22 @@
-"""The window and the training thread take turns. Fighting over the GIL costs both of them more than waiting does."""
+"""The window takes turns with work that holds the GIL. Fighting over it costs both more than waiting does."""
 
 import contextlib
 import threading
 from collections.abc import Iterator
-from time import monotonic
+from time import monotonic, sleep
 
-FRAME_SECONDS = 0.016
-_SHORTEST_TURN, _LONGEST_TURN = 0.004, 0.01
+FRAME_SECONDS = 0.017
+_SHORTEST_TURN = 0.002
 _between_frames = threading.Event()
 _between_frames.set()
-_frame_began = 0.0
+_next_frame = 0.0
 
 
 @contextlib.contextmanager
-def drawing_a_frame() -> Iterator[None]:
-    global _frame_began
-    _frame_began = monotonic()
+def drawing_a_frame(next_in: float) -> Iterator[None]:
+    global _next_frame
     _between_frames.clear()
+    _next_frame = monotonic() + next_in
     try:
         yield
     finally:
@@ -24,10 +24,13 @@ def drawing_a_frame() -> Iterator[None]:
 
 
 def wait_for_gap() -> float:
-    """Wait for the frame in hand to be drawn, and return the seconds that the training thread may have.
+    """Wait for the frame that is due or in hand, and return the seconds that the training thread may have.
 
     A frame that overruns is not waited for, so a window too slow to keep up cannot starve the run.
     """
-    _between_frames.wait(_frame_began + FRAME_SECONDS - _SHORTEST_TURN - monotonic())
-    until = _frame_began + FRAME_SECONDS - monotonic()
-    return min(max(until, 0.001), _LONGEST_TURN) if until > 0 else _SHORTEST_TURN
+    due = _next_frame
+    while due == _next_frame and abs(due - monotonic()) < _SHORTEST_TURN and monotonic() > due - 0.0003:
+        sleep(0.0002)
+    _between_frames.wait(_next_frame - _SHORTEST_TURN - monotonic())
+    until = _next_frame - monotonic()
+    return until if until > 0 else _SHORTEST_TURN

@@ -270,10 +270,10 @@ class Window(QMainWindow):
         now = monotonic()
         seconds, self._ticked_at = min(now - self._ticked_at, 0.1), now
         self.frame += 1
-        self.context.poll_workers()
-        for page in list(self.pages.values()):
-            page.poll()
-        with drawing_a_frame():
+        with drawing_a_frame(self._timer.remainingTime() / 1000):
+            self.context.poll_workers()
+            for page in list(self.pages.values()):
+                page.poll()
             self.page.tick(seconds, self.frame)
             QCoreApplication.sendPostedEvents(self, QEvent.Type.UpdateRequest)  # paint now, within this turn
         if self.frame % 30 == 7:

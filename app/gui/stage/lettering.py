@@ -8,9 +8,10 @@ from PySide6.QtGui import QColor, QFont, QPainter
 from upright.app.gui.widgets.theme import colours, zoom
 from upright.sim.core.scene import Point
 
-CENTRE = Qt.AlignmentFlag.AlignCenter
-LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_ROW = Qt.AlignmentFlag.AlignVCenter.value | Qt.TextFlag.TextDontClip.value  # plain numbers, which are quicker to pass
+CENTRE = Qt.AlignmentFlag.AlignHCenter.value | _ROW
+LEFT = Qt.AlignmentFlag.AlignLeft.value | _ROW
+RIGHT = Qt.AlignmentFlag.AlignRight.value | _ROW
 EDGE = 12
 
 
@@ -35,10 +36,10 @@ class Lettering:
         self.painter.setFont(self._font)
         return self.painter.fontMetrics().horizontalAdvance(text)
 
-    def _write(self, text: str, box: QRectF, colour: str, align: Qt.AlignmentFlag = CENTRE) -> None:
+    def _write(self, text: str, box: QRectF, colour: str, align: int = CENTRE) -> None:
         self.painter.setPen(QColor(colour))
         fitted = self.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
-        self.painter.drawText(box, align | Qt.TextFlag.TextDontClip, fitted)
+        self.painter.drawText(box, align, fitted)
 
     def _plate(self, box: QRectF, colour: str = "", radius: float = 9) -> None:
         fill = QColor(colour or self.p.panel)

@@ -1,6 +1,7 @@
 """The stage: pygame's picture, wrapped by Qt, with the words on top."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QFocusEvent, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QPicture
@@ -28,6 +29,21 @@ def as_image(pixels: Pixels, ratio: float) -> QImage:
     image = QImage(pixels.buffer, *pixels.size, pixels.stride, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(ratio)
     return image
+
+
+@lru_cache(8)
+def _corners(width: int, height: int) -> list[QPainterPath]:
+    """What rounding cuts off. One path for all four would be rasterised over the whole stage."""
+    paths = []
+    for x, y, start in (
+        (width - 2 * _RADIUS, 0, 0),
+        (0, 0, 90),
+        (0, height - 2 * _RADIUS, 180),
+        (width - 2 * _RADIUS, height - 2 * _RADIUS, 270),
+    ):
+        paths.append(path := QPainterPath(QPointF(width * bool(x), height * bool(y))))
+        path.arcTo(QRectF(x, y, 2 * _RADIUS, 2 * _RADIUS), start, 90)
+    return paths
 
 
 def _tinted(ghost: Ghost) -> Tinted:
@@ -106,10 +122,8 @@ class Stage(QWidget):
         with QPainter(self) as painter:
             painter.drawImage(0, 0, as_image(pixels, self.devicePixelRatioF()))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            corners = QPainterPath()
-            corners.addRect(QRectF(self.rect()).adjusted(-1, -1, 1, 1))
-            corners.addRoundedRect(QRectF(self.rect()), _RADIUS, _RADIUS)
-            painter.fillPath(corners, QColor(colours().window))
+            for corner in _corners(self.width(), self.height()):
+                painter.fillPath(corner, QColor(colours().window))
             if isinstance(self._source, SandboxModel) and (tether := self._source.world.tether()):
                 self._draw_tether(painter, *map(self._to_widget, tether))
             layout = painter, self.width(), self.height(), self._to_widget

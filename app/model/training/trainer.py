@@ -17,7 +17,7 @@ from upright.agents.training.config import RunConfig
 from upright.agents.training.fork import fork, fork_notice
 from upright.agents.training.run import DIVERGED, Run
 from upright.agents.training.run_folder import RunFolder, new_folder
-from upright.app.model.frame_gate import wait_for_gap
+from upright.app.model.frame_gate import FRAME_SECONDS, wait_for_gap
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import Action
 from upright.sim.core.worlds import WatchedEpisode
@@ -288,7 +288,7 @@ class Trainer:
     def _timed_slice(self, folder: RunFolder, steps: float) -> int:
         """The clock includes evaluations, saves and the wait for the window. Returns the steps taken."""
         run, began, before, solved = folder.run, monotonic(), folder.run.steps, folder.run.solved
-        folder.advance(wait_for_gap(), steps)
+        folder.advance(FRAME_SECONDS / 2 if run.in_kernels else wait_for_gap(), steps)
         self._busy_steps += run.steps - before
         self._busy_seconds += monotonic() - began
         if run.solved and not solved and self._flat_out and self._busy_steps == run.steps:

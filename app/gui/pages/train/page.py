@@ -352,8 +352,11 @@ class TrainPage(Page):
 
     def tick(self, seconds: float, frame: int) -> None:
         self.player.tick(seconds, frame)
-        self.inspector.tick(frame)
-        self.plots.tick(frame)
+        trainer = self.trainer  # at full pace, the time that the panels take is the run's loss
+        slower = 4 if trainer and trainer.pace == "full" and not trainer.paused else 1
+        if frame % slower == 0:
+            self.inspector.tick(frame // slower)
+            self.plots.tick(frame // slower)
         if frame % 12 == 1:
             self._show_state()
 
