@@ -51,7 +51,7 @@ def test_each_weight_scales_what_gymnasium_pays_for_its_part():
         "ending": 100,
     }
     for name, total in parts.items():
-        episode = shaped_total(get_task("lander", {f"weight_{name}": 3}), 1, actions)
+        episode = shaped_total(get_task("lander", {f"weight_{name}": 3}).judged, 1, actions)
         assert episode.score == pytest.approx(sum(rewards))
         assert episode.shaped_score == pytest.approx(sum(rewards) + 2 * total, abs=0.01)
 
@@ -84,7 +84,7 @@ def test_a_shaped_run_resumes_exactly_and_an_unshaped_one_has_no_such_column(cli
 
 
 def test_weights_change_neither_a_policys_score_nor_whether_a_flight_ranks():
-    task, policy = get_task("lander", {"weight_ending": -5}), shipped("lander-ppo")
+    task, policy = get_task("lander", {"weight_ending": -5}).judged, shipped("lander-ppo")
     assert evaluate(policy, 3, task=task).returns == evaluate(policy, 3).returns
     replay = Replay.of(Episode(task, 1, scripted_landing(1).actions))
     assert replay.ranks and replay.score == scripted_landing(1).score
