@@ -25,7 +25,9 @@ def build(python: Path, work: Path) -> None:
     for name in ("start.py", "upright.spec"):
         shutil.copy(ROOT / "desktop" / name, work)
     options = ["--noconfirm", "--log-level", "WARN", "--distpath", str(DIST)]
-    subprocess.run([python, "-m", "PyInstaller", *options, "upright.spec"], cwd=work, check=True)
+    # A Python that has its own copy of a library, as conda's do, must not be given the system's older one.
+    env = {"LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib"))} | os.environ
+    subprocess.run([python, "-m", "PyInstaller", *options, "upright.spec"], cwd=work, env=env, check=True)
 
 
 def try_it(work: Path) -> None:
