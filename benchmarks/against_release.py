@@ -32,11 +32,13 @@ CASES = [
     *(
         ("two-poles", name, "tuned", 100_000 if "dqn" in name else 400_000, "compiled")
         for name in able_to_learn(TASKS["two-poles"])
+        if name not in ("monte-carlo", "sarsa")
     ),
     *(("two-poles", name, "textbook", 30_000, "compiled") for name in ("reinforce", "actor-critic", "ppo")),
     *(("lander", name, "tuned", 40_000, "compiled") for name in ("dqn", "ppo")),
     ("two-poles", "ppo", "tuned", 40_000, "torch"),
 ]
+NEWER = {"action_deviation", "averaging", "ucb"}  # settings that 0.1 lacks
 SERVER = """
 import json, sys, upright
 for line in sys.stdin:
@@ -70,7 +72,7 @@ def command_seconds(env, command="train cartpole ppo --steps 20000"):
 def steps(envs, rounds):
     servers = serve(envs)
     for task, algorithm, preset, budget, engine in CASES:
-        settings = resolve(task, algorithm, preset=preset).settings.model_dump(exclude={"action_deviation"}) | {
+        settings = resolve(task, algorithm, preset=preset).settings.model_dump(exclude=NEWER) | {
             "steps": budget,
             "engine": engine,
         }

@@ -21,7 +21,20 @@ from upright.sim.catalogue import TASKS
 RECORD = ASSETS / "expectations.json"
 
 
+TABULAR = ("value-iteration", "policy-iteration", "monte-carlo", "sarsa", "q-learning", "dyna-q")
+
+
+def pairs():
+    """Monte Carlo and SARSA are measured on the tables and the balancing carts."""
+    for name, task in TASKS.items():
+        yield from ((name, one) for one in able_to_learn(task) if not ("lander" in name and one in TABULAR[2:4]))
+
+
 def seeds(task, algorithm):
+    if TASKS[task].finite:
+        return 10 if algorithm in TABULAR else 3
+    if algorithm in TABULAR[2:4] and task != "cartpole":
+        return 3
     if task == "double-swing-up":
         return 5 if algorithm == "ppo" else 3
     if TASKS[task].action_space.continuous:
@@ -43,7 +56,7 @@ def measure(task, algorithm):
         "solved": len(solved),
         "seconds": float(f"{statistics.median(run.train_seconds for run in solved):.2g}") if solved else None,
         "steps": round(statistics.median(run.steps for run in solved)) if solved else None,
-        "best": None if solved else round(statistics.median(run.best.score for run in runs)),
+        "best": None if solved else float(f"{statistics.median(run.best.score for run in runs):.3g}"),
     }
     each = " ".join(f"{run.train_seconds:.2f}" if run.solved else f"(best {run.best.score:.0f})" for run in runs)
     longest = max(run.train_seconds + run.eval_seconds for run in runs)
@@ -59,14 +72,14 @@ def measure(task, algorithm):
 
 
 def cell(row):
-    ending = f", {row['seconds']:g} s" if row["solved"] else f", best {row['best']}" if "best" in row else ""
+    ending = f", {row['seconds']:g} s" if row["solved"] else f", best {row['best']:g}" if "best" in row else ""
     return f"{row['solved']}/{row['runs']}{ending}"
 
 
 def print_table():
     table = json.loads(RECORD.read_text())
-    for continuous in (False, True):
-        tasks = [name for name, task in TASKS.items() if task.action_space.continuous == continuous]
+    for kind in ((False, False), (True, False), (False, True)):
+        tasks = [name for name, task in TASKS.items() if (task.action_space.continuous, task.finite) == kind]
         print("\n| | " + " | ".join(tasks) + " |\n" + "|---" * (len(tasks) + 1) + "|")
         for algorithm in able_to_learn(TASKS[tasks[0]]):
             rows = [table.get(task, {}).get(algorithm) for task in tasks]
@@ -81,10 +94,11 @@ def main():
     parser.add_argument("--table", action="store_true")
     args = parser.parse_args()
     if not args.table:
-        pairs = [(task, algorithm) for task in args.tasks for algorithm in args.algorithms]
-        pairs = [(task, algorithm) for task, algorithm in pairs if algorithm in able_to_learn(TASKS[task])]
+        chosen = [
+            (task, algorithm) for task, algorithm in pairs() if task in args.tasks and algorithm in args.algorithms
+        ]
         with ProcessPoolExecutor(args.workers) as pool:
-            list(pool.map(measure, *zip(*pairs, strict=True)))
+            list(pool.map(measure, *zip(*chosen, strict=True)))
     print_table()
 
 

@@ -10,7 +10,8 @@ import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
 
-from upright.agents.algorithms.catalogue import able_to_learn
+from learning import pairs
+
 from upright.agents.policies.lqr import lqr_policy
 from upright.agents.support.disk import SAVED_MODELS
 from upright.agents.training.config import resolve
@@ -21,7 +22,13 @@ from upright.sim.catalogue import TASKS
 
 EPISODES = 1000
 SEEDS = range(100, 104)
-LEARNT = {"swing-up": 500, "double-swing-up": 500, "lander-throttle": 0}  # a lower score is not worth watching
+LEARNT = {
+    "swing-up": 500,
+    "double-swing-up": 500,
+    "lander-throttle": 0,
+    "two-poles": 100,
+    "jointed-pole": 100,
+}  # a lower score is not worth watching
 # Each task's best policies get longer runs than the preset's.
 LANDER = {
     "steps": 4_000_000, "decay_steps": 4_000_000, "final_rate": 0.01, "eval_every": 40_000, "gamma": 0.997,
@@ -76,7 +83,10 @@ def champion(name, algorithm):
 
 def robust(policy):
     """With only one start, a policy can land a millimetre from a crash. It has to land in both kinds of physics."""
-    return not policy.task.deterministic or abs(evaluate(policy, 1, task=policy.task).mean - policy.score) < 5
+    return (
+        not (policy.task.deterministic and policy.task.judge())
+        or abs(evaluate(policy, 1, task=policy.task).mean - policy.score) < 5
+    )
 
 
 def build(name, algorithm):
@@ -88,6 +98,8 @@ def build(name, algorithm):
     else:
         runs = []
         usual = expectation(name, algorithm)
+        if task.finite and not usual.solved:
+            return
         for seed in SEEDS:
             runs.append(run := Run(resolve(task, algorithm, {"seed": seed})))
             run.advance()
@@ -97,7 +109,7 @@ def build(name, algorithm):
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)
-    if policy.score >= LEARNT.get(name, -math.inf):
+    if policy.score >= LEARNT.get(name, -math.inf) and not (task.finite and not any(run.solved for run in runs)):
         policy.save(SAVED_MODELS / f"{name}-{algorithm}.safetensors")
     print(f"{name} {algorithm}: {policy.score:.1f}", flush=True)
 
@@ -107,14 +119,10 @@ def main():
     parser.add_argument("only", nargs="*", help="names such as lander-ppo; all by default")
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
-    pairs = [
-        (name, algorithm)
-        for name, task in TASKS.items()
-        for algorithm in [*able_to_learn(task), *["lqr"] * (task.preset_table == "carts")]
-    ]
-    pairs = [pair for pair in pairs if not args.only or "-".join(pair) in args.only]
+    every = [*pairs(), *((name, "lqr") for name, task in TASKS.items() if task.preset_table == "carts")]
+    chosen = [pair for pair in every if not args.only or "-".join(pair) in args.only]
     with ProcessPoolExecutor(args.workers) as pool:
-        list(pool.map(build, *zip(*pairs, strict=True)))
+        list(pool.map(build, *zip(*chosen, strict=True)))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ defaults for each kind of task, and a run's `config.toml` shows the result.
 
 
 def spell(value):
+    if "/" in str(value):
+        return ""
     return ",".join(map(str, value)) or "none" if isinstance(value, tuple) else str(value).lower()
 
 

@@ -19,10 +19,13 @@ class TaskEnv(gymnasium.Env[Array, Any]):
         self.observation_space = self.task.observation_space.as_gymnasium()
         self.action_space = self.task.action_space.as_gymnasium()
 
+    def _obs(self) -> Any:
+        return int(self.physics.obs[0, 0]) if self.task.finite else self.physics.obs[0].copy()
+
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
         self.physics.reset(0, int(self.np_random.integers(2**63)) if seed is None else seed)
-        return self.physics.obs[0].copy(), {}
+        return self._obs(), {}
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if isinstance(self.action_space, gymnasium.spaces.Box):  # clipped, as in Gymnasium's own
@@ -33,7 +36,7 @@ class TaskEnv(gymnasium.Env[Array, Any]):
         if not within:
             raise ValueError(f"{action!r} is not an action of {self.action_space}")
         self.physics.step(self.task.action_space.batch([action]), np.ones(1, np.bool_))
-        return self.physics.obs[0].copy(), float(self.physics.rewards[0]), bool(self.physics.terminated[0]), False, {}
+        return self._obs(), float(self.physics.rewards[0]), bool(self.physics.terminated[0]), False, {}
 
 
 def register_environments() -> None:
@@ -43,7 +46,7 @@ def register_environments() -> None:
             gymnasium.register(
                 env_id,
                 f"{__name__}:TaskEnv",
-                reward_threshold=task.solved_score,
+                reward_threshold=task.goal(task.params),
                 max_episode_steps=task.max_steps,
                 kwargs={"task": name},
             )

@@ -18,12 +18,14 @@ from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.episode import Episode
-from upright.sim.core.spaces import Continuous, Discrete
+from upright.sim.core.spaces import Continuous
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "docs" / "examples"
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
-NINE = [algorithm.name for algorithm in BUILT_IN if Discrete in algorithm.action_spaces]
+NINE = ["cem", "reinforce", "actor-critic", "q-actor-critic", "a2c", "q-learning", "dqn", "double-dqn", "ppo"]  # of 0.1
+GRIDS = ["cliff", "windy", "maze", "lake", "rover"]
+PLANNERS, TABULAR = ["value-iteration", "policy-iteration"], ["monte-carlo", "sarsa", "q-learning", "dyna-q"]
 SEVEN = [algorithm.name for algorithm in BUILT_IN if Continuous in algorithm.action_spaces]
 SMOOTH = [name for name, task in TASKS.items() if task.action_space.continuous]
 NEEDS_BOX2D = pytest.mark.skipif(TASKS["lander"].judge() != "box2d", reason="Box2D has no wheel here")
@@ -58,12 +60,14 @@ def same_weights(one, other):
 
 
 def pairs(task):
-    """Every algorithm for discrete actions on this task, and every one for continuous actions on the pendulum."""
-    return [*((task, name) for name in NINE), *(("pendulum", name) for name in SEVEN)]
+    """Every algorithm for discrete actions on this task, some on the lake, and the continuous ones on the pendulum."""
+    on_the_lake = (("lake", name) for name in (*TABULAR, "dqn", "cem"))
+    own = ((task, name) for name in (*NINE, "sarsa", "monte-carlo"))
+    return [*own, *on_the_lake, *(("pendulum", name) for name in SEVEN)]
 
 
 def played(task, seed, pilot):
-    episode = Episode(get_task(task).judged, seed)
+    episode = Episode((get_task(task) if isinstance(task, str) else task).judged, seed)
     while not episode.done:
         episode.step(pilot(episode.obs))
     return episode

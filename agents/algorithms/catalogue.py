@@ -12,19 +12,25 @@ from .actor_critic import ActorCritic
 from .cem import Cem
 from .double_dqn import DoubleDqn
 from .dqn import Dqn
+from .dyna_q import DynaQ
 from .learner import Learner
+from .monte_carlo import MonteCarlo
+from .policy_iteration import PolicyIteration
 from .ppo import Ppo
 from .q_actor_critic import QActorCritic
 from .q_learning import QLearning
 from .reinforce import Reinforce
 from .sac import Sac
+from .sarsa import Sarsa
 from .td3 import Td3
+from .value_iteration import ValueIteration
 
 Algorithm = type[Learner[Any]]
 _A = TypeVar("_A", bound=Algorithm)
 
 BUILT_IN: tuple[Algorithm, ...] = (
-    Cem, Reinforce, ActorCritic, QActorCritic, A2c, QLearning, Dqn, DoubleDqn, Ppo, Td3, Sac,
+    ValueIteration, PolicyIteration, MonteCarlo, Sarsa, QLearning, DynaQ,
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac,
 )  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 

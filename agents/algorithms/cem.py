@@ -13,6 +13,7 @@ import numpy as np
 from upright.agents.algorithms.views.cem import Generation, explain_generation
 from upright.agents.networks.functions import Layers, each_own_outputs, layer_views, weight_count
 from upright.agents.networks.network import check_size
+from upright.agents.networks.one_hot import OneHot, one_hot
 from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import Policy, Population
 from upright.sim.core.arrays import Array
@@ -56,7 +57,7 @@ class Cem(Learner[CemSettings]):
 
     @property
     def sizes(self) -> tuple[int, ...]:
-        return self.n_inputs, *self.settings.hidden, self.n_actions
+        return sum(self.state_sizes) or self.n_inputs, *self.settings.hidden, self.n_actions
 
     @property
     def kind(self) -> Kind:
@@ -86,7 +87,8 @@ class Cem(Learner[CemSettings]):
         )
 
     def tick(self) -> None:
-        self.worlds.step(HEADS[self.kind](each_own_outputs(self.players, self.sizes, self.worlds.obs)).greedy())
+        outputs = each_own_outputs(self.players, self.sizes, one_hot(self.worlds.obs, self.state_sizes))
+        self.worlds.step(HEADS[self.kind](outputs).greedy())
         if self.worlds.round_over:
             self.refit()
 
@@ -115,7 +117,8 @@ class Cem(Learner[CemSettings]):
 
     def brain(self) -> Brain:
         population = Population(self.ranked.astype(np.float32), self.elite_count)
-        return Brain(self.kind, Layers(layer_views(self.mean, self.sizes), "tanh"), population=population)
+        mean = Layers(layer_views(self.mean, self.sizes), "tanh")
+        return Brain(self.kind, OneHot(mean, self.state_sizes) if self.state_sizes else mean, population=population)
 
     def go_on_from(self, snapshot: Policy, episodes: int) -> None:
         assert snapshot.population is not None

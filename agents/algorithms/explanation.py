@@ -123,6 +123,21 @@ class Moments(NamedTuple):
     next_obs: Array | None = None
 
 
+class Backups(NamedTuple):
+    """For a planner's sweep, whose samples are states that were backed up one after another."""
+
+    states: Array
+    reads: Callable[[int], Array]  # from a sample to the states whose values it read
+    before: tuple[Array, Array]  # V and Q
+    after: tuple[Array, Array]
+
+    def tables(self, sample: int) -> tuple[Array, Array]:
+        """V and Q just after one of them."""
+        (v, q), done = (one.copy() for one in self.before), self.states[: sample + 1]
+        v[done], q[done] = self.after[0][done], self.after[1][done]
+        return v, q
+
+
 @dataclass(frozen=True)
 class Explanation:
     summary: str
@@ -133,6 +148,7 @@ class Explanation:
     moments: Moments | None = None
     focus: int | None = None  # the sample to look at first; with None, the same place as in the last update
     in_epochs: bool = False  # if so, its records say in `epoch_ends` whether they end one
+    backups: Backups | None = None
 
     def check(self) -> None:
         """Refuse an array that has no row for some sample."""

@@ -9,11 +9,12 @@ import numpy as np
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.functions import Function, Layers
 from upright.agents.networks.network import Network, random_layers
+from upright.agents.networks.one_hot import OneHotNetwork, bare
 from upright.agents.policies.heads import Kind
 from upright.agents.policies.policy import Policy, Population
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
-from upright.sim.core.spaces import Discrete
+from upright.sim.core.spaces import Discrete, States
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds, first_seed
 
@@ -37,6 +38,9 @@ class Brain(NamedTuple):
 
 def input_scaling(task: Task, settings: AgentSettings) -> tuple[Array, Array]:
     """The (shift, scale) that turn a raw observation into a network's input."""
+    if task.finite:  # each variable then counts from 0
+        firsts = np.array([v.centre for v in task.observation_space.variables], np.float32)
+        return firsts, np.ones_like(firsts)
     ranges = [(v.centre, v.spread) if settings.scale_inputs else (0, 1) for v in task.observation_space.variables]
     centres, spreads = np.array(ranges).T
     return centres.astype(np.float32), (settings.input_gain / spreads).astype(np.float32)
@@ -57,15 +61,26 @@ class Learner(ABC, Generic[S]):
     explain: ClassVar[Callable[[Any, Any], Explanation] | None] = None  # a method from `update_record` to its view
     in_rounds: ClassVar[bool] = False  # finished worlds wait for `worlds.start_round()`
     action_spaces: ClassVar[tuple[type, ...]] = (Discrete,)  # the kinds that it can work in
+    needs_states: ClassVar[bool] = False  # that can be counted
+    plans: ClassVar[bool] = False  # from the task's model, playing no episodes
+
+    @classmethod
+    def lacks(cls, task: Task) -> tuple[str, str]:
+        """What it needs that a task does not have, and the same as a sentence. Both are empty if it can learn it."""
+        title, name = cls.title, task.name
+        if cls.plans and task.model is None:
+            return "a model", f"{title} plans from a model, and {name} has none: nothing lists where each action leads."
+        if isinstance(task.action_space, cls.action_spaces):
+            if cls.needs_states and not task.finite:
+                return "countable states", f"{title} keeps a row for each state, and those of {name} cannot be counted."
+            return "", ""
+        if task.action_space.continuous:
+            return "discrete actions", f"{title} chooses among a few actions, and those of {name} are continuous."
+        return "continuous actions", f"{title} needs continuous actions, and {name} has a few to choose among."
 
     @classmethod
     def unfit_for(cls, task: Task) -> str:
-        """Why it cannot learn a task; empty if it can."""
-        if isinstance(task.action_space, cls.action_spaces):
-            return ""
-        if task.action_space.continuous:
-            return f"{cls.title} chooses among a few actions, and those of {task.name} are continuous."
-        return f"{cls.title} needs continuous actions, and {task.name} has a few to choose among."
+        return cls.lacks(task)[1]
 
     def __init__(self, settings: S, task: Task, seed: int, engine: Engine) -> None:
         self.settings, self.task, self.engine = settings, task, engine
@@ -93,16 +108,24 @@ class Learner(ABC, Generic[S]):
         """A frozen copy of what has been learnt."""
 
     def world_count(self) -> int:
-        return self.settings.worlds if isinstance(self.settings, RewardSettings) else 1
+        return self.settings.worlds if isinstance(self.settings, RewardSettings) else int(not self.plans)
+
+    @property
+    def state_sizes(self) -> tuple[int, ...]:
+        """How many values each observed variable has, if they can be counted."""
+        return space.sizes if isinstance(space := self.task.observation_space, States) else ()
 
     def network(self, outputs: int, output_gain: float = 1.0, bias: Any = 0.0) -> Network:
         """A new network from observations to `outputs` numbers, on the run's engine."""
         s = self.settings
         if not isinstance(s, NetworkSettings):
             raise TypeError("to make networks, derive the algorithm's settings from NetworkSettings")
-        start = random_layers((self.n_inputs, *s.hidden, outputs), s.activation, output_gain, self.rng)
+        start = random_layers(
+            (sum(self.state_sizes) or self.n_inputs, *s.hidden, outputs), s.activation, output_gain, self.rng
+        )
         start.weights[-outputs:] = bias
-        return self.engine.build(start, s.optimiser, s.max_grad_norm)
+        network = self.engine.build(start, s.optimiser, s.max_grad_norm)
+        return OneHotNetwork(network, self.state_sizes) if self.state_sizes else network
 
     def adopt_policy(self, policy: Policy) -> None:
         """Begin from another policy instead of from scratch, by loading its weights into `self.actor`."""
@@ -111,9 +134,9 @@ class Learner(ABC, Generic[S]):
             raise UserError(f"{self.title} cannot start from a policy: that takes an actor network, as ppo has.")
         if not (
             policy.kind == mine.kind
-            and isinstance(policy.actor, Layers)
-            and isinstance(mine.actor, Layers)
-            and (policy.actor.sizes, policy.actor.activation) == (mine.actor.sizes, mine.actor.activation)
+            and isinstance(theirs := bare(policy.actor), Layers)
+            and isinstance(own := bare(mine.actor), Layers)
+            and (theirs.sizes, theirs.activation) == (own.sizes, own.activation)
             and np.array_equal([policy.shift, policy.scale], [mine.shift, mine.scale])
         ):
             raise UserError("To start from a policy, the run needs the same kind of actor, layers and scaling.")
@@ -156,8 +179,9 @@ class Learner(ABC, Generic[S]):
         settings, worlds = self.settings.model_dump(mode="json"), self.worlds
         return Policy(
             self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
-            worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", 1.0), settings,
+            worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", self.task.gamma), settings,
             steps=self.work_done(), population=population, bounds=self.task.action_space.bounds,
+            visits=worlds.visits.copy() if worlds.visits is not None and worlds.count else None,
         )  # fmt: skip
 
     def checkpointed(self) -> dict[str, Any]:

@@ -14,13 +14,13 @@ from typing import Literal
 import numpy as np
 
 from upright.agents.algorithms.views.reinforce import EpisodesUpdate, explain_episodes
-from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
 from upright.sim.core.spaces import Continuous, Discrete
 
 from .actor_learner import ActorLearner
 from .memory import Rollout, Trajectory
-from .rules import value_gradient
+from .rules import returns_of, value_gradient
 from .settings import ActorCriticSettings
 
 
@@ -31,15 +31,6 @@ class ReinforceSettings(ActorCriticSettings):
     discount_updates: bool = setting(False, "Weigh step t by γᵗ, as the theory says. Late steps then teach little.")
     standardise: bool = setting(True, "Divide the advantages by their usual size, so that the steps stay even.")
     critic_batches: int = setting(8, "More minibatches fit a learnt baseline more closely.", 1, 256)
-
-
-@kernel()
-def returns_of(rewards: Array, gamma: float, future: float) -> Array:
-    """Gₜ = Rₜ₊₁ + γ Gₜ₊₁, worked backwards from the `future` that follows the last step."""
-    returns = np.empty_like(rewards)
-    for t in range(len(rewards) - 1, -1, -1):
-        future = returns[t] = rewards[t] + gamma * future
-    return returns
 
 
 class Reinforce(ActorLearner[ReinforceSettings]):

@@ -49,6 +49,15 @@ def one_step_target(rewards: Array, next_values: Array, terminated: Array, gamma
 
 
 @kernel()
+def returns_of(rewards: Array, gamma: float, future: float) -> Array:
+    """Gₜ = Rₜ₊₁ + γ Gₜ₊₁, worked backwards from the `future` that follows the last step."""
+    returns = np.empty_like(rewards)
+    for t in range(len(rewards) - 1, -1, -1):
+        future = returns[t] = rewards[t] + gamma * future
+    return returns
+
+
+@kernel()
 def discounted_sums(values: Array, ended: Array, discount: float) -> Array:
     """x_t + d x_(t+1) + d² x_(t+2) + ... to the end of each episode, for arrays of (time, world).
 

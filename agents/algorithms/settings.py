@@ -14,17 +14,25 @@ def _critic_speed() -> Any:
     return setting(1.0, words, 0.01, 1000, log=True, live=True)
 
 
+def _gamma() -> Any:
+    return setting(0.99, "Higher looks further ahead, and is harder to learn.", 0, 1, live=True, main=True)
+
+
 class AgentSettings(Settings):
     """For every algorithm."""
 
-    scale_inputs: bool = setting(True, "Divide each observed number by its usual range, so that all count alike.")
-    input_gain: float = setting(1.0, "Higher magnifies small differences in what the agent sees.", 0.01, 100, log=True)
+    scale_inputs: bool = setting(
+        True, "Divide each observed number by its usual range, so that all count alike.", states=False
+    )
+    input_gain: float = setting(
+        1.0, "Higher magnifies small differences in what the agent sees.", 0.01, 100, log=True, states=False
+    )
 
 
 class RewardSettings(AgentSettings):
     """For those that learn from each step's reward."""
 
-    gamma: float = setting(0.99, "Higher looks further ahead, and is harder to learn.", 0, 1, live=True, main=True)
+    gamma: float = _gamma()
     worlds: int = setting(16, "More worlds side by side give steadier updates, but fewer of them.", 1, MAX_WORLDS)
     reward_scale: float = setting(0.1, "Higher makes the values to be learnt larger.", 1e-4, 1000, log=True)
     learning_rate: float = setting(
@@ -69,6 +77,18 @@ class CriticSettings(NetworkSettings):
     train_every: float = setting(1.0, "More steps for each update run faster, and learn less from each.", 0.05, 1000)
     warmup_steps: int = setting(1000, "More steps of random actions are gathered before the first update.", 0, 10**8)
     lookahead: int = setting(1, "More real rewards in a target spread news faster, with some bias.", 1, 100, live=True)
+
+
+class PlannerSettings(AgentSettings):
+    """For those that sweep through a model."""
+
+    gamma: float = _gamma()
+    tolerance: float = setting(
+        1e-6, "Higher calls the values settled sooner.", 1e-12, 1, log=True, live=True, main=True
+    )
+    max_sweeps: int = setting(
+        3000, "More sweeps are allowed to values that do not settle.", 1, 10**6, log=True, main=True
+    )
 
 
 class ExplorationSettings(Settings):

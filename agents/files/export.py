@@ -16,7 +16,8 @@ import torch
 from torch import nn
 
 from upright.agents.networks.functions import Average, Function, Layers
-from upright.agents.networks.tiles import PRIME, Tiles
+from upright.agents.networks.one_hot import OneHot
+from upright.agents.networks.tiles import PRIME, Table, Tiles
 from upright.agents.networks.torch_engine import ModuleFunction, sequential
 from upright.agents.policies.heads import Gaussian
 from upright.agents.policies.policy import Policy
@@ -24,6 +25,7 @@ from upright.agents.support.disk import write_atomically
 from upright.agents.support.extras import require
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import States
 
 
 class _Tiles(nn.Module):
@@ -39,6 +41,26 @@ class _Tiles(nn.Module):
         return self.table[rows].sum(1)
 
 
+class _Table(nn.Module):
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.table = nn.Buffer(torch.tensor(table.table))
+        self.strides = nn.Buffer(torch.tensor(np.cumprod((1, *table.sizes[:0:-1]))[::-1].copy()))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.table[(x.long() * self.strides).sum(-1)]
+
+
+class _OneHot(nn.Module):
+    def __init__(self, sizes: tuple[int, ...]) -> None:
+        super().__init__()
+        self.variables = nn.Buffer(torch.tensor(np.repeat(range(len(sizes)), sizes)))
+        self.values = nn.Buffer(torch.cat([torch.arange(size) for size in sizes]))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return (x.long()[:, self.variables] == self.values).float()
+
+
 class _Average(nn.ModuleList):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return torch.stack([part(x) for part in self]).mean(0)
@@ -50,6 +72,10 @@ def _module(function: Function) -> nn.Module:
             return sequential(function)
         case Tiles():
             return _Tiles(function)
+        case Table():
+            return _Table(function)
+        case OneHot():
+            return nn.Sequential(_OneHot(function.sizes), _module(function.inner))
         case Average():
             return _Average(map(_module, function.parts))
         case ModuleFunction():
@@ -94,9 +120,6 @@ def _quiet() -> Iterator[None]:
 def export_policy(policy: Policy, path: Path) -> None:
     """The suffix chooses: `.onnx`, or `.pt` or `.pt2`."""
     as_onnx = path.suffix.lower() == ".onnx"
-    if as_onnx:
-        for package in ("onnx", "onnxruntime", "onnxscript"):
-            require(package, "onnx")
     exported = _Exported(policy) if policy.bounds is None else _Continuous(policy, policy.bounds)
     module, example = exported.eval().requires_grad_(False), torch.zeros(2, policy.actor.inputs)
     with _quiet():
@@ -124,7 +147,7 @@ def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
         del node.metadata_props[:]  # these name files on this computer
     data: bytes = model.SerializeToString()
     obs = np.random.default_rng(0).normal(policy.shift, 0.5 / np.abs(policy.scale), (64, len(policy.shift)))
-    obs = obs.astype(np.float32)
+    obs = states.every if isinstance(states := policy.task.observation_space, States) else obs.astype(np.float32)
     found, wanted = (
         require("onnxruntime", "onnx").InferenceSession(data).run(None, {"obs": obs})[0],
         own(obs),

@@ -9,13 +9,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.loading import function_from_state
+from upright.agents.networks.one_hot import bare
 from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, unpack
-from upright.sim.catalogue import TASKS
+from upright.sim.catalogue import OWN, TASKS
 from upright.sim.core.errors import UserError
-from upright.sim.core.spaces import Continuous
+from upright.sim.core.spaces import Continuous, States
 
 SUFFIX = ".safetensors"
 MAX_BYTES = 512 * MB
@@ -61,11 +62,16 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         raise UserError("its critic's shape does not match its actor's.")
     info["population"] = population = state["population"] and Population(**state["population"])
     if population and not (
-        isinstance(actor, Layers) and population.weights.shape[1:] == actor.weights.shape and population.elite >= 0
+        isinstance(mean := bare(actor), Layers)
+        and population.weights.shape[1:] == mean.weights.shape
+        and population.elite >= 0
     ):
         raise UserError("its population's shape does not match its actor's.")
+    info["visits"] = state.get("visits")
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
-    if policy.task_name in TASKS:  # others are checked when played: `act` needs no environment
+    if policy.task_name in TASKS or policy.task_name.endswith(
+        OWN
+    ):  # others are checked when played: `act` needs no environment
         check_fit(policy)
         if "judge" not in state and policy.score is not None:  # it was scored where it trained
             return replace(policy, judge=policy.task.physics_name)
@@ -83,6 +89,11 @@ def check_fit(policy: Policy) -> None:
             f"{actor.outputs // policy.head.width} actions, where the task has {task.observation_space.size} and "
             f"{space.size}."
         )
+    sizes = {getattr(part, "sizes", None) for part in getattr(actor, "parts", [actor]) if not isinstance(part, Layers)}
+    if isinstance(states := task.observation_space, States) and (
+        sizes != {states.sizes} or (policy.visits is not None and np.shape(policy.visits) != (states.count, space.size))
+    ):
+        raise UserError(f"The policy has the wrong shape for {task.name}, which has {states.count:,} states.")
     if isinstance(space, Continuous) and not np.array_equal(np.asarray(policy.bounds), space.bounds):
         raise UserError(f"The policy's actions have other bounds than those of {task.name}.")
 

@@ -50,7 +50,7 @@ class Replay(BaseModel):
     def ranks(self) -> bool:
         """Whether it may count as a personal best: whole, unaided, and on the task's standard settings."""
         fair = self.yours is None and not (self.assisted or self.rewound) and self.ending != "Unfinished"
-        return fair and self.get_task().unshaped.params == get_task(self.task).judged.params
+        return fair and self.get_task().unshaped.judged.params == get_task(self.task).judged.params
 
     def episode(self) -> Episode:
         """The episode played out to its last action."""

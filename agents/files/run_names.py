@@ -1,5 +1,6 @@
 """Names for runs that say how they differ: "PPO, learning rate 0.01, seed 3"."""
 
+import zlib
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,7 +9,9 @@ _ALL_NAMED = 3  # where more settings than this vary, a run is named only by its
 _BUDGETS = ("steps", "episodes", "until_solved")
 
 
-def _spelt(value: Any) -> str:
+def spelt(value: Any) -> str:
+    if isinstance(value, str) and "\n" in value:  # a grid's map
+        return f"#{zlib.crc32(value.encode()) % 1000:03}"
     if isinstance(value, bool):
         return "on" if value else "off"
     if isinstance(value, list | tuple):
@@ -20,11 +23,11 @@ def facts_of(config: Mapping[str, Any]) -> dict[str, str]:
     """What can tell a run from another of the same task, algorithm and preset, given its config as it is stored."""
     facts = {}
     for change in config.get("changes", ()):  # of a slider's many moves, the last
-        facts[f"{change['name']} "] = f"{_spelt(change['value'])} from step {change['step']:,}"
+        facts[f"{change['name']} "] = f"{spelt(change['value'])} from step {change['step']:,}"
     if (fork := config.get("fork")) and all(change["step"] != fork["step"] for change in config.get("changes", ())):
         facts["fork "] = f"at step {fork['step']:,}"
     options = {name: config[name] for name in ("engine", "network", "seed", *_BUDGETS) if name in config}
-    return facts | {name: _spelt(one) for name, one in (config["settings"] | config["task_settings"] | options).items()}
+    return facts | {name: spelt(one) for name, one in (config["settings"] | config["task_settings"] | options).items()}
 
 
 def _differences(group: Sequence[Mapping[str, str]]) -> list[list[str]]:

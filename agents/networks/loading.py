@@ -2,9 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+
 from upright.agents.support.extras import require
+from upright.sim.core.arrays import fill
 
 from .functions import Average, Function, Layers
+from .one_hot import OneHot
 
 
 def function_from_state(state: dict[str, Any]) -> Function:
@@ -13,10 +17,20 @@ def function_from_state(state: dict[str, Any]) -> Function:
             return Layers([(layer["weight"], layer["bias"]) for layer in state["layers"]], state["activation"])
         case "average":
             return Average([function_from_state(part) for part in state["parts"]])
-        case "tiles":
-            from .tiles import Tiles
+        case "one-hot":
+            return OneHot(function_from_state(state["inner"]), tuple(map(int, state["sizes"])))
+        case "table" | "tiles" as kind:
+            from .tiles import Table, Tiles
 
-            return Tiles(state["table"], state["offsets"], state["multipliers"])
+            made = (
+                Table(state["table"], tuple(map(int, state["sizes"])))
+                if kind == "table"
+                else Tiles(state["table"], state["offsets"], state["multipliers"])
+            )
+            if "counts" in state:
+                made.counts = np.zeros(made.table.shape, np.int64)
+                fill(made.counts, state["counts"])
+            return made
         case "module":
             require("torch")
             from .torch_engine import ModuleFunction

@@ -52,6 +52,7 @@ class Policy:
     judge: str = ""  # the physics that gave the score, where its task has a choice
     population: Population | None = None
     bounds: Array | None = None  # the lowest continuous action and the highest
+    visits: Array | None = None  # where states can be counted: how often training took each action in each
 
     @cached_property
     def task(self) -> Task:
@@ -64,16 +65,22 @@ class Policy:
         )
         return self.actor.nbytes + extras
 
+    def _is_batch(self, obs: Any) -> bool:
+        """Where an observation is one number, a list of several is a batch."""
+        return np.ndim(obs) == 2 or (np.ndim(obs) == 1 == len(self.shift) and len(obs) > 1)
+
     def scaled(self, obs: ArrayLike) -> Array:
         """Raw observations as the batch that the actor sees."""
         batch = np.atleast_2d(np.asarray(obs, np.float32))
+        if np.ndim(obs) == 1 and self._is_batch(obs):
+            batch = batch.T
         if batch.shape[1:] != self.shift.shape:
             raise ValueError(f"{self.task_name} observes {len(self.shift)} numbers, not the shape {np.shape(obs)}")
         return np.asarray((batch - self.shift) * self.scale)
 
     def _apply(self, function: Function, obs: ArrayLike) -> Array:
         outputs = function(self.scaled(obs))
-        return outputs if np.ndim(obs) == 2 else outputs.reshape(-1)
+        return outputs if self._is_batch(obs) else outputs.reshape(-1)
 
     def outputs(self, obs: ArrayLike) -> Array:
         """The actor's, which `head` gives a meaning."""

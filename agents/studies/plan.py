@@ -47,7 +47,7 @@ class Plan(Settings):
     title: str = Field("Study", max_length=200)
     question: str = Field("", max_length=2000)
     look_for: str = Field("", max_length=2000)
-    curve: Literal["return", "greedy", "overestimate"] = "return"  # what to show first
+    curve: Literal["return", "greedy", "overestimate", "length"] = "return"  # what to show first
     tasks: list[str] = Field(min_length=1)
     algorithms: list[str] = Field(min_length=1)
     preset: Literal["tuned", "textbook"] = "tuned"

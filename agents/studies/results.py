@@ -25,6 +25,7 @@ CURVES = {
     "greedy": "greedy evaluation",
     "overestimate": "expected minus real return",
     "shaped": "shaped return",
+    "length": "steps in an episode",
 }
 MEASURES = {
     "final": "training return over the last tenth of the episodes",
@@ -54,6 +55,7 @@ class RunSummary:
     spent: tuple[float, ...] = (0, 0, 0)
     curves: dict[str, Array] = field(default_factory=dict)
     mixed: Array | None = None  # CEM only: its first episodes as the paper plots them, candidates and mean together
+    judge: str = ""  # the physics that gave its greedy scores, where there is a choice
 
     @classmethod
     def of(cls, run: int, result: dict[str, Any]) -> Self:
@@ -70,8 +72,9 @@ class RunSummary:
         if learning.any():
             numbers = np.arange(1, len(learning) + 1)
             tables["return"] = np.column_stack([numbers, log["step"], log["seconds"], log["return"]])[learning]
-            if "shaped_return" in log:
-                tables["shaped"] = np.column_stack([tables["return"][:, :-1], log["shaped_return"][learning]])
+            for name, column in (("shaped", "shaped_return"), ("length", "length")):
+                if column in log:
+                    tables[name] = np.column_stack([tables["return"][:, :-1], log[column][learning]])
             returns = log["return"][learning]
             measures["final"] = float(returns[-math.ceil(len(returns) / 10) :].mean())
             measures |= {"overall": float(returns.mean()), "fall": largest_fall(_binned(returns, 20))}
@@ -84,6 +87,7 @@ class RunSummary:
             (len(learning), result["steps"], result["seconds"]),
             {name: _binned(table, POINTS).astype(np.float32) for name, table in tables.items()},
             None if learning.all() else log["return"][:1000].astype(np.float32),
+            result["policy"].get("judge", ""),
         )
 
     @property
@@ -103,6 +107,12 @@ class ArmResults:
     @property
     def failed(self) -> int:
         return sum(bool(summary.error) for summary in self.runs)
+
+    @property
+    def judges(self) -> list[str]:
+        """For each run, where the task has a choice. One that names none was judged by Box2D."""
+        choice = self.arm.task in TASKS and TASKS[self.arm.task].judge()
+        return [(summary.judge or "box2d") if choice and summary.measures else "" for summary in self.runs]
 
     def values(self, measure: str) -> Array:
         return np.array([summary.measures.get(measure, math.nan) for summary in self.runs])
@@ -131,7 +141,7 @@ class ArmResults:
     def _possible(self, found: Estimate, measure: str) -> Estimate:
         """A few runs give a wide interval, but it need not reach past what the task can pay."""
         low, high = -math.inf, math.inf
-        if self.arm.task in TASKS and measure not in ("overestimate", "shaped"):
+        if self.arm.task in TASKS and measure not in ("overestimate", "shaped", "length"):
             task = stored_task(self.arm.task, self.arm.config["task_settings"])
             low, high = task.return_range(task.params)
         if measure == "fall":

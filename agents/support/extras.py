@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,14 @@ def require(module: str, extra: str = "") -> Any:
     except ImportError as error:
         package = module.partition(".")[0]
         raise lacking(package, f"upright[{extra}]" if extra else package) from error
+
+
+def require_for_export(path: Path) -> None:
+    """ONNX's extra is asked for first, so that torch is not fetched in vain."""
+    for package in ("onnx", "onnxruntime", "onnxscript") if path.suffix.lower() == ".onnx" else ():
+        if find_spec(package) is None:
+            raise lacking(package, "upright[onnx]")
+    require("torch")
 
 
 def torch_would_mend(error: BaseException | None) -> bool:
@@ -66,4 +75,8 @@ def install_torch(report: Callable[[float, str], None]) -> None:
             raise
     importlib.invalidate_caches()
     if pip.returncode:
-        raise Unavailable(f"PyTorch could not be installed. pip said: {' '.join(filter(None, said[-3:]))[:600]}")
+        cause = next((line for line in said if line.startswith("ERROR")), said[-1] if said else "nothing")
+        raise Unavailable(
+            f"PyTorch could not be installed. Check the network and the disk, or try {pip_command('torch')}\n"
+            f"pip said: {cause[:400]}"
+        )

@@ -1,14 +1,17 @@
 """Which of a run's policies is its best."""
 
+import copy
 import math
+from collections import deque
 from collections.abc import Generator, Iterator
+from itertools import chain
 from typing import Any
 
 from upright.agents.files.policy_file import policy_from_state
 from upright.agents.policies.policy import Policy
 from upright.sim.core.task import Task
 
-from .evaluation import Scores, evaluate_against, proven, scored
+from .evaluation import Scores, evaluate_against, proven, scored, with_score, worth
 
 
 class BestPolicy:
@@ -50,7 +53,7 @@ class BestPolicy:
             yield from evaluate_against(self.policy, self.task, seed, -math.inf, scores := Scores())
             self.policy = scored(self.policy, scores)
 
-    def consider(self, candidate: Policy, seed: int) -> Iterator[None]:
+    def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
         """A best that looks better on its few episodes gets its full score before it has to give way."""
         theirs, mine = self.rank(candidate), self.rank(self.policy)
         if theirs > mine and theirs[0] == mine[0] and theirs[2] < mine[2]:
@@ -76,6 +79,20 @@ class BestPolicy:
             yield from self.consider(scored(contender, scores), seed)
             self.contender, self.last_trial = None, step
 
+    def at_a_stop(self, latest: Policy, seed: int) -> Policy:
+        """The best, once the first policy to have learnt anything, or else a contender, has been heard."""
+        trial, scores = copy.copy(self), Scores()
+        if not self.rank(self.policy)[0] and self.rank(latest)[0]:
+            deque(evaluate_against(latest, self.task, seed, math.inf, scores), 0)
+            trial.policy = scored(latest, scores)
+        deque(chain(trial.scout(latest, seed), trial.try_contender(seed, latest.steps)), 0)
+        return trial.policy
+
+    def as_judged_here(self, policy: Policy) -> Policy:
+        """A run may move between a computer that has Box2D and one that lacks it."""
+        foreign = policy.score is not None and self.task.judge() and policy.judge != self.task.physics_name
+        return with_score(policy) if foreign else policy
+
     def state(self) -> dict[str, Any]:
         return {
             "best": self.policy.state(),
@@ -90,3 +107,49 @@ class BestPolicy:
         if self.stand_in is not None:
             self.contender = state["contender"] and policy_from_state(state["contender"])
             self.last_trial = int(state["last_trial"])
+
+
+class BestByModel(BestPolicy):
+    """Where the rules are known, what counts is the exact discounted return: in a maze, every way out scores 1.
+
+    Of two equals the later wins, since its values are the truer. A planner's latest is always its best.
+    """
+
+    def rank(self, policy: Policy) -> tuple[bool, bool, float]:
+        learnt, sure, _ = super().rank(policy)
+        planned = policy.visits is None and policy.steps > 0
+        return (
+            learnt or planned,
+            sure,
+            policy.steps + 1e15 if planned else float(f"{self._worth(policy, policy.gamma):.12g}"),
+        )
+
+    def _worth(self, policy: Policy, gamma: float) -> float:
+        return worth(policy, self.task, gamma).discounted
+
+    def solves(self, policy: Policy) -> bool:
+        return all(self.rank(policy)[:2]) and self._worth(policy, self.task.gamma) >= self.task.solved_line.discounted
+
+    def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
+        if self.rank(candidate) >= self.rank(self.policy) or candidate.gamma != self.policy.gamma:
+            self.policy = candidate
+        yield from ()
+
+
+class LatestUnlessWorse(BestPolicy):
+    """In a game of chance such as Blackjack, a hundred episodes would crown the luckiest table and not the best."""
+
+    def bar_for(self, candidate: Policy) -> float:
+        return -math.inf
+
+    def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
+        (*standing, score), doubt = self.rank(candidate), 4 * deviation / math.sqrt(candidate.score_episodes)
+        if (*standing, score + doubt) >= self.rank(self.policy):
+            self.policy = candidate
+        yield from ()
+
+
+def best_policy(task: Task, initial: Policy, chosen_start: bool) -> BestPolicy:
+    return (BestByModel if task.model else LatestUnlessWorse if task.finite else BestPolicy)(
+        task, initial, chosen_start
+    )

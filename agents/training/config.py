@@ -88,12 +88,16 @@ class RunConfig:
         return head | self.options.model_dump() | tables
 
 
-def changed(settings: AgentSettings, name: str, value: Any) -> AgentSettings:
-    """The settings after one change during a run, if that setting allows it."""
-    live = [one.name for one in settings.declared() if one.live]
-    if name not in live:
+def changed(settings: AgentSettings, task: Task, name: str, value: Any) -> tuple[AgentSettings, Task]:
+    """The settings and the task after one change during a run, if that setting allows it."""
+    if name in settings.live():
+        return settings.replace(**{name: value}), task
+    if name not in (live := [*settings.live(), *task.params.live()]):
         raise UserError(f"'{name}' cannot change during a run. These can: {', '.join(live)}.")
-    return settings.replace(**{name: value})
+    if (new := task.configured({name: value})).observation_space != task.observation_space:
+        raise UserError("A grid cannot change its size during a run.")
+    follows = name == "discount" and "gamma" in settings.live()
+    return settings.replace(gamma=new.discount) if follows else settings, new
 
 
 @cache
@@ -103,10 +107,14 @@ def _preset_file(name: str) -> dict[str, Any]:
 
 
 def preset_values(task: Task, algorithm: Algorithm, preset: str) -> dict[str, Any]:
-    """A preset's own values, overridden by the task's `preset_table` and then by the table of its name."""
+    """A preset's own values, overridden by the task's `preset_table` and then by the table of its name.
+
+    A task with a discount of its own has the say on gamma.
+    """
     table = (_preset_file(algorithm.name) or algorithm.presets).get(preset, {})
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
-    return dict(values | table.get(task.preset_table, {}) | table.get(task.name, {}))
+    values |= table.get(task.preset_table, {}) | table.get(task.name, {})
+    return values if task.discount is None else {key: one for key, one in values.items() if key != "gamma"}
 
 
 def _take(values: dict[str, Any], name: str) -> Any:
@@ -191,10 +199,12 @@ def _resolve(
             values |= dict.fromkeys(budgets, 0)
         values |= layer
     run_values, task_values, own_values = ({k[1]: v for k, v in values.items() if k[0] == g} for g in groups)
+    if (task := task.configured(task_values)).discount is not None and "gamma" in learner.Settings.model_fields:
+        own_values.setdefault("gamma", task.discount)
     settings = learner.Settings.parse(own_values)
-    changes = _changes(named.get("changes", []), settings)
+    changes = _changes(named.get("changes", []), settings, task)
     fork = _fork(named["fork"]) if "fork" in named and not over_preset else None
-    return RunConfig(task.configured(task_values), learner, preset, settings, _options(run_values), changes, fork)
+    return RunConfig(task, learner, preset, settings, _options(run_values), changes, fork)
 
 
 def _options(values: dict[str, Any]) -> RunOptions:
@@ -211,7 +221,7 @@ def _options(values: dict[str, Any]) -> RunOptions:
     return options.replace(engine="torch")
 
 
-def _changes(entries: Any, settings: AgentSettings) -> tuple[Change, ...]:
+def _changes(entries: Any, settings: AgentSettings, task: Task) -> tuple[Change, ...]:
     try:
         changes = [
             Change(int(one["tick"]) if "tick" in one else None, int(one["step"]), one["name"], one["value"])
@@ -220,7 +230,7 @@ def _changes(entries: Any, settings: AgentSettings) -> tuple[Change, ...]:
     except (TypeError, KeyError, ValueError):
         raise UserError("Each entry of [[changes]] needs a step, a name and a value.") from None
     for change in changes:
-        changed(settings, change.name, change.value)
+        changed(settings, task, change.name, change.value)
     by_step = any(change.tick is None for change in changes)
     return tuple(sorted(changes, key=lambda change: change.step if by_step else change.tick or 0))
 

@@ -11,7 +11,8 @@ from upright.agents.networks.compiled import CompiledNetwork
 from upright.agents.networks.functions import Layers
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
-from upright.sim.core.task import Task
+from upright.sim.core.model import Worth
+from upright.sim.core.task import EXACT, Task
 from upright.sim.core.worlds import Worlds
 
 SOLVED_EPISODES = 100
@@ -41,7 +42,7 @@ def full_count(task: Task) -> int:
 
 
 def proven(policy: Policy, task: Task) -> bool:
-    return policy.score_episodes >= full_count(task)
+    return policy.judge == EXACT or policy.score_episodes >= full_count(task)
 
 
 def scored(policy: Policy, scores: Scores) -> Policy:
@@ -73,8 +74,28 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         scores.discounted += (earned + policy.gamma**worlds.lengths * unplayed).tolist()
 
 
+def worth(policy: Policy, task: Task, gamma: float) -> Worth:
+    """What its greedy actions earn on average, in a task with a model."""
+    assert task.model is not None
+    actions = np.atleast_1d(policy.act(np.arange(len(task.model.starts))[:, None]))
+    return task.model.worth(actions, gamma, task.max_steps)
+
+
+def value_errors(policy: Policy, task: Task) -> Array | None:
+    """Its value of each state less the true V*, if it has values and the task a model. NaN where no episode can go."""
+    if (model := task.model) is None or (values := policy.values(np.arange(len(model.starts))[:, None])) is None:
+        return None
+    return np.where(model.reachable, values - model.best_q(policy.gamma).max(1), np.nan)
+
+
 def evaluate_against(policy: Policy, task: Task, seed: int, bar: float, scores: Scores) -> Iterator[None]:
-    """Play up to 100 episodes, in growing batches, and give up once the mean is unlikely to reach `bar`."""
+    """Play up to 100 episodes, in growing batches, and give up once the mean is unlikely to reach `bar`.
+
+    A task with a model needs no episodes: its mean is worked out.
+    """
+    if task.model is not None:
+        scores.returns, scores.judge = [worth(policy, task, policy.gamma).score], EXACT
+        return
     batches = (1,) if task.deterministic else (10, 90) if task.batched else (4, 8, 16, 24, 24, 24)
     for count in batches:
         done = len(scores.returns)
@@ -104,4 +125,6 @@ def evaluate(
 
 
 def with_score(policy: Policy, episodes: int = SOLVED_EPISODES, seed: int = 0) -> Policy:
+    if policy.task.model is not None:
+        return replace(policy, score=worth(policy, policy.task, policy.gamma).score, score_episodes=0, judge=EXACT)
     return scored(policy, evaluate(policy, episodes, seed))

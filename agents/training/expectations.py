@@ -13,12 +13,12 @@ class Expectation:
     solved: int
     seconds: float | None  # medians over the runs that solved; CPU time spent learning, on the machine that measured it
     steps: int | None
-    best: int | None = None  # the median best score, if none solved
+    best: float | None = None  # the median best score, if none solved
 
     def sentence(self, speed: float = 0.0) -> str:
         """A time is given only from a `speed`, in steps a second by the clock, that this computer has shown."""
         if self.steps is None or self.solved < 0.3 * self.runs:
-            return "Rarely solves this task" + ("." if self.best is None else f"; its best is about {self.best}.")
+            return "Rarely solves this task" + ("." if self.best is None else f"; its best is about {self.best:g}.")
         how_often = "Usually solves" if self.solved >= 0.75 * self.runs else "Solves about half the time,"
         steps = f"{how_often} in about {float(f'{self.steps:.2g}'):,.0f} steps"
         if not speed:

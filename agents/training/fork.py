@@ -17,7 +17,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import exists
 from upright.sim.core.errors import UserError, match_name
 
-from .config import FREE_OPTIONS, Fork, RunConfig, RunOptions
+from .config import FREE_OPTIONS, Fork, RunConfig, RunOptions, changed
 from .history import History
 from .past_run import START, PastRun
 from .run import Run
@@ -26,8 +26,8 @@ _COMPARED = ["step", "return", "length"]
 
 
 def _sorted_out(config: RunConfig, values: Mapping[str, Any]) -> tuple[dict[str, Any], RunOptions]:
-    """The algorithm's settings among `values`, checked, and the run's options with the rest."""
-    live = [one.name for one in config.settings.declared() if one.live]
+    """The live settings among `values`, checked, and the run's options with the rest."""
+    live = [*config.settings.live(), *config.task.params.live()]
     known = [*type(config.settings).model_fields, *RunOptions.model_fields, *type(config.task.params).model_fields]
     named = {match_name(key.rpartition(".")[2], dict.fromkeys(known), "setting"): one for key, one in values.items()}
     if fixed := [name for name in named if name not in (*live, *FREE_OPTIONS)]:
@@ -35,13 +35,14 @@ def _sorted_out(config: RunConfig, values: Mapping[str, Any]) -> tuple[dict[str,
             f"'{fixed[0]}' cannot change in the middle of a run, so it needs a new run rather than a fork. "
             f"These can: {', '.join([*live, *FREE_OPTIONS])}."
         )
-    settings = config.settings.replace(**{name: named[name] for name in named if name in live})
+    for name in named.keys() & live:
+        changed(config.settings, config.task, name, named[name])
     free = {name: value for name, value in named.items() if name not in live}
     unbudgeted = {"steps": 0, "episodes": 0} if free.keys() & {"steps", "episodes"} else {}
     options = config.options.replace(**unbudgeted | free)
     if not (options.steps or options.episodes):
         raise UserError("A run needs a budget: steps or episodes must be at least 1.")
-    return {name: getattr(settings, name) for name in named if name in live}, options
+    return {name: named[name] for name in named if name in live}, options
 
 
 def _agrees(run: Run, past: History, since: int) -> bool:

@@ -18,11 +18,12 @@ from upright.agents.support.systems import work_seconds
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 from upright.sim.core.worlds import Finished, first_seed
 
-from .best_policy import BestPolicy
+from .best_policy import BestPolicy, best_policy
 from .config import Change, RunConfig, RunOptions, changed
-from .evaluation import SOLVED_EPISODES, Scores, evaluate_against, scored
+from .evaluation import SOLVED_EPISODES, Scores, evaluate_against, scored, value_errors, with_score
 from .history import KINDS, History, Snapshot, thinned
 from .warm_up import warm_up
 
@@ -64,7 +65,7 @@ class Run:
             raise UserError(
                 f"{self.learner.title}'s brain is '{self.last_good.kind}'. {self.task.name} needs one of: {kinds}."
             )
-        self._best = BestPolicy(self.task, self.last_good, chosen_start=start is not None)
+        self._best = best_policy(self.task, self.last_good, chosen_start=start is not None)
         self._best_ahead: Policy | None = None
         self._evaluation: Iterator[None] | None = None
         self._changes_made = 0
@@ -90,15 +91,13 @@ class Run:
 
         It stands until the run does better, and steers nothing, so the run goes on as it would have.
         """
-        if self._best.rank(policy) > self._best.rank(self.best):
+        if self._best.rank(policy := self._best.as_judged_here(policy)) > self._best.rank(self.best):
             self._best_ahead = policy
 
-    def score_if_first(self) -> None:
-        """For a stop before the first evaluation of anything learnt, which would leave the initial weights as best."""
-        if self.sound and not self._best.rank(self._best.policy)[0] and self._best.rank(policy := self.policy())[0]:
-            for _ in evaluate_against(policy, self.task.judged, self.evaluation_seed, math.inf, scores := Scores()):
-                pass
-            self.keep_best(scored(policy, scores))
+    def score_at_a_stop(self) -> None:
+        """Give what has been learnt its chance to be the best, where waiting for its turn would lose much."""
+        if self.sound and self.outcome is None:
+            self.keep_best(self._best.at_a_stop(self.policy(), self.evaluation_seed))
 
     @property
     def sound(self) -> bool:
@@ -120,8 +119,9 @@ class Run:
     def verdict(self) -> str:
         if self.solved_at is None:
             return "Solved" if self.solved else "Not solved" if self.task.solved_score is not None else "Finished"
-        step, episode = self.history.evaluations.rows[["step", "episode"]][self.solved_at]
-        return f"Solved after {episode:,} episodes" if step else "Solved by the policy that it started from"
+        step, episode = self.history.evaluations.rows[["step", "episode"]][self.solved_at].tolist()
+        spent = f"{step:,} backups" if self.learner.plans else f"{episode:,} episode{'s' * (episode != 1)}"
+        return f"Solved after {spent}" if step else "Solved by the policy that it started from"
 
     @property
     def progress(self) -> float:
@@ -146,7 +146,8 @@ class Run:
     def change(self, name: str, value: Any) -> None:
         """Change a setting from now on, and record it so that the run can be repeated."""
         self._make_changes()
-        value = getattr(changed(self.learner.settings, name, value), name)
+        settings, task = changed(self.learner.settings, self.task, name, value)
+        value = getattr(settings if name in settings.live() else task.params, name)
         past, future = self.config.changes[: self._changes_made], self.config.changes[self._changes_made :]
         self.config = replace(self.config, changes=(*past, Change(self.ticks, self.steps, name, value), *future))
         self._make_changes()
@@ -158,7 +159,7 @@ class Run:
         self._make_changes()
         self.history, self.last_good, evaluations = history, self.policy(), history.evaluations.rows
         if (first := history.snapshots[0]).step == 0:  # those initial weights may not be the ones drawn here
-            self._best = BestPolicy(self.task, first.policy, self._best.chosen_start)
+            self._best = best_policy(self.task, first.policy, self._best.chosen_start)
         self._best.policy = max((one.policy for one in history.snapshots), key=self._best.rank)
         self.next_evaluation = self.next_diagnostic = self.steps
         if len(evaluations):
@@ -223,8 +224,16 @@ class Run:
                 break
         self.train_seconds = work_seconds() - self._clock
         if self.steps > self.next_diagnostic:
-            self.history.add_diagnostics(self.steps, self.learner.diagnostics())
+            self.history.add_diagnostics(self.steps, self.learner.diagnostics() | self._against_the_truth())
             self.next_diagnostic = self.steps + max(options.eval_every // 4, self.steps // 200)
+
+    def _against_the_truth(self) -> dict[str, float]:
+        if self.task.model is None:
+            return {}
+        found = {"episode length": float(self.episodes["length"][-20:].mean())} if len(self.episodes) else {}
+        if (errors := value_errors(self.policy(), self.task)) is not None:
+            found["value error"] = float(np.sqrt(np.nanmean(errors**2)))
+        return found
 
     def _make_changes(self) -> tuple[float, float]:
         """Apply the changes that are due, and return the tick or the step of the next."""
@@ -236,9 +245,19 @@ class Run:
                 self.config = replace(self.config, changes=(*past, made, *self.pending_changes[1:]))
             elif change.tick > self.ticks:
                 return change.tick, math.inf
-            self.learner.settings = changed(self.learner.settings, change.name, change.value)
+            self.learner.settings, task = changed(self.learner.settings, self.task, change.name, change.value)
+            if task is not self.task:
+                self._change_world(task)
             self._changes_made += 1
         return math.inf, math.inf
+
+    def _change_world(self, task: Task) -> None:
+        """What was best, and solved, was so in another world."""
+        self.task = self.learner.task = task
+        self.learner.worlds.rebuild(task)
+        self._best = best_policy(task, with_score(self.policy()), chosen_start=self.steps > 0)
+        self._best_ahead = self.solved_at = self._evaluation = None
+        self.next_evaluation = self.steps
 
     def _log_episode(self, episode: Finished) -> None:
         seconds = work_seconds() - self._clock
@@ -277,7 +296,9 @@ class Run:
         self._best, self.evaluation_seed = best, seed + SOLVED_EPISODES
         # They thin out as a run ages or succeeds. Where physics is the main cost, training earns back their steps.
         solved = self.solved_at is not None
-        gap = max(self.config.options.eval_every, self.steps // 20) * (4 if solved else 1)
+        gap = max(self.config.options.eval_every, self.steps // (4 if self.learner.plans else 20)) * (
+            4 if solved else 1
+        )
         self.next_evaluation = self.steps + max(gap, 0 if self.task.batched else played * (5 if solved else 2))
         if solved and self.config.options.until_solved:
             self.outcome = "solved"
@@ -289,6 +310,7 @@ class Run:
             if not (promising := (yield from best.scout(policy, seed))):
                 yield from best.try_contender(seed, self.steps)
             yield from best.prove(seed)
+            promising = promising or (yield from best.scout(policy, seed))  # the bar is now the best's real score
             yield from self._challenge(policy, best, best.bar_for(policy) if promising else math.inf)
         else:  # the first to have learnt anything, so it will be the best
             yield from self._challenge(policy, best, -math.inf)
@@ -308,7 +330,7 @@ class Run:
         """Evaluate a policy against a copy of the best, and then record it all."""
         history, scores = self.history, Scores()
         yield from evaluate_against(policy, best.task, self.evaluation_seed, bar, scores)
-        yield from best.consider(policy := scored(policy, scores), self.evaluation_seed)
+        yield from best.consider(policy := scored(policy, scores), self.evaluation_seed, scores.std)
         if best.stand_in and bar < math.inf:  # this was the contender's trial
             best.contender, best.last_trial = None, self.steps
         self._best, self.last_good = best, policy
@@ -334,9 +356,12 @@ class Run:
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.restore(state["learner"])
+        self.ticks = state["counters"]["ticks"]
+        self._make_changes()
         self._best.restore(state)
         self.last_good = policy_from_state(state["last_good"])
         for name in _COUNTERS:
             setattr(self, name, state["counters"][name])
         self.outcome = state["outcome"]
-        self._make_changes()
+        if (best := self._best.as_judged_here(self._best.policy)) is not self._best.policy:
+            self._best.policy, self.solved_at = best, self.solved_at if self._best.solves(best) else None

@@ -168,7 +168,7 @@ class RunFolder:
         self._saved_at = monotonic()
         self._check_still_ours()
         if not (active or error):
-            run.score_if_first()
+            run.score_at_a_stop()
         snapshots = {snapshot_path(path, one.step): one.policy for one in run.history.snapshots}
         policies = {path / BEST: run.best, path / LAST: run.last_good if error else run.last()}
         policies |= {path / START: run.start} if run.start else {}

@@ -18,13 +18,14 @@ from upright.agents.algorithms.ppo import Ppo
 from upright.agents.files.replay import Replay
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.functions import Layers
+from upright.agents.networks.one_hot import bare
 from upright.agents.policies.heads import Distribution, Softmax
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import ActionSpace, Continuous, shrunk
-from upright.sim.core.task import Task, judged_by
+from upright.sim.core.task import Task, judged_by, score_text
 from upright.sim.core.worlds import first_seed
 
 from .config import preset_values, resolve
@@ -48,7 +49,7 @@ class Taught:
         starts = f"{count} starts" if (count := self.policy.score_episodes) > 1 else "start"
         return (
             f"Learnt from {self.examples:,} of your steps. On the same {starts} it scored "
-            f"{self.before:.0f} before and {self.after:.0f} after{judged_by(self.policy.judge)}."
+            f"{score_text(self.before)} before and {score_text(self.after)} after{judged_by(self.policy.judge)}."
         )
 
 
@@ -139,12 +140,12 @@ def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     learner = get_algorithm(algorithm)
     if not issubclass(learner, ActorLearner):
         raise UserError(f"{learner.title} cannot start from a policy. PPO, A2C, REINFORCE and the actor-critics can.")
-    if not (issubclass(policy.head, Distribution) and isinstance(policy.actor, Layers)):
+    if not (issubclass(policy.head, Distribution) and isinstance(actor := bare(policy.actor), Layers)):
         raise UserError(
             f"Only a softmax or Gaussian policy, such as a taught one or PPO's, can be trained further. This one is "
             f"from {algorithm_title(policy.algorithm)}; to go on with its own run, resume that."
         )
-    shape = {"hidden": policy.actor.sizes[1:-1], "activation": policy.actor.activation}
+    shape = {"hidden": actor.sizes[1:-1], "activation": actor.activation}
     scaling = {key: policy.settings[key] for key in ("scale_inputs", "input_gain") if key in policy.settings}
     return {
         "task": policy.task_name,

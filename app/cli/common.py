@@ -10,8 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
+from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import writing
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import judged_by, score_text
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
@@ -43,6 +45,11 @@ def say(words: str) -> None:
 
 def counted(episodes: int) -> str:
     return "one episode" if episodes == 1 else f"{episodes:,} episodes"
+
+
+def standing_of(policy: Policy) -> str:
+    over = f" over {counted(policy.score_episodes)}" * bool(policy.score_episodes)
+    return f"{score_text(policy.score or 0, 1)}{over}{judged_by(policy.judge)}"
 
 
 def report(as_json: bool, result: dict[str, Any], words: str) -> None:

@@ -7,11 +7,10 @@ import typer
 
 from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
-from upright.agents.support.extras import require
+from upright.agents.support.extras import require_for_export
 from upright.sim.catalogue import get_task
-from upright.sim.core.task import judged_by
 
-from .common import PolicyName, check_new, counted
+from .common import PolicyName, check_new, standing_of
 
 
 def import_model(
@@ -28,15 +27,14 @@ def import_model(
 
     policy = with_score(policy)
     policy.save(out)
-    played = f"{counted(policy.score_episodes)} of {policy.task_name}{judged_by(policy.judge)}"
-    print(f"It scores {policy.score:.1f} over {played}. Saved: {out}")
+    print(f"On {policy.task_name} it scores {standing_of(policy)}. Saved: {out}")
 
 
 def export(policy: PolicyName, out: Annotated[Path, typer.Option(help="F.onnx, or F.pt for torch.export.")]) -> None:
     """Write a policy for use elsewhere: raw observations in, a score per action or a continuous action out."""
     check_new(out, ".onnx", ".pt", ".pt2")
     loaded = load_policy(path := find_file(policy))
-    require("torch")
+    require_for_export(out)
     from upright.agents.files.export import export_policy
 
     export_policy(loaded, out)

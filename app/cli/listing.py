@@ -7,7 +7,7 @@ import typer
 from upright.agents.files import library
 from upright.agents.support.disk import home
 from upright.sim.catalogue import TASKS
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import judged_by, score_text
 
 
 def list_all(
@@ -39,7 +39,7 @@ def list_all(
 
 
 def _row(entry: library.Entry) -> tuple[str, ...]:
-    score = "" if entry.score is None else f"{entry.score:7.1f}{judged_by(entry.judge)}"
+    score = "" if entry.score is None else f"{score_text(entry.score, 1):>7}{judged_by(entry.judge)}"
     return entry.name, entry.task, entry.algorithm, entry.problem or score
 
 

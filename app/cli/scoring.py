@@ -7,7 +7,7 @@ import typer
 from upright.agents.files import library
 from upright.agents.files.policy_file import load_policy, policy_path
 from upright.sim.core.settings import Settings, setting
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import judged_by, score_text
 
 from .common import Assignments, Json, PolicyName, assigned, counted, progress_bar, report
 
@@ -33,10 +33,11 @@ def evaluate(
     with progress_bar(f"{task.name} {loaded.algorithm}") as show:
         scores = score(loaded, options.episodes, options.seed, task, lambda done: show(done / options.episodes))
     result = {"mean": scores.mean, "std": scores.std, "returns": scores.returns, "policy": str(path.absolute())}
+    mean, deviation = score_text(scores.mean, 1), score_text(scores.std, 1)
     words = (
-        f"It scores {scores.mean:.1f} on {task.name}, which has only one start: the one that it trains on"
+        f"It scores {mean} on {task.name}, which has only one start: the one that it trains on"
         if task.deterministic
-        else f"Mean {scores.mean:.1f}, deviation {scores.std:.1f}, over {counted(options.episodes)} of {task.name}"
+        else f"Mean {mean}, deviation {deviation}, over {counted(options.episodes)} of {task.name}"
     )
     report(
         as_json,

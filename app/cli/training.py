@@ -14,9 +14,9 @@ from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import CannotWrite, exists, listed
 from upright.sim.core.errors import UserError
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import score_text
 
-from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say
+from .common import Assignments, Json, assigned, check_new, progress_bar, report, say, standing_of
 
 if TYPE_CHECKING:
     from upright.agents.training.run import Run
@@ -26,7 +26,7 @@ Count = str | None  # read as a setting is, so that 1e5 works
 
 
 def train(
-    task: Annotated[str, typer.Argument(help="A task from 'list', a Gymnasium id, or module:Id.")],
+    task: Annotated[str, typer.Argument(help="A task from 'list', a .grid file, a Gymnasium id, or module:Id.")],
     algo: Annotated[str, typer.Argument(help="An algorithm from 'list'.")],
     preset: Annotated[str | None, typer.Option(help="tuned (the default) or textbook.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings, such as a run's config.toml.")] = None,
@@ -152,8 +152,7 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
     report(
         as_json,
         result | judge | times | {"policy": str(folder.best_path.absolute())} | origin,
-        f"{standing}. The best policy scores {run.best.score:.1f} over {counted(run.best.score_episodes)}"
-        f"{judged_by(run.best.judge)}.\n"
+        f"{standing}. The best policy scores {standing_of(run.best)}.\n"
         f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}"
         + f'\nThe rest of its budget is waiting: upright resume "{folder.path}"'
         * (run.outcome is None),
@@ -175,7 +174,7 @@ def _ask_where_to_save(folder: "RunFolder", error: CannotWrite) -> None:
 
 
 def _standing(run: "Run") -> str:
-    best = "" if run.best.score is None else f", best {run.best.score:.0f}"
+    best = "" if run.best.score is None else f", best {score_text(run.best.score)}"
     return f"{run.steps:,} steps, {len(run.episodes):,} episodes{best}"
 
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from upright.agents.networks.functions import Average, Layers
+from upright.agents.networks.one_hot import bare, one_hot
 from upright.agents.policies.heads import BINS
 from upright.agents.policies.policy import Policy
 from upright.app.model.stage.timeline import Timeline
 from upright.sim.core.arrays import Array
+from upright.sim.core.spaces import States, state_numbers
 from upright.sim.core.task import Task
 
 MAP_SIDE = 44
@@ -80,6 +82,47 @@ def profiles(agent: AgentState) -> tuple[Array, Array, Array | None]:
     return chosen[levers], policy.probabilities(obs)[levers], None if q is None else q.reshape(-1, BINS)
 
 
+def inputs_of(agent: AgentState) -> Array:
+    return one_hot(agent.policy.scaled(agent.trail[-1]), getattr(agent.task.observation_space, "sizes", ()))
+
+
+def input_names(agent: AgentState) -> list[str]:
+    if not isinstance(space := agent.task.observation_space, States):
+        return [one.name for one in space.variables]
+    return [
+        f"{one.name} {one.centre + n:g}"
+        for one, size in zip(space.variables, space.sizes, strict=True)
+        for n in range(size)
+    ]
+
+
+def table_rows(agent: AgentState, room: int) -> tuple[str, Sequence[str], list[tuple[str, Sequence[str], int]], int]:
+    """A title and the columns' names; each row's name, cells and best column; and the place of the present row.
+
+    With too many actions to stand side by side, each of the present state's actions gets a row.
+    """
+    policy, space, names = agent.policy, agent.task.observation_space, agent.task.action_space.names
+    assert isinstance(space, States)
+    now, room = int(state_numbers(policy.scaled(agent.trail[-1]), space.sizes)[0]), max(room, 1)
+    first = min(max(now - room // 2, 0), max(space.count - room, 0))
+    states = space.every[first : first + room]
+    q, bests = policy.action_values(states), policy.act(states).tolist()
+    title, form = ("Chances", ".0%") if q is None else ("Q-values", "z.2f" if np.abs(q).max() < 100 else "z.0f")
+    cells = [
+        [f"{one:{form}}".replace("-", "−") for one in row] for row in (policy.probabilities(states) if q is None else q)
+    ]
+    if len(names) > 6:
+        own, best = cells[now - first], bests[now - first]
+        return f"{title} here", [""], [(name, [own[n]], -(n != best)) for n, name in enumerate(names[:room])], best
+    labels = [", ".join(f"{value:g}" for value in state) for state in states.tolist()]
+    return (
+        f"{title}, by state",
+        [name.replace("action ", "") for name in names],
+        list(zip(labels, cells, bests, strict=True)),
+        now - first,
+    )
+
+
 def output_names(agent: AgentState) -> list[str]:
     names = agent.task.action_space.names
     return [
@@ -135,5 +178,5 @@ def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | 
 
 def drawn_network(policy: Policy) -> Layers | None:
     """The layers to draw; of two estimators, the first."""
-    actor = policy.actor.parts[0] if isinstance(policy.actor, Average) else policy.actor
+    actor = bare(policy.actor.parts[0] if isinstance(policy.actor, Average) else policy.actor)
     return actor if isinstance(actor, Layers) else None

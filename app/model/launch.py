@@ -7,6 +7,7 @@ from typing import Literal
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import exists
+from upright.sim.catalogue import SUFFIX, read_grid
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
@@ -14,12 +15,15 @@ MODES = ("play", "train", "watch", "compare")
 PACES = ("step", "watch", "full")
 
 
-def kind_of(path: Path) -> Literal["study", "run", "replay", "model", "policy"]:
+Kind = Literal["study", "run", "replay", "model", "grid", "policy"]
+_KINDS: dict[str, Kind] = {".json": "replay", ".zip": "model", SUFFIX: "grid"}
+
+
+def kind_of(path: Path) -> Kind:
     """What a path that the user opened is meant to be."""
     if exists(path) and path.is_dir():
         return "study" if exists(path / "study.json") else "run"
-    suffix = path.suffix.lower()
-    return "replay" if suffix == ".json" else "model" if suffix == ".zip" else "policy"
+    return _KINDS.get(path.suffix.lower(), "policy")
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,9 @@ class Launch:
     def check(self) -> None:
         """Refuse a bad file in the terminal where it was typed, before any window opens."""
         if self.path is None or kind_of(self.path) in ("study", "model"):
+            return
+        if kind_of(self.path) == "grid":
+            read_grid(self.path)
             return
         found = load_replay(self.path).task if kind_of(self.path) == "replay" else load_policy(self.path).task.name
         if self.task is not None and self.task.name != found:

@@ -52,12 +52,24 @@ def episodes(study: Study) -> Rows:
 
 
 def runs(results: StudyResults) -> Rows:
-    yield *ARM, "run", "seed", "solved", "episodes_to_solve", "steps_to_solve", "episodes", "steps", *MEASURES, "error"
+    yield (
+        *ARM,
+        "run",
+        "seed",
+        "solved",
+        "episodes_to_solve",
+        "steps_to_solve",
+        "episodes",
+        "steps",
+        *MEASURES,
+        "error",
+        "judge",
+    )
     for one in results.arms:
-        for d in one.runs:
+        for d, judge in zip(one.runs, one.judges, strict=True):
             measures = (d.measures.get(name, math.nan) for name in MEASURES)
             costs = *map(_or_never, d.to_solve[:2]), *d.spent[:2]
-            yield *_names(one), d.run, results.plan.run_seed(d.run), int(d.solved), *costs, *measures, d.error
+            yield *_names(one), d.run, results.plan.run_seed(d.run), int(d.solved), *costs, *measures, d.error, judge
 
 
 def summary(results: StudyResults) -> Rows:

@@ -27,15 +27,21 @@ def arm_colours(arms: Sequence[ArmResults]) -> list[str]:
     return [algorithm_colour(one.arm.algorithm) for one in arms]
 
 
-def band(estimate: Estimate, form: str = ".0f") -> str:
+def band(estimate: Estimate, form: str = "") -> str:
     if math.isnan(estimate.value):
         return "–"
+    form = form or (".2f" if abs(estimate.value) < 10 else ".0f")
     interval = "" if math.isnan(estimate.low) else f" ({estimate.low:{form}} to {estimate.high:{form}})"
     return f"{estimate.value:{form}}{interval}"
 
 
 def solved(one: ArmResults) -> str:
-    return f"{one.solved} of {len(one.runs)}" + (f", {one.failed} failed" if one.failed else "")
+    judges = " and ".join(sorted(set(one.judges) - {""}))
+    return (
+        f"{one.solved} of {len(one.runs)}"
+        + f" by {judges}" * bool(judges)
+        + f", {one.failed} failed" * bool(one.failed)
+    )
 
 
 def to_solve(one: ArmResults) -> list[str]:

@@ -17,6 +17,7 @@ class Controls:
 
     keys: Mapping[str, int]  # the action of each
     hints: Hints
+    by_turns: bool = False  # nothing happens until a key is pressed, and each press is one step
 
     def action(self, held: Sequence[str], step: int) -> int | None:
         """`held` is in the order pressed. Of two opposite keys the later wins, and any others take turns."""

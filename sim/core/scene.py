@@ -1,7 +1,10 @@
 """What there is to see and hear at one instant, as plain numbers. Metres and radians; y points up."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, Self
+
+from .arrays import Array
 
 Point = tuple[float, float]
 
@@ -40,12 +43,31 @@ class Mark(NamedTuple):
     turn: float = 0.0
 
 
+@dataclass(frozen=True, eq=False)
+class Notes:
+    """What is known of each of a task's countable states, to be written on its scene. NaN is "nothing to say"."""
+
+    layer: Literal["values", "q", "visits", "error"]
+    numbers: Array  # for each state; for "q", for each state and action
+    best: Array  # for each state, which actions are greedy
+    tries: Array | None = None  # and how often training took each
+    focus: int | None = None  # the state being backed up
+    reads: tuple[int, ...] = ()  # and those that it reads
+
+
 class Scene:
     """Each kind of task derives a frozen dataclass from this. Its art is found by that type."""
 
     def blended(self, before: Self, share: float) -> Self:
         """The scene `share` of the way from the step before to this one, so that a slowed clock moves smoothly."""
         return self
+
+    def with_notes(self, notes: Notes | None) -> Self:
+        return self
+
+    def key_at(self, x: float, y: float) -> str | None:
+        """The key that a player's click on this point stands for."""
+        return None
 
     @property
     def craft(self) -> Point | None:

@@ -25,6 +25,8 @@ def setting(
     before: Any = None,
     reward: bool = False,
     continuous: bool = False,
+    drawn: bool = False,
+    states: bool | None = None,
 ) -> Any:
     """Declare one setting.
 
@@ -32,9 +34,11 @@ def setting(
     and `main` keeps it in view while the rest of the form is folded away. For a setting that is added later, `before`
     is the value that keeps an earlier run or policy as it was, if that is not the default. A task's `reward`
     settings change what an agent learns from, and never a score. A `continuous` one matters only for such actions.
+    A `drawn` one is made in an editor, and has no place in a form. `states` is True for one that matters only where
+    states can be counted, and False for one that matters only where they cannot.
     """
     extra: dict[str, Any] = {"low": low, "high": high, "log": log, "live": live, "main": main, "unit": unit}
-    extra |= {"before": before, "reward": reward, "continuous": continuous}
+    extra |= {"before": before, "reward": reward, "continuous": continuous, "drawn": drawn, "states": states}
     return Field(default, description=help, ge=low, le=high, json_schema_extra=extra)
 
 
@@ -56,6 +60,8 @@ class Declared:
     before: Any = None
     reward: bool = False
     continuous: bool = False
+    drawn: bool = False
+    states: bool | None = None
 
     @property
     def label(self) -> str:
@@ -94,6 +100,8 @@ class Settings(BaseModel):
             raise ValueError("it should be a number")
         if kind is tuple and isinstance(value, int):
             return (value,)
+        if kind is str and type(value) is int:
+            return str(value)
         if not isinstance(value, str):
             return value
         value = value.strip()
@@ -109,16 +117,21 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Build from a user's values, or raise a `UserError` naming the one at fault."""
+        try:
+            return cls(**cls.named(values))
+        except ValidationError as error:
+            raise UserError(explain(error)) from None
+
+    @classmethod
+    def named(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """The same values under the names as they are declared."""
         named: dict[str, Any] = {}
         for key, value in values.items():
             name = match_name(key, cls.model_fields, "setting")
             if name in named:
                 raise UserError(f"'{name}' is given twice.")
             named[name] = value
-        try:
-            return cls(**named)
-        except ValidationError as error:
-            raise UserError(explain(error)) from None
+        return named
 
     @classmethod
     def as_stored(cls, values: Mapping[str, Any]) -> dict[str, Any]:
@@ -129,6 +142,11 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some values changed."""
         return self.parse(self.model_dump() | changes)
+
+    @classmethod
+    def live(cls) -> list[str]:
+        """The names of those that may change during a run."""
+        return [one.name for one in cls.declared() if one.live]
 
     @classmethod
     @cache

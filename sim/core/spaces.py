@@ -71,6 +71,37 @@ class Vector:
 
 
 @dataclass(frozen=True)
+class States(Vector):
+    """Observations that can be counted: each variable is a whole number, from its `centre` up, of so many `sizes`."""
+
+    sizes: tuple[int, ...] = ()
+
+    @classmethod
+    def numbered(cls, count: int) -> "States":
+        return cls((Variable("state", "", 1),), sizes=(count,))
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.sizes)
+
+    @cached_property
+    def every(self) -> Array:
+        """The observation of each state, in the order of their numbers."""
+        return (np.indices(self.sizes).reshape(self.size, -1).T + [one.centre for one in self.variables]).astype("f4")
+
+    def as_gymnasium(self) -> gymnasium.Space[Any]:
+        return gymnasium.spaces.Discrete(self.count)
+
+
+def state_numbers(scaled: Array, sizes: tuple[int, ...]) -> Array:
+    """Of a batch of observations whose variables count from 0."""
+    try:
+        return np.asarray(np.ravel_multi_index(tuple(scaled.T.astype(np.int64)), sizes))
+    except ValueError:
+        raise ValueError(f"a state is {len(sizes)} whole numbers within the sizes {sizes}") from None
+
+
+@dataclass(frozen=True)
 class Discrete:
     """Actions numbered from 0, up to 256 of them."""
 

@@ -11,11 +11,12 @@ import numpy as np
 
 from .arrays import Array
 from .controls import Controls, Stick
+from .model import Model, Worth
 from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
 from .scene import Mark, Scene
 from .settings import Settings
-from .spaces import ActionSpace, Vector
+from .spaces import ActionSpace, States, Vector
 from .wreck import Wreck
 
 
@@ -44,6 +45,13 @@ class Physics(ABC):
         """For a copy whose episode is over: whether it went well, if that is known, and why it ended."""
         return None, "The episode ended" if self.terminated[index] else "Time is up"
 
+    def rebuild(self, task: "Task") -> None:
+        """Only for a task with live settings: take up their new values, leaving every copy where it is."""
+        raise NotImplementedError
+
+    def put_back(self, obs: Array) -> None:  # noqa: B027
+        """Likewise. Seeds and actions do not repeat an episode during which the world changed."""
+
     def wreck(self, index: int, seed: int) -> Wreck | None:
         """For a copy that has failed: what happens next, for show."""
         return None
@@ -60,7 +68,7 @@ class Task:
     observation_space: Vector
     action_space: ActionSpace
     build: Callable[["Task", int], Physics]
-    goal: Callable[[Any], float | None]  # the solved line, given the params
+    goal: Callable[[Any], float | None]  # the solved line, given the params; a model gives its own
     scene_type: type[Scene]  # its art is found by this
     controls: Controls | Stick
     step_seconds: float = 0.02
@@ -74,13 +82,32 @@ class Task:
     preset_table: str = ""  # the table of a preset that it shares with tasks like it
     is_batched: Callable[[Any], bool] = lambda _: False  # given the params
     judge: Callable[[], str] = str  # where it trains in a faster stand-in: the `physics` setting that gives its scores
+    rules: Callable[[Any], Model | None] = lambda _: None  # given the params
+    follows: Callable[[Any], Mapping[str, Any]] = lambda _: {}  # the fields that depend on the params
+    discount: float | None = None  # its own, which an algorithm's gamma then starts from
     deterministic: bool = False  # every seed gives the same episode
     external: bool = False  # other people's code: it draws itself, and may not repeat an episode from its seed
 
     def configured(self, values: Mapping[str, Any]) -> "Task":
         """The same task with its default settings overridden by `values`."""
         kind: type[Settings] = type(self.params)
-        return replace(self, params=self.params.replace(**kind.parse(values).model_dump(exclude_unset=True)))
+        named = kind.named(values)
+        params = kind.parse({name: value for name, value in self.params if name not in named} | named)
+        return replace(self, params=params, **self.follows(params))
+
+    @property
+    def finite(self) -> bool:
+        """Whether its states can be counted, so that a table can hold them all."""
+        return isinstance(self.observation_space, States)
+
+    @cached_property
+    def model(self) -> Model | None:
+        return self.rules(self.params)
+
+    @property
+    def gamma(self) -> float:
+        """The discount at which a policy is held against the best possible."""
+        return 1.0 if self.discount is None else self.discount
 
     @cached_property
     def judged(self) -> "Task":
@@ -111,6 +138,10 @@ class Task:
     def shaped_rewards(self, steps: Transitions) -> Array:
         return np.asarray(sum(self.reward_parts(self.params, steps).values()), np.float64)
 
+    def level(self, wanted: str) -> str:
+        """A task that waits for each key has only the one."""
+        return wanted if wanted in self.clocks else "real"
+
     def physics(self, count: int) -> Physics:
         return self.build(self, count)
 
@@ -120,7 +151,14 @@ class Task:
 
     @property
     def solved_score(self) -> float | None:
-        return self.goal(self.params)
+        return self.goal(self.params) if self.model is None else self.solved_line.score
+
+    @property
+    def solved_line(self) -> Worth:
+        """For a task with a model: nearly the best possible, or a goal of its own if that is lower."""
+        assert self.model is not None
+        line, goal = self.model.solved_line(self.gamma, self.max_steps), self.goal(self.params)
+        return line if goal is None or goal > line.score else Worth(goal, goal)
 
     @property
     def batched(self) -> bool:
@@ -128,6 +166,14 @@ class Task:
         return self.is_batched(self.params)
 
 
-def judged_by(physics_name: str) -> str:
+EXACT = "model"  # in place of a judge, for a score that was worked out and not played
+
+
+def judged_by(judge: str) -> str:
     """To follow a score."""
-    return physics_name and f", judged by {physics_name} physics"
+    return ", worked out exactly" if judge == EXACT else judge and f", judged by {judge} physics"
+
+
+def score_text(score: float, decimals: int = 0) -> str:
+    """A small score needs more decimals than a large one."""
+    return f"{score:z.{2 if abs(score) < 10 and round(score, 2) % 1 else decimals}f}"

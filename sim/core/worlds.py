@@ -8,7 +8,7 @@ import numpy as np
 from .arrays import Array, fill, kernel
 from .errors import UserError
 from .rewards import Transitions
-from .spaces import Action, Continuous, stretched
+from .spaces import Action, Continuous, States, stretched
 from .task import Task
 
 _SEEDS_PER_RUN = 2**32
@@ -83,6 +83,15 @@ def _tally(
 
 
 @kernel()
+def _visit(obs: Array, actions: Array, active: Array, sizes: Array, visits: Array) -> None:
+    for i in range(len(obs)):
+        state = 0
+        for k in range(len(sizes)):
+            state = state * sizes[k] + min(max(int(obs[i, k]), 0), sizes[k] - 1)
+        visits[state, actions[i]] += active[i]
+
+
+@kernel()
 def _within(actions: Array, count: int, choices: int) -> bool:
     return bool(len(actions) == count and actions.min() >= 0 and actions.max() < choices)
 
@@ -127,6 +136,7 @@ class Worlds:
             None
         )  # a round of many landers takes several frames to start
         self.steps = 0
+        self.obs: Array
         self._shaped = task.shaped
         self.scores = np.zeros(count)
         self.true_scores = np.zeros(count) if self._shaped else self.scores
@@ -139,6 +149,9 @@ class Worlds:
         self._bounds = self._space.bounds.reshape(2, -1) if isinstance(self._space, Continuous) else None
         self._choices, self._stretched = self._space.size, self._space.zeros(count)
         self._unpaid, self._none = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+        self.visits: Array | None = None  # where states can be counted, how often each action was taken in each
+        if isinstance(states := task.observation_space, States):
+            self.visits, self._sizes = np.zeros((states.count, self._choices), np.int64), np.array(states.sizes)
         self._running = count
         self.start_round()
 
@@ -163,13 +176,15 @@ class Worlds:
             actions = self._in_own_units(actions, self._bounds)
         elif not _within(actions, self.count, self._choices):
             raise ValueError(f"expected {self.count} actions from 0 to {self._choices - 1}")
+        elif self.visits is not None:
+            _visit(self.obs, actions, self.active, self._sizes, self.visits)
         physics = self._physics
         if self._shaped:
             earned = self._shaped_step(actions)
         else:
             physics.step(actions, self.active)
             earned = physics.rewards
-        self.obs: Array = physics.obs.copy()
+        self.obs = physics.obs.copy()
         paid, failed, cut = self._unpaid.copy(), self._none.copy(), self._none.copy()
         stepped, ended = _tally(
             actions, self.active, earned, physics.terminated, physics.truncated, self.reward_scale,
@@ -180,6 +195,11 @@ class Worlds:
         if ended:
             self._end(step.ended.nonzero()[0].tolist())
         return step
+
+    def rebuild(self, task: Task) -> None:
+        """One of the task's live settings has changed."""
+        self.task = task
+        self._physics.rebuild(task)
 
     def _in_own_units(self, shares: Array, bounds: Array) -> Array:
         if len(shares) != self.count:
@@ -254,6 +274,7 @@ class Worlds:
 
     def _arrays(self) -> dict[str, Any]:
         arrays = {"history": self._history, "lengths": self.lengths, "scores": self.scores, "active": self.active}
+        arrays |= {} if self.visits is None else {"visits": self.visits}
         return arrays | {"true_scores": self.true_scores} if self._shaped else arrays
 
     def state(self) -> dict[str, Any]:
@@ -278,6 +299,7 @@ class Worlds:
             self._physics.reset(index, seed)
         for t in range(self.lengths.max(initial=0)):
             self._physics.step(self._space.batch(self._history[:, t]), t < self.lengths)
+        self._physics.put_back(self.raw(state["obs"]))
         self._observe()
         # Another processor may round differently; only a real departure shows that the seed does not decide it all.
         if self.task.external and not np.allclose(self.obs, state["obs"], atol=1e-3):

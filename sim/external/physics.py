@@ -7,6 +7,7 @@ import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.model import Model
 from upright.sim.core.task import Physics, Task
 
 from .scene import PictureScene
@@ -18,6 +19,25 @@ def make_env(name: str, **options: Any) -> gymnasium.Env[Any, Any]:
         return gymnasium.make(name.rpartition(":")[2], max_episode_steps=-1, disable_env_checker=True, **options)
     except Exception as error:
         raise UserError(f"Cannot make the environment '{name}': {error}") from error
+
+
+def model_of(env: Any) -> Model | None:
+    """The toy-text environments give theirs as `P`: for each state and action, (chance, next state, reward, ends)."""
+    table, starts = (getattr(env.unwrapped, name, None) for name in ("P", "initial_state_distrib"))
+    seen, acts = env.observation_space, env.action_space
+    plain = all(isinstance(one, gymnasium.spaces.Discrete) and not one.start for one in (seen, acts))
+    if not plain or table is None or np.array(starts).shape != (seen.n,) or env.spec.additional_wrappers:
+        return None
+    try:
+        listed = [list(table[state][action]) for state in range(seen.n) for action in range(acts.n)]
+        width = max(map(len, listed))
+        padded = np.array([one + [(0, 0, 0, True)] * (width - len(one)) for one in listed], float)
+        chances, to, rewards, ends = padded.T.transpose(0, 2, 1).reshape(4, seen.n, acts.n, width).copy()
+    except (LookupError, TypeError, ValueError):  # its `P` is something else
+        return None
+    if not (np.allclose(chances.sum(-1), 1) and np.isin(to, range(seen.n)).all()):
+        return None
+    return Model(chances, to.astype(np.int64), rewards, ends > 0, np.array(starts, float), np.arange(seen.n))
 
 
 def as_taken(space: gymnasium.Space[Any], action: Any) -> Any:
@@ -33,6 +53,8 @@ _ENDINGS = {
     "MountainCarEnv": (True, "Reached the flag"),
     "Continuous_MountainCarEnv": (True, "Reached the flag"),
     "CartPoleEnv": (False, "The pole fell, or the cart left the track"),
+    "TaxiEnv": (True, "Delivered the passenger"),
+    "CliffWalkingEnv": (True, "Reached the goal"),
 }
 
 

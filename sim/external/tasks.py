@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with a vector observation and discrete or bounded actions, as a task."""
+"""Any Gymnasium environment with a vector or a countable state, and discrete or bounded actions, as a task."""
 
 import re
 import sys
@@ -13,15 +13,16 @@ from pydantic import create_model
 from upright.sim.core.controls import Axis, Controls, Stick
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
-from upright.sim.core.spaces import ActionSpace, Continuous, Discrete, Lever, Variable, Vector
+from upright.sim.core.spaces import ActionSpace, Continuous, Discrete, Lever, States, Variable, Vector
 from upright.sim.core.task import Task
 
 from .imports import NeedsImport, import_user_module
-from .physics import GymPhysics, make_env
+from .physics import GymPhysics, make_env, model_of
 from .scene import PictureScene
 
 MAX_VARIABLES = 1024
 MAX_ACTIONS = 256
+MAX_TABLE = 2_000_000  # states times actions
 DEFAULT_MAX_STEPS = 1000  # for an environment registered without a time limit
 
 
@@ -44,27 +45,46 @@ def _describe(name: str) -> Task:
     spec = gymnasium.registry[name.rpartition(":")[2]]
     with make_env(name) as env:
         seen, acts, rate = env.observation_space, env.action_space, env.metadata.get("render_fps") or 30
-    if not isinstance(seen, spaces.Box) or len(seen.shape) != 1 or not 0 < seen.shape[0] <= MAX_VARIABLES:
-        raise UserError(f"'{name}' observes {str(seen)[:80]}. Upright needs a vector of up to {MAX_VARIABLES} numbers.")
-    actions = _actions(name, acts)
+        model = model_of(env)
+    observed, actions = _observations(name, seen), _actions(name, acts)
+    finite = isinstance(observed, States)
+    if isinstance(observed, States) and (actions.continuous or observed.count * actions.size > MAX_TABLE):
+        raise UserError(
+            f"'{name}' observes {str(seen)[:80]}, which needs discrete actions, and up to {MAX_TABLE:,} pairs."
+        )
     limit = setting(spec.max_episode_steps or DEFAULT_MAX_STEPS, "A higher limit allows a longer episode.", 1, 100_000)
-    variables = tuple(map(_variable, range(seen.shape[0]), seen.low.tolist(), seen.high.tolist()))
     return Task(
         name=name,
         title=spec.id,
         idea="A Gymnasium environment.",
         params=create_model("TimeLimit", __base__=Settings, max_steps=(int, limit))(),
-        observation_space=Vector(variables),
+        observation_space=observed,
         action_space=actions,
         build=GymPhysics,
         goal=lambda _: spec.reward_threshold,
         scene_type=PictureScene,
-        controls=_stick(actions, rate) if isinstance(actions, Continuous) else _keys(actions.size),
+        controls=_stick(actions, rate) if isinstance(actions, Continuous) else _keys(actions.size, finite),
         step_seconds=1 / rate,
-        map_axes=(0, min(1, len(variables) - 1)),
-        preset_table="others",
+        map_axes=(0, min(1, observed.size - 1)),
+        preset_table="tables" if finite else "others",
+        rules=lambda _: model,
         external=True,
     )
+
+
+def _observations(name: str, space: spaces.Space[Any]) -> Vector:
+    parts: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
+    if parts and all(isinstance(part, spaces.Discrete) for part in parts):
+        variables = (
+            Variable(f"obs[{k}]" if parts[1:] else "state", "", 1, int(one.start)) for k, one in enumerate(parts)
+        )
+        return States(tuple(variables), sizes=tuple(int(part.n) for part in parts))
+    if not isinstance(space, spaces.Box) or len(space.shape) != 1 or not 0 < space.shape[0] <= MAX_VARIABLES:
+        raise UserError(
+            f"'{name}' observes {str(space)[:80]}. Upright needs a vector of up to {MAX_VARIABLES} numbers, a Discrete "
+            "space, or a Tuple of those."
+        )
+    return Vector(tuple(map(_variable, range(space.shape[0]), space.low.tolist(), space.high.tolist())))
 
 
 def _actions(name: str, space: spaces.Space[Any]) -> ActionSpace:
@@ -94,10 +114,10 @@ def _stick(space: Continuous, rate: float) -> Stick:
     return Stick(space, Axis(0), up, (("Drag", "steer"), *hints[: space.size]), ramp=max(2, round(rate / 5)))
 
 
-def _keys(count: int) -> Controls:
+def _keys(count: int, by_turns: bool) -> Controls:
     digits = {str(action + 1): action for action in range(min(9, count))}
     hints = ("← →", "first and last action"), (f"1–{len(digits)}", "any action")
-    return Controls(digits | {"left": 0, "right": count - 1}, hints)
+    return Controls(digits | {"left": 0, "right": count - 1}, hints, by_turns)
 
 
 def _variable(index: int, low: float, high: float) -> Variable:

@@ -52,7 +52,7 @@ def test_every_setting_moves_the_physics_but_those_of_the_reward(name):
             assert (timeline(base | {one.name: one.default * 0.7 or 1.0}) == timeline(base)) == one.reward, one.name
 
 
-@pytest.mark.parametrize(("name", "cause"), [("FrozenLake-v1", "vector"), ("Acrobat-v1", "Acrobot-v1")])
+@pytest.mark.parametrize(("name", "cause"), [("CartPole-v9", "Unknown"), ("Acrobat-v1", "Acrobot-v1")])
 def test_other_spaces_are_refused(name, cause):
     with pytest.raises(UserError, match=cause):
         get_task(name)

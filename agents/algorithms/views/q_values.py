@@ -1,4 +1,4 @@
-"""Q-learning, DQN and Double DQN: a value moved towards its target."""
+"""DQN and Double DQN: a value moved towards its target."""
 
 from typing import Any, NamedTuple
 
@@ -9,24 +9,8 @@ from upright.agents.algorithms.memory import Batch
 from upright.agents.algorithms.rules import pick
 from upright.agents.networks.network import Network
 from upright.sim.core.arrays import Array
-from upright.sim.core.worlds import Step
 
 from . import terms
-
-
-class TableUpdate(NamedTuple):
-    settings: Any
-    rate: float
-    obs: Array
-    actions: Array
-    step: Step
-    q: Array  # of every action, before any world's update
-    next_q: Array
-    targets: Array
-    errors: Array
-
-    def diagnostics(self) -> dict[str, float]:
-        return {"loss": terms.half_mean_square(self.errors)}
 
 
 class ReplayUpdate(NamedTuple):
@@ -43,51 +27,6 @@ class ReplayUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)}
-
-
-def _error(target: Term, value: Term, errors: Array) -> tuple[Term, list[Term | str]]:
-    error = Term(r"\delta", "The TD error: how much better things went than the value said.", errors)
-    return error, [error, "=", target, "-", value]
-
-
-def explain_table(learner: Any, u: TableUpdate) -> Explanation:
-    names, tick, before = learner.task.action_space.names, type(learner).tick, u.q.copy()
-    before[np.arange(len(before)), u.actions] = used = u.targets - u.errors  # earlier worlds may have moved it
-    target, value = (
-        terms.target(u.targets),
-        Term("Q(S,A)", "The table's value of this action here, before the update.", used),
-    )
-    future = Term(r"\mathrm{max}_a\,Q(S',a)", "The value of the best action in the next state.", u.next_q.max(1))
-    error, difference = _error(target, value, u.errors)
-    moved = Term(
-        "Q(S,A)",
-        "The value after this step. Other worlds on the same tiles may move it further.",
-        used + u.rate * u.errors,
-    )
-    estimate: list[Term | str] = [
-        terms.reward(learner, u.step.rewards),
-        "+",
-        terms.discount(u.settings.gamma, u.step.terminated),
-        future,
-    ]
-    return Explanation(
-        f"One step in {terms.counted(len(used), 'world')}. Each moves one value towards its target.",
-        [
-            Equation("Target", [target, "=", *estimate], tick, ["next_q =", "targets ="]),
-            Equation("Error", difference, tick, ["errors ="]),
-            Equation(
-                "Update", [moved, r"\leftarrow", value, "+", terms.rate(u.settings, u.rate), error], tick, ["errors ="]
-            ),
-        ],
-        [
-            Ranking("TD error in each world", u.errors),
-            Bars("Q(S, ·)", names, {"before": before, "after": learner.q(u.obs)}, u.actions),
-            Bars("Q(S′, ·): the best is taken", names, {"table": u.next_q}, u.next_q.argmax(1)),
-        ],
-        len(used),
-        "world",
-        terms.moments(learner, u.obs, u.actions, u.step.next_obs),
-    )
 
 
 def _networks(learner: Any, u: ReplayUpdate) -> list[tuple[str, str]]:
@@ -110,7 +49,7 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
     future = Term(
         rf"{q_next}(S',a^{{\!\!*}}\!)", f"That action's worth, as {valuing} valued it.", pick(u.next_q, chosen)
     )
-    error, difference = _error(
+    error, difference = terms.td_error(
         target, Term(f"{q}(S,A)", f"What {learning} said before the update.", pick(u.q, batch.actions)), u.errors
     )
     if s.huber:

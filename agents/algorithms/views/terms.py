@@ -50,6 +50,11 @@ def target(values: Array) -> Term:
     return Term("y", "The target: a better guess at Q(S, A), since part of it really happened.", values)
 
 
+def td_error(target: Term, value: Term, errors: Array) -> tuple[Term, list[Term | str]]:
+    error = Term(r"\delta", "The TD error: how much better things went than the value said.", errors)
+    return error, [error, "=", target, "-", value]
+
+
 def discount(gamma: float, terminated: Array) -> Term:
     meaning = (
         "The discount (gamma): how much the future counts. It is 0 where the episode ended, since nothing follows."
@@ -57,7 +62,7 @@ def discount(gamma: float, terminated: Array) -> Term:
     return Term(r"\gamma", meaning, gamma * ~terminated)
 
 
-def rate(settings: Any, value: float, tex: str = r"\alpha", whose: str = "The") -> Term:
+def rate(settings: Any, value: float | Array, tex: str = r"\alpha", whose: str = "The") -> Term:
     adam = " Adam then sizes each weight's step, and adds momentum from earlier ones." * (
         getattr(settings, "optimiser", "") == "adam"
     )

@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QBoxLayout
 
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Segments, checkbox, heading, label, tip
-from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.layout import Panel, column, holder, row
 from upright.app.gui.widgets.panes import fill_button
-from upright.app.model.inspection import AgentState
+from upright.app.model.inspection import AgentState, drawn_network
 from upright.sim.core.task import Task
 
-from .views import ActionBars, NetworkView, StateMap, ValueTrace
+from .views import ActionBars, NetworkView, StateMap, TableView, ValueTrace
 
 
 class Inspector(Panel):
@@ -51,10 +51,12 @@ class Inspector(Panel):
         axes = row(label("→", "note"), self.across, label("↑", "note"), self.up, spacing=3)
         axes.setStretch(1, 1)
         axes.setStretch(3, 1)
-        groups = (
-            column(bars, self.population, trace, spacing=4),
-            column(row(label("Map", "note"), None, self.layer), self.lever, self.map, axes, spacing=4),
+        self._map_box = holder(
+            column(row(label("Map", "note"), None, self.layer), self.lever, self.map, axes, spacing=4)
         )
+        self.table = TableView(130, "its table,")
+        self.table.hide()
+        groups = column(bars, self.population, trace, spacing=4), column(self._map_box, self.table)
         self._groups = column(*groups, network, spacing=6)
         for place, share in enumerate((5, 8, 4)):
             self._groups.setStretch(place, share)
@@ -99,9 +101,12 @@ class Inspector(Panel):
             self._list_variables(task)
         self._player.playback.show_population = self.population.isChecked()
         self.population.setVisible(
-            agent is not None and agent.policy.population is not None and not agent.task.external
+            agent is not None and agent.policy.population is not None and not (task.external or task.finite)
         )
-        view = self.views[frame % 6 - 2]
+        self._map_box.setVisible(not task.finite)
+        self.table.setVisible(task.finite)
+        self.views[3].setVisible(not (task.finite and agent and drawn_network(agent.policy) is None))
+        view = self.table if task.finite and frame % 6 == 4 else self.views[frame % 6 - 2]
         if agent is not None or view.agent is not None:
             view.agent = agent
             view.update()

@@ -14,6 +14,7 @@ from upright.app.model.inspection import AgentState
 from upright.app.palette import ACTION_COLOURS, mix, rgb
 from upright.sim.core.arrays import Array
 from upright.sim.core.spaces import Continuous
+from upright.sim.core.task import score_text
 
 MAX_BARS, MAX_UNITS = 6, 12
 _RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
@@ -91,14 +92,14 @@ class ValueTrace(InspectorView):
             return "This agent has no value estimate: it only acts."
         p, (steps, expected, followed, final) = colours(), trace
         top = QRectF(0, 0, self.box.width(), LINE)
-        self.write(painter, top, f"Expects {expected[-1]:z.0f}", colour=p.agent)
+        self.write(painter, top, f"Expects {score_text(expected[-1])}", colour=p.agent)
         self.write(painter, top, "what followed" if final else "what followed so far", Align.AlignRight, p.you)
         box = QRectF(0, LINE + 2, self.box.width(), self.box.height() - LINE - 2)
         self.plate(painter, box, mix(p.panel, p.raised, 0.5))
         low, high = min(expected.min(), followed.min(), 0), max(expected.max(), followed.max(), 0)
         if np.isfinite(high - low):
-            self.write(painter, QRectF(4, box.top(), 60, LINE), f"{high:z.0f}")
-            self.write(painter, QRectF(4, box.bottom() - LINE, 60, LINE), f"{low:z.0f}")
+            self.write(painter, QRectF(4, box.top(), 60, LINE), score_text(high))
+            self.write(painter, QRectF(4, box.bottom() - LINE, 60, LINE), score_text(low))
             xs = 30 + steps / max(steps[-1], 50) * (box.width() - 36)
             for values, colour in ((followed, p.you), (expected, p.agent)):
                 painter.setPen(QPen(QColor(colour), 1))
@@ -192,20 +193,44 @@ class StateMap(InspectorView):
             self.write(painter, QRectF(right - width + 15, foot.top(), width - 15, LINE), name)
 
 
+class TableView(InspectorView):
+    """The rows around the present state. A network is shown as the table that it stands for."""
+
+    def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
+        p, (title, heads, rows, here) = colours(), inspection.table_rows(agent, int(self.box.height() / LINE) - 2)
+        lead = max(painter.fontMetrics().horizontalAdvance(name) for name, _, _ in rows) + 12
+        pitch = (self.box.width() - lead - 4) / len(heads)
+        self.write(painter, QRectF(0, 0, self.box.width(), LINE), title)
+        for place, (name, cells_, best) in enumerate([("", heads, -1), *rows]):
+            line = QRectF(0, (place + 1) * LINE, self.box.width(), LINE)
+            if place == here + 1:
+                self.plate(painter, line, p.raised)
+            self.write(painter, line.adjusted(4, 0, 0, 0), name)
+            for column, cell in enumerate(cells_):
+                box = QRectF(lead + column * pitch, line.top(), pitch, LINE)
+                self.write(
+                    painter, box, cell, Align.AlignRight, p.agent if column == best else p.text if place else p.muted
+                )
+        return ""
+
+
 class NetworkView(InspectorView):
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if (network := inspection.drawn_network(agent.policy)) is None:
             return "This agent is a table or a module of your own, so there are no layers to draw."
         p = colours()
         self.write(painter, QRectF(0, 0, self.box.width(), LINE), "Network " + "–".join(map(str, network.sizes)))
-        seen = [np.nan_to_num(layer[0]) for layer in network.activations(agent.policy.scaled(agent.trail[-1]))]
+        seen = [np.nan_to_num(layer[0]) for layer in network.activations(inspection.inputs_of(agent))]
         units = [np.unique(np.linspace(0, size - 1, MAX_UNITS).astype(int)) for size in network.sizes]
+        if agent.task.finite:  # of many inputs only a few are lit, and those should be among the ones drawn
+            lit = np.flatnonzero(seen[0])[:MAX_UNITS]
+            units[0] = np.union1d(np.delete(units[0], np.abs(units[0][:, None] - lit).argmin(0)), lit)
         pitch = (self.box.height() - LINE - 6) / max(map(len, units))
         middle, radius = (self.box.height() + LINE + 2) / 2, min(6.0, pitch * 0.42)
         font = painter.font()
         font.setPixelSize(11 if self.box.width() > 300 and pitch > 9 else 9)
         painter.setFont(font)
-        names = [one.name for one in agent.task.observation_space.variables], inspection.output_names(agent)
+        names = inspection.input_names(agent), inspection.output_names(agent)
         widest = (max(map(painter.fontMetrics().horizontalAdvance, side)) for side in names)
         margins = [min(width + 2, self.box.width() * share) for width, share in zip(widest, (0.4, 0.27), strict=True)]
         places = [

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 
 from upright.agents.algorithms.explanation import Bars, Explanation
 from upright.app.gui.services.context import AppContext
-from upright.app.gui.widgets.controls import button, label
+from upright.app.gui.widgets.controls import button, label, tip
 from upright.app.gui.widgets.layout import Panel, column, row
 from upright.app.gui.widgets.panes import fill_button
 from upright.app.gui.widgets.theme import set_glyph, sized
@@ -22,6 +22,8 @@ _STOP_HINTS = {
     "episode": "Run until a training episode ends, and show it",
     "failure": "Run until a training episode fails, and show it",
 }
+_SWEEP_STOPS = {"update": "Next backup", "epoch": "Sweep's end"}
+_SWEEP_HINTS = {"update": "Back up one more state (.)", "epoch": "Back up all the states that are left"}
 MAX_CHARTS = 3
 
 
@@ -32,9 +34,9 @@ class Microscope(Panel):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.examined: Examined | None = None
-        self.sample = 0
+        self.sample, self._by_backups = 0, False
         self.stops = {
-            kind: button(title, partial(self.run_until.emit, kind), role="segment", hint=_STOP_HINTS[kind])
+            kind: button(title, partial(self.step, kind), role="segment", hint=_STOP_HINTS[kind])
             for kind, title in STOPS.items()
         }
         set_glyph(sized(self.stops["update"], iconSize=14), "skip-next")
@@ -58,7 +60,11 @@ class Microscope(Panel):
         self.examined, found = examined, examined and examined.explanation
         idle = "Step a run one update at a time, and see its rule with the numbers that it used."
         self.summary.setText((found.summary if found else examined.problem if examined else idle)[:400])
-        self.stops["epoch"].setVisible(found is not None and found.in_epochs)
+        sweeps = found is not None and found.backups is not None
+        for kind, one in self.stops.items():
+            one.setText(_SWEEP_STOPS.get(kind, "") if sweeps else STOPS[kind])
+            one.setToolTip(tip(_SWEEP_HINTS.get(kind, "") if sweeps else _STOP_HINTS[kind]))
+            one.setVisible(bool(one.text()) and (kind != "epoch" or sweeps or bool(found and found.in_epochs)))
         charts = found.charts if found else ()
         for place, view in enumerate(self.charts):
             view.setVisible(place < len(charts))
@@ -67,7 +73,18 @@ class Microscope(Panel):
         self._body.setStretch(2, 0 if len(charts) < 2 else 32 if len(charts) > 2 else 28)
         for place, chart in enumerate(charts[1:MAX_CHARTS]):
             self._small.setStretch(place, len(chart.names) + 2 if isinstance(chart, Bars) else 6)
-        self._choose(self.sample if found is None or found.focus is None else found.focus)
+        if found is not None and sweeps:
+            self._choose(0 if self._by_backups else found.samples - 1)
+        else:
+            self._choose(self.sample if found is None or found.focus is None else found.focus)
+
+    def step(self, kind: str) -> None:
+        """A planner's update is a whole sweep, which is gone through backup by backup before the next is asked for."""
+        found, self._by_backups = self.explanation, kind == "update"
+        if found is not None and found.backups is not None and self.sample < found.samples - 1:
+            self._pick(self.sample + 1 if self._by_backups else found.samples - 1)
+        else:
+            self.run_until.emit(kind)
 
     def _pick(self, sample: int) -> None:
         self._choose(sample)

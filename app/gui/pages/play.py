@@ -7,14 +7,14 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Fold, Segments, button, checkbox, heading, label
 from upright.app.gui.widgets.form import SettingsForm
-from upright.app.gui.widgets.layout import Panel, column, scrolling
+from upright.app.gui.widgets.layout import Panel, column, holder, scrolling
 from upright.app.gui.widgets.panes import Pane
 from upright.app.model.library_names import display_name
 from upright.app.model.stage.clock import LEVELS
 from upright.app.model.stage.ghost_race import RACE_STARTS
 from upright.app.model.stage.hand_play import HandPlay
 from upright.sim.core.errors import UserError
-from upright.sim.core.task import Task
+from upright.sim.core.task import Task, score_text
 
 from .page import STAGE, Page
 from .task_tiles import TaskTiles
@@ -46,16 +46,18 @@ class PlayPage(Page):
         self.race = button("Race the agent", self.main_action, "flag-checkered", "main", f"{RACE_STARTS} equal starts")
         teach = button("Teach it from your replays…", self._teach, "school")
 
-        scores, self.bests = QGridLayout(), {}
+        scores, self.bests, self._best_names = QGridLayout(), {}, {}
         scores.setVerticalSpacing(0)
         for index, name in enumerate((*LEVELS, "agent")):
             self.bests[name] = label("–", "title")
             scores.addWidget(self.bests[name], 0, index)
-            scores.addWidget(label(name.capitalize(), "note"), 1, index)
+            self._best_names[name] = label(name.capitalize(), "note")
+            scores.addWidget(self._best_names[name], 1, index)
+        self._level_box = holder(column(heading("Level"), self.levels, self._clock))
         sections = scrolling(
             column(
-                *(heading("Task"), self.tiles, self._idea),
-                *(heading("Level"), self.levels, self._clock),
+                *(self.tiles, self._idea),
+                self._level_box,
                 *(heading("Your best"), scores),
                 *(heading("Agent"), self.rivals, self.coach),
                 *(fold, self.form, None),
@@ -76,7 +78,7 @@ class PlayPage(Page):
     def set_task(self, task: Task) -> None:
         self.context.task = task
         self.hand_play = HandPlay(task, self.context.keys)
-        self.hand_play.clock.level, self.hand_play.coaching = self.context.level, self.coach.isChecked()
+        self.hand_play.clock.level, self.hand_play.coaching = task.level(self.context.level), self.coach.isChecked()
         self.player.set_playback(self.hand_play)
         self.tiles.set(task)
         self._idea.setText(task.idea)
@@ -101,7 +103,7 @@ class PlayPage(Page):
         titles = {}
         for one in listing.on_task(task, "shipped", "policy", "run"):
             if id(one) not in older:
-                titles[str(one.path)] = f"{display_name(one, listing)} · {one.score or 0:.0f}"
+                titles[str(one.path)] = f"{display_name(one, listing)} · {score_text(one.score or 0)}"
         self.rivals.fill(titles or {"": "Train one first"})
         if self.hand_play.rival is None or self.rivals.value != before:
             self._set_rival(self.rivals.value)
@@ -133,9 +135,14 @@ class PlayPage(Page):
         alike = rival and rival.task.unshaped.judged.params == task.unshaped.judged.params
         scores["agent"] = rival.score if rival and alike else None
         for name, score in scores.items():
-            self.bests[name].setText("–" if score is None else f"{score:z.0f}")
+            self.bests[name].setText("–" if score is None else score_text(score))
+        for level in LEVELS:
+            self.bests[level].setVisible(level in task.clocks)
+            self._best_names[level].setVisible(level in task.clocks)
+        self._best_names["real"].setText("Real" if len(task.clocks) > 1 else "You")
         self.hand_play.best = scores[self.hand_play.clock.level]
         self.levels.set(self.hand_play.clock.level)
+        self._level_box.setVisible(len(task.clocks) > 1)
         clock = task.clocks[self.hand_play.clock.level]
         self._clock.setText(
             "Real time, as an agent has it." if clock == 1 else f"Same physics, {clock:.0%} of the speed."

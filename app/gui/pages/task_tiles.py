@@ -1,6 +1,7 @@
 """The tasks as picture tiles."""
 
 import re
+from collections import Counter
 
 import gymnasium
 from PySide6.QtCore import QRectF, QSize, Qt, Signal
@@ -9,14 +10,17 @@ from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
 from upright.app.gui.stage.stage import as_image
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.controls import TAB_ONLY, tip
+from upright.app.gui.widgets.controls import TAB_ONLY, Segments, button, heading, tip
+from upright.app.gui.widgets.layout import column, row
 from upright.app.gui.widgets.theme import colours, px, sized
 from upright.app.palette import Palette
 from upright.app.render.painter import Pixels, thumbnail
-from upright.sim.catalogue import TASKS, get_task
+from upright.sim.catalogue import SUFFIX, TASKS, get_task, read_grid
 from upright.sim.core.task import Task
 
-_SUGGESTED = ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "BipedalWalker-v3")
+_SUGGESTED = ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "BipedalWalker-v3", "Taxi-v4", "Blackjack-v1")
+_KINDS = {"tables": "Tables", "motion": "Motion"}
+_KIND_HINTS = {"tables": "Grids and a bandit, whose states can be counted", "motion": "Poles and landers"}
 _CAPTION = 18
 
 
@@ -29,7 +33,11 @@ class _Tile(QAbstractButton):
         sized(self, height=self._height)
         self.setFocusPolicy(TAB_ONLY)
         self.setToolTip(
-            tip(f"{task.title}. {task.idea}" if task else "Any Gymnasium environment that observes a vector.")
+            tip(
+                f"{task.title}. {task.idea}"
+                if task
+                else "Any Gymnasium environment that observes a vector or a countable state."
+            )
         )
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
@@ -73,22 +81,42 @@ class TaskTiles(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.tiles = {name: _Tile(task) for name, task in TASKS.items()} | {"": _Tile(None)}
-        self._current = ""
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
+        self._current, self.kinds = "", Segments(_KINDS, _KIND_HINTS)
+        self.kinds.chosen.connect(self._show_kind)
+        self.own_grid = sized(
+            button("Open a grid…", self._choose_grid, role="segment", hint="A .grid file"), height=_CAPTION + 4
+        )
+        grid, places = QGridLayout(), Counter[bool]()
         grid.setSpacing(4)
-        for index, (name, tile) in enumerate(self.tiles.items()):
-            grid.addWidget(tile, *(divmod(index, 3) if name else (-(-index // 3), 0, 1, 3)))
+        for name, task in TASKS.items():
+            grid.addWidget(self.tiles[name], *divmod(places[task.finite], 3))
+            places[task.finite] += 1
+        for name, tile in self.tiles.items():
             tile.clicked.connect(lambda *_, name=name: self._pick(name))
+        self.setLayout(
+            column(
+                row(heading("Task"), None, self.kinds), grid, row(self.own_grid, self.tiles[""], spacing=4), spacing=4
+            )
+        )
+
+    def _show_kind(self, kind: str) -> None:
+        self.kinds.set(kind)
+        self.own_grid.setVisible(kind == "tables")
+        for name, task in TASKS.items():
+            self.tiles[name].setVisible(task.finite == (kind == "tables"))
 
     def set(self, task: Task) -> None:
         self._current = task.name
         self.tiles[""].setText("Another environment…" if task.name in TASKS else task.title)
+        self._show_kind("tables" if task.finite else "motion")
         self._tick()
 
     def _tick(self) -> None:
         for name, tile in self.tiles.items():
             tile.setChecked(name == (self._current if self._current in TASKS else ""))
+
+    def _choose_grid(self) -> None:
+        dialogs.choose_file(self, "Open a grid", f"Grids (*{SUFFIX})", lambda path: self.chosen.emit(read_grid(path)))
 
     def _pick(self, name: str) -> None:
         self._tick()

@@ -16,6 +16,7 @@ from upright.app.gui.widgets.dialogs import Dialog
 from upright.app.gui.widgets.layout import row
 from upright.app.report.words import task_title
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import score_text
 
 _LISTED = 200  # the best, and those that the user picked
 _TICKED = 20  # the best few, when the user has picked none
@@ -43,7 +44,7 @@ class TeachDialog(Dialog):
         self._items = {}
         for entry in mine:
             self._items[entry.path] = item = QTreeWidgetItem(
-                self.list, [entry.name, f"{entry.score:z.0f}", entry.marks]
+                self.list, [entry.name, score_text(entry.score or 0), entry.marks]
             )
             item.setCheckState(0, Qt.CheckState.Checked if entry.path in (picked or fair) else Qt.CheckState.Unchecked)
         self.correct = checkbox("Correct the agent last watched, and keep the rest of what it knows")
@@ -73,7 +74,7 @@ class TeachDialog(Dialog):
 def _offer(context: AppContext, taught: Taught) -> None:
     path = library.keep_policy(taught.policy, f"taught {taught.policy.task_name}")
     context.library.refresh()
-    dialog = Dialog(context.window, f"From {taught.before:z.0f} to {taught.after:z.0f}")
+    dialog = Dialog(context.window, f"From {score_text(taught.before)} to {score_text(taught.after)}")
     dialog.present(
         label(f"{taught.summary} It is in your library as '{path.stem}'.", wrap=True),
         row(

@@ -99,6 +99,8 @@ class ReturnsPlot(Plot):
         return self.runs.lines(self.axis.value, colours(), None, EVERYTHING)
 
     def redraw(self) -> None:
+        if self.curves is not None and self.curves.config.algorithm.plans:  # it plays no episodes
+            self.axis.set("steps")
         axis, p, shown = self.axis.value, colours(), self.runs.shown()
         lines = self.runs.lines(axis, p, POINTS, (axis == self.labels[0] and self.view.x_span) or EVERYTHING)
         self.show_series(lines, axis, "return", _steady_range(lines))
@@ -109,7 +111,11 @@ class ReturnsPlot(Plot):
         marks = []
         if (curves := self.curves) is not None:
             for change in curves.config.changes[-MAX_MARKS:]:
-                words = f"{change.name.replace('_', ' ')} {spell(change.value)}"
+                words = (
+                    "edited"
+                    if isinstance(change.value, str)
+                    else f"{change.name.replace('_', ' ')} {spell(change.value)}"
+                )
                 marks.append(Marker(curves.place(change.step, axis), words, p.warn))
             if (origin := curves.config.fork) is not None:
                 marks.append(
@@ -157,7 +163,11 @@ class RunPlots(QSplitter):
 
     def redraw_diagnostics(self) -> None:
         curves, axis = self.returns.curves, self.returns.axis.value
-        names = sorted(curves.diagnostics, key=lambda name: name not in ("entropy", "epsilon")) if curves else []
+        names = (
+            sorted(curves.diagnostics, key=lambda name: (name != "value error", name not in ("entropy", "epsilon")))
+            if curves
+            else []
+        )
         if names != [self.diagnostic.itemData(index) for index in range(self.diagnostic.count())]:
             self.diagnostic.fill({name: name for name in names})
         self.diagnostic.setVisible(bool(names))

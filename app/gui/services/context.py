@@ -20,7 +20,7 @@ from upright.app.gui.widgets.layout import row
 from upright.app.model.stage.clock import LEVELS
 from upright.app.model.stage.keyboard import Keyboard
 from upright.app.render.sound import Sounds
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import OWN, get_task
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.core.task import Task
 from upright.sim.external.imports import NeedsImport, import_user_module
@@ -73,7 +73,8 @@ class AppContext(QObject):
     @task.setter
     def task(self, task: Task) -> None:
         self._task = task
-        self.remember("task", task.name)
+        if not task.name.endswith(OWN):  # its file will not be open next time
+            self.remember("task", task.name)
 
     @property
     def level(self) -> str:

@@ -8,7 +8,7 @@ from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.files import library
 from upright.agents.files.policy_file import SUFFIX
 from upright.agents.policies.policy import Policy
-from upright.agents.support.extras import require
+from upright.agents.support.extras import require_for_export
 from upright.agents.training.evaluation import SOLVED_EPISODES, evaluate, proven, scored
 from upright.app.gui.pages.page import Page
 from upright.app.gui.services.context import AppContext
@@ -60,7 +60,7 @@ class FileActions:
             if path.suffix.lower() == SUFFIX:
                 _scored(policy, worker).save(path)
             else:
-                require("torch")
+                require_for_export(path)
                 from upright.agents.files.export import export_policy
 
                 export_policy(policy, path)

@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import monotonic, sleep
@@ -26,6 +27,7 @@ from upright.app.gui.widgets.theme import sized
 from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
 from upright.app.model.launch import MODES, Launch, kind_of
 from upright.app.palette import DARK, LIGHT, PALETTES
+from upright.sim.catalogue import read_grid
 
 from . import menus
 from .file_actions import FileActions
@@ -96,7 +98,7 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(context.recall("geometry").encode()))
 
     def _menu_items(self) -> dict[str, list[menus.MenuItem]]:
-        files, openable = self.files, "Policies, replays and models (*.safetensors *.json *.zip)"
+        files, openable = self.files, "Policies, replays, grids and models (*.safetensors *.json *.grid *.zip)"
         return {
             "&File": [
                 ("&Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open", openable, self.open_path)),
@@ -160,6 +162,9 @@ class Window(QMainWindow):
 
     def launch(self, launch: Launch) -> None:
         """Open on what the command line asked for, or else as the window was left."""
+        if launch.path is not None and kind_of(launch.path) == "grid":
+            mode = launch.mode or "play" if launch.algorithm is None else launch.mode
+            launch = replace(launch, path=None, task=read_grid(launch.path), mode=mode)
         if launch.task is not None:
             self.context.task = launch.task
         for key, value in (("algorithm", launch.algorithm), ("pace", launch.pace)):
@@ -227,6 +232,10 @@ class Window(QMainWindow):
     def open_path(self, path: Path, task: str | None = None) -> None:
         if kind_of(path) == "model":
             self.files.import_model(path, task)
+        elif kind_of(path) == "grid":
+            grid, page = read_grid(path), self.set_mode("train")
+            page.runs.check_idle()
+            page.setup.set_task(grid)
         elif kind_of(path) == "study":
             self.set_mode("compare").open(path)
         else:

@@ -117,7 +117,7 @@ class HudPainter(Lettering):
         parts = [(lead, "lead")] * bool(lead)
         for keys, words in hints:
             caps = keys.split() if len(keys) <= 3 else [keys]
-            parts += [*((cap, "cap") for cap in caps), (words, "words")]
+            parts += [*((cap, "cap") for cap in caps), *[(words, "words")] * bool(words)]
         widths = [max(22, self._measure(text, 12, kind != "words") + 14) for text, kind in parts]
         whole = sum(widths) + 3 * len(parts) + 7
         left, top = max(EDGE, min(left, self.width - EDGE - whole)), max(50, min(top, self.height - EDGE - 32))

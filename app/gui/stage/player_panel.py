@@ -7,10 +7,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from upright.app.gui.services.context import AppContext
-from upright.app.gui.widgets.controls import Choice, Line, Slider, button
-from upright.app.gui.widgets.layout import Panel, column, row
+from upright.app.gui.widgets.controls import Choice, Line, Segments, Slider, button
+from upright.app.gui.widgets.layout import Panel, column, holder, row
 from upright.app.gui.widgets.panes import fill_button
 from upright.app.gui.widgets.theme import set_glyph, sized
+from upright.app.model.stage.blackboard import LAYERS, has_layers
 from upright.app.model.stage.hand_play import HandPlay
 from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.sandbox_model import SandboxModel
@@ -24,9 +25,16 @@ FLIGHT_KEYS: dict[int, str] = {
     **dict.fromkeys((Key.Key_Right, Key.Key_D), "right"),
     **dict.fromkeys((Key.Key_Up, Key.Key_W), "up"),
     **dict.fromkeys((Key.Key_Down, Key.Key_S), "down"),
-    **{Key(Key.Key_0 + digit): str(digit) for digit in range(1, 10)},
+    **{Key(Key.Key_0 + digit): str(digit) for digit in range(10)},
 }
 _Acts = dict[int, Callable[[], None]]
+_LAYER_HINTS = {
+    "": "The world alone",
+    "values": "Each cell's value V, and arrows for the best moves. Blue is above zero, and orange below",
+    "q": "The value Q of each move, as four wedges",
+    "visits": "How often training has acted in each cell",
+    "error": "Each cell's value, less the exact one",
+}
 SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
 
 
@@ -70,7 +78,16 @@ class PlayerPanel(QWidget):
             row(*controls, self.numbers, fill_button(self), self.take_over, margin=5, spacing=2, grow=self.scrubber)
         )
         stages = row(self.stage, self.second_stage)
-        self.setLayout(column(stages, self.transport, grow=stages, spacing=8))
+        self.layers = Segments(LAYERS, _LAYER_HINTS)
+        self.layers.set("values")
+        self.layers.set(context.recall("layer", "values"))
+        self.layers.chosen.connect(lambda layer: context.remember("layer", layer))
+        self._about_layer, self.beside_layers = Line("note"), row()
+        self._board_bar = holder(
+            row(self.layers, self._about_layer, self.beside_layers, grow=self._about_layer, spacing=8)
+        )
+        self._board_bar.hide()
+        self.setLayout(column(self._board_bar, stages, self.transport, grow=stages, spacing=8))
         self.set_playback(playback)
 
     def set_playback(self, playback: Playback) -> None:
@@ -135,8 +152,9 @@ class PlayerPanel(QWidget):
         playback = self.playback
         playback.clock.speed = float(self._speed.value)
         if not isinstance(playback, HandPlay):
-            playback.clock.level = self.context.level
-        self.stage.overlay = self.context.overlay or bool(self.stills)
+            playback.clock.level = playback.task.level(self.context.level)
+        playback.blackboard.layer = self.layers.value
+        self.stage.overlay = self.context.overlay or bool(self.stills and not self.stills[0].notes)
         self.stage.present(self.stills[0] if self.stills else self.sandbox_model or playback, seconds)
         self.second_stage.setVisible(len(self.stills) > 1)
         if len(self.stills) > 1:
@@ -150,6 +168,11 @@ class PlayerPanel(QWidget):
     def _refresh(self) -> None:
         playback, timeline = self.playback, self.playback.timeline
         self.transport.setVisible(self.sandbox_model is None and not self.stills)
+        policy, board = playback.pilot.policy, playback.blackboard
+        self._board_bar.setVisible(
+            has_layers(playback.task) and bool(policy or board.exact or self.beside_layers.count())
+        )
+        self._about_layer.setText(board.about(policy))
         self.numbers.setChecked(self.context.overlay)
         set_glyph(self._play, "play" if playback.clock.stopped else "pause")
         self.take_over.setText("Hand back" if playback.pilot.you else "Take over")

@@ -54,6 +54,7 @@ def _tinted(ghost: Ghost) -> Tinted:
 
 class Stage(QWidget):
     lost_keyboard = Signal()
+    dragged = Signal(object, object)  # the point of the world under the mouse, and the buttons that are down
 
     def __init__(self) -> None:
         super().__init__()
@@ -167,6 +168,8 @@ class Stage(QWidget):
         if isinstance(self._source, SandboxModel):
             world = self._source.world
             (world.drop if event.button() == Qt.MouseButton.RightButton else world.grab)(*self._to_world(event))
+        elif isinstance(self._source, Playback) and self._source.pilot.you and self._frame:
+            self._source.pilot.keys.tap(self._frame.scene.key_at(*self._to_world(event)))
         self._steer(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -181,6 +184,8 @@ class Stage(QWidget):
 
     def _steer(self, event: QMouseEvent) -> None:
         """While its left button is down, the mouse holds a player's stick."""
+        if self._frame is not None:
+            self.dragged.emit(self._to_world(event), event.buttons())
         if isinstance(self._source, Playback):
             x, y = event.position().x() / self.width() - 0.5, 0.5 - event.position().y() / self.height()
             held = self._hud.stick and event.buttons() & Qt.MouseButton.LeftButton

@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from upright.agents.support.systems import with_own_keys
 
-from .layout import row
+from .layout import column, row
 from .theme import set_glyph, sized
 
 TAB_ONLY = Qt.FocusPolicy.TabFocus
@@ -86,14 +86,17 @@ class Segments(QWidget):
     chosen = Signal(str)
 
     def __init__(
-        self, titles: Mapping[str, str], hints: Mapping[str, str] | None = None, role: str = "segment"
+        self, titles: Mapping[str, str], hints: Mapping[str, str] | None = None, role: str = "segment", columns: int = 0
     ) -> None:
         super().__init__()
         self.buttons = {key: button(text, role=role, hint=(hints or {}).get(key, "")) for key, text in titles.items()}
         for key, one in self.buttons.items():
             one.setCheckable(True)
             one.clicked.connect(lambda *_, key=key: self._pick(key))
-        self.setLayout(row(*self.buttons.values(), spacing=3))
+        buttons, width = list(self.buttons.values()), columns or len(titles)
+        self.setLayout(
+            column(*(row(*buttons[at : at + width], spacing=3) for at in range(0, len(buttons), width)), spacing=3)
+        )
         self.set(next(iter(titles)))
 
     def _pick(self, key: str) -> None:
@@ -115,7 +118,7 @@ class Choice(QComboBox):
 
     def __init__(self, titles: Mapping[str, str] | None = None, hint: str = "", fitted: bool = False) -> None:
         """A `fitted` one is as wide as its longest choice; any other takes the room it is given."""
-        super().__init__(maxVisibleItems=16, minimumContentsLength=0 if fitted else 4)
+        super().__init__(maxVisibleItems=20, minimumContentsLength=0 if fitted else 4)
         self.setFocusPolicy(TAB_ONLY)
         policy = QComboBox.SizeAdjustPolicy
         self.setSizeAdjustPolicy(policy.AdjustToContents if fitted else policy.AdjustToMinimumContentsLengthWithIcon)

@@ -31,6 +31,7 @@ class Dialog(QDialog):
                 act()
 
         made = button(text, press, role="main" * main)
+        made.setAutoDefault(True)  # Enter presses the one that has the focus
         made.setDefault(main)
         return made
 

@@ -142,7 +142,9 @@ class SettingsForm(QWidget):
                 field.blockSignals(True)
                 field.hide()
                 field.deleteLater()
-            self.fields = {d.name: _Field(d) for d in values.declared() if only is None or d.name in only}
+            self.fields = {
+                d.name: _Field(d) for d in values.declared() if not d.drawn and (only is None or d.name in only)
+            }
             for name, field in self.fields.items():
                 field.entered.connect(lambda value, final, name=name: self._enter(name, value, final))
                 self._rows.addWidget(field)

@@ -88,6 +88,12 @@ class Panes(QWidget):
             self._absent ^= {name}
             self._arrange()
 
+    def suggest(self, name: str, share: float) -> None:
+        """Its share, unless the user has dragged it to one of their own."""
+        if share != self.panes[name].share:
+            self.panes[name].share = share
+            self._arrange()
+
     def want(self, name: str, wanted: bool) -> None:
         if wanted or any(self.wanted(other) for other in self.offered if other != name):
             self._hidden = self._hidden - {name} if wanted else self._hidden | {name}

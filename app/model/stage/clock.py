@@ -20,4 +20,4 @@ class Clock:
 
     def rate(self, task: Task, by_hand: bool) -> float:
         """The task's seconds in each real one."""
-        return task.clocks[self.level] if by_hand else self.speed
+        return task.clocks[task.level(self.level)] if by_hand else self.speed

@@ -6,6 +6,7 @@ import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Hints, Stick
+from upright.sim.core.task import score_text
 
 from .clock import Clock
 from .frame import Frame, Ghost, Hud, Mood, Readout
@@ -26,12 +27,19 @@ def frame_of(timeline: Timeline, pilot: Pilot, population: Sequence[Ghost]) -> F
 
 
 def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
-    score, hints = f"{timeline.scores[timeline.now]:z.0f}", _hints(timeline, pilot, clock)
+    earned, hints = timeline.scores[timeline.now], _hints(timeline, pilot, clock)
+    score = score_text(earned) if timeline.episode.task.finite else f"{earned:z.0f}"
     badge = "YOU" if pilot.you else "AGENT" if pilot.policy else "REPLAY"
     if timeline.over:
         well, why = timeline.episode.ending()
         return Hud(score, detail, badge, why, _MOODS[well], sources=_sources(timeline), hints=hints)
-    banner = "Paused" if clock.paused and pilot.you else "Press a key to start" if clock.waiting else ""
+    banner = (
+        "Paused"
+        if clock.paused and pilot.you
+        else "Press a key to start"
+        if clock.waiting and not timeline.episode.task.finite
+        else ""
+    )
     if not (pilot.you and isinstance(stick := timeline.episode.task.controls, Stick)):
         return Hud(score, detail, badge, banner, hints=hints)
     (x, y), first = pilot.keys.stick, stick.first_of(pilot.keys.pair)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from upright.sim.core.task import score_text
+
 from .frame import Hud, Mood
 from .timeline import Timeline
 
@@ -31,8 +33,8 @@ class GhostRace:
     def with_card(self, hud: Hud) -> Hud:
         yours, theirs = (sum(result[side] for result in self.results) for side in (0, 1))
         numbered = enumerate(self.results, 1)
-        rows = [(f"{n}" + " (coached)" * aided, f"{a:z.0f}", f"{b:z.0f}") for n, (a, b, aided) in numbered]
-        card = ("Start", "You", "Agent"), *rows, ("Total", f"{yours:z.0f}", f"{theirs:z.0f}")
+        rows = [(f"{n}" + " (coached)" * aided, score_text(a), score_text(b)) for n, (a, b, aided) in numbered]
+        card = ("Start", "You", "Agent"), *rows, ("Total", score_text(yours), score_text(theirs))
         banner = "You win the race" if yours > theirs else "A dead heat" if yours == theirs else "The agent wins"
         mood: Mood = "good" if yours >= theirs else "plain"
         return replace(hud, banner=banner, mood=mood, card=card, hints=(("Space", "race again"),))

@@ -6,7 +6,7 @@ from typing import Any
 from upright.agents.policies.policy import Policy
 from upright.app.model.warm_up import ready
 from upright.sim.core.controls import Hints
-from upright.sim.core.task import Task
+from upright.sim.core.task import Task, score_text
 
 from .frame import Hud
 from .ghost_race import GhostRace
@@ -89,7 +89,7 @@ class HandPlay(Playback):
             return self.race.standing(timeline)
         if timeline.rewound or timeline.assisted:
             return "rewound: does not rank" if timeline.rewound else "coached: does not rank"
-        return "" if self.best is None else f"best {self.best:z.0f}"
+        return "" if self.best is None else f"best {score_text(self.best)}"
 
     def _hints(self, timeline: Timeline) -> Hints:
         if timeline.over:

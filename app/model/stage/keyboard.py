@@ -2,7 +2,7 @@
 
 import math
 
-from upright.sim.core.controls import Stick
+from upright.sim.core.controls import Controls, Stick
 from upright.sim.core.scene import Point
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
@@ -24,6 +24,9 @@ class Keyboard:
         if code not in self._held:  # key repeat changes nothing
             self._held[code] = meaning
             self._tapped.append(meaning)
+
+    def tap(self, meaning: str | None) -> None:
+        self._tapped += [meaning] if meaning else []
 
     def release(self, code: int) -> None:
         self._held.pop(code, None)
@@ -54,11 +57,14 @@ class Keyboard:
         """Whether a key has gone down since the last step."""
         return bool(self._tapped)
 
-    def action(self, task: Task, step: int) -> Action:
+    def action(self, task: Task, step: int) -> Action | None:
+        """None while a task that goes by turns waits for a key."""
+        if isinstance(task.controls, Controls) and task.controls.by_turns:
+            return task.controls.action([self._tapped.pop(0)], step) if self._tapped else None
         active, self._tapped = [*self._held.values(), *self._tapped], []
         if isinstance(controls := task.controls, Stick):
             self._ramp(active, controls.ramp)
-            self.pair = next((int(key) - 1 for key in reversed(active) if key.isdigit()), self.pair)
+            self.pair = next((int(key) - 1 for key in reversed(active) if key in "123456789"), self.pair)
             return controls.action(*self.stick, self.pair)
         chosen = controls.action(active, step)
         return task.action_space.idle if chosen is None else chosen

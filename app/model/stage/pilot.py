@@ -24,8 +24,10 @@ class Pilot:
     def next_move(self, timeline: Timeline) -> tuple[Any, bool] | None:
         """The action and whether it is the player's, or None if there is none yet."""
         if self.you:
+            if (action := self.keys.action(timeline.episode.task, timeline.length)) is None:
+                return None
             timeline.assisted |= self.policy is not None
-            return self.keys.action(timeline.episode.task, timeline.length), True
+            return action, True
         if self.mirrored is not None and not timeline.touched:
             return (self.mirrored[timeline.length], False) if timeline.length < len(self.mirrored) else None
         return None if self.policy is None else (self.policy.act(timeline.observations[-1]), False)

@@ -9,6 +9,7 @@ from upright.app.model.warm_up import ready
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
+from .blackboard import Blackboard
 from .clock import Clock
 from .frame import Frame, Hud, Readout
 from .frame_builder import frame_of, hud_of, readout_of
@@ -29,6 +30,7 @@ class Playback:
         self.idle_words = ""  # the banner while there is nobody to fly
         self.caption = ""
         self.restarts = self.show_population = True
+        self.blackboard = Blackboard()
         self.cuts = 0
         self.sounds: deque[str] = deque(maxlen=4)
         self._seed = random.randrange(2**31)
@@ -40,6 +42,11 @@ class Playback:
         self._seed = random.randrange(2**31) if seed is None else seed
         self.show(None)
         self._begin()
+
+    def change_world(self, task: Task) -> None:
+        """The task has been edited, so its episode starts afresh."""
+        self.task = task
+        self.start_again()
 
     def start_again(self) -> None:
         """The same start, for another policy."""
@@ -146,7 +153,7 @@ class Playback:
                 and policy.population
                 and self.show_population
                 and ready(self.task.quick)
-                and not self.task.external
+                and not (self.task.external or self.task.finite)
             ):
                 self._population = PopulationView(policy, self.task.quick, self._seed)
         return self.timeline
@@ -186,7 +193,10 @@ class Playback:
         if self.timeline is None:
             return None
         shown = self._population if self.show_population and not self.pilot.you else None
-        return frame_of(self.timeline, self.pilot, shown.at(self.timeline.now) if shown else ())
+        frame = frame_of(self.timeline, self.pilot, shown.at(self.timeline.now) if shown else ())
+        return frame._replace(
+            scene=frame.scene.with_notes(self.blackboard.notes(self.pilot.policy, self.timeline.episode.task))
+        )
 
     def hud(self) -> Hud:
         if self.timeline is None:

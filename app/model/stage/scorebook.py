@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable
 
 from upright.agents.files.replay import Replay
+from upright.sim.core.task import score_text
 
 from .timeline import Timeline
 
@@ -27,4 +28,4 @@ class Scorebook:
     @property
     def summary(self) -> str:
         scores = self.agent_scores
-        return f"agent's mean {sum(scores) / len(scores):z.0f} over {len(scores)}" if scores else ""
+        return f"agent's mean {score_text(sum(scores) / len(scores))} over {len(scores)}" if scores else ""

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from upright.agents.algorithms.explanation import Moments
+from upright.agents.algorithms.explanation import Explanation
+from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
-from upright.sim.core.scene import Scene
+from upright.sim.core.scene import Notes, Scene
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.external.scene import PictureScene
 
+from .blackboard import can_be_noted, greedy_in, marked, notes_of, policy_notes
 from .frame import Frame, Ghost, Hud, Readout
 
 
@@ -19,6 +21,7 @@ class Still:
     obs: Array
     action: Action | None = None  # the one taken here
     before: Array | None = None  # the state that led here, as a ghost
+    notes: Notes | None = None
     cuts: int = 0
 
     def _scene(self, obs: Array, action: Action | None) -> Scene:
@@ -31,17 +34,36 @@ class Still:
         ghosts = (
             [Ghost(self._scene(self.before, None), "agent")] if self.before is not None and self.task.scene_of else []
         )
-        return Frame(self._scene(self.obs, self.action), "agent", ghosts)
+        return Frame(self._scene(self.obs, self.action).with_notes(self.notes), "agent", ghosts)
 
     def hud(self) -> Hud:
-        return Hud(detail=self.caption, hints=(("N", "see it fly"),) * (self.action is not None))
+        return Hud(detail=self.caption, hints=(("N", "see it fly"),) * (self.action is not None and not self.notes))
 
     def readout(self) -> Readout:
         marks = self.task.marks(self._scene(self.obs, None), self.obs) if self.task.scene_of else ()
         return Readout(self.obs, marks, self.action)
 
 
-def stills_of(task: Task, moments: Moments, sample: int) -> list[Still]:
+def _on_the_grid(task: Task, found: Explanation, sample: int, policy: Policy, layer: str) -> Still:
+    """The table, with a frame round the cell that is updated and round those that it reads."""
+    assert found.moments is not None
+    obs, after, backups = found.moments.obs[sample], found.moments.next_obs, found.backups
+    if backups is None:
+        notes, reads = policy_notes(policy, task, layer), () if after is None else after[sample]
+    else:
+        (v, q), reads = backups.tables(sample), backups.reads(sample)
+        notes = notes_of(task, layer, v, q, greedy_in(q), policy.gamma)
+    caption = "Bold frame: updated" + ". Thin: read" * bool(len(reads)) if len(notes.best) > 1 else ""
+    return Still(task, caption, obs, int(found.moments.actions[sample]), notes=marked(notes, int(obs[0]), reads))
+
+
+def stills_of(
+    task: Task, found: Explanation, sample: int, policy: Policy | None = None, layer: str = ""
+) -> list[Still]:
+    if (moments := found.moments) is None:
+        return []
+    if can_be_noted(task) and policy is not None:
+        return [_on_the_grid(task, found, sample, policy, layer or "values")]
     obs, action = moments.obs[sample], task.action_space.listed(moments.actions[sample : sample + 1])[0]
     if moments.next_obs is None:
         return [Still(task, "The state S, and the action A taken in it", obs, action)]

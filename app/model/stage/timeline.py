@@ -33,7 +33,8 @@ class Timeline:
         self._wreck: Wreck | None = None
         self._parts: dict[bool, dict[str, Array]] = {}
         for action, mine in zip(actions, itertools.chain(yours, itertools.repeat(False)), strict=False):
-            self.step(action, mine)
+            if not self.episode.done:  # a training episode may have begun in a world that was then edited
+                self.step(action, mine)
 
     @classmethod
     def of_replay(cls, replay: Replay) -> "Timeline":

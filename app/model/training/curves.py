@@ -16,6 +16,7 @@ from upright.agents.training.run import Run
 from upright.app.palette import Palette, algorithm_colour, mix
 from upright.app.report.series import Series
 from upright.sim.core.arrays import Array
+from upright.sim.core.task import score_text
 
 POINTS = 256
 WINDOW = 50  # episodes in the moving mean
@@ -35,7 +36,7 @@ def _spaced(count: int, points: int | None, first: int = 0) -> Array:
 def moment_caption(moment: Snapshot) -> str:
     spent = f"{moment.episode:,} episodes" if moment.episode else f"{moment.step:,} steps"
     when = f"after {spent}" if moment.step else "before training"
-    return f"as it was {when}, scoring {moment.policy.score or 0:z.0f}"
+    return f"as it was {when}, scoring {score_text(moment.policy.score or 0)}"
 
 
 @dataclass(frozen=True)

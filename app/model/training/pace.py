@@ -20,6 +20,8 @@ def _usual(run: Run) -> int | None:
 def watch_rate(run: Run) -> float:
     """Steps a second, so that learning unfolds over about half a minute."""
     options = run.config.options
+    if run.learner.plans and run.task.model:  # four sweeps a second at first, and then ever more
+        return 4 * len(run.task.model.states) * max(1, run.ticks / 12)
     if not options.steps:
         lengths = run.episodes["length"][-20:]
         return options.episodes * (float(lengths.mean()) if len(lengths) else 20) / WATCH_SECONDS

@@ -328,6 +328,7 @@ class Trainer:
         then, steps, share = self._marks[0]
         speed, gain = (run.steps - steps) / max(now - then, 1e-3), (run.progress - share) / max(now - then, 1e-3)
         left = watch_seconds_left(run, self._top_speed) if self.pace == "watch" else None
+        left = math.inf if run.learner.plans else left  # it ends when its values settle, long before its budget
         self.progress = Progress(
             state or ("paused" if self._paused else "running"),
             Curves.of(run, self.path), policy, run.best, run.learner.settings, run.steps, run.progress, run.solved,

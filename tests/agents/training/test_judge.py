@@ -92,3 +92,32 @@ def test_without_box2d_the_compiled_lander_judges_and_says_so(tmp_path):
     assert "judged by compiled physics" in without_box2d("eval", "lander-ppo", "--episodes", 2).stdout
     refused = without_box2d("train", "lander", "ppo", "--set", "physics=box2d")
     assert refused.returncode == 2 and "Box2D is not installed" in refused.stderr
+
+
+@NEEDS_BOX2D
+def test_an_unsolved_run_does_not_end_on_a_best_that_its_last_beats():
+    for seed in (0, 2):
+        run = finished("lander", steps=35_000, seed=seed)
+        best, last = (upright.evaluate(one, 200, task=one.task.quick).mean for one in (run.best, run.last()))
+        assert best > last - 25
+
+
+@NEEDS_BOX2D
+def test_a_stop_has_the_contender_heard_and_steers_nothing(tmp_path):
+    folder = RunFolder.create(run := new_run("lander", steps=10**7), tmp_path / "run")
+    run.advance(until=lambda: run.solved and (run.state()["contender"] or {"score": 0})["score"] > run.best.score + 15)
+    before = run.best
+    folder.save(active=False), folder.close()
+    kept = upright.load_policy(folder.best_path)
+    assert kept.steps > before.steps and kept.score > before.score and kept.judge == "box2d"
+    assert run.state()["best"]["steps"] == before.steps
+
+
+@NEEDS_BOX2D
+def test_what_began_without_box2d_says_so_and_is_judged_again(cli, tmp_path):
+    (plan := tmp_path / "s.toml").write_text('tasks = ["lander"]\nalgorithms = ["ppo"]\nruns = 1\nsteps = 500')
+    assert "0 of 1 by compiled" in without_box2d("study", plan, "--out", tmp_path / "s", "--workers", 1).stdout
+    assert "0 of 2 by box2d and compiled" in cli("study", plan, "--out", tmp_path / "s", "--runs", 2, "--workers", 1)[1]
+    without_box2d("train", "lander", "ppo", "--steps", 3000, "--out", tmp_path / "run")
+    assert upright.load_policy(tmp_path / "run/best.safetensors").judge == "compiled"
+    assert load_checkpoint(tmp_path / "run").best.judge == "box2d"

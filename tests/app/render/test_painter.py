@@ -24,7 +24,7 @@ from upright.sim.pendulum.scene import PendulumScene
 
 SIZE = (760, 400)
 ALGORITHMS = ["cem", "reinforce", "actor-critic", "q-actor-critic", "a2c", "q-learning", "dqn", "double-dqn", "ppo"]
-ALGORITHMS += ["td3", "sac", "lqr", "taught"]
+ALGORITHMS += ["td3", "sac", "lqr", "taught", "value-iteration", "policy-iteration", "monte-carlo", "sarsa", "dyna-q"]
 
 
 def cart(name="cartpole", **changes):

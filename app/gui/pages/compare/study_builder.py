@@ -144,7 +144,7 @@ class StudyBuilder(QWidget):
         own = [ALGORITHMS[name].Settings.declared() for name in self.algorithms.ticked]
         for group in (own, [task.params.declared() for task in tasks]):
             shared = [one for one in (group or [[]])[0] if all(one.name in (d.name for d in other) for other in group)]
-            sweepable |= {one.name: one for one in shared}
+            sweepable |= {one.name: one for one in shared if not one.drawn}
         blank_shown, nothing = False, "Nothing"
         for sweep in self.sweeps:  # those in use, and one more
             sweep.offer(dict(sweepable), nothing)

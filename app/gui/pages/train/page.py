@@ -1,6 +1,7 @@
 """Train: a run on a QThread, its agent on the stage and its returns on the plot."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,8 +28,9 @@ from upright.app.model.training.curves import moment_caption
 from upright.app.model.training.runs_in_hand import RunsInHand
 from upright.app.model.training.stops import STOPS
 from upright.app.model.training.trainer import ForkOrder, Progress, Trainer
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import judged_by, score_text
 
+from .editing import Editing
 from .run_bar import RunBar
 from .sample_stage import SampleStage
 from .setup import TrainSetup
@@ -51,6 +53,8 @@ class TrainPage(Page):
         self.player.on_pause_key = self._pause_key
         self.player.on_step = self._step_key
         self.inspector, self.plots, self.microscope = Inspector(self.player), RunPlots(context), Microscope(context)
+        self.editing = Editing(self.inspector, self.setup, self.player)
+        self.editing.switch.clicked.connect(lambda: self.panes.want(INSIDE, True))
         self.go = button("Train", self.main_action, "play", "main", "Start, pause or resume (Ctrl+Return)")
         self.halt = button("", self.stop, "stop", hint="Stop the run and keep it (Ctrl+.)")
         self.more = button("", self._train_more, "fast-forward", hint="Go on with the last run")
@@ -78,7 +82,7 @@ class TrainPage(Page):
             Pane(PLOTS, self.plots, 8.5, rank=1),
         ]
         side = Panel(column(self.setup, row(self.go, self.halt, self.more, grow=self.go), margin=10, grow=self.setup))
-        self.arrange("train", ("Settings", side), Split("centre", True, centre, 58), self.inspector)
+        self.arrange("train", ("Settings", side), Split("centre", True, centre, 58), self.editing)
         self.panes.arranged.connect(lambda: self.run_bar.go.setVisible(not self.panes.showing("Settings")))
         self.set_microscope(context.recall("microscope") == "yes")
         self._clear_stage()
@@ -183,8 +187,8 @@ class TrainPage(Page):
             self.plots.returns.set_aside()
         self.runs.begin(trainer)
         self._paused_for_player = False
-        self._clear_stage()
         self.setup.lock(True)
+        self._clear_stage()
         self._show_state()
 
     def _ended(self, _: Worker) -> None:
@@ -194,6 +198,7 @@ class TrainPage(Page):
         self.folder, self.runs.trainer, self.runs.parents = trainer.path, None, []
         self.setup.lock(False)
         self.setup.setEnabled(True)
+        self.editing.refresh()
         self.player.playback.idle_words = "Press Train"
         self.player.playback.follow(None)
         if self.progress is not None:
@@ -265,12 +270,16 @@ class TrainPage(Page):
 
     def _form_shows(self, progress: Progress) -> bool:
         form, config = self.setup.config(), progress.curves.config
-        return (form.task, form.settings, form.options.seed) == (config.task, progress.settings, config.options.seed)
+        return (form.task, form.settings, form.options.seed) == (
+            progress.policy.task,
+            progress.settings,
+            config.options.seed,
+        )
 
     def _step_key(self) -> None:
         """A paused run takes one update. Otherwise the episode on stage takes one step."""
         if self.trainer is not None and not self.player.playback.pilot.you and (self.trainer.paused or self.examining):
-            self.run_until("update")
+            self.microscope.step("update")
         else:
             self.player.single_step()
 
@@ -280,7 +289,9 @@ class TrainPage(Page):
         self.progress = self.folder = None
         self.microscope.show_examined(None)
         self.player.set_playback(playback := Playback(self.setup.task, self.context.keys))
-        playback.idle_words = "Press Train" if self.trainer is None else "Preparing…"
+        playback.idle_words = "" if self.setup.task.finite else "Press Train" if self.trainer is None else "Preparing…"
+        self.editing.refresh()
+        self.panes.suggest(PLOTS, 5.3 if self.setup.task.finite else 8.5)  # a grid is read as well as watched
         if self.trainer is None:
             self.plots.returns.set_aside()
         self._show_state()
@@ -312,10 +323,10 @@ class TrainPage(Page):
         if progress is not None:
             finished = progress.state in ("finished", "unsaved")
             playback.pilot.policy = moment.policy if moment else progress.best if finished else progress.policy
-            best = f"best agent of the run: {progress.best.score or 0:z.0f}{judged_by(progress.best.judge)}"
-            learning = (
-                "a real training episode" if progress.live else f"after {len(progress.curves.episodes):,} episodes"
-            )
+            best = f"best agent of the run: {score_text(progress.best.score or 0)}{judged_by(progress.best.judge)}"
+            plans, played = progress.curves.config.algorithm.plans, len(progress.curves.episodes)
+            spent = f"after {progress.steps:,} backups" if plans else f"after {played:,} episodes"
+            learning = "a real training episode" if progress.live else spent
             playback.caption = moment_caption(moment) if moment else best if finished else learning
             playback.follow(None if moment or finished else progress.live)
 
@@ -328,10 +339,11 @@ class TrainPage(Page):
         if (progress := trainer.progress) is not self.progress and progress is not None:
             if not self.setup.isEnabled():  # a resumed run brings its own task and settings
                 self.setup.setEnabled(True)
-                self.setup.display(progress.curves.config, progress.settings)
-                self.context.task = task = progress.curves.config.task
+                self.context.task = task = progress.policy.task
+                self.setup.display(replace(progress.curves.config, task=task), progress.settings)
                 if task != self.player.playback.task:
                     self.player.set_playback(Playback(task, self.context.keys))
+                self.editing.refresh()
             first = self.progress is None
             self.progress, plotted.present = progress, progress.curves
             if first and not any(map(progress.curves.forked_from, plotted.earlier.values())):

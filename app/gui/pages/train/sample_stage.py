@@ -12,6 +12,7 @@ class SampleStage:
         self._microscope, self._player, self._runs = microscope, player, runs
         self._state = ""
         microscope.picked.connect(self._picked)
+        player.layers.chosen.connect(lambda: self._show_sample() if player.stills else None)
 
     def follow(self, progress: Progress) -> None:
         examined, playback = progress.examined, self._player.playback
@@ -36,5 +37,5 @@ class SampleStage:
     def _show_sample(self) -> None:
         found, playback = self._microscope.explanation, self._player.playback
         stopped = (self._runs.trainer is None or self._runs.paused) and not playback.pilot.you
-        moments = found.moments if found and stopped else None
-        self._player.stills = stills_of(playback.task, moments, self._microscope.sample) if moments else ()
+        shown = self._microscope.sample, playback.pilot.policy, playback.blackboard.layer
+        self._player.stills = stills_of(playback.task, found, *shown) if found and stopped else ()

@@ -1,5 +1,7 @@
 """The left of the Train page: the task, the algorithm and every setting of a run."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import Signal
@@ -19,21 +21,23 @@ from upright.app.palette import algorithm_colour
 from upright.sim.catalogue import get_task
 from upright.sim.core.task import Task
 
+_USUAL = {False: "ppo", True: "q-learning"}  # by whether the states can be counted
 _PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it."}
 
 
 class TrainSetup(QWidget):
     task_changed = Signal()
     live_change = Signal(str, object)
+    world_edited = Signal()  # it is the same task still
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.context, self.task = context, context.task
-        self._locked, self._choices = False, TrainChoices()
+        self.locked, self._choices = False, TrainChoices()
         self.tiles = TaskTiles()
         self.algorithms = Choice(hint="The algorithm")
         self.list_algorithms()
-        self.algorithms.set("ppo")
+        self.algorithms.set(_USUAL[self.task.finite])
         self.algorithms.set(context.recall("algorithm"))
         self.presets = Segments({name: name.capitalize() for name in PRESETS}, _PRESET_HINTS)
         self.presets.set(context.recall("preset"))
@@ -55,7 +59,7 @@ class TrainSetup(QWidget):
         self.options.changed.connect(lambda name: self._edited("options", name, self.options))
         self.params.changed.connect(self._params_changed)
         sections = column(
-            *(heading("Task"), self.tiles),
+            self.tiles,
             *(heading("Algorithm"), self.algorithms, self._idea, self.forecast),
             *(row(heading("Settings"), None, self.presets), edits_row, self.settings, self.options),
             *(Fold("More settings", self._unfold), self.tensorboard),
@@ -66,14 +70,17 @@ class TrainSetup(QWidget):
 
     def list_algorithms(self) -> None:
         """Those that cannot learn the task are greyed out, with the reason."""
-        reasons = {name: one.unfit_for(self.task) for name, one in ALGORITHMS.items()}
-        need = " · needs discrete actions" if self.task.action_space.continuous else " · needs continuous actions"
-        self.algorithms.fill({name: one.title + need * bool(reasons[name]) for name, one in ALGORITHMS.items()})
-        self.algorithms.bar(reasons)
+        lacks = {name: one.lacks(self.task) for name, one in ALGORITHMS.items()}
+        self.algorithms.fill(
+            {name: " · needs ".join(filter(None, [ALGORITHMS[name].title, need])) for name, (need, _) in lacks.items()}
+        )
+        self.algorithms.bar({name: reason for name, (_, reason) in lacks.items()})
         for index, name in enumerate(ALGORITHMS):
             self.algorithms.setItemIcon(index, dot(algorithm_colour(name)))
 
     def set_task(self, task: Task) -> None:
+        if self.algorithms.value == _USUAL[self.task.finite]:
+            self.algorithms.set(_USUAL[task.finite])
         self.context.task = self.task = task
         self._choices.keep_task(task)
         self.load_preset()
@@ -82,10 +89,13 @@ class TrainSetup(QWidget):
     def adopt(self, config: RunConfig) -> None:
         """Make another run's settings the user's own edits."""
         self._commit()
+        if config.task.judge() == config.task.quick.physics_name:  # there is no other physics here
+            config = replace(config, task=config.task.quick)
         self.algorithms.set(config.algorithm.name)
         self.presets.set(config.preset)
         preset = resolve(config.task, config.algorithm.name, preset=config.preset)
         self._choices.forget_edits(preset)
+        self.task = config.task
         for name, value in config.settings:
             self._choices.edit(preset, "settings", name, value)
         for name, value in config.options.model_dump(exclude={"seed"}).items():
@@ -115,8 +125,8 @@ class TrainSetup(QWidget):
     def load_preset(self) -> None:
         self._commit()
         if reason := ALGORITHMS[self.algorithms.value].unfit_for(self.task):
-            self.algorithms.set("ppo")
-            self.context.said.emit(f"Changed to PPO. {reason}")
+            self.algorithms.set(usual := _USUAL[self.task.finite])
+            self.context.said.emit(f"Changed to {ALGORITHMS[usual].title}. {reason}")
         self.display(self._choices.over(resolve(self.task, self.algorithms.value, preset=self.presets.value)))
         self.context.remember("algorithm", self.algorithms.value)
         self.context.remember("preset", self.presets.value)
@@ -130,7 +140,9 @@ class TrainSetup(QWidget):
         self.presets.set(config.preset)
         self._idea.setText(config.algorithm.idea)
         unused = {
-            one.name for one in config.settings.declared() if one.continuous and not self.task.action_space.continuous
+            one.name
+            for one in config.settings.declared()
+            if (one.continuous and not self.task.action_space.continuous) or one.states == (not self.task.finite)
         }
         self.settings.load(settings or config.settings, set(type(config.settings).model_fields) - unused)
         self.options.load(config.options)
@@ -153,7 +165,7 @@ class TrainSetup(QWidget):
         return config
 
     def lock(self, locked: bool) -> None:
-        self._locked = locked
+        self.locked = locked
         for control in (self.tiles, self.algorithms, self.presets, self.tensorboard, self.reset):
             control.setEnabled(not locked)
         for form in (self.settings, self.options, self.params):
@@ -165,15 +177,26 @@ class TrainSetup(QWidget):
         self.tensorboard.setVisible(unfolded)
 
     def _setting_changed(self, name: str) -> None:
-        if self._locked:
+        if self.locked:
             self.live_change.emit(name, getattr(self.settings.values, name))
         self._edited("settings", name, self.settings)
 
-    def _params_changed(self) -> None:
-        self.context.task = self.task = self.task.configured(self.params.values.model_dump())
+    def _params_changed(self, name: str) -> None:
+        self.edit_world({name: getattr(self.params.values, name)})
+
+    def edit_world(self, values: Mapping[str, Any]) -> None:
+        """Change some of the task's settings. A run in hand is told, and gamma follows a discount."""
+        self.context.task = self.task = self.task.configured(values)
         self._choices.keep_task(self.task)
+        self.params.load(self.task.params)
+        if "discount" in values and "gamma" in self.settings.fields:
+            self._preset = resolve(self.task, self._preset.algorithm.name, preset=self._preset.preset)
+            self.settings.load(self.settings.values.replace(gamma=self.task.discount), set(self.settings.fields))
+            self._edited("settings", "gamma", self.settings)
         self._describe()
-        self.task_changed.emit()
+        for name, value in values.items() if self.locked else ():
+            self.live_change.emit(name, value)
+        (self.world_edited if self.locked else self.task_changed).emit()
 
     def note_speed(self, config: RunConfig, speed: float) -> None:
         """A run of the tuned preset has shown how fast this computer is."""

@@ -13,7 +13,7 @@ from upright.app.gui.widgets.theme import colours, dot, sized
 from upright.app.model.library_names import display_name
 from upright.app.palette import algorithm_colour
 from upright.app.report.words import task_title
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import judged_by, score_text
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -29,7 +29,7 @@ def _cells(entry: Entry, listing: Listing, with_task: bool) -> tuple[str, str]:
         )
     elif not with_task:
         name = name.removeprefix(f"{entry.task} ")
-    return name, ("–" if entry.score is None else f"{entry.score:z.0f}") + "*" * bool(entry.marks)
+    return name, ("–" if entry.score is None else score_text(entry.score)) + "*" * bool(entry.marks)
 
 
 def _about(entry: Entry, listing: Listing) -> str:

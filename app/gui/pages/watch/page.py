@@ -35,7 +35,7 @@ from upright.app.model.training.curves import Curves, moment_caption
 from upright.app.model.warm_up import ready
 from upright.app.report.words import task_title
 from upright.sim.core.errors import UserError
-from upright.sim.core.task import judged_by
+from upright.sim.core.task import judged_by, score_text
 
 from .library_panel import LibraryPanel
 
@@ -125,7 +125,7 @@ class WatchPage(Page):
         check_fit(policy)
         in_sandbox = self.player.sandbox_model is not None and policy.task.sandbox is not None
         self._policy = policy
-        score = "" if policy.score is None else f"scores {policy.score:z.0f}{judged_by(policy.judge)}"
+        score = "" if policy.score is None else f"scores {score_text(policy.score)}{judged_by(policy.judge)}"
         self._put_on_stage(
             Playback(policy.task, self.context.keys, policy), name, algorithm_title(policy.algorithm), score
         )

@@ -1,0 +1,61 @@
+"""What the methods that sweep through a model have in common. They play no episodes: a step is one backup."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from upright.agents.algorithms.views.sweeps import Sweep, explain_sweep
+from upright.agents.networks.tiles import Table
+from upright.agents.policies.policy import Policy
+from upright.sim.core import bellman
+from upright.sim.core.arrays import Array
+from upright.sim.core.model import Model
+
+from .learner import Learner
+from .settings import PlannerSettings
+
+S = TypeVar("S", bound=PlannerSettings)
+GREEDY = np.zeros((0, 0))  # in place of a policy: take the best action's value
+
+
+class Planner(Learner[S]):
+    plans = True
+    explain = explain_sweep
+
+    @property
+    def model(self) -> Model:
+        assert self.task.model is not None
+        return self.task.model
+
+    def setup(self) -> None:
+        self.v, self.q = np.zeros(len(self.model.starts)), np.zeros(self.model.chances.shape[:2])
+        self.settled, self.sweeps, self.problem = False, 0, self._problem()
+
+    def _problem(self) -> list[Any]:
+        return [*self.task.params.model_dump(mode="json").values(), self.settings.gamma, self.settings.tolerance]
+
+    def sweep(self, policy: Array = GREEDY) -> float:
+        """Back up every state once, in reading order. Returns the largest change."""
+        model, before = self.model, (self.v.copy(), self.q.copy())
+        if self._unsolved:  # the world or the discount has changed, so the count starts again
+            self.sweeps, self.problem = 0, self._problem()
+        change = bellman.sweep(*model.outcomes, model.states, self.settings.gamma, policy, self.v, self.q)
+        self.sweeps += 1
+        self.worlds.steps += len(model.states)
+        self.latest["largest change"] = change
+        self.update_record = Sweep(self.settings.gamma, model, self.sweeps, policy, *before, change)
+        return change
+
+    @property
+    def _unsolved(self) -> bool:
+        return self.problem != self._problem()
+
+    def nothing_left_to_learn(self) -> bool:
+        return (self.settled or self.sweeps >= self.settings.max_sweeps) and not self._unsolved
+
+    def table(self, values: Array) -> Table:
+        return Table(values, self.state_sizes)
+
+    def go_on_from(self, snapshot: Policy, episodes: int) -> None:
+        every = np.arange(len(self.v))[:, None]
+        self.v[:], self.q[:] = snapshot.values(every), snapshot.action_values(every)

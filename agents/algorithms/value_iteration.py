@@ -1,0 +1,24 @@
+"""Value iteration (Sutton & Barto, section 4.4): turn Bellman's optimality equation into an update, and repeat it.
+
+    V(s) ← max over a of  Σ p(s', r | s, a) (r + γ V(s'))       for every state in turn
+
+News of a reward spreads outwards, at least a cell with each sweep. It needs a model, and no experience at all.
+"""
+
+from .learner import Brain
+from .planner import Planner
+from .settings import PlannerSettings
+
+
+class ValueIteration(Planner[PlannerSettings]):
+    name = "value-iteration"
+    title = "Value iteration"
+    idea = "Knowing the rules, give each state the worth of its best move, until nothing changes."
+    Settings = PlannerSettings
+
+    def tick(self) -> None:
+        change = self.sweep()
+        self.settled = change < self.settings.tolerance
+
+    def brain(self) -> Brain:
+        return Brain("q", self.table(self.q))

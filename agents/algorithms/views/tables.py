@@ -1,0 +1,183 @@
+"""Q-learning, SARSA, Dyna-Q and Monte Carlo: one entry of a table, moved towards its target."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Moments, Ranking, Strip, Term
+from upright.sim.core.arrays import Array
+from upright.sim.core.worlds import Step
+
+from . import terms
+
+_BEST = r"\mathrm{max}_a\,Q(S',a)", "The value of the best action in the next state."
+_DYNA = "super().tick()", "used ="  # its lines for the real step and for the remembered ones
+
+
+class TableUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    obs: Array
+    actions: Array
+    step: Step
+    q: Array  # of every action, before any world's update
+    next_q: Array
+    targets: Array
+    errors: Array
+    future: Array | None = None  # SARSA's value of the next state
+    next_actions: Array | None = None
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"loss": terms.half_mean_square(self.errors)}
+
+
+class Planned(NamedTuple):
+    real: TableUpdate
+    pairs: Array
+    remembered: Array  # for each, the model's reward, next state and ending
+    used: Array  # and its value before, and the best that followed
+
+    def diagnostics(self) -> dict[str, float]:
+        return self.real.diagnostics()
+
+
+class ReturnsUpdate(NamedTuple):
+    settings: Any
+    rate: float
+    obs: Array
+    actions: Array
+    rewards: Array
+    returns: Array
+    future: float
+    steps: Array  # those that it learnt from
+    weights: Array
+    errors: Array
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"loss": terms.half_mean_square(self.errors)}
+
+
+def _rates(learner: Any, u: TableUpdate | ReturnsUpdate, obs: Array, actions: Array) -> Array:
+    if not len(counts := learner.q.counts):
+        return np.full(len(obs), u.rate)
+    return np.asarray(np.maximum(u.rate, 1 / counts[learner.q.rows(obs), actions[:, None]].clip(1)).mean(1))
+
+
+def _move(settings: Any, target: Term, errors: Array, rates: Array) -> tuple[list[Term | str], list[Term | str]]:
+    """The error, and the update."""
+    value = Term("Q(S,A)", "The table's value of this action here, before the update.", target.value - errors)
+    error, difference = terms.td_error(target, value, errors)
+    moved = Term("Q(S,A)", "The value after this update. Others may move it further.", value.value + rates * errors)
+    rate = terms.rate(settings, rates)
+    if settings.averaging:
+        rate = rate._replace(meaning="1/N at this value's Nth update, or the learning rate once that is larger.")
+    if getattr(settings, "off_policy", False):
+        rate = rate._replace(tex=r"\alpha\rho", meaning=f"{rate.meaning} It is times the importance ratio ρ, up to 1.")
+    return difference, [moved, r"\leftarrow", value, "+", rate, error]
+
+
+def _one_step(
+    learner: Any, u: TableUpdate, rewards: Array, ends: Array, future: Term, errors: Array, rates: Array
+) -> list[Equation]:
+    function = type(learner).tick
+    target = terms.target(rewards + u.settings.gamma * ~ends * future.value)
+    difference, update = _move(u.settings, target, errors, rates)
+    estimate: list[Term | str] = [terms.reward(learner, rewards), "+", terms.discount(u.settings.gamma, ends), future]
+    return [
+        Equation("Target", [target, "=", *estimate], function, ["next_q =", "future =", "targets =", *_DYNA]),
+        Equation("Error", difference, function, ["errors =", *_DYNA]),
+        Equation("Update", update, function, ["errors =", *_DYNA]),
+    ]
+
+
+def explain_table(learner: Any, u: TableUpdate) -> Explanation:
+    names, before, step = learner.task.action_space.names, u.q.copy(), u.step
+    before[np.arange(len(before)), u.actions] = u.targets - u.errors  # earlier worlds may have moved it
+    future, marked, how = Term(*_BEST, u.next_q.max(1)), u.next_q.argmax(1), "the best is taken"
+    if u.future is not None and u.settings.expected:
+        meaning = "The next state's values, averaged over what ε-greedy may do there."
+        future, marked, how = Term(r"\Sigma_a\,\pi(a|S')\,Q(S',a)", meaning, u.future), None, "all are averaged"
+    elif u.future is not None:
+        meaning = "The value of the action that it will really take next, even if that is to explore."
+        future, marked, how = Term("Q(S',A')", meaning, u.future), u.next_actions, "the next is taken"
+    rates, traced = _rates(learner, u, u.obs, u.actions), len(getattr(learner, "traces", ())) - 1
+    return Explanation(
+        f"One step in {terms.counted(len(before), 'world')}. Each moves one value towards its target."
+        + f" Up to {terms.counted(traced, 'earlier step')} share the error, each γλ less than the next." * (traced > 0),
+        _one_step(learner, u, step.rewards, step.terminated, future, u.errors, rates),
+        [
+            *[Ranking("TD error in each world", u.errors)] * (len(before) > 1),
+            Bars("Q(S, ·)", names, {"before": before, "after": learner.q(u.obs)}, u.actions),
+            Bars(f"Q(S′, ·): {how}", names, {"table": u.next_q}, marked),
+        ],
+        len(before),
+        "world",
+        terms.moments(learner, u.obs, u.actions, step.next_obs),
+    )
+
+
+def explain_planning(learner: Any, planned: Planned) -> Explanation:
+    """The real steps come first, and then the remembered ones."""
+    u, (paid, next_states, ended), (values, futures) = planned.real, planned.remembered.T, planned.used.T
+    states, taken = np.divmod(planned.pairs, learner.n_actions)
+    errors = np.r_[u.errors, paid + u.settings.gamma * (1 - ended) * futures - values]
+    rates = np.r_[_rates(learner, u, u.obs, u.actions), np.full(len(states), u.rate)]
+    outcomes = (
+        np.r_[u.step.rewards, paid],
+        np.r_[u.step.terminated, ended > 0],
+        Term(*_BEST, np.r_[u.next_q.max(1), futures]),
+    )
+    every, real, actions = (
+        learner.task.observation_space.every,
+        terms.moments(learner, u.obs, u.actions, u.step.next_obs),
+        np.r_[u.actions, taken],
+    )
+    assert real.next_obs is not None
+    moments = Moments(np.r_[real.obs, every[states]], actions, np.r_[real.next_obs, every[next_states.astype(int)]])
+    return Explanation(
+        f"{terms.counted(len(u.errors), 'real step')}, and then {len(states):,} from its model, which are grey.",
+        _one_step(learner, u, *outcomes, errors, rates),
+        [
+            Ranking("TD error of each update", errors, np.arange(len(errors)) >= len(u.errors)),
+            Bars(
+                "Q(S, ·) after them all",
+                learner.task.action_space.names,
+                {"table": learner.q(moments.obs - learner.worlds.shift)},
+                actions,
+            ),
+        ],
+        len(errors),
+        "update",
+        moments,
+    )
+
+
+def explain_returns(learner: Any, u: ReturnsUpdate) -> Explanation:
+    obs, actions, update = u.obs[u.steps], u.actions[u.steps], type(learner).update
+    earned = Term("G_t", "The return: the discounted sum of all the rewards that really followed.", u.returns[u.steps])
+    rest = "0 after the end, or the table's guess where the time limit cut it"
+    later = Term("G_{t+1}", f"The return from the next step on: {rest}.", np.r_[u.returns[1:], u.future][u.steps])
+    gamma = Term(r"\gamma", "The discount (gamma): how much the future counts.", u.settings.gamma)
+    rates = np.minimum(_rates(learner, u, obs, actions) * u.weights[u.steps], 1)
+    difference, move = _move(u.settings, earned, u.errors, rates)
+    return Explanation(
+        f"An episode of {terms.counted(len(u.obs), 'step')} has ended. {terms.counted(len(obs), 'visit')} to a state "
+        "and an action each move one value towards the return that followed.",
+        [
+            Equation(
+                "Return",
+                [earned, "=", terms.reward(learner, u.rewards[u.steps]), "+", gamma, later],
+                update,
+                ["returns ="],
+            ),
+            Equation("Error", difference, update, ["errors ="]),
+            Equation("Update", move, update, ["steps =", "errors ="]),
+        ],
+        [
+            Strip("The return from each visit", earned.value, [len(obs)]),
+            Bars("Q(S, ·) after the episode", learner.task.action_space.names, {"table": learner.q(obs)}, actions),
+        ],
+        len(obs),
+        "visit",
+        terms.moments(learner, obs, actions),
+    )

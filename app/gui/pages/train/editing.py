@@ -1,0 +1,47 @@
+"""Joins the grid editor to the Train page: it takes the inspector's place, paints on the stage, and edits the form."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.controls import button
+from upright.sim.core.task import Task
+
+from .grid_editor import GridEditor, editable
+from .setup import TrainSetup
+
+
+class Editing(QStackedWidget):
+    def __init__(self, inspector: QWidget, setup: TrainSetup, player: PlayerPanel) -> None:
+        super().__init__()
+        self.editor, self._setup, self._player = GridEditor(setup.context), setup, player
+        self.addWidget(inspector)
+        self.addWidget(self.editor)
+        self.switch = button("Edit", self.refresh, "pencil", "segment", "Paint the grid, even while it learns")
+        self.switch.setCheckable(True)
+        player.beside_layers.addWidget(self.switch)
+        player.stage.dragged.connect(self.editor.stroke)
+        self.editor.previewed.connect(self._preview)
+        self.editor.edited.connect(setup.edit_world)
+        self.editor.opened.connect(self._adopt)
+        setup.world_edited.connect(lambda: player.playback.change_world(setup.task))
+        setup.world_edited.connect(self.refresh)
+
+    def refresh(self) -> None:
+        """With no agent on it, a grid that is being edited shows its exact solution."""
+        on = self.switch.isChecked() and editable(self._setup.task)
+        self.setCurrentIndex(on)
+        self._player.playback.blackboard.exact = on
+        if on:
+            self.editor.load(self._setup.task, self._setup.locked)
+
+    def _preview(self, values: dict[str, Any]) -> None:
+        playback, self._player.stills = self._player.playback, ()
+        if not self._setup.locked:  # the last run's agent belongs to the world as it was
+            playback.pilot.policy = None
+        playback.change_world(self._setup.task.configured(values))
+
+    def _adopt(self, task: Task) -> None:
+        if not self._setup.locked:
+            self._setup.set_task(task)

@@ -1,0 +1,91 @@
+"""What is written on a stage whose states can be counted: an agent's table, or with no agent the exact one."""
+
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from upright.agents.policies.policy import Policy
+from upright.sim.core.arrays import Array
+from upright.sim.core.scene import Notes
+from upright.sim.core.task import Task
+
+LAYERS = {"": "Plain", "values": "Values", "q": "Q", "visits": "Visits", "error": "Error"}
+_FRESH_SECONDS = 0.12  # a table that is being learnt is written up no oftener
+
+
+def can_be_noted(task: Task) -> bool:
+    return task.finite and not task.external
+
+
+def has_layers(task: Task) -> bool:
+    """A bandit has one state, and shows all there is at once."""
+    return can_be_noted(task) and task.model is not None and len(task.model.starts) > 1
+
+
+def notes_of(
+    task: Task, layer: str, v: Array | None, q: Array | None, best: Array, gamma: float, tries: Array | None = None
+) -> Notes:
+    """From whatever is known. A layer that is not gets the arrows alone."""
+    assert task.model is not None
+    layer, hidden = layer if len(best) > 1 else "q", np.ones(len(best), np.bool_)
+    numbers = {"values": v, "q": q, "visits": None if tries is None else tries.sum(1)}.get(layer)
+    if layer == "error" and v is not None:
+        numbers = v - task.model.best_q(gamma).max(1)
+    hidden[task.model.states] = False
+    if numbers is None and q is None and layer == "q":
+        layer, numbers = "values", v if len(best) > 1 else None
+    written = np.full(len(best), np.nan) if numbers is None else numbers.astype(float)
+    written[hidden] = np.nan
+    kind: Any = layer
+    return Notes(kind, written, best & ~hidden[:, None], tries)
+
+
+def greedy_in(q: Array) -> Array:
+    return np.asarray(np.isclose(q, q.max(1, keepdims=True), rtol=1e-7, atol=0))
+
+
+def policy_notes(policy: Policy, task: Task, layer: str) -> Notes:
+    assert task.model is not None
+    every = np.arange(len(task.model.starts))[:, None]
+    known = policy.values(every), policy.action_values(every), greedy_in(policy.outputs(every))
+    return notes_of(task, layer, *known, policy.gamma, policy.visits)
+
+
+def exact_notes(task: Task, layer: str) -> Notes:
+    assert task.model is not None
+    q = task.model.best_q(task.gamma)
+    return notes_of(task, layer, q.max(1), q, greedy_in(q), task.gamma)
+
+
+def marked(notes: Notes, focus: int, reads: Any) -> Notes:
+    return replace(notes, focus=focus, reads=tuple(map(int, reads)))
+
+
+class Blackboard:
+    def __init__(self) -> None:
+        self.layer = "values"
+        self.exact = False  # whether to show the exact solution while there is no agent
+        self._kept: tuple[Any, Policy | None, float, Notes] | None = None
+
+    def about(self, policy: Policy | None) -> str:
+        """Whose numbers they are, or why there are none."""
+        if not self.layer or (policy is None and not self.exact):
+            return ""
+        if self.layer == "visits" and (policy is None or policy.visits is None):
+            return "Nothing was visited in making these."
+        if policy is None:
+            return "The exact solution"
+        if self.layer != "visits" and policy.values([0]) is None:
+            return "This agent keeps no values."
+        return "This agent keeps V, and no Q." if self.layer == "q" and policy.action_values([0]) is None else ""
+
+    def notes(self, policy: Policy | None, task: Task) -> Notes | None:
+        if not (self.layer and can_be_noted(task) and (policy or self.exact)):
+            return None
+        key, now, kept = (task.model, self.layer, policy is None), monotonic(), self._kept
+        if kept is None or kept[0] != key or (kept[1] is not policy and now - kept[2] > _FRESH_SECONDS):
+            notes = exact_notes(task, self.layer) if policy is None else policy_notes(policy, task, self.layer)
+            kept = self._kept = key, policy, now, notes
+        return kept[3]

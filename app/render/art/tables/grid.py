@@ -1,0 +1,166 @@
+"""A rover on a patch of the lander's moon, seen from above."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import pygame
+from pygame import Rect, Surface
+
+from upright.app.palette import Palette, mix, rgb, vivid
+from upright.app.render.drawing.art import Art
+from upright.app.render.drawing.landscape import stars
+from upright.app.render.drawing.shapes import (
+    BLACK,
+    WHITE,
+    Camera,
+    Size,
+    Tinted,
+    from_pixels,
+    gradient,
+    pack,
+    put,
+    put_ghost,
+    silhouette,
+    stamp,
+)
+from upright.sim.core.task import Task
+from upright.sim.tables.scene import GridScene
+
+from . import chalk, sprites
+from .writing import lettered
+
+
+def night(size: Size, palette: Palette) -> Surface:
+    surface = gradient(size, [(0, palette.space), (1, palette.haze)])
+    stars(surface, palette.star, 1.0, size[1] / 400, 0.6)
+    return surface
+
+
+class GridArt(Art[GridScene]):
+    scene_type = GridScene
+    _kept: tuple[object, Surface] | None = None
+    _time = 0.0
+
+    def advance(self, scene: GridScene, palette: Palette, dt: float) -> None:
+        self._time += dt
+
+    def camera(self, scene: GridScene, size: Size) -> Camera:
+        """Cells are a whole number of pixels. The map keeps either between the score and the hints, or beside them."""
+        (width, height), rows, columns = size, len(scene.cells), len(scene.cells[0])
+        band = max(50.0, 0.1 * height) if height >= 200 else 2
+        scale, middle = 1, height / 2
+        for top, bottom, side in ((band, band, 0.25), (band, band / 5, 3.0), (band / 2, band / 5, 5.4)):
+            if (room := int(min((width - 2 * side * band) / columns, (height - top - bottom) / rows))) >= scale:
+                scale, middle = room, (top + height - bottom) / 2
+        return Camera((width - columns * scale) // 2, round(middle + rows * scale / 2), scale)
+
+    def paint(
+        self, scene: GridScene, size: Size, camera: Camera, palette: Palette, trim: str, ghosts: Sequence[Tinted] = ()
+    ) -> Surface:
+        key, k = (size, camera, palette, scene.cells, scene.winds, scene.icy, scene.notes), camera.scale
+        if self._kept is None or self._kept[0] != key:
+            self._kept = key, self._board(scene, size, camera, palette)
+        surface = self._kept[1].copy()
+        for column, wind in enumerate(scene.winds):
+            for n in range(min(abs(wind), 3) * min(len(scene.cells), 8) // 2):
+                x, y = (
+                    column + 0.12 + 0.76 * ((n + column) * 0.618 % 1),
+                    (n * 0.7549 + column * 0.37 + 0.12 * wind * self._time) % 1,
+                )
+                put(
+                    surface,
+                    self._sprites(sprites.streak, k, palette.agent),
+                    camera.pixels(x, 0.25 + y * (len(scene.cells) - 0.5)),
+                )
+        for other, colour, opacity in ghosts:
+            if isinstance(other, GridScene):
+                put_ghost(surface, self._sprites(_ghost, k, colour), camera.pixels(*other.at), opacity)
+        if scene.size > 0.1 and not (scene.notes and scene.notes.focus is not None):
+            zoom = round(scene.size * 8) / 8 * (1.25 if k < 24 else 0.8 if scene.notes else 1.05)
+            angle = math.atan2(-scene.heading[1], -scene.heading[0])
+            near = Camera(*camera.pixels(*scene.at), k * zoom)
+            stamp(surface, self._sprites(sprites.rover, near.scale, vivid(trim)), near, 0, 0, angle)
+        return surface
+
+    def _board(self, scene: GridScene, size: Size, camera: Camera, palette: Palette) -> Surface:
+        surface, k, notes = self._layers(night, size, palette).copy(), int(camera.scale), scene.notes
+        rows, columns, paper = len(scene.cells), len(scene.cells[0]), sprites.paper(palette, scene.icy)
+        area, seam = (
+            Rect(camera.x, camera.y - rows * k, columns * k, rows * k),
+            mix(paper, BLACK, 0.4 if palette.dark else 0.16),
+        )
+        pygame.draw.rect(surface, seam, area.inflate(*[min(10, k // 3 + 2)] * 2), border_radius=min(9, k // 3))
+        colours, span = np.broadcast_to(np.array(rgb(paper), float), (rows * columns, 4, 3)), 1.0
+        if notes is not None:
+            colours, span = chalk.shades(notes, palette, paper)
+        else:  # no two patches of ground are quite alike
+            colours = colours + np.random.default_rng(0).uniform(-3, 3, (rows * columns, 1, 1))
+        wedge, between = chalk.wedges(k, scene.moves)
+        lines = (between > 0.5) & (k >= 20 and notes is not None and notes.layer == "q")
+        if k >= 8:
+            lines[[0, -1][: 1 + (k >= 30)]] = lines[:, [0, -1][: 1 + (k >= 30)]] = True
+        packed = pack(
+            np.concatenate([colours, 0.45 * colours[:, :1] + 0.55 * np.array(rgb(seam))], 1).clip(0, 255),
+            np.ones((rows * columns, 5)),
+        )
+        pixels = packed[:, np.where(lines, 4, wedge)].reshape(rows, columns, k, k).swapaxes(1, 2)
+        surface.blit(from_pixels(pixels.reshape(rows * k, columns * k)), area)
+        self._furnish(surface, scene, camera, palette)
+        if notes is not None:
+            chalk.write(surface, scene, notes, span, camera, palette, self._sprites)
+            for state, colour in (*((one, palette.text) for one in notes.reads), (notes.focus, palette.you)):
+                if state is not None:
+                    box = Rect(0, 0, k + 2, k + 2).move_to(center=camera.pixels(*scene.centre(state)))
+                    pygame.draw.rect(surface, colour, box, max(2, k // (14 if state == notes.focus else 30)), k // 10)
+        return surface
+
+    def _furnish(self, surface: Surface, scene: GridScene, camera: Camera, palette: Palette) -> None:
+        made, k, noted = self._sprites, camera.scale, scene.notes is not None
+        for state, (kind, pay) in enumerate(cell for row in scene.cells for cell in row):
+            if kind == "ground":
+                continue
+            x, y = camera.pixels(*scene.centre(state))
+            words, ink, drop = f"{pay:+.3g}" if pay else "", WHITE, 0.0
+            if kind in ("wall", "cliff"):
+                put(surface, made(sprites.wall if kind == "wall" else sprites.cliff, k, palette, state % 7), (x, y))
+            elif kind == "pit":
+                put(surface, made(sprites.pit, k, palette, scene.icy), (x, y))
+            elif kind == "goal":
+                put(surface, made(sprites.goal, k, palette), (x, y))
+                drop = 0.19
+            elif kind == "start":
+                put(surface, made(sprites.start, k, palette.text), (x, y))
+            else:  # beside a value, a reward keeps to the corner
+                ink, corner = palette.warn if pay > 0 else palette.bad, 0.33 * k * noted
+                put(
+                    surface,
+                    made(sprites.crystal, k * (0.55 if noted else 1.1), vivid(ink)),
+                    (x - corner, y - (corner or 0.12 * k)),
+                )
+                x, drop = x + 0.85 * corner, -0.34 if noted else 0.28
+            if words and k >= chalk.LEAST_FOR_NUMBERS:
+                height = round(min((0.2 if kind == "reward" and noted else 0.27) * k + 3, 44))
+                put(surface, made(lettered, words, height, ink), (x, y + drop * k))
+        for column, wind in enumerate(scene.winds):
+            if wind and k >= 14:
+                x, y = camera.pixels(column + 0.5, len(scene.cells))
+                put(surface, made(sprites.arrow, 60, palette.agent, -int(math.copysign(1, wind)), 0), (x - 6, y - 13))
+                put(surface, made(lettered, str(abs(wind)), 18, palette.agent), (x + 7, y - 12))
+
+    def thumbnail(self, task: Task, size: Size, palette: Palette) -> Surface:
+        """As much of it as fits, near the rover."""
+        assert task.scene_of is not None and task.model is not None
+        scene = task.scene_of(task.params, np.array([task.model.starts.argmax()]), None)
+        assert isinstance(scene, GridScene)
+        rows, columns = len(scene.cells), len(scene.cells[0])
+        scale = max(1, int(min(size[0] / min(columns, 8), size[1] / min(rows, 4))))
+        bottom = min(max(size[1] / 2 + scene.at[1] * scale, size[1]), rows * scale)
+        return self.paint(
+            scene, size, Camera(max(0, (size[0] - columns * scale) // 2), round(bottom), scale), palette, palette.agent
+        )
+
+
+def _ghost(scale: float, colour: str) -> Surface:
+    fine = sprites.rover(scale, WHITE)
+    return silhouette(pygame.transform.smoothscale(fine, (round(0.76 * scale), round(0.8 * scale))), colour)

@@ -1,0 +1,27 @@
+"""Numbers and words, written into a picture."""
+
+from functools import cache
+
+import pygame
+from pygame import Surface
+
+
+@cache
+def _font(height: int) -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(None, height)
+
+
+def lettered(text: str, height: int, colour: str) -> Surface:
+    return _font(height).render(text, True, colour).copy().premul_alpha()
+
+
+def short(value: float, span: float, tight: bool = False) -> str:
+    """With as many decimals as suit numbers up to `span`. A `tight` one gives up a digit."""
+    if abs(value) >= 1e4:
+        return f"{value / 1e6:.0f}M" if abs(value) >= 1e6 else f"{value / 1e3:.0f}k"
+    if max(span, abs(value)) >= 10:
+        return f"{value:z.{int(abs(value) < (10 if tight else 100) and round(value, 1) % 1 > 0)}f}"
+    return (
+        f"{value:z.2f}" if not tight else f"{value:z.1f}" if abs(value) > 0.995 else f"{value:z.2f}".replace("0.", ".")
+    )

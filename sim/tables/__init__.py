@@ -1,0 +1,1 @@
+"""Tasks whose states can be counted: grid worlds, and the bandit."""

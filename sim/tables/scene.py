@@ -1,0 +1,70 @@
+"""A grid, or the bandit, at one instant. A cell is one unit square, and the map's bottom left corner is the origin."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from upright.sim.core.scene import Notes, Point, Scene, between
+
+from .layout import Layout
+
+Move = tuple[int, int]  # in rows and columns
+
+
+@dataclass(frozen=True)
+class GridScene(Scene):
+    cells: Layout
+    winds: tuple[int, ...]
+    moves: tuple[Move, ...]  # of each action
+    at: Point  # the rover
+    heading: Move = (-1, 0)
+    icy: bool = False
+    fell_at: Point | None = None  # the cliff that it has just gone over
+    size: float = 1.0  # it shrinks as it falls
+    notes: Notes | None = field(default=None, repr=False)
+
+    def centre(self, state: int) -> Point:
+        row, column = divmod(state, len(self.cells[0]))
+        return column + 0.5, len(self.cells) - row - 0.5
+
+    def cell_at(self, x: float, y: float) -> tuple[int, int] | None:
+        inside = 0 <= x < len(self.cells[0]) and 0 <= y < len(self.cells)
+        return (len(self.cells) - 1 - int(y), int(x)) if inside else None
+
+    def blended(self, before: Self, share: float) -> Self:
+        if before is self:
+            return self
+        if self.fell_at and share > 0.75:
+            return replace(self, size=4 * share - 3)
+        target, way = (self.fell_at, share / 0.75) if self.fell_at else (self.at, share)
+        eased = way * way * (3 - 2 * way)
+        at = between(before.at[0], target[0], eased), between(before.at[1], target[1], eased)
+        return replace(self, at=at, size=1 - way**3 if self.fell_at else between(before.size, self.size, eased**3))
+
+    def with_notes(self, notes: Notes | None) -> Self:
+        return replace(self, notes=notes)
+
+    @property
+    def craft(self) -> Point:
+        return self.at[0] + 0.5, self.at[1]
+
+    def sounds_since(self, before: Self) -> list[str]:
+        return ["crash"] if self.fell_at and self is not before else []
+
+
+@dataclass(frozen=True)
+class BanditScene(Scene):
+    """Arm k stands between x = k and k + 1, and y is a reward."""
+
+    means: tuple[float, ...]
+    noise: float
+    pulls: tuple[int, ...]  # in this episode
+    totals: tuple[float, ...]
+    last: tuple[int, float] | None = None  # the arm, and what it paid
+    revealed: bool = False  # a player sees the true means only at the end
+    notes: Notes | None = field(default=None, repr=False)
+
+    def with_notes(self, notes: Notes | None) -> Self:
+        return replace(self, notes=notes)
+
+    def key_at(self, x: float, y: float) -> str | None:
+        return str((int(x) + 1) % 10) if 0 <= x < len(self.means) else None

@@ -1,0 +1,131 @@
+"""Grids and the bandit in the window: by hand, on the board, under the microscope and in the editor."""
+
+import json
+
+import numpy as np
+import pytest
+from driver import choose, opened, pixels_like, train
+from helpers import shipped
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+import upright
+from upright.app.model.stage.blackboard import policy_notes
+from upright.app.palette import DARK
+from upright.sim.catalogue import TASKS, get_task
+
+Key, LEFT = Qt.Key, Qt.MouseButton.LeftButton
+
+
+def notes(ui):
+    ui.frames(10)
+    return ui.page.player.stage._frame.scene.notes
+
+
+def place_of(ui, state):
+    stage = ui.page.player.stage
+    return stage._to_widget(stage._frame.scene.centre(state)).toPoint()
+
+
+def paint(ui, first, last=None, button=LEFT):
+    ui.frames()
+    stage, ends = ui.page.player.stage, [place_of(ui, first), place_of(ui, first if last is None else last)]
+    (
+        QTest.mousePress(stage, button, pos=ends[0]),
+        QTest.mouseMove(stage, ends[1]),
+        QTest.mouseRelease(stage, button, pos=ends[1]),
+    )
+
+
+def test_each_key_drives_one_cell_and_the_walk_ranks(qtbot):
+    with opened(qtbot, mode="play", task=TASKS["cliff"]) as ui:
+        ui.frames(20)
+        assert ui.playback.timeline.length == 0 and notes(ui) is None
+        for key in (Key.Key_Up, *[Key.Key_Right] * 11, Key.Key_Down):
+            ui.key(key)
+        ui.until(lambda: ui.page.bests["real"].text() == "-13")
+        assert ui.playback.hud().banner == "Reached the goal" and not ui.page.levels.isVisible()
+
+
+def test_a_click_or_a_digit_pulls_an_arm_and_the_means_stay_hidden(qtbot):
+    with opened(qtbot, mode="play", task=TASKS["bandit"]) as ui:
+        ui.frames()
+        stage = ui.page.player.stage
+        ui.click(stage, pos=stage._to_widget((3.5, 0)).toPoint()), ui.key(Key.Key_0), ui.key(Key.Key_1)
+        ui.until(lambda: ui.playback.timeline.now == 3)
+        assert ui.playback.timeline.episode.actions == [3, 9, 0] and not stage._frame.scene.revealed and not notes(ui)
+
+
+def test_each_layer_shows_the_agents_own_numbers(qtbot):
+    with opened(qtbot, mode="watch", task=TASKS["rover"]) as ui:
+        ui.page.show_policy(policy := shipped("rover-q-learning"), "it")
+        ui.frames()
+        found, pictures = {}, set()
+        for layer, button in ui.page.player.layers.buttons.items():
+            ui.click(button)
+            found[layer] = notes(ui)
+            pictures.add(pixels_like(ui.page.player.stage, "#1f7fc4") > 300)
+    assert found[""] is None and pictures == {True, False}
+    assert found["values"].numbers[8] == pytest.approx(policy.values(8)) and np.isnan(found["values"].numbers[5])
+    assert (
+        found["q"].numbers[8] == pytest.approx(policy.action_values(8))
+        and np.nansum(found["visits"].numbers) == policy.steps
+    )
+    assert found["error"].numbers[8] == pytest.approx(policy.values(8) - 0.4907, abs=1e-3)
+    assert found["values"].best[8].argmax() == policy.act(8)
+    assert np.isnan(policy_notes(shipped("rover-cem"), TASKS["rover"], "values").numbers).all()
+
+
+def test_the_microscope_steps_a_backup_and_a_sweep(qtbot):
+    with opened(qtbot, task=TASKS["rover"], algorithm="value-iteration") as ui:
+        page = ui.page
+        page.set_microscope(True)
+        ui.click(page.microscope.stops["update"])
+        ui.until(lambda: page.player.stills)
+        assert notes(ui).focus == 0 and page.microscope.stops["update"].text() == "Next backup"
+        ui.click(page.microscope.stops["epoch"])
+        assert notes(ui).focus == 11 and page.progress.steps == 11
+        ui.click(page.microscope.stops["update"])
+        ui.until(lambda: page.progress.steps == 22 and notes(ui).focus == 0)
+        ui.key(Key.Key_Period), ui.key(Key.Key_Period)
+        shown = notes(ui)
+        assert (shown.focus, shown.reads, shown.numbers[2]) == (2, (1, 2, 3, 6), pytest.approx(0.72))
+        assert pixels_like(page.player.stage, DARK.you) > 200
+
+
+def test_painting_solves_at_once_and_the_file_is_a_task_that_travels(qtbot, cli, tmp_path):
+    with opened(qtbot, task=TASKS["cliff"], algorithm="q-learning") as ui:
+        editing = ui.page.editing
+        ui.frames(), ui.click(editing.switch)
+        assert notes(ui).numbers[36] == -13
+        paint(ui, 17, 29)
+        assert notes(ui).numbers[36] == -17
+        paint(ui, 17, button=Qt.MouseButton.RightButton)
+        assert notes(ui).numbers[36] == -15
+        ui.click(editing.editor.undo)
+        (
+            ui.type(editing.editor.world.fields["living_cost"], "2"),
+            ui.type(editing.editor.world.fields["discount"], "0.5"),
+        )
+        assert notes(ui).numbers[35] == -2 and ui.page.setup.config().settings.gamma == 0.5
+        ui.type(editing.editor.world.fields["discount"], "1")
+        editing.editor._save()
+        choose(ui, tmp_path / "mine.grid")
+        ui.until(lambda: ui.page.setup.task.name == "mine (grid)")
+    result = json.loads(cli("train", tmp_path / "mine.grid", "value-iteration", "--json")[1])
+    (tmp_path / "mine.grid").unlink()
+    upright.sim.tables.tasks._opened.clear()
+    assert result["score"] == json.loads(cli("eval", result["policy"], "--json")[1])["mean"] == -34 and result["solved"]
+
+
+def test_a_wall_painted_during_a_run_is_a_recorded_change(qtbot):
+    with opened(qtbot, task=TASKS["cliff"], algorithm="q-learning") as ui:
+        page = train(ui, "watch", "cliff", "q-learning", steps=60_000)
+        ui.frames(), ui.click(page.editing.switch)
+        paint(ui, 29)
+        ui.until(lambda: page.progress.curves.config.changes)
+        ui.click(page.paces.buttons["full"])
+        ui.until(lambda: page.trainer is None)
+        (change,) = page.progress.curves.config.changes
+        assert change.name == "layout" and page.progress.solved and page.progress.best.score == -15
+        assert page.progress.best.task == page.setup.task == get_task("cliff", {"layout": change.value})
