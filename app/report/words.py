@@ -30,7 +30,7 @@ def arm_colours(arms: Sequence[ArmResults]) -> list[str]:
 def band(estimate: Estimate, form: str = "") -> str:
     if math.isnan(estimate.value):
         return "–"
-    form = form or (".2f" if abs(estimate.value) < 10 else ".0f")
+    form = form or (".2f" if abs(estimate.value) < 10 else ".1f" if abs(estimate.value) < 20 else ".0f")
     interval = "" if math.isnan(estimate.low) else f" ({estimate.low:{form}} to {estimate.high:{form}})"
     return f"{estimate.value:{form}}{interval}"
 
