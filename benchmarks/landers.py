@@ -2,8 +2,8 @@
 
     python benchmarks/landers.py [--starts 1000] [NAME ...]
 
-The shipped policies were trained in the compiled lander, so one that had learnt to exploit it would show here.
-Gymnasium's scripted pilot was written for Box2D, and so were release 0.1's policies: give their paths as names.
+A shipped policy that trained in the compiled lander, and had learnt to exploit it, would show here. The others trained
+in Box2D, and Gymnasium's scripted pilot was written for it.
 """
 
 import argparse

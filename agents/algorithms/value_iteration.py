@@ -21,4 +21,4 @@ class ValueIteration(Planner[PlannerSettings]):
         self.settled = change < self.settings.tolerance
 
     def brain(self) -> Brain:
-        return Brain("q", self.table(self.q))
+        return Brain("q", self.table(self.q if self.settings.gamma < 1 else self.model.untied(self.q)))

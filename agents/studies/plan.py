@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from upright.agents.support.disk import ASSETS, MB, check_format, read_toml, reading
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import OWN, get_task
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
 
@@ -131,7 +131,8 @@ class Plan(Settings):
             except UserError as error:
                 raise UserError(f"In the study, {algorithm} on {task}: {error}") from error
             if (chosen.name, algorithm, variant) in arms:
-                raise UserError(f"The study lists {algorithm} {variant} on {chosen.name} twice.")
+                hint = " Two grids need different file names." * chosen.name.endswith(OWN)
+                raise UserError(f"The study lists {algorithm} {variant}".strip() + f" on {chosen.name} twice.{hint}")
             arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config)
         return list(arms.values())
 

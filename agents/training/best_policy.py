@@ -11,7 +11,9 @@ from upright.agents.files.policy_file import policy_from_state
 from upright.agents.policies.policy import Policy
 from upright.sim.core.task import Task
 
-from .evaluation import Scores, evaluate_against, proven, scored, with_score, worth
+from .evaluation import SOLVED_EPISODES, Scores, evaluate_against, play, proven, scored, with_score, worth
+
+SHARP_STEPS = 8000
 
 
 class BestPolicy:
@@ -79,6 +81,14 @@ class BestPolicy:
             yield from self.consider(scored(contender, scores), seed)
             self.contender, self.last_trial = None, step
 
+    def sharpen(self, seed: int) -> Iterator[None]:
+        """At a run's end, play more episodes where a hundred say little."""
+        yield from ()
+
+    def remark(self, policy: Policy) -> str:
+        """What its score alone would not tell."""
+        return ""
+
     def at_a_stop(self, latest: Policy, seed: int) -> Policy:
         """The best, once the first policy to have learnt anything, or else a contender, has been heard."""
         trial, scores = copy.copy(self), Scores()
@@ -130,6 +140,16 @@ class BestByModel(BestPolicy):
     def solves(self, policy: Policy) -> bool:
         return all(self.rank(policy)[:2]) and self._worth(policy, self.task.gamma) >= self.task.solved_line.discounted
 
+    def remark(self, policy: Policy) -> str:
+        assert self.task.model is not None
+        gamma = self.task.gamma
+        if caveat := self.task.model.caveat(gamma):
+            return caveat
+        own, line = self._worth(policy, gamma), self.task.solved_line.discounted
+        return f"Its discounted return is {own:.3g}, and {line:.3g} solves" * (
+            0 < gamma < 1 and not self.solves(policy)
+        )
+
     def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
         if self.rank(candidate) >= self.rank(self.policy) or candidate.gamma != self.policy.gamma:
             self.policy = candidate
@@ -141,6 +161,12 @@ class LatestUnlessWorse(BestPolicy):
 
     def bar_for(self, candidate: Policy) -> float:
         return -math.inf
+
+    def sharpen(self, seed: int) -> Iterator[None]:
+        scores = Scores()
+        while scores.steps < SHARP_STEPS and not (self.task.deterministic and scores.steps):
+            yield from play(self.policy, self.task, seed + len(scores.returns), SOLVED_EPISODES, scores)
+        self.policy = scored(self.policy, scores)
 
     def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
         (*standing, score), doubt = self.rank(candidate), 4 * deviation / math.sqrt(candidate.score_episodes)

@@ -117,6 +117,10 @@ class Run:
 
     @property
     def verdict(self) -> str:
+        return ". ".join(filter(None, [self._standing, self._best.remark(self.best)]))
+
+    @property
+    def _standing(self) -> str:
         if self.solved_at is None:
             return "Solved" if self.solved else "Not solved" if self.task.solved_score is not None else "Finished"
         step, episode = self.history.evaluations.rows[["step", "episode"]][self.solved_at].tolist()
@@ -306,14 +310,14 @@ class Run:
     def _final_evaluation(self) -> Iterator[None]:
         """Score the best policy in full, if a few lucky episodes chose it, and then the last against it."""
         policy, best, seed = self._checked_policy(), copy.copy(self._best), self.evaluation_seed
+        bar = -math.inf  # for the first to have learnt anything, which will be the best
         if best.rank(best.policy)[0] >= best.rank(policy)[0]:
             if not (promising := (yield from best.scout(policy, seed))):
                 yield from best.try_contender(seed, self.steps)
             yield from best.prove(seed)
             promising = promising or (yield from best.scout(policy, seed))  # the bar is now the best's real score
-            yield from self._challenge(policy, best, best.bar_for(policy) if promising else math.inf)
-        else:  # the first to have learnt anything, so it will be the best
-            yield from self._challenge(policy, best, -math.inf)
+            bar = best.bar_for(policy) if promising else math.inf
+        yield from self._challenge(policy, best, bar, last=True)
         self.outcome, self.evaluation_seed = "budget", seed + SOLVED_EPISODES
 
     def _evaluation_after_divergence(self) -> Iterator[None]:
@@ -326,11 +330,14 @@ class Run:
             raise Diverged
         return policy
 
-    def _challenge(self, policy: Policy, best: BestPolicy, bar: float) -> Generator[None, None, Scores]:
+    def _challenge(
+        self, policy: Policy, best: BestPolicy, bar: float, last: bool = False
+    ) -> Generator[None, None, Scores]:
         """Evaluate a policy against a copy of the best, and then record it all."""
         history, scores = self.history, Scores()
         yield from evaluate_against(policy, best.task, self.evaluation_seed, bar, scores)
         yield from best.consider(policy := scored(policy, scores), self.evaluation_seed, scores.std)
+        yield from best.sharpen(self.evaluation_seed) if last else ()
         if best.stand_in and bar < math.inf:  # this was the contender's trial
             best.contender, best.last_trial = None, self.steps
         self._best, self.last_good = best, policy

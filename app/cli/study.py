@@ -61,8 +61,11 @@ def _report(work: "Study") -> None:
     results = work.results()
     page = write_report(results, work.folder, work)
     for one in results.arms:
-        final = words.band(one.estimate("final", "iqm"))
-        print(f"{one.arm.task}, {one.arm.label}: final return {final}; solved {words.solved(one)}")
+        measure = "final" if (played := one.spent("episodes")) else "greedy"
+        found = f"{measure} return {words.band(one.estimate(measure, 'iqm'))}"
+        if played and results.plan.curve == "length":
+            found = f"{one.spent('steps') / played:.0f} steps an episode"
+        print(f"{one.arm.task}, {one.arm.label}: {found}; solved {words.solved(one)}")
         for summary in one.runs:
             if summary.error:
                 print(f"  run {summary.run} failed: {summary.error}")

@@ -107,7 +107,8 @@ def table_rows(agent: AgentState, room: int) -> tuple[str, Sequence[str], list[t
     first = min(max(now - room // 2, 0), max(space.count - room, 0))
     states = space.every[first : first + room]
     q, bests = policy.action_values(states), policy.act(states).tolist()
-    title, form = ("Chances", ".0%") if q is None else ("Q-values", "z.2f" if np.abs(q).max() < 100 else "z.0f")
+    digits = 0 if q is None else int(np.clip(3 - len(f"{np.abs(q).max():.0f}") + (len(names) < 5), 0, 2))
+    title, form = ("Chances", ".0%") if q is None else ("Q-values", f"z.{digits}f")
     cells = [
         [f"{one:{form}}".replace("-", "−") for one in row] for row in (policy.probabilities(states) if q is None else q)
     ]
@@ -117,7 +118,7 @@ def table_rows(agent: AgentState, room: int) -> tuple[str, Sequence[str], list[t
     labels = [", ".join(f"{value:g}" for value in state) for state in states.tolist()]
     return (
         f"{title}, by state",
-        [name.replace("action ", "") for name in names],
+        [name.replace("action ", "")[: 24 // len(names)] for name in names],
         list(zip(labels, cells, bests, strict=True)),
         now - first,
     )

@@ -99,6 +99,20 @@ def spread(p: Array, to: Array, ends: Array, found: Array) -> Array:
 
 
 @kernel()
+def ways_out(p: Array, to: Array, ends: Array, allowed: Array, chosen: Array) -> Array:
+    """Where `chosen` is -1, put an allowed action that may end the episode, or lead to a state that has one."""
+    grew = True
+    while grew:
+        grew = False
+        for state in np.flatnonzero(chosen < 0):
+            for action in range(p.shape[1]):
+                for k in range(p.shape[2] if allowed[state, action] and chosen[state] < 0 else 0):
+                    if p[state, action, k] > 0 and (ends[state, action, k] or chosen[to[state, action, k]] >= 0):
+                        chosen[state], grew = action, True
+    return chosen
+
+
+@kernel()
 def move(
     p: Array, to: Array, r: Array, ends: Array, actions: Array, active: Array, luck: Array, clocks: Array,
     obs: Array, rewards: Array, ended: Array, drawn: Array,

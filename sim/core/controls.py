@@ -8,7 +8,7 @@ from .spaces import Continuous
 
 Hints = tuple[tuple[str, str], ...]  # a key, and what it does
 _ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
-_RIVALS = (("up", "down"), ("left", "right"), tuple("123456789"))
+_RIVALS = (("up", "down"), ("left", "right"), tuple("1234567890"))
 
 
 @dataclass(frozen=True)

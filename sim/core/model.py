@@ -53,6 +53,34 @@ class Model:
 
         return solve(*self.outcomes, self.states, float(gamma), MAX_SWEEPS)
 
+    def untied(self, q: Array) -> Array:
+        """With no discount, driving into a wall may be worth as much as arriving. Tip such ties towards an exit."""
+        from .bellman import ways_out
+
+        q, graph = q.astype(np.float32), (self.chances, self.next_states, self.ends)
+        first = ways_out(*graph, q.argmax(1)[:, None] == np.arange(q.shape[1]), np.full(len(q), -1))
+        chosen = ways_out(*graph, q == q.max(1, keepdims=True), first.copy())
+        tipped = chosen != first
+        q[tipped, chosen[tipped]] += 4 * np.abs(np.spacing(q[tipped, chosen[tipped]])) + np.float32(1e-30)
+        return q
+
+    @lru_cache(8)  # noqa: B019
+    def caveat(self, gamma: float) -> str:
+        """What is odd about the problem itself, if anything."""
+        if len(self.starts) > 1 and not (self.ends & (self.chances > 0))[self.reachable].any():
+            return "No exit can be reached"
+        if gamma < 1:
+            return ""
+        q = self.best_q(gamma)
+        later = (self.chances * (self.rewards + ~self.ends * q.max(1)[self.next_states])).sum(2)
+        if np.abs(later - q)[self.reachable].max() > 1e-3:
+            return "With a discount of 1, an endless reward keeps the values from settling"
+        stuck = (self.next_states == np.arange(len(q))[:, None, None]) & ~self.ends & (self.rewards == 0)
+        idle = (
+            stuck.all(2).any(1)[self.reachable].any() or (self.untied(q) != q.astype(np.float32))[self.reachable].any()
+        )
+        return "With a discount of 1 and no living cost, dawdling is worth as much as arriving" * bool(idle)
+
     def worth(self, actions: Array, gamma: float, steps: int) -> Worth:
         """Of taking these actions, one for each state, for up to that many steps."""
         return self._worth(actions.astype(np.int64).tobytes(), float(gamma), steps)

@@ -23,6 +23,11 @@ from .scene import PictureScene
 MAX_VARIABLES = 1024
 MAX_ACTIONS = 256
 MAX_TABLE = 2_000_000  # states times actions
+_ACTION_NAMES = {
+    "Taxi-v4": ("south", "north", "east", "west", "pick up", "drop off"),
+    "Blackjack-v1": ("stick", "hit"),
+    "FrozenLake8x8-v1": ("left", "down", "right", "up"),
+}
 DEFAULT_MAX_STEPS = 1000  # for an environment registered without a time limit
 
 
@@ -90,7 +95,8 @@ def _observations(name: str, space: spaces.Space[Any]) -> Vector:
 def _actions(name: str, space: spaces.Space[Any]) -> ActionSpace:
     refusal = f"'{name}' acts in {str(space)[:80]}."
     if isinstance(space, spaces.Discrete) and space.n <= MAX_ACTIONS:
-        return Discrete(tuple(f"action {int(space.start) + k}" for k in range(space.n)), idle=int(space.n - 1) // 2)
+        names = _ACTION_NAMES.get(name) or tuple(f"action {int(space.start) + k}" for k in range(space.n))
+        return Discrete(names, idle=int(space.n - 1) // 2)
     if not isinstance(space, spaces.Box) or not 0 < space.low.size <= MAX_ACTIONS:
         raise UserError(f"{refusal} Upright needs up to {MAX_ACTIONS} discrete actions, or a Box of as many numbers.")
     if space.low.dtype.kind != "f":

@@ -18,10 +18,10 @@ class Inspector(Panel):
         super().__init__()
         self._player = player
         self.views = (
-            ActionBars(76, "When an agent flies, this shows what it wants to do,"),
+            ActionBars(76, "When an agent acts, this shows what it wants to do,"),
             ValueTrace(56, "what reward it expects,"),
             StateMap(130, "what it would do elsewhere,"),
-            NetworkView(92, "and its network at work."),
+            NetworkView(92, "and its network or table."),
         )
         bars, trace, self.map, network = self.views
         trace.setToolTip(

@@ -34,7 +34,7 @@ class Microscope(Panel):
     def __init__(self, context: AppContext) -> None:
         super().__init__()
         self.examined: Examined | None = None
-        self.sample, self._by_backups = 0, False
+        self.sample, self._by_backups, self._sweeps = 0, False, False
         self.stops = {
             kind: button(title, partial(self.step, kind), role="segment", hint=_STOP_HINTS[kind])
             for kind, title in STOPS.items()
@@ -61,10 +61,7 @@ class Microscope(Panel):
         idle = "Step a run one update at a time, and see its rule with the numbers that it used."
         self.summary.setText((found.summary if found else examined.problem if examined else idle)[:400])
         sweeps = found is not None and found.backups is not None
-        for kind, one in self.stops.items():
-            one.setText(_SWEEP_STOPS.get(kind, "") if sweeps else STOPS[kind])
-            one.setToolTip(tip(_SWEEP_HINTS.get(kind, "") if sweeps else _STOP_HINTS[kind]))
-            one.setVisible(bool(one.text()) and (kind != "epoch" or sweeps or bool(found and found.in_epochs)))
+        self.name_stops(self._sweeps)
         charts = found.charts if found else ()
         for place, view in enumerate(self.charts):
             view.setVisible(place < len(charts))
@@ -77,6 +74,14 @@ class Microscope(Panel):
             self._choose(0 if self._by_backups else found.samples - 1)
         else:
             self._choose(self.sample if found is None or found.focus is None else found.focus)
+
+    def name_stops(self, sweeps: bool) -> None:
+        """A planner's are backups and sweeps."""
+        self._sweeps, found = sweeps, self.explanation
+        for kind, one in self.stops.items():
+            one.setText(_SWEEP_STOPS.get(kind, "") if sweeps else STOPS[kind])
+            one.setToolTip(tip(_SWEEP_HINTS.get(kind, "") if sweeps else _STOP_HINTS[kind]))
+            one.setVisible(bool(one.text()) and (kind != "epoch" or sweeps or bool(found and found.in_epochs)))
 
     def step(self, kind: str) -> None:
         """A planner's update is a whole sweep, which is gone through backup by backup before the next is asked for."""

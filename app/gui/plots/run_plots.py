@@ -132,7 +132,7 @@ def _steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
     if len(values) < 2:
         return None
     low, high = min(np.percentile(y, 2) for y in values), max(one.y.max() for one in lines if len(one.y))
-    return (float(low), float(high)) if high > low else None
+    return (float(low), float(high)) if not np.isclose(low, high) else None
 
 
 class RunPlots(QSplitter):

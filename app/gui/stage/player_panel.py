@@ -172,7 +172,7 @@ class PlayerPanel(QWidget):
         self._board_bar.setVisible(
             has_layers(playback.task) and bool(policy or board.exact or self.beside_layers.count())
         )
-        self._about_layer.setText(board.about(policy))
+        self._about_layer.setText(board.about(policy, playback.task))
         self.numbers.setChecked(self.context.overlay)
         set_glyph(self._play, "play" if playback.clock.stopped else "pause")
         self.take_over.setText("Hand back" if playback.pilot.you else "Take over")

@@ -56,7 +56,7 @@ def policy_notes(policy: Policy, task: Task, layer: str) -> Notes:
 def exact_notes(task: Task, layer: str) -> Notes:
     assert task.model is not None
     q = task.model.best_q(task.gamma)
-    return notes_of(task, layer, q.max(1), q, greedy_in(q), task.gamma)
+    return notes_of(task, layer, q.max(1), q, greedy_in(q if task.gamma < 1 else task.model.untied(q)), task.gamma)
 
 
 def marked(notes: Notes, focus: int, reads: Any) -> Notes:
@@ -69,14 +69,14 @@ class Blackboard:
         self.exact = False  # whether to show the exact solution while there is no agent
         self._kept: tuple[Any, Policy | None, float, Notes] | None = None
 
-    def about(self, policy: Policy | None) -> str:
+    def about(self, policy: Policy | None, task: Task) -> str:
         """Whose numbers they are, or why there are none."""
-        if not self.layer or (policy is None and not self.exact):
+        if not (self.layer and has_layers(task) and (policy or self.exact)):
             return ""
         if self.layer == "visits" and (policy is None or policy.visits is None):
             return "Nothing was visited in making these."
         if policy is None:
-            return "The exact solution"
+            return (task.model and task.model.caveat(task.gamma)) or "The exact solution"
         if self.layer != "visits" and policy.values([0]) is None:
             return "This agent keeps no values."
         return "This agent keeps V, and no Q." if self.layer == "q" and policy.action_values([0]) is None else ""

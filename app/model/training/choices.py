@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from upright.agents.training.config import RunConfig
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import OWN, get_task
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Settings
 from upright.sim.core.task import Task
@@ -21,15 +21,17 @@ class TrainChoices:
     def __init__(self) -> None:
         self.seed = 0
         self._edits: dict[tuple[str, str, Group], dict[str, Any]] = defaultdict(dict)
-        self._tasks: dict[str, Task] = {}
+        self._tasks: dict[str, tuple[Task, Task]] = {}  # the standard one, and as it was edited
         self._trained: list[dict[str, Any]] = []
         self._seed_typed = False
 
     def keep_task(self, task: Task) -> None:
-        self._tasks[task.name] = task
+        self._tasks[task.name] = get_task(task.name), task
 
     def as_last_seen(self, task: Task) -> Task:
-        return self._tasks.get(task.name, task)
+        """A grid file that has been read again is taken as it is."""
+        standard, edited = self._tasks.get(task.name, (task, task))
+        return edited if standard is task or not task.name.endswith(OWN) else task
 
     def edit(self, preset: RunConfig, group: Group, name: str, value: Any) -> None:
         edits = self._edits[preset.algorithm.name, preset.preset, group]

@@ -1,5 +1,6 @@
 """Planners and table learners against Sutton and Barto's examples."""
 
+import re
 from dataclasses import replace
 
 import gymnasium
@@ -210,6 +211,7 @@ def test_taxi_and_blackjack_are_learnt_and_played_in_gymnasium(tmp_path):
     assert mean(finished("Taxi-v4", "dyna-q", steps=30_000).best, "Taxi-v4", 300) > 7.5
     run = finished("Blackjack-v1", "monte-carlo", steps=20_000)
     assert run.best.steps == run.steps and mean(run.best, "Blackjack-v1", 3000) > -0.14
+    assert run.best.score_episodes > 3000
     assert (run.best.act((20, 10, 0)), run.best.act((8, 10, 0))) == (0, 1)
     export_policy(run.best, tmp_path / "p.onnx")  # which checks every state against onnxruntime
 
@@ -270,3 +272,20 @@ def test_the_microscopes_update_is_the_one_that_was_made(algorithm):
     found = examine(learner, None).explanation
     moved, last = found.rule[-1].parts[0].value[-1], (int(found.moments.obs[-1, 0]), found.moments.actions[-1])
     assert moved == pytest.approx(learner.q.table[last], abs=1e-4) and all(line.source().marked for line in found.rule)
+
+
+@pytest.mark.parametrize("planner", PLANNERS)
+def test_with_no_discount_a_planner_still_arrives(planner):
+    run = finished("maze", planner, discount=1)
+    assert run.solved and played(run.task, 0, run.best.act).score == 1 and "dawdling" in run.verdict
+
+
+@pytest.mark.parametrize(
+    ("layout", "words"), [("S.#G", "No exit can be reached"), ("S +5 . G", "endless reward"), ("S.G", "backups$")]
+)
+def test_the_verdict_names_what_is_odd_about_a_grid(layout, words):
+    assert re.search(words, finished(get_task("cliff", {"layout": layout}), "value-iteration").verdict)
+
+
+def test_an_unsolved_maze_gives_its_discounted_return():
+    assert "discounted return is 0, and 0.513 solves" in finished("maze", "q-learning", steps=20).verdict  # 0.95 ** 13

@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import button
-from upright.sim.core.task import Task
 
 from .grid_editor import GridEditor, editable
 from .setup import TrainSetup
@@ -24,7 +23,6 @@ class Editing(QStackedWidget):
         player.stage.dragged.connect(self.editor.stroke)
         self.editor.previewed.connect(self._preview)
         self.editor.edited.connect(setup.edit_world)
-        self.editor.opened.connect(self._adopt)
         setup.world_edited.connect(lambda: player.playback.change_world(setup.task))
         setup.world_edited.connect(self.refresh)
 
@@ -41,7 +39,3 @@ class Editing(QStackedWidget):
         if not self._setup.locked:  # the last run's agent belongs to the world as it was
             playback.pilot.policy = None
         playback.change_world(self._setup.task.configured(values))
-
-    def _adopt(self, task: Task) -> None:
-        if not self._setup.locked:
-            self._setup.set_task(task)

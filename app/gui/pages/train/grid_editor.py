@@ -1,6 +1,7 @@
 """The grid editor: brushes for the stage, the world's settings, and its file."""
 
 import math
+from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from upright.sim.core.settings import Settings, setting
 from upright.sim.core.task import Task
 from upright.sim.tables.layout import MAX_PAY, MAX_SIDE, Cell
 from upright.sim.tables.settings import GridSettings
-from upright.sim.tables.tasks import SUFFIX, read_grid
+from upright.sim.tables.tasks import SUFFIX
 
 _BRUSHES = {  # what it does, and its first amount
     "wall": ("The rover cannot enter it.", None),
@@ -48,7 +49,6 @@ def editable(task: Task) -> bool:
 class GridEditor(Panel):
     previewed = Signal(object)  # the settings as they are in the middle of a stroke or a slide
     edited = Signal(object)  # those that have changed, once it is over
-    opened = Signal(object)
 
     def __init__(self, context: AppContext) -> None:
         super().__init__()
@@ -68,7 +68,7 @@ class GridEditor(Panel):
         self.size_form.changed.connect(self._commit)
         self.clear = button("Clear", self._clear, "eraser", hint="Leave only the start")
         self.undo = button("Undo", self._undo, "undo", hint="Take back the last edit")
-        self._past: list[GridSettings] = []
+        self._histories: dict[str, list[GridSettings]] = defaultdict(list)  # of each task, ending on its present grid
         sections = column(
             *(heading("Paint on the stage"), self.brushes, self._about, self.amount),
             *(heading("World"), self.world, self.size_form, None),
@@ -80,15 +80,16 @@ class GridEditor(Panel):
         self._pick(self.brushes.value)
 
     def load(self, task: Task, running: bool) -> None:
-        if task.title != self._title:
-            self._past = []
+        """Whatever changed the grid, Reset and a file included, can be undone."""
         self._grid = self._draft = task.params
-        self._title, cells = task.title, task.params.cells
+        self._title, cells, history = task.title, task.params.cells, self._histories[task.title]
+        if history[-1:] != [task.params]:
+            history[:] = [*history[-99:], task.params]
         self.world.load(task.params, ("slip", "living_cost", "discount", "pay_on"))
         self.size_form.load(_Size(rows=len(cells), columns=len(cells[0])))
         self.size_form.setEnabled(not running)
-        same_size = self._past and len(self._past[-1].winds) * len(self._past[-1].cells) == len(cells) * len(cells[0])
-        self.undo.setEnabled(bool(same_size or (self._past and not running)))
+        shapes = {(len(one.cells), len(one.winds)) for one in history[-2:]}
+        self.undo.setEnabled(len(history) > 1 and not (running and len(shapes) > 1))
 
     def _pick(self, brush: str) -> None:
         self._about.setText(_BRUSHES[brush][0])
@@ -124,14 +125,14 @@ class GridEditor(Panel):
             self._draft = grid
             self.previewed.emit(dict(grid))
 
-    def _commit(self, *_: object, undoing: bool = False) -> None:
+    def _commit(self, *_: object) -> None:
         if changes := {name: value for name, value in self._draft if value != getattr(self._grid, name)}:
-            self._past = self._past[:-1] if undoing else [*self._past[-99:], self._grid]
             self.edited.emit(changes)
 
     def _undo(self) -> None:
-        self._draft = self._past[-1]
-        self._commit(undoing=True)
+        (history := self._histories[self._title]).pop()
+        self._draft = history[-1]
+        self._commit()
 
     def _clear(self) -> None:
         rows = ("".join("S" if cell.kind == "start" else "." for cell in line) for line in self._grid.cells)
@@ -142,6 +143,5 @@ class GridEditor(Panel):
         def write(path: Path) -> None:
             write_atomically(path, self._grid.as_file())
             self._context.said.emit(f"Saved {path.name}. It is a task on the command line too.")
-            self.opened.emit(read_grid(path))
 
         dialogs.choose_target(self._context.window, "Save the grid", self._title, {SUFFIX: "Grid"}, write)

@@ -54,7 +54,7 @@ class TrainPage(Page):
         self.player.on_step = self._step_key
         self.inspector, self.plots, self.microscope = Inspector(self.player), RunPlots(context), Microscope(context)
         self.editing = Editing(self.inspector, self.setup, self.player)
-        self.editing.switch.clicked.connect(lambda: self.panes.want(INSIDE, True))
+        self.editing.switch.clicked.connect(self._make_room_to_edit)
         self.go = button("Train", self.main_action, "play", "main", "Start, pause or resume (Ctrl+Return)")
         self.halt = button("", self.stop, "stop", hint="Stop the run and keep it (Ctrl+.)")
         self.more = button("", self._train_more, "fast-forward", hint="Go on with the last run")
@@ -243,6 +243,11 @@ class TrainPage(Page):
             self.panes.want(MICROSCOPE, True)
         self.player.stills = ()
 
+    def _make_room_to_edit(self, editing: bool) -> None:
+        self.panes.want(INSIDE, True)
+        if editing and not self.panes.showing(INSIDE):
+            self.set_microscope(False)
+
     def lecture_panels(self) -> list[str]:
         return [PLOTS, MICROSCOPE, INSIDE, "Settings"]
 
@@ -380,6 +385,7 @@ class TrainPage(Page):
             set_glyph(go, {"Pause": "pause", "Save…": "content-save"}.get(text, "play"))
         self.halt.setVisible(trainer is not None and not trainer.unsaved)
         self.more.setVisible(trainer is None and self.folder is not None)
+        self.microscope.name_stops(self.setup.plans)
         self.run_bar.show_progress(progress, trainer.preparing if trainer else "")
 
     def policy(self) -> Policy | None:

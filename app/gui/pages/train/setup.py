@@ -68,6 +68,10 @@ class TrainSetup(QWidget):
         self.setLayout(column(scrolling(sections)))
         self.load_preset()
 
+    @property
+    def plans(self) -> bool:
+        return self._preset.algorithm.plans
+
     def list_algorithms(self) -> None:
         """Those that cannot learn the task are greyed out, with the reason."""
         lacks = {name: one.lacks(self.task) for name, one in ALGORITHMS.items()}

@@ -97,6 +97,6 @@ class BanditArt(Art[BanditScene]):
 
     def thumbnail(self, task: Task, size: Size, palette: Palette) -> Surface:
         assert task.scene_of is not None
-        scene = task.scene_of(task.params, np.zeros(1), None)
+        scene = task.scene_of(task.params.replace(arms=10**6), np.zeros(1), None)  # so as to give nothing away
         assert isinstance(scene, BanditScene)
         return self.paint(scene, size, Camera(2, 0, max(1, (size[0] - 4) / 7)), palette, palette.agent)

@@ -111,7 +111,12 @@ def test_painting_solves_at_once_and_the_file_is_a_task_that_travels(qtbot, cli,
         ui.type(editing.editor.world.fields["discount"], "1")
         editing.editor._save()
         choose(ui, tmp_path / "mine.grid")
-        ui.until(lambda: ui.page.setup.task.name == "mine (grid)")
+        ui.until((tmp_path / "mine.grid").exists)
+        edited = ui.page.setup.task
+        ui.click(ui.page.setup.reset)
+        assert edited.name == "cliff" and ui.page.setup.task == TASKS["cliff"]
+        ui.click(editing.editor.undo)
+        assert ui.page.setup.task == edited
     result = json.loads(cli("train", tmp_path / "mine.grid", "value-iteration", "--json")[1])
     (tmp_path / "mine.grid").unlink()
     upright.sim.tables.tasks._opened.clear()
@@ -129,3 +134,17 @@ def test_a_wall_painted_during_a_run_is_a_recorded_change(qtbot):
         (change,) = page.progress.curves.config.changes
         assert change.name == "layout" and page.progress.solved and page.progress.best.score == -15
         assert page.progress.best.task == page.setup.task == get_task("cliff", {"layout": change.value})
+
+
+def test_a_file_that_is_opened_again_shows_itself_and_the_edits_can_be_had_back(qtbot, tmp_path):
+    (path := tmp_path / "again.grid").write_text("S...\n...G")
+    with opened(qtbot, task=get_task(str(path)), algorithm="value-iteration") as ui:
+        page, as_saved = ui.page, ui.page.setup.task
+        ui.frames(14)
+        assert page.microscope.stops["update"].text() == "Next backup"
+        ui.click(page.editing.switch), paint(ui, 1)
+        edited = page.setup.task
+        page.setup.tiles.chosen.emit(TASKS["cliff"]), page.setup.tiles.chosen.emit(get_task(str(path)))
+        assert page.setup.task == as_saved != edited
+        ui.click(page.editing.editor.undo)
+        assert page.setup.task == edited
