@@ -63,13 +63,15 @@ class BestPolicy:
         if theirs > self.rank(self.policy):
             self.policy = candidate
 
-    def scout(self, candidate: Policy, seed: int) -> Generator[None, None, bool]:
+    def scout(self, candidate: Policy, seed: int, in_full: bool = False) -> Generator[None, None, bool]:
         """Whether a candidate is worth the judge's time."""
         if self.stand_in is None:
             return True
         bar = max(self.bar_for(candidate), self.contender.score or 0 if self.contender else -math.inf)
         if bar < math.inf:
-            yield from evaluate_against(candidate, self.stand_in, seed, bar, scores := Scores())
+            yield from evaluate_against(
+                candidate, self.stand_in, seed, -math.inf if in_full else bar, scores := Scores()
+            )
             if proven(scouted := scored(candidate, scores), self.task) and scores.mean >= bar:
                 self.contender = scouted
                 return True
@@ -77,7 +79,7 @@ class BestPolicy:
 
     def try_contender(self, seed: int, step: int) -> Iterator[None]:
         if (contender := self.contender) is not None:
-            yield from evaluate_against(contender, self.task, seed, self.bar_for(contender), scores := Scores())
+            yield from evaluate_against(contender, self.task, seed, -math.inf, scores := Scores())
             yield from self.consider(scored(contender, scores), seed)
             self.contender, self.last_trial = None, step
 
@@ -95,7 +97,7 @@ class BestPolicy:
         if not self.rank(self.policy)[0] and self.rank(latest)[0]:
             deque(evaluate_against(latest, self.task, seed, math.inf, scores), 0)
             trial.policy = scored(latest, scores)
-        deque(chain(trial.scout(latest, seed), trial.try_contender(seed, latest.steps)), 0)
+        deque(chain(trial.scout(latest, seed, in_full=True), trial.try_contender(seed, latest.steps)), 0)
         return trial.policy
 
     def as_judged_here(self, policy: Policy) -> Policy:

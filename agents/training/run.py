@@ -312,11 +312,12 @@ class Run:
         policy, best, seed = self._checked_policy(), copy.copy(self._best), self.evaluation_seed
         bar = -math.inf  # for the first to have learnt anything, which will be the best
         if best.rank(best.policy)[0] >= best.rank(policy)[0]:
-            if not (promising := (yield from best.scout(policy, seed))):
-                yield from best.try_contender(seed, self.steps)
+            yield from best.try_contender(seed, self.steps)
             yield from best.prove(seed)
-            promising = promising or (yield from best.scout(policy, seed))  # the bar is now the best's real score
-            bar = best.bar_for(policy) if promising else math.inf
+            if best.stand_in is None:
+                bar = best.bar_for(policy)
+            elif not (yield from best.scout(policy, seed, in_full=True)):
+                bar = math.inf
         yield from self._challenge(policy, best, bar, last=True)
         self.outcome, self.evaluation_seed = "budget", seed + SOLVED_EPISODES
 

@@ -11,7 +11,6 @@ from upright.sim.core.worlds import Step
 from . import terms
 
 _BEST = r"\mathrm{max}_a\,Q(S',a)", "The value of the best action in the next state."
-_DYNA = "super().tick()", "used ="  # its lines for the real step and for the remembered ones
 
 
 class TableUpdate(NamedTuple):
@@ -79,14 +78,20 @@ def _move(settings: Any, target: Term, errors: Array, rates: Array) -> tuple[lis
 def _one_step(
     learner: Any, u: TableUpdate, rewards: Array, ends: Array, future: Term, errors: Array, rates: Array
 ) -> list[Equation]:
-    function = type(learner).tick
+    function, dyna = type(learner).tick, hasattr(learner, "tried")
+    both = ["super().tick()", "used ="] * dyna  # the lines for its real step, and for the remembered ones
     target = terms.target(rewards + u.settings.gamma * ~ends * future.value)
     difference, update = _move(u.settings, target, errors, rates)
     estimate: list[Term | str] = [terms.reward(learner, rewards), "+", terms.discount(u.settings.gamma, ends), future]
     return [
-        Equation("Target", [target, "=", *estimate], function, ["next_q =", "future =", "targets =", *_DYNA]),
-        Equation("Error", difference, function, ["errors =", *_DYNA]),
-        Equation("Update", update, function, ["errors =", *_DYNA]),
+        Equation(
+            "Target",
+            [target, "=", *estimate],
+            function,
+            both or ["next_q =", *["future ="] * (u.future is not None), "targets ="],
+        ),
+        Equation("Error", difference, function, both or ["errors ="]),
+        Equation("Update", update, function, both or ["errors ="]),
     ]
 
 

@@ -17,9 +17,8 @@ EVERY_PRESET = pytest.mark.parametrize(("preset", "like"), TABLES)
 
 def on_preset(task, algorithm, preset, like, steps=12_000, **changes):
     """A run on a probe, with the values that the preset has for the task `like`."""
-    steps *= (
-        4 if algorithm in ("a2c", "actor-critic") and preset == "tuned" else 1
-    )  # each step is used once, in a large batch
+    if algorithm in ("a2c", "actor-critic", "q-learning") and preset == "tuned":
+        steps *= 4  # each step is used once, in a large batch
     values = preset_values(get_task(like), ALGORITHMS[algorithm], preset) | changes
     return new_run(task, algorithm, preset, **values | {"steps": steps, "episodes": 0, "eval_every": 10**9})
 

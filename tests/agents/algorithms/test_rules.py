@@ -6,12 +6,12 @@ import pytest
 from upright.agents.algorithms import rules
 from upright.agents.algorithms.memory import Epochs
 from upright.agents.algorithms.ppo import clipped_weights
-from upright.agents.algorithms.reinforce import returns_of
 
 RNG = np.random.default_rng(0)
 TABLE, X, Y = RNG.normal(size=(30, 4)).astype("f4"), *RNG.normal(size=(2, 30)).astype("f4")
 ACTIONS, FLAGS, ROWS = RNG.integers(4, size=30), RNG.random(30) < 0.3, np.arange(30)
 FORMULAS = {
+    "returns_of": ((np.float32([1, 2, 4]), 0.5, 8.0), [4, 6, 8]),
     "pick": ((TABLE, ACTIONS), TABLE[ROWS, ACTIONS]),
     "best": ((TABLE,), TABLE.max(1)),
     "value_of_best": ((TABLE, TABLE[::-1].copy()), TABLE[ROWS, TABLE[::-1].argmax(1)]),
@@ -30,10 +30,6 @@ FORMULAS = {
 def test_a_compiled_rule_is_its_formula(name):
     arguments, wanted = FORMULAS[name]
     np.testing.assert_allclose(getattr(rules, name)(*arguments), wanted, atol=1e-6)
-
-
-def test_returns_are_worked_backwards_from_the_future():
-    assert returns_of(np.float32([1, 2, 4]), 0.5, 8.0).tolist() == [4, 6, 8]
 
 
 def test_the_clip_bites_only_in_the_helpful_direction():

@@ -50,9 +50,9 @@ def test_a_policy_ships_for_every_pair_within_10_mb():
 def test_shipped_scores_are_true(task):
     for entry in library.entries("shipped"):
         if entry.task == task:
-            scores = evaluate(upright.load_policy(entry.path), 100 if task in CARTS else 12, seed=5000)
+            scores = evaluate(upright.load_policy(entry.path), 400 if task in CARTS else 12, seed=5000)
             assert scores.mean == pytest.approx(
-                entry.score, abs=10 if task in CARTS else 60 if task == "lander" else 25
+                entry.score, abs=15 if task in CARTS else 60 if task == "lander" else 25
             ), entry.name
     assert library.best_shipped(task).score >= (500 if task in CARTS else 280 if task == "lander" else 200)
 

@@ -1,6 +1,7 @@
 """Agents train in the compiled lander, and Box2D gives every score that is kept."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -114,9 +115,12 @@ def test_a_stop_has_the_contender_heard_and_steers_nothing(tmp_path):
 
 
 @NEEDS_BOX2D
-def test_what_began_without_box2d_says_so_and_is_judged_again(cli, tmp_path):
+def test_what_began_without_box2d_says_so_and_is_judged_again(cli, tmp_path, monkeypatch):
     (plan := tmp_path / "s.toml").write_text('tasks = ["lander"]\nalgorithms = ["ppo"]\nruns = 1\nsteps = 500')
-    assert "0 of 1 by compiled" in without_box2d("study", plan, "--out", tmp_path / "s", "--workers", 1).stdout
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['Box2D'] = None")  # for the worker too
+    with monkeypatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+        assert "0 of 1 by compiled" in without_box2d("study", plan, "--out", tmp_path / "s", "--workers", 1).stdout
     assert "0 of 2 by box2d and compiled" in cli("study", plan, "--out", tmp_path / "s", "--runs", 2, "--workers", 1)[1]
     without_box2d("train", "lander", "ppo", "--steps", 3000, "--out", tmp_path / "run")
     assert upright.load_policy(tmp_path / "run/best.safetensors").judge == "compiled"

@@ -56,7 +56,12 @@ def test_it_learns_in_pymunk():
 @pytest.mark.parametrize("algorithm", [*NINE, "td3", "sac"])
 def test_every_preset_learns_the_same_first_lesson_on_both_engines(algorithm, preset):
     """On every task, the first update changes the policy, and by the same amount whichever engine works it out."""
-    for task in [*TASKS, "Acrobot-v1", "MountainCarContinuous-v0"]:
+    for task in [
+        *(name for name in TASKS if not TASKS[name].finite),
+        "cliff",
+        "Acrobot-v1",
+        "MountainCarContinuous-v0",
+    ]:
         if algorithm not in able_to_learn(get_task(task)):
             continue
         changes = []

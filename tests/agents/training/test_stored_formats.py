@@ -134,3 +134,17 @@ def test_format_2_policies_and_replays_of_continuous_actions_act_as_they_did():
         np.testing.assert_allclose(found, wanted[name], rtol=1e-4, atol=1e-6)
     replay = load_replay(FORMAT_2 / "replay.json")
     assert replay.episode().score == pytest.approx(replay.score) and replay.actions[0] == (0.25, -0.75)
+
+
+@pytest.mark.parametrize("stored", sorted(FORMAT_2.glob("grid-runs/*")), ids=lambda path: path.name)
+def test_a_grids_run_opens_without_its_file_and_goes_on(folder, stored):
+    """Each was on "S..G" over "....", until a wall was put in the second cell."""
+    wanted = json.loads((FORMAT_2 / "grids.json").read_text())[stored.name]
+    last = upright.load_policy(folder / "last.safetensors")
+    np.testing.assert_allclose(last.outputs(np.arange(8)[:, None]), wanted, rtol=1e-4, atol=1e-6)
+    with contextlib.closing(RunFolder.resume(folder)) as kept:
+        run = kept.run
+        assert same_weights(run.policy(), last) and run.outcome is None
+        assert (run.config.task.params.layout[:7], run.task.params.layout[:7]) == ("S . . G", "S # . G")
+        run.advance()
+        assert run.outcome == "budget" and run.steps > last.steps and run.best.task == last.task

@@ -17,7 +17,7 @@ from upright.sim.core.episode import Episode
 
 
 def test_the_parts_and_totals_are_the_episodes_own():
-    replay, task = scripted_landing(1), get_task("lander", {"weight_fuel": 2})
+    replay, task = scripted_landing(1), get_task("lander", {"weight_fuel": 2}).judged
     timeline = Timeline(task, 1, replay.actions)
     for step in (0, 1, 60, timeline.length):
         timeline.seek(step)
