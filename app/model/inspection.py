@@ -118,7 +118,7 @@ def table_rows(agent: AgentState, room: int) -> tuple[str, Sequence[str], list[t
     labels = [", ".join(f"{value:g}" for value in state) for state in states.tolist()]
     return (
         f"{title}, by state",
-        [name.replace("action ", "")[: 24 // len(names)] for name in names],
+        [name.replace("action ", "")[: 30 // len(names)].strip() for name in names],
         list(zip(labels, cells, bests, strict=True)),
         now - first,
     )
