@@ -12,17 +12,18 @@ Array = NDArray[Any]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(fast: bool = False) -> Callable[[_Function], _Function]:
+def kernel(fast: bool = False, inline: bool = False) -> Callable[[_Function], _Function]:
     """Compile a function with numba, cached on disk and free of the GIL.
 
     `fast` lets the compiler reorder arithmetic so that loops vectorise; NaN and infinity still behave.
+    `inline` writes it into each caller, which then need not count references to the arrays that it passes.
     A kernel may call only kernels of its own file: numba's cache misses edits made in another.
     The busiest fill arrays that they are given, since returning a new one costs twice what making it in NumPy does.
     """
     import numba
 
     flags = {"reassoc", "contract", "arcp", "nsz"} if fast else False
-    compile_ = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy")
+    compile_ = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy", inline="always" if inline else "never")
 
     def decorate(function: _Function) -> _Function:
         try:

@@ -5,7 +5,7 @@ import numpy as np
 from .arrays import Array, kernel
 
 
-@kernel()
+@kernel(inline=True)
 def back_up(p: Array, to: Array, r: Array, ends: Array, v: Array, gamma: float, state: int, action: int) -> float:
     """Q(s, a) = Σ p(s', r | s, a) (r + γ V(s')), where nothing follows an ending."""
     total = 0.0
