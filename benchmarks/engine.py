@@ -86,7 +86,7 @@ def evaluation(_):
         (task, algorithm)
         for task in CARTS
         for algorithm in able_to_learn(get_task(task))
-        if algorithm != "q-learning" or task == CARTS[0]
+        if algorithm not in ("q-learning", "sarsa", "monte-carlo") or task == CARTS[0]
     ]
     for until_solved in (False, True):
         shares = {}

@@ -23,7 +23,9 @@ def kernel(fast: bool = False, inline: bool = False) -> Callable[[_Function], _F
     import numba
 
     flags = {"reassoc", "contract", "arcp", "nsz"} if fast else False
-    compile_ = partial(numba.njit, nogil=True, fastmath=flags, error_model="numpy", inline="always" if inline else "never")
+    compile_ = partial(
+        numba.njit, nogil=True, fastmath=flags, error_model="numpy", inline="always" if inline else "never"
+    )
 
     def decorate(function: _Function) -> _Function:
         try:

@@ -97,10 +97,11 @@ def test_without_box2d_the_compiled_lander_judges_and_says_so(tmp_path):
 
 @NEEDS_BOX2D
 def test_an_unsolved_run_does_not_end_on_a_best_that_its_last_beats():
-    for seed in (0, 2):
-        run = finished("lander", steps=35_000, seed=seed)
-        best, last = (upright.evaluate(one, 200, task=one.task.quick).mean for one in (run.best, run.last()))
-        assert best > last - 25
+    for seed, steps in ((0, 30_000), (2, 40_000)):
+        run = finished("lander", steps=steps, seed=seed)
+        starts = 100, run.evaluation_seed - 100  # those of its last evaluation
+        best, last = (upright.evaluate(one, *starts, one.task.quick).mean for one in (run.best, run.last()))
+        assert best > last - 20
 
 
 @NEEDS_BOX2D
