@@ -5,44 +5,26 @@ for one. A plugin is kept as source so that a study can hand it to workers that 
 """
 
 import hashlib
-import linecache
-import sys
-import traceback
-import types
 from importlib.util import decode_source
 from pathlib import Path
-from typing import NamedTuple
 
 from upright.agents.support.disk import MB, home, listed, reading
 from upright.sim.core.errors import UserError
+from upright.sim.core.own_code import Source, place_of, run_source, what_went_wrong
+
+MODULES = "upright_plugin_"  # how their names begin
+LOADED: list[Source] = []
 
 
-class Plugin(NamedTuple):
-    path: str
-    source: str
-
-
-LOADED: list[Plugin] = []
-
-
-def run_plugin(plugin: Plugin) -> None:
+def run_plugin(plugin: Source) -> None:
     if plugin in LOADED:
         return
-    module = types.ModuleType(f"upright_plugin_{hashlib.sha256(plugin.source.encode()).hexdigest()[:12]}")
-    module.__file__ = plugin.path
-    sys.modules[module.__name__] = module
-    linecache.cache[plugin.path] = (
-        0,
-        None,
-        plugin.source.splitlines(True),
-        plugin.path,
-    )  # what ran, even if the file is edited
     try:
-        exec(compile(plugin.source, plugin.path, "exec"), vars(module))
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == plugin.path]
-        where = f"{plugin.path}, line {lines[-1]}" if lines else plugin.path
-        raise UserError(f"The plugin {where} failed: {type(error).__name__}: {error}") from error
+        run_source(plugin, f"{MODULES}{hashlib.sha256(plugin.text.encode()).hexdigest()[:12]}")
+    except (Exception, SystemExit) as error:
+        place = place_of(error)
+        where = f"{place[0]}, line {place[1]}" if place else plugin.path
+        raise UserError(f"The plugin {where} failed: {what_went_wrong(error)}.") from error
     LOADED[:] = [*(one for one in LOADED if one.path != plugin.path), plugin]
 
 
@@ -53,7 +35,7 @@ def load_plugin(path: str | Path) -> None:
             source = decode_source(path.read_bytes())
         except SyntaxError as error:
             raise UserError(f"{error}.") from error
-    run_plugin(Plugin(str(path), source))
+    run_plugin(Source(str(path), source))
 
 
 def load_installed_plugins() -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from upright.agents.algorithms.catalogue import BUILT_IN
 from upright.agents.training.config import RunOptions
 from upright.sim.catalogue import TASKS
+from upright.sim.core.other_names import OURS
 
 PAGE = Path(__file__).resolve().parent / "settings.md"
 HEAD = """# Settings
@@ -48,6 +49,12 @@ def page():
         text += table(
             "Every algorithm" if len(names) == len(BUILT_IN) else f"Algorithm: {', '.join(names)}", shared[names]
         )
+    text += "\n## Stable-Baselines3's names\n\n"
+    text += "`learning_rate`, `gamma`, `batch_size`, `gae_lambda` and `max_grad_norm` are the same."
+    text += " For a `lin_` schedule, set `decay_steps` and `final_rate=0`.\n\n| Theirs | Ours | Note |\n|---|---|---|\n"
+    for theirs, (ours, note) in OURS.items():
+        names = ", or else ".join(f"`{name}`" for name in ours.split()) or "None"
+        text += f"| `{theirs}` | {names} | {note[:1].upper()}{note[1:]} |\n"
     return text
 
 

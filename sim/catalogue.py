@@ -4,17 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import gymnasium
+
 from upright.sim.carts.swing_tasks import DOUBLE_SWING_UP, SWING_UP
 from upright.sim.carts.tasks import CARTPOLE, JOINTED_POLE, TWO_POLES
 from upright.sim.core.errors import find_name, match_name
 from upright.sim.core.task import Task
-from upright.sim.external.tasks import gym_task, is_gym_id
+from upright.sim.external.origin import Origin, find_origin, is_outside, origin_of
+from upright.sim.external.tasks import OutsideTask, outside_task
 from upright.sim.lander.tasks import LANDER, LANDER_FIXED, LANDER_THROTTLE
 from upright.sim.pendulum.tasks import PENDULUM
 from upright.sim.tables.bandit import BANDIT
 from upright.sim.tables.tasks import CLIFF, LAKE, MAZE, OWN, ROVER, SUFFIX, WINDY, own_grid, read_grid
 
-__all__ = ["GYMNASIUM_IDS", "OWN", "SUFFIX", "TASKS", "get_task", "read_grid", "stored_task"]
+__all__ = ["GYMNASIUM_IDS", "OWN", "SUFFIX", "TASKS", "find_task", "get_task", "read_grid", "standard", "stored_task"]
 
 TASKS: dict[str, Task] = {
     task.name: task
@@ -46,26 +49,40 @@ GYMNASIUM_IDS = {
 }
 
 
-def get_task(name: str, params: Mapping[str, Any] | None = None, *, may_import: bool = False) -> Task:
-    """A built-in task, a Gymnasium environment or a `.grid` file.
-
-    `module:Id` imports the module only if `may_import`: pass it for a name the user typed, never for one from a file.
-    """
-    name = name.strip()
+def find_task(name: Any, may_import: bool = False) -> Task | Origin:
+    """An outside environment is not made yet, since that may take some of its settings."""
+    if not isinstance(name, str | Path):
+        return name if isinstance(name, Task | Origin) else origin_of(name)
+    name = str(name).strip()
     if name.lower().endswith(SUFFIX):
-        task = read_grid(Path(name).expanduser())
-    elif name.endswith(OWN):
-        task = own_grid(name)
-    elif alias := find_name(name, GYMNASIUM_IDS):
-        task = TASKS[GYMNASIUM_IDS[alias]]
-    elif find_name(name, TASKS) is None and is_gym_id(name):
-        task = gym_task(name, may_import)
-    else:
-        task = TASKS[match_name(name, TASKS, "task")]
-    return task.configured(params) if params else task
+        return read_grid(Path(name).expanduser())
+    if name.endswith(OWN):
+        return own_grid(name)
+    if name in gymnasium.registry and name not in GYMNASIUM_IDS and name not in TASKS:
+        return find_origin(name, may_import)
+    if alias := find_name(name, GYMNASIUM_IDS):
+        return TASKS[GYMNASIUM_IDS[alias]]
+    if find_name(name, TASKS) is None and is_outside(name):
+        return find_origin(name, may_import)
+    return TASKS[match_name(name, TASKS, "task")]
+
+
+def get_task(name: Any, params: Mapping[str, Any] | None = None, *, may_import: bool = False) -> Task:
+    """A built-in task, a `.grid` file, or an environment: its id, `FILE.py:Class`, or the class, factory or instance.
+
+    Code is imported only if `may_import`: pass it for a name the user typed, never for one from a file.
+    """
+    if isinstance(found := find_task(name, may_import), Origin):
+        return outside_task(found, params or {})
+    return found.configured(params) if params else found
 
 
 def stored_task(name: str, params: Mapping[str, Any]) -> Task:
     """The task that a policy or a replay names, as it was when the file was written."""
-    task = get_task(name)
-    return task.configured(task.params.as_stored(params))
+    found = find_task(name)
+    return get_task(found, (found.settings if isinstance(found, Origin) else found.params).as_stored(params))
+
+
+def standard(task: Task) -> Task:
+    """The same task with none of its settings changed."""
+    return task.standard if isinstance(task, OutsideTask) else get_task(task.name)

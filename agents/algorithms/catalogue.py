@@ -36,6 +36,7 @@ ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in B
 
 # Policies that no learner made.
 _OTHER_TITLES = {"lqr": "LQR controller", "taught": "Taught by example"}
+_IMPORTED = {"ddpg": "DDPG", "trpo": "TRPO", "imported": "Imported network"}
 
 
 def register_algorithm(algorithm: _A) -> _A:
@@ -62,4 +63,4 @@ def able_to_learn(task: Task) -> list[str]:
 
 
 def algorithm_title(name: str) -> str:
-    return ALGORITHMS[name].title if name in ALGORITHMS else (_OTHER_TITLES | {"ddpg": "DDPG"}).get(name, name)
+    return ALGORITHMS[name].title if name in ALGORITHMS else (_OTHER_TITLES | _IMPORTED).get(name, name)

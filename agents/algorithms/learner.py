@@ -127,8 +127,14 @@ class Learner(ABC, Generic[S]):
         network = self.engine.build(start, s.optimiser, s.max_grad_norm)
         return OneHotNetwork(network, self.state_sizes) if self.state_sizes else network
 
+    def see_as(self, policy: Policy) -> None:
+        """An outside environment's scaling may have been measured, and need not come out the same twice."""
+        if self.task.external and policy.shift.shape == self.worlds.shift.shape:
+            self.worlds.rescale(policy.shift, policy.scale)
+
     def adopt_policy(self, policy: Policy) -> None:
         """Begin from another policy instead of from scratch, by loading its weights into `self.actor`."""
+        self.see_as(policy)
         mine, actor = self.policy(), getattr(self, "actor", None)
         if not isinstance(actor, Network):
             raise UserError(f"{self.title} cannot start from a policy: that takes an actor network, as ppo has.")
@@ -177,10 +183,10 @@ class Learner(ABC, Generic[S]):
     def policy(self) -> Policy:
         kind, actor, critic, population = self.brain()
         settings, worlds = self.settings.model_dump(mode="json"), self.worlds
-        return Policy(
-            self.task.name, self.task.params.model_dump(mode="json"), self.name, kind, actor,
+        return Policy.for_task(
+            self.task, self.name, kind, actor,
             worlds.shift, worlds.scale, critic, worlds.reward_scale, settings.get("gamma", self.task.gamma), settings,
-            steps=self.work_done(), population=population, bounds=self.task.action_space.bounds,
+            steps=self.work_done(), population=population,
             visits=worlds.visits.copy() if worlds.visits is not None and worlds.count else None,
         )  # fmt: skip
 

@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from upright.agents.networks.functions import Average, Function, Layers
+from upright.agents.networks.functions import Average, Clipped, Function, Layers
 from upright.agents.networks.one_hot import OneHot
 from upright.agents.networks.tiles import PRIME, Table, Tiles
 from upright.agents.networks.torch_engine import ModuleFunction, sequential
@@ -61,6 +61,15 @@ class _OneHot(nn.Module):
         return (x.long()[:, self.variables] == self.values).float()
 
 
+class _Clip(nn.Module):
+    def __init__(self, limits: Array) -> None:
+        super().__init__()
+        self.limits = nn.Buffer(torch.tensor(limits))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return torch.minimum(torch.maximum(x, -self.limits), self.limits)
+
+
 class _Average(nn.ModuleList):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return torch.stack([part(x) for part in self]).mean(0)
@@ -76,6 +85,8 @@ def _module(function: Function) -> nn.Module:
             return _Table(function)
         case OneHot():
             return nn.Sequential(_OneHot(function.sizes), _module(function.inner))
+        case Clipped():
+            return nn.Sequential(_Clip(function.limits), _module(function.inner))
         case Average():
             return _Average(map(_module, function.parts))
         case ModuleFunction():

@@ -16,7 +16,9 @@ from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, unpack
 from upright.sim.catalogue import OWN, TASKS
 from upright.sim.core.errors import UserError
+from upright.sim.core.reader import Reader
 from upright.sim.core.spaces import Continuous, States
+from upright.sim.core.task import Task
 
 SUFFIX = ".safetensors"
 MAX_BYTES = 512 * MB
@@ -39,6 +41,7 @@ class PolicyInfo(BaseModel):
     score: float | None
     score_episodes: int
     judge: str = Field("", max_length=40)
+    first_action: int = 0
 
 
 def policy_from_state(state: dict[str, Any]) -> Policy:
@@ -67,6 +70,10 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         and population.elite >= 0
     ):
         raise UserError("its population's shape does not match its actor's.")
+    if (observes := state.get("observes")) is not None:
+        info["observes"] = reader = Reader(observes["tree"], bool(observes["counted"]))
+        if reader.size != actor.inputs:
+            raise UserError(f"it observes {reader.size} numbers, but its network takes {actor.inputs} inputs.")
     info["visits"] = state.get("visits")
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
     if policy.task_name in TASKS or policy.task_name.endswith(
@@ -78,9 +85,10 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     return policy
 
 
-def check_fit(policy: Policy) -> None:
+def check_fit(policy: Policy, task: Task | None = None) -> None:
     """Refuse a policy whose shape is not its task's."""
-    task, actor, space = policy.task, policy.actor, policy.task.action_space
+    task = task or policy.task
+    actor, space = policy.actor, task.action_space
     if policy.head.continuous != space.continuous:
         raise UserError(f"The policy's actions are {'not ' * space.continuous}continuous, unlike those of {task.name}.")
     if (actor.inputs, actor.outputs) != (task.observation_space.size, space.size * policy.head.width):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from upright.agents.support.disk import MB, check_format, claim, file_name, home, reading, write_atomically
-from upright.sim.catalogue import get_task, stored_task
+from upright.sim.catalogue import standard, stored_task
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
@@ -50,7 +50,7 @@ class Replay(BaseModel):
     def ranks(self) -> bool:
         """Whether it may count as a personal best: whole, unaided, and on the task's standard settings."""
         fair = self.yours is None and not (self.assisted or self.rewound) and self.ending != "Unfinished"
-        return fair and self.get_task().unshaped.judged.params == get_task(self.task).judged.params
+        return fair and (task := self.get_task()).unshaped.judged.params == standard(task).judged.params
 
     def episode(self) -> Episode:
         """The episode played out to its last action."""
@@ -86,6 +86,8 @@ def load_replay(path: Path) -> Replay:
 
 def save_replay(replay: Replay) -> Path:
     """Keep it among the user's replays, under a new name."""
+    if not (task := replay.get_task()).repeats:
+        raise UserError(f"{task.title} does not repeat an episode from its seed and actions.")
     path = claim(home("replays", file_name(f"{replay.task} {datetime.now():%Y-%m-%d %H-%M-%S}") + ".json"))
     try:
         write_atomically(path, replay.model_dump_json())

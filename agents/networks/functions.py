@@ -117,3 +117,22 @@ class Average(Function):
 
     def state(self) -> dict[str, Any]:
         return {"type": "average", "parts": [part.state() for part in self.parts]}
+
+
+@dataclass
+class Clipped(Function):
+    """Each input is first held within its own limit, as Stable-Baselines3's VecNormalize does."""
+
+    inner: Function
+    limits: Array
+
+    def __post_init__(self) -> None:
+        if self.limits.shape != (self.inner.inputs,):
+            raise ValueError("the network has no limit for each input")
+        self.inputs, self.outputs = self.inner.inputs, self.inner.outputs
+
+    def __call__(self, x: Array) -> Array:
+        return self.inner(x.clip(-self.limits, self.limits))
+
+    def state(self) -> dict[str, Any]:
+        return {"type": "clipped", "limits": self.limits, "inner": self.inner.state()}

@@ -7,7 +7,7 @@ import numpy as np
 from upright.agents.support.extras import require
 from upright.sim.core.arrays import fill
 
-from .functions import Average, Function, Layers
+from .functions import Average, Clipped, Function, Layers
 from .one_hot import OneHot
 
 
@@ -17,6 +17,8 @@ def function_from_state(state: dict[str, Any]) -> Function:
             return Layers([(layer["weight"], layer["bias"]) for layer in state["layers"]], state["activation"])
         case "average":
             return Average([function_from_state(part) for part in state["parts"]])
+        case "clipped":
+            return Clipped(function_from_state(state["inner"]), state["limits"].astype(np.float32))
         case "one-hot":
             return OneHot(function_from_state(state["inner"]), tuple(map(int, state["sizes"])))
         case "table" | "tiles" as kind:

@@ -15,6 +15,7 @@ from upright.agents.support.tensor_tree import pack
 from upright.sim.catalogue import stored_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.reader import Reader
 from upright.sim.core.spaces import shrunk, stretched
 from upright.sim.core.task import Task
 
@@ -53,6 +54,14 @@ class Policy:
     population: Population | None = None
     bounds: Array | None = None  # the lowest continuous action and the highest
     visits: Array | None = None  # where states can be counted: how often training took each action in each
+    observes: Reader | None = None  # where what the environment returns is not a row of numbers
+    first_action: int = 0  # the number that the environment gives to its first discrete action
+
+    @classmethod
+    def for_task(cls, task: Task, *parts: Any, **more: Any) -> "Policy":
+        """From `algorithm` on."""
+        more |= {"bounds": task.action_space.bounds, "first_action": task.action_space.first, "observes": task.reader}
+        return cls(task.name, task.params.model_dump(mode="json"), *parts, **more)
 
     @cached_property
     def task(self) -> Task:
@@ -69,8 +78,12 @@ class Policy:
         """Where an observation is one number, a list of several is a batch."""
         return np.ndim(obs) == 2 or (np.ndim(obs) == 1 == len(self.shift) and len(obs) > 1)
 
-    def scaled(self, obs: ArrayLike) -> Array:
+    def _read(self, obs: Any) -> Any:
+        return obs if self.observes is None else self.observes.rows(obs)
+
+    def scaled(self, obs: Any) -> Array:
         """Raw observations as the batch that the actor sees."""
+        obs = self._read(obs)
         batch = np.atleast_2d(np.asarray(obs, np.float32))
         if np.ndim(obs) == 1 and self._is_batch(obs):
             batch = batch.T
@@ -78,11 +91,11 @@ class Policy:
             raise ValueError(f"{self.task_name} observes {len(self.shift)} numbers, not the shape {np.shape(obs)}")
         return np.asarray((batch - self.shift) * self.scale)
 
-    def _apply(self, function: Function, obs: ArrayLike) -> Array:
-        outputs = function(self.scaled(obs))
+    def _apply(self, function: Function, obs: Any) -> Array:
+        outputs = function(self.scaled(obs := self._read(obs)))
         return outputs if self._is_batch(obs) else outputs.reshape(-1)
 
-    def outputs(self, obs: ArrayLike) -> Array:
+    def outputs(self, obs: Any) -> Array:
         """The actor's, which `head` gives a meaning."""
         return self._apply(self.actor, obs)
 
@@ -91,18 +104,22 @@ class Policy:
         """What its actor's outputs mean."""
         return HEADS[self.kind]
 
-    def act(self, obs: ArrayLike) -> Any:
-        """The greedy action: an int, or a float array in the task's own units. For a batch, an array of them."""
+    def act(self, obs: Any) -> Any:
+        """The greedy action, as the environment's `step` takes it. For a batch, an array of them."""
+        return self.greedy(obs) + self.first_action
+
+    def greedy(self, obs: Any) -> Any:
+        """As a task takes it: an int from 0, or a float array in the task's own units."""
         actions = self.head(self.outputs(obs)).greedy()
         if self.bounds is not None:
             return stretched(actions, self.bounds).reshape((*actions.shape[:-1], *self.bounds.shape[1:]))
         return actions if np.ndim(actions) else int(actions)
 
-    def probabilities(self, obs: ArrayLike) -> Array:
+    def probabilities(self, obs: Any) -> Array:
         """How likely each action is; for each number of a continuous one, how likely each equal part of its range."""
         return self.head(self.outputs(obs)).probabilities()
 
-    def action_values(self, obs: ArrayLike, actions: ArrayLike | None = None) -> Array | None:
+    def action_values(self, obs: Any, actions: ArrayLike | None = None) -> Array | None:
         """Q in the task's reward, if this policy has learnt it: of every discrete action, or of continuous `actions`,
         which are the greedy ones unless given."""
         function = self.actor if self.kind == "q" else self.critic
@@ -110,7 +127,7 @@ class Policy:
             return self._apply(function, obs) / self.reward_scale
         if function is None or self.bounds is None or function.inputs == self.actor.inputs:
             return None
-        taken = np.asarray(self.act(obs) if actions is None else actions, np.float32)
+        taken = np.asarray(self.greedy(obs) if actions is None else actions, np.float32)
         seen, (low, high), one = self.scaled(obs), self.bounds, taken.shape == self.bounds.shape[1:]
         if not (one or (taken.shape[1:] == low.shape and len(seen) in (1, len(taken)))):
             raise UserError(f"Give an action of shape {low.shape}, or one for each observation; not {taken.shape}.")
@@ -119,9 +136,9 @@ class Policy:
         shares = shrunk(taken.reshape(-1, low.size), self.bounds)
         count = max(len(seen), len(shares))
         q = function(np.hstack([np.broadcast_to(part, (count, part.shape[1])) for part in (seen, shares)]))
-        return np.asarray((q[0, 0] if one and np.ndim(obs) < 2 else q[:, 0]) / self.reward_scale)
+        return np.asarray((q[0, 0] if one and not self._is_batch(self._read(obs)) else q[:, 0]) / self.reward_scale)
 
-    def values(self, obs: ArrayLike) -> Array | None:
+    def values(self, obs: Any) -> Array | None:
         """The discounted return that the agent expects, in the task's reward, if it has learnt one."""
         if (q := self.action_values(obs)) is not None:
             return q if self.bounds is not None else np.asarray((self.probabilities(obs) * q).sum(-1))
@@ -134,6 +151,7 @@ class Policy:
             "actor": self.actor.state(),
             "critic": None if self.critic is None else self.critic.state(),
             "population": None if self.population is None else self.population._asdict(),
+            "observes": self.observes and {"tree": self.observes.tree, "counted": self.observes.counted},
         }
         return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "task_name"} | parts
 

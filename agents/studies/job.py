@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from upright import __version__
-from upright.agents.plugins import Plugin, run_plugin
+from upright.agents.plugins import run_plugin
 from upright.agents.support.tensor_tree import pack
 from upright.agents.training.history import episode_columns
 from upright.sim.core.errors import Unavailable, UserError
-from upright.sim.external.imports import import_user_module
+from upright.sim.core.own_code import Source
+from upright.sim.external.imports import Allowed, allow_all, import_user_module, is_file, split
 
 FORMAT = 2
 CONTENT = "study run"
@@ -22,8 +23,8 @@ class Job:
     arm: int
     run: int
     config: dict[str, Any]
-    plugins: tuple[Plugin, ...]
-    modules: tuple[str, ...]  # those that the user allowed where the study was started
+    plugins: tuple[Source, ...]
+    modules: tuple[Allowed, ...]  # those that the user allowed where the study was started
     version: str = __version__
 
 
@@ -56,10 +57,8 @@ def run_job(job: Job) -> bytes | MachineFailure:
             raise UserError(f"The worker has Upright {__version__}, and the study {job.version}.")
         for plugin in job.plugins:
             run_plugin(plugin)
-        for module in job.modules:
-            with contextlib.suppress(UserError):  # only a run that needs it should fail for want of it
-                import_user_module(module)
-        if module := job.config["task"].rpartition(":")[0]:
+        allow_all(job.modules)
+        if (module := split(job.config["task"])[0]) and not is_file(module):  # the study's own process has it
             import_user_module(module)
         config = stored_config(job.config)
     except Exception as error:
@@ -67,7 +66,8 @@ def run_job(job: Job) -> bytes | MachineFailure:
     try:
         run = Run(config)
         threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
-        run.advance()
+        with contextlib.closing(run):
+            run.advance()
         result = {"error": "Diverged to NaN." if run.outcome == "diverged" else "", "solved_at": run.solved_at}
         logs = {"episodes": episode_columns(run.episodes), "evaluations": run.history.evaluations.state()}
         totals = {"steps": run.steps, "seconds": run.train_seconds, "policy": run.best.state()}

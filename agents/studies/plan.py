@@ -13,9 +13,10 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from upright.agents.support.disk import ASSETS, MB, check_format, read_toml, reading
-from upright.sim.catalogue import OWN, get_task
+from upright.sim.catalogue import OWN, find_task
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
+from upright.sim.external.imports import NeedsImport
 
 FORMAT = 1
 STUDIES = ASSETS / "studies"
@@ -127,7 +128,9 @@ class Plan(Settings):
             if any(find_name(key.removeprefix("run."), ["seed"]) for layer in layers for key in layer):
                 raise UserError("A study gives each run its own seed. Put `seed` at the top of the file.")
             try:
-                config = resolve(chosen := get_task(task), algorithm, *layers, preset=self.preset).to_dict()
+                config = resolve(chosen := find_task(task), algorithm, *layers, preset=self.preset).to_dict()
+            except NeedsImport:
+                raise
             except UserError as error:
                 raise UserError(f"In the study, {algorithm} on {task}: {error}") from error
             if (chosen.name, algorithm, variant) in arms:

@@ -16,9 +16,9 @@ from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import MB, check_format, exists, reading, write_atomically, writing
 from upright.agents.support.extras import require
 from upright.agents.support.tensor_tree import unpack
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import find_task
 from upright.sim.core.errors import UserError
-from upright.sim.external.imports import IMPORTED
+from upright.sim.external.imports import ALLOWED
 
 from . import job
 from .plan import FORMAT, Arm, Plan
@@ -156,7 +156,7 @@ class Study:
 
         for index in sorted({arm for arm, _ in self.to_do}):
             arm = self.arms[index]
-            get_task(arm.task)
+            find_task(arm.task)
             try:
                 stored_config(arm.config)
             except UserError as error:
@@ -184,7 +184,7 @@ class Study:
                 raise UserError(f"Another copy of Upright is running the study in {self.folder}.") from None
         try:
             self._read_new_runs()
-            own_code, faults = (tuple(LOADED), tuple(IMPORTED)), []
+            own_code, faults = (tuple(LOADED), tuple(ALLOWED)), []
             jobs = [job.Job(arm, run, self._config(arm, run), *own_code) for arm, run in self.to_do]
             source = on_cluster(jobs, scheduler) if scheduler and jobs else on_this_machine(jobs, workers or cores())
             with contextlib.closing(source):

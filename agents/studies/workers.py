@@ -9,13 +9,15 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import Counter, deque
 from collections.abc import Generator, Sequence
 from multiprocessing.connection import wait
 from typing import Any
 
 from upright.agents.support.extras import require
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, show_plainly
+from upright.sim.external.guest import close_all
 
 from .job import Job, MachineFailure, run_job
 
@@ -29,15 +31,22 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def _leave(*_: object) -> None:
+    close_all()
+    os._exit(1)
+
+
 def _die_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()
-    os._exit(1)
+    _leave()
 
 
 def _serve(line: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    signal.signal(signal.SIGTERM, _leave)
+    warnings.showwarning = show_plainly
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
@@ -53,6 +62,8 @@ class _Worker:
         far_end.close()
 
     def stop(self) -> None:
+        self.process.terminate()
+        self.process.join(0.3)  # in which to close its environments
         self.process.kill()
         self.process.join()
         self.line.close()

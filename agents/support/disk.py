@@ -7,7 +7,7 @@ import re
 import time
 import tomllib
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ import platformdirs
 from pydantic import ValidationError
 
 from upright.sim.core.errors import UserError
+from upright.sim.core.other_names import hints
 from upright.sim.core.settings import explain
 
 ASSETS = Path(__file__).resolve().parents[2] / "assets"
@@ -154,6 +155,17 @@ def check_format(found: Any, newest: int) -> None:
         raise UserError(f"it has format {found}, from a newer Upright. This one reads up to format {newest}.")
 
 
-def read_toml(path: Path, what: str) -> dict[str, Any]:
+def read_toml(path: Path, what: str, names: Collection[str] | None = None) -> dict[str, Any]:
+    """`names` are those of the settings that it may hold."""
     with reading(path, what, MB):
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        try:
+            return tomllib.loads(text)
+        except tomllib.TOMLDecodeError:
+            keys = re.findall(r"(?m)^[ \t]*([\w-]+):(?=\s|$)", text)
+            if not keys or (path.suffix.lower() not in (".yml", ".yaml") and re.search(r"(?m)^\s*\w+ *=", text)):
+                raise
+        raise UserError(
+            "it is YAML, and has to be rewritten as TOML: a line of 'name = value' for each setting."
+            + hints([*keys, *re.findall("net_arch|activation_fn|log_std_init", text)], names)
+        )

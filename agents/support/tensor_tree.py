@@ -15,6 +15,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 
 from .disk import check_format
+from .file_kinds import file_kind
 
 
 def pack(tree: dict[str, Any], content: str, version: int) -> bytes:
@@ -47,12 +48,7 @@ def unpack(path: Path, content: str, newest: int, with_arrays: bool = True) -> d
     """Call inside `disk.reading`. Without arrays it reads only the header, and leaves None in their place."""
     with path.open("rb") as raw:
         if raw.read(9)[8:] != b"{":
-            raw.seek(0)
-            pickled = raw.read(2) in (b"PK", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
-            raise UserError(
-                "it is a pickle or a zip archive, which could run code. For a Stable-Baselines3 model, use "
-                "'upright import'." if pickled else "it is not a safetensors file."
-            )  # fmt: skip
+            raise UserError(str(file_kind(path) or "it is not a safetensors file."))
     try:
         with safetensors.safe_open(path, "numpy") as file:
             metadata = file.metadata() or {}

@@ -11,10 +11,12 @@ from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
 from upright.agents.networks.custom import NETWORKS, network_factory
 from upright.agents.networks.engine import Engine
 from upright.agents.support.disk import ASSETS, check_format
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import find_task, get_task
 from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.other_names import OURS, match_setting
 from upright.sim.core.settings import Settings, setting
 from upright.sim.core.task import Task
+from upright.sim.external.arguments import Arguments
 
 FORMAT = 1
 PRESETS = ("tuned", "textbook")
@@ -113,7 +115,8 @@ def preset_values(task: Task, algorithm: Algorithm, preset: str) -> dict[str, An
     """
     table = (_preset_file(algorithm.name) or algorithm.presets).get(preset, {})
     values = {key: value for key, value in table.items() if not isinstance(value, dict)}
-    values |= table.get(task.preset_table, {}) | table.get(task.name, {})
+    for name in (*task.preset_table.split(), task.name):
+        values |= table.get(name, {})
     return values if task.discount is None else {key: one for key, one in values.items() if key != "gamma"}
 
 
@@ -124,16 +127,21 @@ def _take(values: dict[str, Any], name: str) -> Any:
 
 def _sorted_out(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dict[tuple[str, str], Any]:
     """Each value by its group and its name. A plugin may share a name with a task, so a table or a prefix decides."""
-    entries = [("", key, value) for key, value in layer.items() if not isinstance(value, Mapping)]
-    for key, table in layer.items():
-        if isinstance(table, Mapping):
-            entries += [(_TABLES[match_name(key, _TABLES, "table")], *item) for item in table.items()]
+    names = dict.fromkeys(name for kind in groups.values() for name in kind.model_fields)
+    entries = []
+    for key, value in layer.items():
+        if isinstance(value, Mapping) and not find_name(key, [*names, *OURS]):
+            entries += [(_TABLES[match_name(key, _TABLES, "table")], *item) for item in value.items()]
+        else:
+            entries.append(("", key, value))
     found: dict[tuple[str, str], Any] = {}
     for group, key, value in entries:
         if (prefix := key.partition(".")[0].lower()) in groups and "." in key:
             group, key = prefix, key.partition(".")[2]
-        name = match_name(key, dict.fromkeys(name for kind in groups.values() for name in kind.model_fields), "setting")
+        name = match_setting(key, names, (entry[1] for entry in entries))
         owners = [one for one, kind in groups.items() if name in kind.model_fields]
+        if issubclass(groups["task"], Arguments):  # its author knew nothing of our names
+            owners.sort(key="task".__eq__)
         if group not in owners and owners == ["task", "algorithm"]:
             raise UserError(f"The task and the algorithm both have '{name}'. Write task.{name} or algorithm.{name}.")
         if (place := (group if group in owners else owners[0], name)) in found:
@@ -142,9 +150,21 @@ def _sorted_out(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dic
     return found
 
 
-def resolve(
-    task: str | Task | None, algorithm: str | None, *layers: Mapping[str, Any], preset: str | None = None
-) -> RunConfig:
+def _layered(sources: Sequence[dict[str, Any]], groups: dict[str, type[Settings]]) -> list[dict[str, Any]]:
+    """Each group's values, later sources winning."""
+    values: dict[tuple[str, str], Any] = {("run", "steps"): DEFAULT_STEPS}
+    budgets = ("run", "steps"), ("run", "episodes")
+    for source in sources:
+        if source.keys() >= _TABLES.keys() | {"engine"}:  # a whole run, as `to_dict` wrote it
+            source = source | {table: groups[group].as_stored(source[table]) for table, group in _TABLES.items()}
+        layer = _sorted_out(source, groups)
+        if any(budget in layer for budget in budgets):  # a new budget replaces the old one, whatever its unit
+            values |= dict.fromkeys(budgets, 0)
+        values |= layer
+    return [{name: value for (owner, name), value in values.items() if owner == group} for group in groups]
+
+
+def resolve(task: Any, algorithm: str | None, *layers: Mapping[str, Any], preset: str | None = None) -> RunConfig:
     """Lay each mapping over the preset, later ones winning.
 
     A mapping holds run options, task settings and algorithm settings by name, side by side or in the tables that
@@ -159,7 +179,7 @@ def stored_config(values: Mapping[str, Any]) -> RunConfig:
 
 
 def _resolve(
-    task: str | Task | None,
+    wanted: Any,
     algorithm: str | None,
     layers: Sequence[Mapping[str, Any]],
     preset: str | None,
@@ -169,13 +189,15 @@ def _resolve(
     heads = [{key: value for key in _HEAD if (value := _take(source, key)) is not None} for source in sources]
     named = {key: value for head in heads for key, value in head.items()}
     check_format(named.get("format", FORMAT), FORMAT)
-    if not isinstance(task, Task):
-        task = get_task(task, may_import=True) if task else get_task(str(named["task"]))
+    found = find_task(str(named["task"])) if wanted is None else find_task(wanted, may_import=True)
     learner = get_algorithm(algorithm or str(named["algorithm"]))
     if get_algorithm(str(named.get("algorithm", learner.name))) is not learner:
         raise UserError(f"The settings are for the algorithm '{named['algorithm']}', not for '{learner.name}'.")
-    if get_task(str(named["task"])).name != task.name if "task" in named else False:
-        raise UserError(f"The settings are for the task '{named['task']}', not for '{task.name}'.")
+    if "task" in named and find_task(str(named["task"])).name != found.name:
+        raise UserError(f"The settings are for the task '{named['task']}', not for '{found.name}'.")
+    kind = type(found.params) if isinstance(found, Task) else found.settings
+    groups: dict[str, type[Settings]] = {"run": RunOptions, "task": kind, "algorithm": learner.Settings}
+    task = found if isinstance(found, Task) else get_task(found, _layered(sources, groups)[1])
     if reason := learner.unfit_for(task):
         raise UserError(f"{reason} Choose from: {', '.join(able_to_learn(task))}.")
     preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
@@ -186,19 +208,9 @@ def _resolve(
                 "Give one or the other."
             )
 
-    groups: dict[str, type[Settings]] = {"run": RunOptions, "task": type(task.params), "algorithm": learner.Settings}
     if over_preset:
         sources.insert(0, {"settings": preset_values(task, learner, preset)})
-    values: dict[tuple[str, str], Any] = {("run", "steps"): DEFAULT_STEPS}
-    budgets = ("run", "steps"), ("run", "episodes")
-    for source in sources:
-        if source.keys() >= _TABLES.keys() | {"engine"}:  # a whole run, as `to_dict` wrote it
-            source = source | {table: groups[group].as_stored(source[table]) for table, group in _TABLES.items()}
-        layer = _sorted_out(source, groups)
-        if any(budget in layer for budget in budgets):  # a new budget replaces the old one, whatever its unit
-            values |= dict.fromkeys(budgets, 0)
-        values |= layer
-    run_values, task_values, own_values = ({k[1]: v for k, v in values.items() if k[0] == g} for g in groups)
+    run_values, task_values, own_values = _layered(sources, groups)
     if (task := task.configured(task_values)).discount is not None and "gamma" in learner.Settings.model_fields:
         own_values.setdefault("gamma", task.discount)
     settings = learner.Settings.parse(own_values)

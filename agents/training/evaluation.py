@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +11,14 @@ from upright.agents.files.policy_file import check_fit
 from upright.agents.networks.compiled import CompiledNetwork
 from upright.agents.networks.functions import Layers
 from upright.agents.policies.policy import Policy
+from upright.sim.catalogue import get_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.model import Worth
 from upright.sim.core.task import EXACT, Task
 from upright.sim.core.worlds import Worlds
 
 SOLVED_EPISODES = 100
+FEWEST_EPISODES, PATIENCE = 12, 100_000  # where episodes may be endless, no more are begun after this many steps
 
 
 @dataclass
@@ -38,6 +41,8 @@ class Scores:
 
 def full_count(task: Task) -> int:
     """The episodes that prove a score. A task with a single start has only one to play."""
+    if task.open_ended and task.solved_score is None:
+        return FEWEST_EPISODES
     return 1 if task.deterministic else SOLVED_EPISODES
 
 
@@ -70,14 +75,14 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         # A value looks past the time limit, so the return that it is held against must too.
         unplayed = np.where(np.any(terminated, 0), 0, np.asarray(policy.values(worlds.raw(worlds.obs))))
         earned = policy.gamma ** np.arange(len(rewards)) @ np.array(rewards)
-        scores.estimates += estimates.tolist()
+        scores.estimates += np.atleast_1d(estimates).tolist()
         scores.discounted += (earned + policy.gamma**worlds.lengths * unplayed).tolist()
 
 
 def worth(policy: Policy, task: Task, gamma: float) -> Worth:
     """What its greedy actions earn on average, in a task with a model."""
     assert task.model is not None
-    actions = np.atleast_1d(policy.act(np.arange(len(task.model.starts))[:, None]))
+    actions = np.atleast_1d(policy.greedy(np.arange(len(task.model.starts))[:, None]))
     return task.model.worth(actions, gamma, task.max_steps)
 
 
@@ -102,6 +107,9 @@ def evaluate_against(policy: Policy, task: Task, seed: int, bar: float, scores: 
         doubt = scores.std / math.sqrt(done) if done > batches[0] else 0.0
         if done and scores.mean + doubt < bar:
             return
+        solving = done and task.solved_score is not None and scores.mean >= task.solved_score
+        if task.open_ended and done >= FEWEST_EPISODES and scores.steps > PATIENCE and not solving:
+            return
         yield from play(policy, task, seed + done, count, scores)
 
 
@@ -109,12 +117,12 @@ def evaluate(
     policy: Policy,
     episodes: int = SOLVED_EPISODES,
     seed: int = 0,
-    task: Task | None = None,
+    task: Any = None,
     progress: Callable[[int], None] | None = None,
 ) -> Scores:
     """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, before its task's judge or in `task`."""
-    check_fit(policy)
-    task, scores = task or policy.task.judged, Scores()
+    task, scores = policy.task.judged if task is None else get_task(task, may_import=True), Scores()
+    check_fit(policy, task)
     batch = episodes if task.deterministic else 500 if task.batched else 20
     for done in range(0, episodes, batch):
         for _ in play(policy, task, seed + done, min(batch, episodes - done), scores):

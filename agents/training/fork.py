@@ -15,7 +15,8 @@ from upright.agents.files.policy_file import load_policy
 from upright.agents.files.run_status import read_status
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import exists
-from upright.sim.core.errors import UserError, match_name
+from upright.sim.core.errors import UserError
+from upright.sim.core.other_names import match_setting
 
 from .config import FREE_OPTIONS, Fork, RunConfig, RunOptions, changed
 from .history import History
@@ -29,7 +30,7 @@ def _sorted_out(config: RunConfig, values: Mapping[str, Any]) -> tuple[dict[str,
     """The live settings among `values`, checked, and the run's options with the rest."""
     live = [*config.settings.live(), *config.task.params.live()]
     known = [*type(config.settings).model_fields, *RunOptions.model_fields, *type(config.task.params).model_fields]
-    named = {match_name(key.rpartition(".")[2], dict.fromkeys(known), "setting"): one for key, one in values.items()}
+    named = {match_setting(key.rpartition(".")[2], known, values): one for key, one in values.items()}
     if fixed := [name for name in named if name not in (*live, *FREE_OPTIONS)]:
         raise UserError(
             f"'{fixed[0]}' cannot change in the middle of a run, so it needs a new run rather than a fork. "

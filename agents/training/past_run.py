@@ -1,6 +1,7 @@
 """The part of a run's folder that needs no learner: its settings, curves and snapshots."""
 
 import contextlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,9 +64,9 @@ def history_from_state(folder: Path, state: dict[str, Any]) -> History:
     return history
 
 
-def read_settings(path: Path) -> tuple[dict[str, Any], Path | None]:
+def read_settings(path: Path, names: Collection[str] | None = None) -> tuple[dict[str, Any], Path | None]:
     """A settings file's values, and the policy that it starts from, which it names relative to itself."""
-    values = read_toml(path, "settings file")
+    values = read_toml(path, "settings file", names)
     unnamed = path.name == CONFIG and exists(path.with_name(STATUS)) and exists(path.with_name(START))  # format 1
     start = next((values.pop(key) for key in list(values) if key.lower() == "start"), START if unnamed else "")
     return values, path.parent / str(start) if start else None

@@ -17,7 +17,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.support.systems import work_seconds
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, notify
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Finished, first_seed
 
@@ -51,6 +51,12 @@ class Run:
         if start is not None:
             self.learner.adopt_policy(start)
         warm_up(self.task)
+        if not self.task.repeats:
+            notify(
+                f"{self.task.title} does not repeat an episode from its seed and actions. It trains all the same, but "
+                "a seed gives another run each time, and there are no replays or pictures. Draw from self.np_random, "
+                "and let reset undo all that step does."
+            )
         self.history = History()
         self.outcome: Outcome | None = None
         self.ticks = 0
@@ -158,6 +164,7 @@ class Run:
 
     def go_on_from(self, policy: Policy, history: History) -> None:
         """For a new run: take up another's snapshot, and what it had recorded by then."""
+        self.learner.see_as(policy)
         self.learner.go_on_from(policy, history.episodes.count)
         self.learner.worlds.steps = policy.steps  # the schedules read it
         self._make_changes()
@@ -353,6 +360,11 @@ class Run:
             self.solved_at = history.evaluations.count - 1
         return scores
 
+    def close(self) -> None:
+        """It will train no further."""
+        self._evaluation = None
+        self.learner.worlds.close()
+
     def state(self) -> dict[str, Any]:
         counters = {name: getattr(self, name) for name in _COUNTERS}
         return self._best.state() | {
@@ -363,11 +375,12 @@ class Run:
         }
 
     def restore(self, state: dict[str, Any]) -> None:
+        self.last_good = policy_from_state(state["last_good"])
+        self.learner.see_as(self.last_good)
         self.learner.restore(state["learner"])
         self.ticks = state["counters"]["ticks"]
         self._make_changes()
         self._best.restore(state)
-        self.last_good = policy_from_state(state["last_good"])
         for name in _COUNTERS:
             setattr(self, name, state["counters"][name])
         self.outcome = state["outcome"]

@@ -84,9 +84,9 @@ def _own_examples(base: Policy, task: Task, seed: int) -> tuple[Array, Array]:
         episode = Episode(task, first_seed(seed) + number)
         while not episode.done:
             seen.append(episode.obs)
-            episode.step(base.act(seen[-1]))
+            episode.step(base.greedy(seen[-1]))
     obs = np.array(seen)
-    return obs, _wanted(task.action_space, base.act(obs))
+    return obs, _wanted(task.action_space, base.greedy(obs))
 
 
 def teach(

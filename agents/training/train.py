@@ -29,7 +29,7 @@ def train_to_end(
     An interrupt never lands in a tick or a save: the run is saved, and then KeyboardInterrupt is raised.
     """
     run, interrupted, warned = folder.run, threading.Event(), False
-    with contextlib.closing(folder), on_interrupt(interrupted.set):
+    with contextlib.closing(run), contextlib.closing(folder), on_interrupt(interrupted.set):
         try:
             while run.outcome is None and run.steps < last_step and not interrupted.is_set():
                 try:
@@ -54,7 +54,7 @@ def train_to_end(
 
 
 def train(
-    task: str,
+    task: Any,
     algorithm: str,
     *,
     preset: str = "tuned",
@@ -63,7 +63,10 @@ def train(
     tensorboard: bool = False,
     **settings: Any,
 ) -> Run:
-    """Train, keeping the run in `out` or in the user's data folder. Keywords are any settings that `--set` takes."""
+    """Train, keeping the run in `out` or in the user's data folder. Keywords are any settings that `--set` takes.
+
+    `task` is a name, or an environment's class, factory or instance.
+    """
     run = Run(resolve(task, algorithm, settings, preset=preset), start)
     train_to_end(RunFolder.create(run, None if out is None else Path(out), tensorboard))
     return run

@@ -2,11 +2,12 @@
 
 import contextlib
 import json
+import os
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from time import monotonic
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -19,6 +20,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 PolicyName = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, a run folder or a name from 'list'.")]
 _LOG_SECONDS = 10
+_RESULTS: list[TextIO] = []
 
 
 def assigned(assignments: list[str] | None) -> dict[str, str]:
@@ -53,7 +55,22 @@ def standing_of(policy: Policy) -> str:
 
 
 def report(as_json: bool, result: dict[str, Any], words: str) -> None:
-    print(json.dumps(result) if as_json else words)
+    print(json.dumps(result) if as_json else words, file=_RESULTS[-1] if _RESULTS else None)
+
+
+@contextlib.contextmanager
+def results_alone() -> Iterator[None]:
+    """Keep standard output for `report`. Whatever else is printed, even from C or at exit, goes to standard error."""
+    _RESULTS.append(sys.stdout)
+    if sys.stdout is sys.__stdout__:
+        _RESULTS[-1].flush()
+        _RESULTS[-1] = os.fdopen(os.dup(1), "w", encoding="utf-8")
+        os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _RESULTS.pop().flush()
 
 
 @contextlib.contextmanager

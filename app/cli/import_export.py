@@ -9,23 +9,56 @@ from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.support.extras import require_for_export
 from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError, match_name
+from upright.sim.core.task import score_text
 
-from .common import PolicyName, check_new, standing_of
+from .common import Assignments, PolicyName, assigned, check_new, say, standing_of
 
 
 def import_model(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.zip", help="A PPO, A2C, DQN, SAC, TD3 or DDPG model.")],
+    model: Annotated[Path, typer.Argument(help="A Stable-Baselines3 .zip, or a torch state_dict of an MLP.")],
     task: Annotated[str, typer.Option(help="The task it was trained on.")],
     out: Annotated[Path, typer.Option(help="The new policy file.")],
+    assignments: Assignments = None,
+    activation: Annotated[str | None, typer.Option(help="For a state_dict: relu or tanh.")] = None,
+    output: Annotated[str | None, typer.Option(help="And for its continuous actions: tanh or linear.")] = None,
+    statistics: Annotated[Path | None, typer.Option(help="VecNormalize's pickle, or its numbers as JSON.")] = None,
+    rewards_only: Annotated[bool, typer.Option("--rewards-only", help="VecNormalize had norm_obs=False.")] = False,
 ) -> None:
-    """Turn a Stable-Baselines3 model into a policy, without running any code in it."""
-    from upright.agents.files.sb3_import import import_sb3
+    """Turn another tool's model into a policy, without running any code in it. --set changes the task."""
+    from upright.agents.files.importing.models import check_model, open_model
+    from upright.agents.files.importing.state_dict import OUTPUTS, StateDict
+    from upright.agents.files.importing.vec_normalize import Statistics, read_statistics, statistics_beside
+    from upright.agents.networks.functions import ACTIVATIONS
 
     check_new(out, SUFFIX)
-    policy = import_sb3(model, get_task(task, may_import=True))
+    activation, output = (
+        activation and match_name(activation, ACTIVATIONS, "activation"),
+        output and match_name(output, OUTPUTS, "output"),
+    )
+    if statistics and rewards_only:
+        raise UserError("Give --statistics or --rewards-only, not both.")
+    if not (is_sb3 := check_model(model)) and (statistics or rewards_only):
+        raise UserError("VecNormalize goes with a Stable-Baselines3 model, and this is a state_dict.")
+    if is_sb3 and (activation or output):
+        say("A Stable-Baselines3 model names its own activation and output, so those are used.")
+    chosen = get_task(task, assigned(assignments), may_import=True)
+    if is_sb3 and not (statistics or rewards_only) and (statistics := statistics_beside(model)):
+        say(f"Using the statistics in {statistics}")
+    known = read_statistics(statistics, chosen) if statistics else Statistics() if rewards_only else None
+    policy = open_model(model, chosen, known)
     from upright.agents.training.evaluation import with_score
 
-    policy = with_score(policy)
+    if isinstance(policy, StateDict):
+        if len(policy.readings(activation, OUTPUTS[0])) > 1:
+            raise UserError("A state_dict does not record its activation. Add --activation relu or --activation tanh.")
+        tried = {one: with_score(policy.policy(one)) for one in policy.readings(activation, output)}
+        policy = max(tried.values(), key=lambda one: one.score or 0)
+        if len(tried) > 1:
+            scores = " and ".join(f"{score_text(one.score or 0)} as {how.output}" for how, one in tried.items())
+            say(f"Its output scores {scores}, and the better is kept. To choose, add --output.")
+    else:
+        policy = with_score(policy)
     policy.save(out)
     print(f"On {policy.task_name} it scores {standing_of(policy)}. Saved: {out}")
 

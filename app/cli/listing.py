@@ -6,8 +6,9 @@ import typer
 
 from upright.agents.files import library
 from upright.agents.support.disk import home
-from upright.sim.catalogue import TASKS
+from upright.sim.catalogue import GYMNASIUM_IDS, TASKS, find_task
 from upright.sim.core.task import judged_by, score_text
+from upright.sim.external.origin import Origin, is_outside
 
 
 def list_all(
@@ -20,8 +21,11 @@ def list_all(
     from upright.sim.core.errors import match_name
 
     if name is not None:
-        name = match_name(name, [*TASKS, *ALGORITHMS], "task or algorithm")
-        declared = (TASKS[name].params if name in TASKS else ALGORITHMS[name].Settings).declared()
+        if is_outside(name) and isinstance(found := find_task(name, may_import=True), Origin):
+            declared = tuple(one for one in found.settings.declared() if not one.drawn)
+        else:
+            name = match_name(GYMNASIUM_IDS.get(name, name), [*TASKS, *ALGORITHMS], "task or algorithm")
+            declared = (TASKS[name].params if name in TASKS else ALGORITHMS[name].Settings).declared()
         _section(f"Settings of {name}", [(one.name, one.span, one.help) for one in declared])
         return
     _section("Tasks", [(task.name, task.idea) for task in TASKS.values()])

@@ -5,7 +5,9 @@ import atexit
 import gc
 import io
 import sys
+import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -15,11 +17,12 @@ from upright import __version__
 from upright.agents.plugins import load_installed_plugins, load_plugin
 from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.agents.support.interrupts import on_interrupt
-from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.errors import UserError, plain_words, show_plainly
+from upright.sim.external.guest import close_all
 from upright.sim.external.imports import import_user_module
 
 from . import film, import_export, listing, scoring, study, training, window
-from .common import progress_bar, say
+from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -45,7 +48,7 @@ def _root(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
     # `main` takes these two from anywhere on the line; they are declared here for the help page.
     plugin: Annotated[list[Path] | None, typer.Option(help="A file with your own algorithm or network.")] = None,
-    module: Annotated[list[str] | None, typer.Option("--import", help="A module with your own environment.")] = None,
+    module: Annotated[list[str] | None, typer.Option("--import", help="Your environment's module or .py file.")] = None,
 ) -> None:
     """See, feel and study reinforcement learning. With no command, opens the window."""
     if version:
@@ -86,7 +89,9 @@ def main() -> None:
     atexit.register(gc.freeze)  # a last search for garbage among all that numba imports takes a tenth of a short run
     own_code, arguments = parser.parse_known_args()
     try:
-        with on_interrupt(_interrupt):
+        as_json = "--json" in arguments and "--help" not in arguments
+        with on_interrupt(_interrupt), warnings.catch_warnings(), results_alone() if as_json else nullcontext():
+            warnings.showwarning = show_plainly
             for problem in load_installed_plugins():
                 say(problem)
             try:
@@ -100,3 +105,5 @@ def main() -> None:
     except (UserError, OSError) as error:
         say(f"upright: {plain_words(error)}")
         sys.exit(2)
+    finally:
+        close_all()

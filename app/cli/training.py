@@ -26,7 +26,7 @@ Count = str | None  # read as a setting is, so that 1e5 works
 
 
 def train(
-    task: Annotated[str, typer.Argument(help="A task from 'list', a .grid file, a Gymnasium id, or module:Id.")],
+    task: Annotated[str, typer.Argument(help="A task from 'list', a .grid file, a Gymnasium id, or FILE.py:Class.")],
     algo: Annotated[str, typer.Argument(help="An algorithm from 'list'.")],
     preset: Annotated[str | None, typer.Option(help="tuned (the default) or textbook.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings, such as a run's config.toml.")] = None,
@@ -44,7 +44,8 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
-    from upright.agents.training.config import resolve
+    from upright.agents.algorithms.catalogue import get_algorithm
+    from upright.agents.training.config import RunOptions, resolve
     from upright.agents.training.past_run import read_settings
     from upright.agents.training.run import Run
     from upright.agents.training.run_folder import RunFolder
@@ -54,7 +55,8 @@ def train(
         raise UserError("Give --steps or --episodes, not both.")
     flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
     flags |= {"engine": engine, "device": device, "network": network}
-    from_file, origin = read_settings(config) if config else ({}, None)
+    names = [*RunOptions.model_fields, *get_algorithm(algo).Settings.model_fields]
+    from_file, origin = read_settings(config, names) if config else ({}, None)
     origin = find_file(start) if start else origin
     policy = load_policy(origin) if origin else None
     layers: list[dict[str, Any]] = [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from upright.agents.networks.functions import Average, Layers
+from upright.agents.networks.functions import Average, Clipped, Layers
 from upright.agents.networks.one_hot import bare, one_hot
 from upright.agents.policies.heads import BINS
 from upright.agents.policies.policy import Policy
@@ -74,7 +74,7 @@ def profiles(agent: AgentState) -> tuple[Array, Array, Array | None]:
     """For each number of a continuous action: what is chosen, the chances over its range, and Q over it if known."""
     policy, obs = agent.policy, agent.trail[-1]
     assert policy.bounds is not None
-    chosen, levers = np.ravel(policy.act(obs)), np.arange(min(policy.bounds[0].size, MAX_LEVERS))
+    chosen, levers = np.ravel(policy.greedy(obs)), np.arange(min(policy.bounds[0].size, MAX_LEVERS))
     tried = np.tile(chosen, (len(levers), BINS, 1))
     low, high = policy.bounds.reshape(2, -1)[:, levers]
     tried[levers, :, levers] = np.linspace(low, high, BINS).clip(low, high).T
@@ -106,7 +106,7 @@ def table_rows(agent: AgentState, room: int) -> tuple[str, Sequence[str], list[t
     now, room = int(state_numbers(policy.scaled(agent.trail[-1]), space.sizes)[0]), max(room, 1)
     first = min(max(now - room // 2, 0), max(space.count - room, 0))
     states = space.every[first : first + room]
-    q, bests = policy.action_values(states), policy.act(states).tolist()
+    q, bests = policy.action_values(states), policy.greedy(states).tolist()
     digits = 0 if q is None else int(np.clip(3 - len(f"{np.abs(q).max():.0f}") + (len(names) < 5), 0, 2))
     title, form = ("Chances", ".0%") if q is None else ("Q-values", f"z.{digits}f")
     cells = [
@@ -180,4 +180,5 @@ def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | 
 def drawn_network(policy: Policy) -> Layers | None:
     """The layers to draw; of two estimators, the first."""
     actor = bare(policy.actor.parts[0] if isinstance(policy.actor, Average) else policy.actor)
+    actor = actor.inner if isinstance(actor, Clipped) else actor
     return actor if isinstance(actor, Layers) else None

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from upright.agents.files.importing.models import SUFFIXES
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import exists
@@ -16,7 +17,7 @@ PACES = ("step", "watch", "full")
 
 
 Kind = Literal["study", "run", "replay", "model", "grid", "policy"]
-_KINDS: dict[str, Kind] = {".json": "replay", ".zip": "model", SUFFIX: "grid"}
+_KINDS: dict[str, Kind] = {".json": "replay", SUFFIX: "grid", **dict.fromkeys(SUFFIXES, "model")}
 
 
 def kind_of(path: Path) -> Kind:

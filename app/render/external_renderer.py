@@ -1,6 +1,7 @@
 """Pictures of any Gymnasium environment. Its renderer may start SDL's display, so it runs in a process of its own.
 
 A request is one line of JSON. The answer is one line of JSON, with a `problem` or a `shape`, and then the pixels.
+The first line introduces the task, and gets no answer.
 """
 
 import contextlib
@@ -8,23 +9,31 @@ import json
 import math
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import gymnasium
 import numpy as np
+import pygame
 
+from upright.app.palette import DARK
+from upright.sim.catalogue import get_task
+from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
-from upright.sim.external.imports import import_user_module
-from upright.sim.external.physics import as_taken, make_env
+from upright.sim.external.guest import Guest, close_all
+from upright.sim.external.imports import ALLOWED, Allowed, allow_all, allowed_module, is_file, split
 from upright.sim.external.scene import PictureScene
+from upright.sim.external.tasks import OutsideTask
 
 _Request = tuple[int, list[Action]]
+_GRACE_SECONDS = 0.3
+PORTRAITS: dict[str, PictureScene] = {}  # each task's first picture, for its tile
 
 
 class ExternalRenderer:
@@ -62,10 +71,11 @@ class ExternalRenderer:
     def close(self) -> None:
         with self._changed:
             self._closed = True
-            if self._process is not None:
-                self._process.kill()
             self._changed.notify_all()
         if self._courier.is_alive():
+            self._courier.join(_GRACE_SECONDS)
+            if self._process is not None:
+                self._process.kill()
             self._courier.join()
 
     def _carry(self) -> None:
@@ -76,7 +86,10 @@ class ExternalRenderer:
                     self._process = process
                 try:
                     problem = self._exchange(cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)) or problem
-                finally:
+                finally:  # the end of its input has it close the environment
+                    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+                        cast(IO[bytes], process.stdin).close()
+                        process.wait(_GRACE_SECONDS)
                     process.kill()
         finally:
             with self._changed:
@@ -85,15 +98,16 @@ class ExternalRenderer:
                 self._changed.notify_all()
 
     def _spawn(self) -> "subprocess.Popen[bytes]":
-        env = os.environ | {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy"}
+        env = os.environ | {"SDL_VIDEODRIVER": "dummy", "SDL_AUDIODRIVER": "dummy", "MPLBACKEND": "agg"}
         env["PYTHONPATH"] = os.pathsep.join(sys.path)
-        command = [sys.executable, "-P", "-m", __name__, self.task.name, _home_module(self.task.name)]
+        command = [sys.executable, "-P", "-m", __name__]
         return subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=env
         )
 
     def _exchange(self, requests: IO[bytes], answers: IO[bytes]) -> str | None:
         """Trade requests for pictures until one side stops. Returns the child's complaint, if it made one."""
+        requests.write(_introduction(self.task))
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._shown != self._wanted or self._closed)
@@ -104,49 +118,79 @@ class ExternalRenderer:
             requests.flush()
             answer = json.loads(answers.readline() or "{}")
             if "shape" not in answer:
-                return cast(str | None, answer.get("problem"))
+                return f"{self.task.title} cannot draw itself: {answer['problem']}." if answer else None
             if len(pixels := answers.read(count := math.prod(answer["shape"]))) < count:
                 return None
             with self._changed:
                 self._scene = PictureScene(np.frombuffer(pixels, np.uint8).reshape(answer["shape"]))
                 self._shown = wanted
+                PORTRAITS.setdefault(self.task.name, self._scene)
                 self._changed.notify_all()
 
 
-def _home_module(name: str) -> str:
-    """The module to import if a new process does not know the environment. This process has already run it."""
-    module, _, env_id = name.rpartition(":")
-    entry = gymnasium.registry[env_id].entry_point
-    return module or (entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", ""))
+def _introduction(task: Task) -> bytes:
+    """What a new process needs to make the environment. This one has already run all of it."""
+    allowed, (where, env_id) = list(ALLOWED), split(task.name)
+    if spec := gymnasium.registry.get(env_id):
+        entry = spec.entry_point
+        home = entry.partition(":")[0] if isinstance(entry, str) else getattr(entry, "__module__", "")
+        allowed += [] if allowed_module(where or home) or is_file(where) else [Allowed(where or home)]
+    return json.dumps([task.name, task.params.model_dump(mode="json"), allowed]).encode() + b"\n"
 
 
-def _draw(name: str, module: str, requests: "queue.SimpleQueue[bytes]", answers: IO[bytes]) -> None:
-    if ":" in name or name not in gymnasium.registry:
-        import_user_module(module)
-    env = make_env(name)
-    if "rgb_array" not in env.metadata.get("render_modes", ()):
+def _picture(drawn: Any) -> Array:
+    """Of what `render` returned: pixels in bytes or in shares of 1, or text."""
+    if isinstance(drawn, str):
+        return _typed(drawn)
+    pixels = np.asarray(drawn)
+    pixels = np.stack([pixels] * 3, -1) if pixels.ndim == 2 else pixels
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
+        raise UserError("its render returns no picture of height × width × RGB, and no text")
+    return np.asarray(pixels[..., :3] * (255 if pixels.dtype.kind in "fb" and pixels.max() <= 1 else 1), np.uint8)
+
+
+def _typed(text: str) -> Array:
+    """A letter to a cell, as on a terminal."""
+    pygame.font.init()
+    lines = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text).expandtabs().strip("\r\n").splitlines()[:60] or [""]
+    font, (width, height) = pygame.font.Font(None, 44), (26, 40)
+    page = pygame.Surface((width * (min(max(map(len, lines)), 120) + 2), height * (len(lines) + 2)))
+    page.fill(DARK.panel)
+    for row, line in enumerate(lines, 1):
+        for place, letter in enumerate(line[:120], 1):
+            if letter.isprintable():
+                drawn = font.render(letter, True, DARK.text)
+                page.blit(drawn, drawn.get_rect(center=((place + 0.5) * width, (row + 0.5) * height)))
+    return pygame.surfarray.array3d(page).swapaxes(0, 1)
+
+
+def _draw(requests: "queue.SimpleQueue[bytes]", answers: IO[bytes]) -> None:
+    name, values, allowed = json.loads(requests.get())
+    allow_all(Allowed(*one) for one in allowed)
+    task = get_task(name, values)
+    assert isinstance(task, OutsideTask)
+    if not task.repeats:
+        raise UserError("it does not repeat an episode from its seed, so a picture would be of another one")
+    modes = task.known.render_modes
+    mode = next((one for one in ("rgb_array", "ansi") if one in modes), None if modes else "rgb_array")
+    if mode is None:
         raise UserError("it has no 'rgb_array' render mode")
-    env.close()
-    env = make_env(name, render_mode="rgb_array")
+    guest = Guest(task.known.origin, task.params, None, mode)
     started: int | None = None
     taken: list[Action] = []
     while True:
         seed, actions = json.loads(requests.get())
         if seed != started or actions[: len(taken)] != taken:
-            env.reset(seed=seed)
+            guest.reset(seed)
             started, taken = seed, []
         for action in actions[len(taken) :]:
-            env.step(as_taken(env.action_space, action))
-        taken = actions
-        pixels = np.asarray(env.render())
-        if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
-            raise UserError("its picture is not height x width x RGB")
-        pixels = pixels[..., :3].astype(np.uint8)
+            guest.step(action)
+        taken, pixels = actions, _picture(guest.render())
         answers.write(json.dumps({"shape": pixels.shape}).encode() + b"\n" + pixels.tobytes())
         answers.flush()
 
 
-def _serve(name: str, module: str) -> None:
+def _serve() -> None:
     """The child. It keeps the two pipes to itself, so that an environment's prints cannot corrupt them."""
     incoming, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     nowhere = os.open(os.devnull, os.O_RDWR)
@@ -157,18 +201,19 @@ def _serve(name: str, module: str) -> None:
     def listen() -> None:
         for line in incoming:
             requests.put(line)
+        close_all()
         os._exit(0)  # the parent has gone, and the environment may be stuck
 
     listener = threading.Thread(target=listen, daemon=True)
     listener.start()
     try:
-        _draw(name, module, requests, answers)
+        _draw(requests, answers)
     except Exception as error:
         reason = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-        answers.write(json.dumps({"problem": f"{name} cannot draw itself: {reason.rstrip('.')}."}).encode() + b"\n")
+        answers.write(json.dumps({"problem": reason.rstrip(".")}).encode() + b"\n")
         answers.flush()
         listener.join()
 
 
 if __name__ == "__main__":
-    _serve(*sys.argv[1:])
+    _serve()

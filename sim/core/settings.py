@@ -5,11 +5,15 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from types import UnionType
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
-from .errors import UserError, find_name, match_name
+from .errors import UserError, find_name
+from .other_names import match_setting
+
+_SPANS = {bool: "true, false", tuple: "such as 64,64", int: "a number", float: "a number"}
 
 
 def setting(
@@ -72,7 +76,7 @@ class Declared:
         """The values it takes, in words."""
         if self.low is not None and self.high is not None:
             return f"{self.low:,.12g} to {self.high:,.12g} {self.unit}".strip()
-        return ", ".join(self.choices) or {bool: "true, false", tuple: "such as 64,64"}.get(self.kind, "text")
+        return ", ".join(self.choices) or _SPANS.get(self.kind, "text")
 
 
 def explain(error: ValidationError) -> str:
@@ -127,7 +131,7 @@ class Settings(BaseModel):
         """The same values under the names as they are declared."""
         named: dict[str, Any] = {}
         for key, value in values.items():
-            name = match_name(key, cls.model_fields, "setting")
+            name = match_setting(key, cls.model_fields, values)
             if name in named:
                 raise UserError(f"'{name}' is given twice.")
             named[name] = value
@@ -155,6 +159,7 @@ class Settings(BaseModel):
         found = []
         for name, field in cls.model_fields.items():
             kind: Any = get_origin(field.annotation) or field.annotation
+            kind = {UnionType: int, Any: str}.get(kind, kind)  # an outside environment's arguments
             choices = get_args(field.annotation) if kind is Literal else ()
             extra: dict[str, Any] = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
             found.append(

@@ -110,6 +110,7 @@ class Discrete:
 
     names: tuple[str, ...]
     idle: int  # what a player does with no key held; on a cart, one past the agent's actions
+    first: int = 0  # the number that an outside environment gives to action 0
 
     @property
     def size(self) -> int:
@@ -179,6 +180,7 @@ class Continuous:
     """Actions that are a row of bounded numbers, in the task's own units. Learners work in shares of their ranges."""
 
     continuous: ClassVar[bool] = True
+    first: ClassVar[int] = 0
 
     levers: tuple[Lever, ...]
     idle: tuple[float, ...]

@@ -12,6 +12,7 @@ import numpy as np
 from .arrays import Array
 from .controls import Controls, Stick
 from .model import Model, Worth
+from .reader import Reader
 from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
 from .scene import Mark, Scene
@@ -52,6 +53,9 @@ class Physics(ABC):
     def put_back(self, obs: Array) -> None:  # noqa: B027
         """Likewise. Seeds and actions do not repeat an episode during which the world changed."""
 
+    def close(self) -> None:  # noqa: B027
+        """Let go of whatever the copies hold."""
+
     def wreck(self, index: int, seed: int) -> Wreck | None:
         """For a copy that has failed: what happens next, for show."""
         return None
@@ -79,7 +83,7 @@ class Task:
     marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
     scene_of: Callable[[Any, Array, Any], Scene] | None = None  # given the params, an observation and an action
     sandbox: Callable[["Task", int], Sandbox] | None = None  # makes its toy world, given a seed
-    preset_table: str = ""  # the table of a preset that it shares with tasks like it
+    preset_table: str = ""  # the tables of a preset that it shares with tasks like it
     is_batched: Callable[[Any], bool] = lambda _: False  # given the params
     judge: Callable[[], str] = str  # where it trains in a faster stand-in: the `physics` setting that gives its scores
     rules: Callable[[Any], Model | None] = lambda _: None  # given the params
@@ -87,6 +91,7 @@ class Task:
     discount: float | None = None  # its own, which an algorithm's gamma then starts from
     deterministic: bool = False  # every seed gives the same episode
     external: bool = False  # other people's code: it draws itself, and may not repeat an episode from its seed
+    reader: Reader | None = None  # where what it observes is not a row of numbers already
 
     def configured(self, values: Mapping[str, Any]) -> "Task":
         """The same task with its default settings overridden by `values`."""
@@ -94,6 +99,16 @@ class Task:
         named = kind.named(values)
         params = kind.parse({name: value for name, value in self.params if name not in named} | named)
         return replace(self, params=params, **self.follows(params))
+
+    @property
+    def repeats(self) -> bool:
+        """Whether a seed and the actions decide an episode."""
+        return True
+
+    @property
+    def open_ended(self) -> bool:
+        """Whether its time limit is only a guard against episodes that never end."""
+        return False
 
     @property
     def finite(self) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arrays import Array, fill, kernel
-from .errors import UserError
+from .errors import notify
 from .rewards import Transitions
 from .spaces import Action, Continuous, States, stretched
 from .task import Task
@@ -196,6 +196,13 @@ class Worlds:
             self._end(step.ended.nonzero()[0].tolist())
         return step
 
+    def rescale(self, shift: Array, scale: Array) -> None:
+        self.shift, self.scale = shift, scale
+        self._observe()
+
+    def close(self) -> None:
+        self._physics.close()
+
     def rebuild(self, task: Task) -> None:
         """One of the task's live settings has changed."""
         self.task = task
@@ -299,8 +306,15 @@ class Worlds:
             self._physics.reset(index, seed)
         for t in range(self.lengths.max(initial=0)):
             self._physics.step(self._space.batch(self._history[:, t]), t < self.lengths)
+            if self.task.external:  # it may go otherwise this time, and end early
+                ended = (self._physics.terminated | self._physics.truncated) & (t < self.lengths)
+                for index in np.flatnonzero(ended & (self.active | (t + 1 < self.lengths))).tolist():
+                    self._physics.reset(index, self.seeds[index])
         self._physics.put_back(self.raw(state["obs"]))
         self._observe()
         # Another processor may round differently; only a real departure shows that the seed does not decide it all.
         if self.task.external and not np.allclose(self.obs, state["obs"], atol=1e-3):
-            raise UserError(f"'{self.task.name}' does not repeat an episode from its seed, so the run cannot resume.")
+            notify(
+                f"{self.task.title} did not repeat the episodes that were under way, so those go on from other states. "
+                "All that was learnt is kept."
+            )

@@ -1,132 +1,126 @@
-"""Any Gymnasium environment with a vector or a countable state, and discrete or bounded actions, as a task."""
+"""Any environment with Gymnasium's interface, as a task."""
 
-import re
-import sys
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
-import gymnasium
-import numpy as np
-from gymnasium import spaces
-from pydantic import create_model
-
-from upright.sim.core.controls import Axis, Controls, Stick
-from upright.sim.core.errors import UserError, find_name, match_name
-from upright.sim.core.settings import Settings, setting
-from upright.sim.core.spaces import ActionSpace, Continuous, Discrete, Lever, States, Variable, Vector
+from upright.sim.core.errors import UserError
+from upright.sim.core.spaces import Continuous
 from upright.sim.core.task import Task
 
-from .imports import NeedsImport, import_user_module
-from .physics import GymPhysics, make_env, model_of
+from . import naming, scouting, spaces
+from .arguments import MAX_STEPS, Arguments
+from .guest import Guest
+from .origin import Origin
+from .physics import GymPhysics, model_of
 from .scene import PictureScene
 
-MAX_VARIABLES = 1024
-MAX_ACTIONS = 256
-MAX_TABLE = 2_000_000  # states times actions
-_ACTION_NAMES = {
-    "Taxi-v4": ("south", "north", "east", "west", "pick up", "drop off"),
-    "Blackjack-v1": ("stick", "hit"),
-    "FrozenLake8x8-v1": ("left", "down", "right", "up"),
-}
-DEFAULT_MAX_STEPS = 1000  # for an environment registered without a time limit
 
-
-def is_gym_id(name: str) -> bool:
-    return bool(":" in name or re.search(r"-v\d+$", name, re.IGNORECASE) or find_name(name, gymnasium.registry))
-
-
-def gym_task(name: str, may_import: bool) -> Task:
-    module, _, env_id = name.rpartition(":")
-    if module and module not in sys.modules:
-        if not may_import:
-            raise NeedsImport(name)
-        import_user_module(module)
-    env_id = match_name(env_id, gymnasium.registry, "Gymnasium environment")
-    return _describe(f"{module}:{env_id}" if module else env_id)
-
-
-@cache
-def _describe(name: str) -> Task:
-    spec = gymnasium.registry[name.rpartition(":")[2]]
-    with make_env(name) as env:
-        seen, acts, rate = env.observation_space, env.action_space, env.metadata.get("render_fps") or 30
-        model = model_of(env)
-    observed, actions = _observations(name, seen), _actions(name, acts)
-    finite = isinstance(observed, States)
-    if isinstance(observed, States) and (actions.continuous or observed.count * actions.size > MAX_TABLE):
-        raise UserError(
-            f"'{name}' observes {str(seen)[:80]}, which needs discrete actions, and up to {MAX_TABLE:,} pairs."
+class NeedsArguments(UserError):
+    def __init__(self, origin: Origin, missing: list[str]) -> None:
+        self.origin, self.missing = origin, missing
+        super().__init__(
+            f"The environment '{origin.name}' needs a value for {' and '.join(missing)}. Give it as a setting: "
+            + " ".join(f"--set {name}=VALUE" for name in missing)
         )
-    limit = setting(spec.max_episode_steps or DEFAULT_MAX_STEPS, "A higher limit allows a longer episode.", 1, 100_000)
-    return Task(
-        name=name,
-        title=spec.id,
-        idea="A Gymnasium environment.",
-        params=create_model("TimeLimit", __base__=Settings, max_steps=(int, limit))(),
-        observation_space=observed,
-        action_space=actions,
-        build=GymPhysics,
-        goal=lambda _: spec.reward_threshold,
-        scene_type=PictureScene,
-        controls=_stick(actions, rate) if isinstance(actions, Continuous) else _keys(actions.size, finite),
-        step_seconds=1 / rate,
-        map_axes=(0, min(1, observed.size - 1)),
-        preset_table="tables" if finite else "others",
-        rules=lambda _: model,
-        external=True,
-    )
 
 
-def _observations(name: str, space: spaces.Space[Any]) -> Vector:
-    parts: Any = space.spaces if isinstance(space, spaces.Tuple) else [space]
-    if parts and all(isinstance(part, spaces.Discrete) for part in parts):
-        variables = (
-            Variable(f"obs[{k}]" if parts[1:] else "state", "", 1, int(one.start)) for k, one in enumerate(parts)
+class Acquaintance:
+    """What is known of an environment with certain arguments. What takes play to find out waits until it is needed."""
+
+    def __init__(self, origin: Origin, params: Arguments) -> None:
+        self.origin, self.params = origin, params
+        with Guest(origin, params) as guest:
+            spec = origin.spec or getattr(guest.env, "spec", None)  # a factory may make a registered one
+            self.own_limit, goal = (getattr(spec, name, None) for name in ("max_episode_steps", "reward_threshold"))
+            goal = getattr(guest.core, "reward_threshold", None) if goal is None else goal
+            self.actions = actions = spaces.actions_of(guest)
+            self.reader = guest.reader = spaces.reader_for(guest, actions)
+            sample = partial(scouting.sample, guest, actions, self.own_limit or MAX_STEPS)
+            observed = spaces.observations(guest, self.reader, sample if params.adapter > 1 else None)
+            metadata, model = getattr(guest.env, "metadata", None) or {}, model_of(guest.env)
+            rate, self.render_modes = metadata.get("render_fps"), metadata.get("render_modes") or ()
+            about = (type(guest.core).__doc__ or "").strip().partition("\n")[0]
+        finite = self.reader.counted
+        rate = rate if isinstance(rate, int | float) and rate > 0 else 4 if finite else 30
+        self.task = OutsideTask(
+            name=origin.name,
+            title=origin.title,
+            idea=about if 10 < len(about) < 160 and about.endswith(".") else "A Gymnasium environment.",
+            params=params,
+            observation_space=observed,
+            action_space=actions,
+            build=lambda task, count: GymPhysics(task, count, self.guest),
+            goal=lambda _: float(goal) if isinstance(goal, int | float) else None,
+            scene_type=PictureScene,
+            controls=naming.stick(actions, rate)
+            if isinstance(actions, Continuous)
+            else naming.keys(actions, finite, rate),
+            step_seconds=1 / rate,
+            map_axes=(0, min(1, observed.size - 1)),
+            preset_table="tables other-tables" if finite else "others",
+            rules=lambda _: model,
+            external=True,
+            reader=None if self.reader.plain else self.reader,
+            known=self,
         )
-        return States(tuple(variables), sizes=tuple(int(part.n) for part in parts))
-    if not isinstance(space, spaces.Box) or len(space.shape) != 1 or not 0 < space.shape[0] <= MAX_VARIABLES:
-        raise UserError(
-            f"'{name}' observes {str(space)[:80]}. Upright needs a vector of up to {MAX_VARIABLES} numbers, a Discrete "
-            "space, or a Tuple of those."
-        )
-    return Vector(tuple(map(_variable, range(space.shape[0]), space.low.tolist(), space.high.tolist())))
+
+    def guest(self) -> Guest:
+        return Guest(self.origin, self.params, self.reader)
+
+    @cached_property
+    def limit(self) -> int:
+        if self.own_limit or self.params.adapter == 1:
+            return min(self.own_limit or scouting.ENDLESS_LIMIT, MAX_STEPS)
+        with self.guest() as guest:
+            return scouting.time_limit(guest, self.actions, self.reader.counted)
+
+    @cached_property
+    def repeats(self) -> bool:
+        return scouting.repeats(self.guest, self.actions, self.own_limit or MAX_STEPS)
 
 
-def _actions(name: str, space: spaces.Space[Any]) -> ActionSpace:
-    refusal = f"'{name}' acts in {str(space)[:80]}."
-    if isinstance(space, spaces.Discrete) and space.n <= MAX_ACTIONS:
-        names = _ACTION_NAMES.get(name) or tuple(f"action {int(space.start) + k}" for k in range(space.n))
-        return Discrete(names, idle=int(space.n - 1) // 2)
-    if not isinstance(space, spaces.Box) or not 0 < space.low.size <= MAX_ACTIONS:
-        raise UserError(f"{refusal} Upright needs up to {MAX_ACTIONS} discrete actions, or a Box of as many numbers.")
-    if space.low.dtype.kind != "f":
-        raise UserError(f"{refusal} Whole numbers are not continuous: make it a Discrete space, or a Box of floats.")
-    given = np.array([space.low.ravel(), space.high.ravel()], np.float64)
-    if len(unbounded := np.flatnonzero(np.abs(given).max(0) >= 1e30)):  # some write the largest float for infinity
-        raise UserError(
-            f"{refusal} Its action[{unbounded[0]}] is unbounded, so an agent has no range to explore. "
-            "Give the Box finite bounds."
-        )
-    bounds = given.astype(np.float32)  # rounded inwards, so that every action is one that the Box contains
-    bounds = np.where([bounds[0] < given[0], bounds[1] > given[1]], np.nextafter(bounds, bounds[::-1]), bounds)
-    levers = tuple(Lever(f"action[{k}]", "", *ends) for k, ends in enumerate(bounds.T.tolist()))
-    idle = tuple(0.0 if lever.low <= 0 <= lever.high else lever.at(0) for lever in levers)
-    return Continuous(levers, idle, space.shape)
+@dataclass(frozen=True, kw_only=True)
+class OutsideTask(Task):
+    known: Acquaintance
+
+    def configured(self, values: Mapping[str, Any]) -> Task:
+        """A time limit that was found for other arguments is found again."""
+        kept = dict(self.params)
+        if self.max_steps == vars(self.known).get("limit"):
+            del kept[self.params.limit]
+        return outside_task(self.known.origin, kept | self.params.named(values))
+
+    @property
+    def standard(self) -> Task:
+        """With every setting at its default, but for those that have none."""
+        kept = (*self.params.required, "adapter")
+        return outside_task(self.known.origin, {name: getattr(self.params, name) for name in kept})
+
+    @property
+    def max_steps(self) -> int:
+        return int(getattr(self.params, self.params.limit))
+
+    @property
+    def repeats(self) -> bool:
+        return self.known.repeats
+
+    @property
+    def open_ended(self) -> bool:
+        return not self.known.own_limit
 
 
-def _stick(space: Continuous, rate: float) -> Stick:
-    hints = [("← →", "action[0]"), ("↑ ↓", "action[1]"), (f"1–{min(9, (space.size + 1) // 2)}", "other pairs")]
-    up = Axis(1) if space.size > 1 else None
-    return Stick(space, Axis(0), up, (("Drag", "steer"), *hints[: space.size]), ramp=max(2, round(rate / 5)))
+@lru_cache(256)
+def _acquaintance(origin: Origin, adapter: int, arguments: tuple[tuple[str, Any], ...]) -> Acquaintance:
+    return Acquaintance(origin, origin.settings.parse(dict(arguments, adapter=adapter)))
 
 
-def _keys(count: int, by_turns: bool) -> Controls:
-    digits = {str(action + 1): action for action in range(min(9, count))}
-    hints = ("← →", "first and last action"), (f"1–{len(digits)}", "any action")
-    return Controls(digits | {"left": 0, "right": count - 1}, hints, by_turns)
-
-
-def _variable(index: int, low: float, high: float) -> Variable:
-    if 0 < high - low < 1e4:  # wider bounds stand for "unbounded"
-        return Variable(f"obs[{index}]", "", (high - low) / 2, (high + low) / 2)
-    return Variable(f"obs[{index}]", "", 1.0)
+def outside_task(origin: Origin, values: Mapping[str, Any]) -> Task:
+    kind = origin.settings
+    named = kind.named(values)
+    if missing := [name for name in kind.required if name not in named]:
+        raise NeedsArguments(origin, missing)
+    params = kind.parse(named)
+    known = _acquaintance(origin, params.adapter, params.changed())
+    return replace(known.task, params=params if kind.limit in named else params.replace(**{kind.limit: known.limit}))

@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 
-import gymnasium
-from PySide6.QtCore import QRectF, QSize, Qt, Signal
+from PySide6.QtCore import QRectF, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractButton, QGridLayout, QSizePolicy, QWidget
 
@@ -14,11 +13,13 @@ from upright.app.gui.widgets.controls import TAB_ONLY, Segments, button, heading
 from upright.app.gui.widgets.layout import column, row
 from upright.app.gui.widgets.theme import colours, px, sized
 from upright.app.palette import Palette
+from upright.app.render.external_renderer import PORTRAITS
 from upright.app.render.painter import Pixels, thumbnail
-from upright.sim.catalogue import SUFFIX, TASKS, get_task, read_grid
+from upright.sim.catalogue import SUFFIX, TASKS, read_grid
 from upright.sim.core.task import Task
 
-_SUGGESTED = ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0", "BipedalWalker-v3", "Taxi-v4", "Blackjack-v1")
+from .own_task import ask_for_task
+
 _KINDS = {"tables": "Tables", "motion": "Motion"}
 _KIND_HINTS = {"tables": "Grids and a bandit, whose states can be counted", "motion": "Poles and landers"}
 _CAPTION = 18
@@ -29,18 +30,29 @@ class _Tile(QAbstractButton):
         super().__init__(text=task.title if task else "Another environment…", checkable=True)
         self._task = task
         self._drawn: tuple[tuple[int, int], Palette, Pixels] | None = None
-        self._height = 60 if task else _CAPTION + 4  # any other environment has no picture
-        sized(self, height=self._height)
+        self._timer = QTimer(self, interval=300)  # an outside environment's picture arrives from the stage
+        self._timer.timeout.connect(self._look_for_picture)
+        self._fit(60 if task else _CAPTION + 4)
         self.setFocusPolicy(TAB_ONLY)
-        self.setToolTip(
-            tip(
-                f"{task.title}. {task.idea}"
-                if task
-                else "Any Gymnasium environment that observes a vector or a countable state."
-            )
-        )
+        self.setToolTip(tip(f"{task.title}. {task.idea}" if task else "A Gymnasium id, or a class in a file of yours."))
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+
+    def _fit(self, height: int) -> None:
+        self._height = height
+        sized(self, height=height)
+
+    def stand_for(self, task: Task | None) -> None:
+        """For the last tile: a task that has none of its own."""
+        self.setText(task.title if task else "Another environment…")
+        self._task, self._drawn = task, None
+        self._look_for_picture()
+
+    def _look_for_picture(self) -> None:
+        waiting = self._task is not None and self._task.external and self._task.name not in PORTRAITS
+        self._fit(60 if self._task and not waiting else _CAPTION + 4)
+        self._timer.start() if waiting else self._timer.stop()
+        self.update()
 
     def sizeHint(self) -> QSize:
         return QSize(px(70), px(self._height))
@@ -48,7 +60,7 @@ class _Tile(QAbstractButton):
     def paintEvent(self, event: QPaintEvent) -> None:
         p, ratio, box = colours(), self.devicePixelRatioF(), QRectF(self.rect()).adjusted(1, 1, -1, -1)
         size = round(self.width() * ratio), round((self.height() - px(_CAPTION)) * ratio)
-        if self._task and (self._drawn is None or self._drawn[:2] != (size, p)):
+        if self._task and not self._timer.isActive() and (self._drawn is None or self._drawn[:2] != (size, p)):
             self._drawn = size, p, thumbnail(self._task, size, p)
         outline = QPainterPath()
         outline.addRoundedRect(box, 7, 7)
@@ -107,7 +119,7 @@ class TaskTiles(QWidget):
 
     def set(self, task: Task) -> None:
         self._current = task.name
-        self.tiles[""].setText("Another environment…" if task.name in TASKS else task.title)
+        self.tiles[""].stand_for(None if task.name in TASKS else task)
         self._show_kind("tables" if task.finite else "motion")
         self._tick()
 
@@ -122,17 +134,5 @@ class TaskTiles(QWidget):
         self._tick()
         if name:
             self.chosen.emit(TASKS[name])
-            return
-        own = [
-            key
-            for key, spec in gymnasium.registry.items()
-            if not str(spec.entry_point).startswith(("gymnasium", "upright", "<"))
-        ]
-        dialogs.ask_text(
-            self,
-            "Another environment",
-            "Give a Gymnasium id, or module:Id for an environment of your own. The module will be imported.",
-            [*_SUGGESTED, *own],
-            "Use it",
-            lambda typed: self.chosen.emit(get_task(typed, may_import=True)),
-        )
+        else:
+            ask_for_task(self, [name for name in PORTRAITS if "@" not in name][::-1], self.chosen.emit)

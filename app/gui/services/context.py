@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -12,7 +13,7 @@ from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
 from upright.agents.files.replay import Replay, save_replay
-from upright.agents.support.disk import home
+from upright.agents.support.disk import exists, home
 from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import label, progress_bar
@@ -23,7 +24,7 @@ from upright.app.render.sound import Sounds
 from upright.sim.catalogue import OWN, get_task
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.core.task import Task
-from upright.sim.external.imports import NeedsImport, import_user_module
+from upright.sim.external.imports import NeedsImport, allowed_module, import_user_module, is_file, split
 
 from .library_watcher import LibraryWatcher
 from .worker import Worker
@@ -34,6 +35,7 @@ _REPEAT_SECONDS = 5.0  # a fault that strikes every frame gets one dialog
 
 class AppContext(QObject):
     said = Signal(str)
+    noticed = Signal(str)  # from any thread
     themed = Signal()
     faulted = Signal()
     open_path = Signal(object)
@@ -54,6 +56,8 @@ class AppContext(QObject):
         self.workers: list[Worker] = []
         self.library = LibraryWatcher(self, self.start)
         self._faults: dict[str, float] = {}
+        self._notices: set[str] = set()
+        self.noticed.connect(self._tell_once)
         try:
             self._task = get_task(self.recall("task", FIRST_TASK))
         except UserError:
@@ -75,10 +79,17 @@ class AppContext(QObject):
         self._task = task
         if not task.name.endswith(OWN):  # its file will not be open next time
             self.remember("task", task.name)
+        if is_file(where := split(task.name)[0]) and (module := allowed_module(where)):
+            self.remember(f"code/{where}", str(module.__file__))
 
     @property
     def level(self) -> str:
         return level if (level := self.recall("level")) in LEVELS else LEVELS[0]
+
+    def _tell_once(self, words: str) -> None:
+        if words not in self._notices:
+            self._notices.add(words)
+            dialogs.tell(self.window, "About this environment", words)
 
     def toggle_overlay(self) -> None:
         self.overlay = not self.overlay
@@ -97,18 +108,30 @@ class AppContext(QObject):
         try:
             act()
         except NeedsImport as need:
-            module = need.module
-
-            def allow() -> None:
-                import_user_module(module)
-                self.trusting(act)
-
-            text = f"The task '{need.task_name}' needs the Python module '{module}'. Importing it runs its code."
-            dialogs.ask(self.window, "Import a module?", text, "I trust it", allow)
+            self._ask_to_import(need, act)
         except UserError as error:
             if not torch_would_mend(error):
                 raise
             self.report(error, lambda: self.trusting(act))
+
+    def _ask_to_import(self, need: NeedsImport, act: Callable[[], Any]) -> None:
+        """A stored task has only its file's name, so the file is the one last used by that name, or has to be found."""
+        last = Path(self.recall(f"code/{need.module}", need.module))
+
+        def allow(place: str | Path) -> None:
+            import_user_module(f"{place}{need.asked.removeprefix(need.module)}")
+            self.trusting(act)
+
+        def find() -> None:
+            dialogs.choose_file(self.window, f"Where is {need.module}?", f"{need.module} ({need.module})", allow)
+
+        if not is_file(need.module):
+            dialogs.ask(self.window, "Import a module?", need.cause, "I trust it", partial(allow, need.module))
+        elif exists(last):
+            text = f"{need.cause}\n\n{last.absolute()}"
+            dialogs.offer(self.window, "Run a file?", text, {"Another file…": find, "I trust it": partial(allow, last)})
+        else:
+            dialogs.offer(self.window, "Run a file?", need.cause, {"I trust it. Find it…": find})
 
     def _install_torch(self, then: Callable[[], Any]) -> None:
         self.wait_for("Installing PyTorch…", lambda worker: install_torch(worker.report), lambda _: then())

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 
 from PySide6.QtCore import QTimer
@@ -14,7 +15,8 @@ from threadpoolctl import threadpool_limits
 from upright.agents.support.interrupts import on_interrupt
 from upright.app.model.launch import Launch
 from upright.app.model.warm_up import prepare
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import Notice, UserError, show_plainly
+from upright.sim.external.guest import close_all
 
 from .window import Window
 
@@ -46,6 +48,9 @@ def open_window(launch: Launch) -> int:
     application = make_application()
     window = Window()
     sys.excepthook = lambda _, error, __: window.context.report(error)
+    warnings.showwarning = lambda words, kind, *place: (
+        window.context.noticed.emit(str(words)) if kind is Notice else show_plainly(words, kind, *place)
+    )
     application.setQuitOnLastWindowClosed(False)
     window.closed.connect(application.quit)
 
@@ -63,6 +68,7 @@ def open_window(launch: Launch) -> int:
         QTimer.singleShot(100, preparing.start)
         code = application.exec()
     if preparing.is_alive() or any(worker.isRunning() for worker in window.context.workers):
+        close_all()
         sys.stderr.flush()
         os._exit(code)  # a compile cannot be interrupted, and nothing unsaved is waiting on it
     return code

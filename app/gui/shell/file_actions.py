@@ -1,6 +1,6 @@
-"""The File menu's work: whatever is on the page, saved, exported or filmed, and other people's models brought in."""
+"""The File menu's work: whatever is on the page, saved, exported or filmed."""
 
-import random
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,14 +16,13 @@ from upright.app.gui.services.worker import Worker
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.theme import colours
 from upright.app.render.film import script as scripts
-from upright.sim.catalogue import TASKS, get_task
 from upright.sim.core.errors import UserError
 
 _FILMS = {".gif": "Animated GIF", ".mp4": "Video"}
 _FILM_WIDTH = 720
 
 
-def _scored(policy: Policy, worker: Worker) -> Policy:
+def fully_scored(policy: Policy, worker: Worker) -> Policy:
     """An agent caught between evaluations has no score yet, or only a rough one."""
     if proven(policy, policy.task):
         return policy
@@ -48,7 +47,7 @@ class FileActions:
 
         def keep(typed: str) -> None:
             self.context.wait_for(
-                "Scoring and saving…", lambda w: library.keep_policy(_scored(policy, w), typed), self._saved
+                "Scoring and saving…", lambda w: library.keep_policy(fully_scored(policy, w), typed), self._saved
             )
 
         dialogs.ask_text(self.context.window, "Save the policy", "Its name in your library:", [name], "Save", keep)
@@ -58,7 +57,7 @@ class FileActions:
 
         def write(path: Path, worker: Worker) -> Path:
             if path.suffix.lower() == SUFFIX:
-                _scored(policy, worker).save(path)
+                fully_scored(policy, worker).save(path)
             else:
                 require_for_export(path)
                 from upright.agents.files.export import export_policy
@@ -84,7 +83,7 @@ class FileActions:
         if not (snapshots := self._page().snapshots()):
             raise UserError("A montage needs a run. Train one, or choose one in Watch.")
         name = f"{snapshots[0].policy.task_name} learning"
-        self._film("Film the run", name, lambda: scripts.montage(snapshots, random.randrange(2**31)))
+        self._film("Film the run", name, lambda: scripts.montage(snapshots, secrets.randbits(31)))
 
     def _film(self, title: str, name: str, script: Callable[[], scripts.Script]) -> None:
         def write(path: Path, worker: Worker) -> Path:
@@ -103,22 +102,3 @@ class FileActions:
         if (plot := self._page().plot()) is None:
             raise UserError("There is no plot on this page.")
         plot.ask_to_export()
-
-    def import_model(self, path: Path, task: str | None = None) -> None:
-        """A Stable-Baselines3 model does not say which task it is for, so the user must."""
-
-        def carry_over(typed: str) -> None:
-            from upright.agents.files.sb3_import import import_sb3
-
-            chosen = get_task(typed, may_import=True)
-            self.context.wait_for(
-                "Importing…",
-                lambda worker: library.keep_policy(_scored(import_sb3(path, chosen), worker), path.stem),
-                self.context.open_path.emit,
-            )
-
-        if task is not None:
-            carry_over(task)
-            return
-        names, text = list(dict.fromkeys([self.context.task.name, *TASKS])), f"Which task was {path.name} trained on?"
-        dialogs.ask_text(self.context.window, "Import a Stable-Baselines3 model", text, names, "Import", carry_over)

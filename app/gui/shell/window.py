@@ -28,9 +28,11 @@ from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
 from upright.app.model.launch import MODES, Launch, kind_of
 from upright.app.palette import DARK, LIGHT, PALETTES
 from upright.sim.catalogue import read_grid
+from upright.sim.core.task import Task
 
 from . import menus
 from .file_actions import FileActions
+from .model_import import import_model
 from .presentation import Presentation
 
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
@@ -98,7 +100,10 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(context.recall("geometry").encode()))
 
     def _menu_items(self) -> dict[str, list[menus.MenuItem]]:
-        files, openable = self.files, "Policies, replays, grids and models (*.safetensors *.json *.grid *.zip)"
+        files, openable = (
+            self.files,
+            "Policies, replays, grids and models (*.safetensors *.json *.grid *.zip *.pth *.pt)",
+        )
         return {
             "&File": [
                 ("&Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open", openable, self.open_path)),
@@ -179,7 +184,7 @@ class Window(QMainWindow):
         if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
             page.resume(launch.path)
         elif launch.path is not None:
-            self.open_path(launch.path, task)
+            self.open_path(launch.path, launch.task)
         elif launch.mode == "train":
             page.main_action()
         else:
@@ -229,9 +234,9 @@ class Window(QMainWindow):
         self.page.focus_stage()
         return self.page
 
-    def open_path(self, path: Path, task: str | None = None) -> None:
+    def open_path(self, path: Path, task: Task | None = None) -> None:
         if kind_of(path) == "model":
-            self.files.import_model(path, task)
+            import_model(self.context, path, task)
         elif kind_of(path) == "grid":
             grid, page = read_grid(path), self.set_mode("train")
             page.runs.check_idle()

@@ -26,6 +26,11 @@ class HudPainter(Lettering):
             key, action = hud.coach
             beside = self._at(craft) if craft else QPointF(self.width / 2, self.height / 2)
             self._keys(((key, action),), beside.x(), beside.y() - 16, "Coach")
+        if hud.footnote:
+            self._measure("", 12)
+            self._write(
+                hud.footnote, QRectF(EDGE, self.height - EDGE - 56, self.width - 2 * EDGE, 20), self.p.muted, RIGHT
+            )
         if hud.hints:
             self._keys(hud.hints, EDGE, self.height - EDGE - 32)
 

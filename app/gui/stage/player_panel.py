@@ -16,6 +16,7 @@ from upright.app.model.stage.hand_play import HandPlay
 from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.app.model.stage.still import Still
+from upright.sim.core.errors import UserError
 
 from .stage import Stage
 
@@ -155,7 +156,11 @@ class PlayerPanel(QWidget):
             playback.clock.level = playback.task.level(self.context.level)
         playback.blackboard.layer = self.layers.value
         self.stage.overlay = self.context.overlay or bool(self.stills and not self.stills[0].notes)
-        self.stage.present(self.stills[0] if self.stills else self.sandbox_model or playback, seconds)
+        try:
+            self.stage.present(self.stills[0] if self.stills else self.sandbox_model or playback, seconds)
+        except UserError as error:  # an outside environment's mistake, which every frame would meet again
+            playback.fail(str(error))
+            raise
         self.second_stage.setVisible(len(self.stills) > 1)
         if len(self.stills) > 1:
             self.second_stage.present(self.stills[1])

@@ -81,14 +81,16 @@ class Stage(QWidget):
             self._painter.reset()
             self._tables = None
         self._source, self._cuts = source, source.cuts if source else 0
-        if self._renderer is not None and (source is None or source.task.name != self._renderer.task.name):
+        if self._renderer is not None and (source is None or source.task != self._renderer.task):
             self.release()
         if source and frame and frame.moment:
             self._renderer = self._renderer or ExternalRenderer(source.task)
             self._renderer.request(*frame.moment)
             frame = frame._replace(scene=self._renderer.latest())
-            if isinstance(frame.scene, PictureScene) and frame.scene.pixels is None:
-                hud = replace(hud, banner=self._renderer.problem or "Waiting for the environment's picture…")
+            if self._renderer.problem:  # its numbers are all that there is to see
+                self.overlay, hud = True, replace(hud, footnote=self._renderer.problem)
+            elif isinstance(frame.scene, PictureScene) and frame.scene.pixels is None:
+                hud = replace(hud, banner="Waiting for the environment's picture…")
         stale = self.overlay and self._tables_age
         if (
             passed

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QFileDialog, QPushButton, QWid
 
 from upright.agents.support.disk import exists, file_name
 
-from .controls import button, label
+from .controls import Segments, button, label
 from .layout import Item, column, row
 from .theme import px
 
@@ -58,17 +58,40 @@ def ask(parent: QWidget, title: str, text: str, yes: str, act: Callable[[], Any]
     dialog.present(_words(text), row(None, dialog.answer(no), dialog.answer(yes, act, main=True)))
 
 
-def ask_text(
+def offer(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable[[], Any]]) -> None:
+    """The last answer is the main one."""
+    dialog, last = Dialog(parent, title), list(answers)[-1]
+    buttons = (dialog.answer(words, act, main=words == last) for words, act in answers.items())
+    dialog.present(_words(text), row(dialog.answer("Cancel"), None, *buttons))
+
+
+def ask_choice(
     parent: QWidget, title: str, text: str, options: Sequence[str], yes: str, act: Callable[[str], Any]
 ) -> None:
-    """A line to type, which starts as the first of `options`."""
+    dialog, choices = Dialog(parent, title), Segments({one: one for one in options}, role="answer", columns=1)
+    accept = dialog.answer(yes, lambda: act(choices.value), main=True)
+    dialog.present(_words(text), choices, row(None, dialog.answer("Cancel"), accept))
+
+
+def ask_text(
+    parent: QWidget,
+    title: str,
+    text: str,
+    options: Sequence[str],
+    yes: str,
+    act: Callable[[str], Any],
+    *others: tuple[str, Callable[[], Any]],
+) -> None:
+    """A line to type, which starts as the first of `options`. The `others` are further buttons."""
     dialog, field = Dialog(parent, title), QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert)
     field.addItems(list(options))
     field.setAccessibleName(title)
     if len(options) < 2:
         field.setStyleSheet("QComboBox::drop-down { width: 0; } QComboBox::down-arrow { image: none; }")
     accept = dialog.answer(yes, lambda: act(field.currentText()), main=True)
-    dialog.present(_words(text), field, row(None, dialog.answer("Cancel"), accept))
+    dialog.present(
+        _words(text), field, row(*(dialog.answer(*one) for one in others), None, dialog.answer("Cancel"), accept)
+    )
     field.setFocus(Qt.FocusReason.TabFocusReason)
 
 

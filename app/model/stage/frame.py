@@ -26,6 +26,7 @@ class Hud:
     card: tuple[tuple[str, ...], ...] = ()  # a table under the banner; its first row is the heading
     sources: tuple[tuple[str, ...], ...] = ()  # where the score came from: a row of names, and rows of numbers
     hints: Hints = ()
+    footnote: str = ""
     coach: tuple[str, str] | None = None  # a key, and the action's name
     stick: tuple[float, float | None] | None = None  # where the player has it: across, and up if it goes that way
 

@@ -1,6 +1,6 @@
 """A stage's episodes, one after another: it joins a pilot, a clock and a timeline, and takes the user's commands."""
 
-import random
+import secrets
 from collections import deque
 from typing import Any
 
@@ -31,17 +31,22 @@ class Playback:
         self.caption = ""
         self.restarts = self.show_population = True
         self.blackboard = Blackboard()
-        self.cuts = 0
+        self.cuts, self._problem = 0, ""
         self.sounds: deque[str] = deque(maxlen=4)
-        self._seed = random.randrange(2**31)
+        self._seed = secrets.randbits(31)
         self._population: PopulationView | None = None
 
     # What the user can do.
 
     def new_start(self, seed: int | None = None) -> None:
-        self._seed = random.randrange(2**31) if seed is None else seed
+        self._seed = secrets.randbits(31) if seed is None else seed
+        self._problem = ""
         self.show(None)
         self._begin()
+
+    def fail(self, problem: str) -> None:
+        """Clear the stage until the next start."""
+        self.timeline, self._problem = None, problem
 
     def change_world(self, task: Task) -> None:
         """The task has been edited, so its episode starts afresh."""
@@ -146,7 +151,7 @@ class Playback:
         self.pilot.keys.forget_taps()
 
     def _begin(self) -> Timeline | None:
-        if ready(self.task.judged, policy := self.pilot.policy):
+        if ready(self.task.judged, policy := self.pilot.policy) and not self._problem:
             self.timeline = Timeline(self.task.judged, self._seed)
             if (
                 policy
@@ -200,7 +205,8 @@ class Playback:
 
     def hud(self) -> Hud:
         if self.timeline is None:
-            return Hud(banner="Preparing…")
+            failed = Hud(banner="The environment failed", footnote=self._problem, hints=(("N", "new start"),))
+            return failed if self._problem else Hud(banner="Preparing…")
         if not (self.pilot.you or self.pilot.policy or self.timeline.length):
             return Hud(banner=self.idle_words)
         return hud_of(

@@ -1,11 +1,11 @@
 """Several policies side by side, from the same start."""
 
-import random
+import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 
 from upright.agents.policies.policy import Policy
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import standard
 from upright.sim.core.errors import UserError
 
 from .frame import Hud
@@ -29,7 +29,10 @@ class Race:
         # All lanes are alike. Where the policies were trained with different values, the task's standard one is used.
         first, *others = (dict(policy.task.judged.params) for _, policy in entrants)
         shared = {name: value for name, value in first.items() if all(other[name] == value for other in others)}
-        task, differing = get_task(entrants[0][1].task_name, shared), [name for name in first if name not in shared]
+        task, differing = (
+            standard(entrants[0][1].task).configured(shared),
+            [name for name in first if name not in shared],
+        )
         terms = ", ".join(f"{name.replace('_', ' ')} {getattr(task.params, name)}" for name in differing)
         self.terms = terms and f"all at {terms}"
         self.lanes = [Lane(task, Keyboard(), policy) for _, policy in entrants]
@@ -39,7 +42,7 @@ class Race:
         self.new_start()
 
     def new_start(self) -> None:
-        seed, self.paused = random.randrange(2**31), False
+        seed, self.paused = secrets.randbits(31), False
         for lane in self.lanes:
             lane.new_start(seed)
 

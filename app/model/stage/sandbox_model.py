@@ -1,6 +1,6 @@
 """The sandbox on a stage: an agent fights back while the user meddles. Nothing here is scored or learnt from."""
 
-import random
+import secrets
 from collections import deque
 
 from upright.agents.policies.policy import Policy
@@ -16,7 +16,7 @@ class SandboxModel:
     def __init__(self, policy: Policy) -> None:
         if policy.task.sandbox is None:
             raise UserError(f"{policy.task.title} has no sandbox.")
-        world = policy.task.sandbox(policy.task, random.randrange(2**31))
+        world = policy.task.sandbox(policy.task, secrets.randbits(31))
         self.world, self.policy, self.task = world, policy, policy.task
         self.cuts = 0
         self.trail: deque[Array] = deque([world.obs], maxlen=150)
@@ -34,7 +34,7 @@ class SandboxModel:
         while self._owed >= 1:
             self._owed -= 1
             self._before = self.world.scene()
-            self.world.step(self.policy.act(self.world.obs))
+            self.world.step(self.policy.greedy(self.world.obs))
             if not self.world.fallen:
                 self.trail.append(self.world.obs)
         self._fallen_for = self._fallen_for + seconds if self.world.fallen and not self.world.tether() else 0.0
@@ -49,5 +49,5 @@ class SandboxModel:
         return Hud(detail="sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))
 
     def readout(self) -> Readout:
-        obs, action = self.world.obs, self.task.action_space.checked(self.policy.act(self.world.obs))
+        obs, action = self.world.obs, self.task.action_space.checked(self.policy.greedy(self.world.obs))
         return Readout(obs, () if self.world.fallen else self.task.marks(self.frame().scene, obs), action)

@@ -94,7 +94,7 @@ class Timeline:
 
     def finish_with(self, policy: Policy) -> "Timeline":
         while not self.episode.done:
-            self.step(policy.act(self.observations[-1]), False)
+            self.step(policy.greedy(self.observations[-1]), False)
         return self
 
     def advance(self, steps: float, pilot: Callable[[], tuple[Any, bool] | None]) -> None:

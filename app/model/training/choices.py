@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from upright.agents.training.config import RunConfig
-from upright.sim.catalogue import OWN, get_task
+from upright.sim.catalogue import standard
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Settings
 from upright.sim.core.task import Task
@@ -26,12 +26,12 @@ class TrainChoices:
         self._seed_typed = False
 
     def keep_task(self, task: Task) -> None:
-        self._tasks[task.name] = get_task(task.name), task
+        self._tasks[task.name] = standard(task), task
 
     def as_last_seen(self, task: Task) -> Task:
-        """A grid file that has been read again is taken as it is."""
-        standard, edited = self._tasks.get(task.name, (task, task))
-        return edited if standard is task or not task.name.endswith(OWN) else task
+        """A grid or an environment that has been read again is taken as it is."""
+        usual, edited = self._tasks.get(task.name, (task, task))
+        return edited if usual == task else task
 
     def edit(self, preset: RunConfig, group: Group, name: str, value: Any) -> None:
         edits = self._edits[preset.algorithm.name, preset.preset, group]
@@ -72,7 +72,7 @@ class TrainChoices:
 
 def edited_labels(task: Task, settings: Settings, options: Settings, preset: RunConfig) -> list[str]:
     """The labels of the settings that are not the preset's, or the task's standard ones."""
-    pairs = (settings, preset.settings), (options, preset.options), (task.params, get_task(task.name).params)
+    pairs = (settings, preset.settings), (options, preset.options), (task.params, standard(task).params)
     return [
         one.label
         for mine, usual in pairs

@@ -183,7 +183,7 @@ class Trainer:
 
     def work(self) -> None:
         try:
-            with contextlib.closing(self._open()) as folder:
+            with contextlib.closing(self._open()) as folder, contextlib.closing(folder.run):
                 self.path = folder.path
                 if not folder.run.task.batched:
                     folder.run.learner.worlds.between_resets = wait_for_gap

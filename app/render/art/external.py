@@ -9,6 +9,8 @@ from upright.app.palette import Palette
 from upright.app.render.drawing.art import Art
 from upright.app.render.drawing.landscape import calm
 from upright.app.render.drawing.shapes import Camera, Size, Tinted
+from upright.app.render.external_renderer import PORTRAITS
+from upright.sim.core.task import Task
 from upright.sim.external.scene import PictureScene
 
 
@@ -32,5 +34,10 @@ class PictureArt(Art[PictureScene]):
             height, width = scene.pixels.shape[:2]
             picture = pygame.image.frombuffer(scene.pixels.tobytes(), (width, height), "RGB")
             area = picture.get_rect().fit(surface.get_rect())
-            surface.blit(pygame.transform.smoothscale(picture, area.size), area)
+            blocks = area.width > 6 * width  # a few cells, a pixel each
+            surface.blit((pygame.transform.scale if blocks else pygame.transform.smoothscale)(picture, area.size), area)
         return surface
+
+    def thumbnail(self, task: Task, size: Size, palette: Palette) -> Surface:
+        scene = PORTRAITS.get(task.name, PictureScene(None))
+        return self.paint(scene, size, self.camera(scene, size), palette, palette.agent)

@@ -152,7 +152,7 @@ class _Recorder:
     def _scene(self, episode: Episode) -> Scene:
         if not episode.task.external:
             return episode.scene()
-        if self._source is None or self._source.task.name != episode.task.name:
+        if self._source is None or self._source.task != episode.task:
             self.close()
             self._source = ExternalRenderer(episode.task)
         scene = self._source.wait(episode.seed, episode.actions)

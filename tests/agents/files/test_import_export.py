@@ -21,7 +21,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 import upright
 from upright.agents.files.export import export_policy
-from upright.agents.files.sb3_import import import_sb3
+from upright.agents.files.importing.models import open_model
 from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError
 
@@ -58,7 +58,7 @@ def repacked(path, **members):
 )
 def test_an_imported_model_picks_the_same_actions(tmp_path, kind, env, policy):
     model = sb3_model(tmp_path / "m.zip", kind, env, **policy)
-    imported = import_sb3(tmp_path / "m.zip", get_task(env))
+    imported = open_model(tmp_path / "m.zip", get_task(env))
     obs = np.random.default_rng(0).normal(size=(500, len(imported.shift))).astype(np.float32)
     wanted = model.predict(obs, deterministic=True)[0]
     assert imported.algorithm == kind.lower() and len(set(wanted)) > 1 and np.array_equal(imported.act(obs), wanted)
@@ -78,7 +78,7 @@ def test_an_imported_model_picks_the_same_actions(tmp_path, kind, env, policy):
 )
 def test_an_imported_continuous_model_acts_and_values_the_same(tmp_path, kind, env, policy):
     model = sb3_model(tmp_path / "m.zip", kind, env, **policy)
-    import_sb3(tmp_path / "m.zip", get_task(env)).save(tmp_path / "m.safetensors")
+    open_model(tmp_path / "m.zip", get_task(env)).save(tmp_path / "m.safetensors")
     imported = upright.load_policy(tmp_path / "m.safetensors")
     obs = np.random.default_rng(0).normal(0, 3, (500, len(imported.shift))).astype(np.float32)
     wanted = model.predict(obs, deterministic=True)[0]
@@ -124,13 +124,14 @@ class Trap:
 def test_what_cannot_be_carried_over_is_refused_by_name(tmp_path):
     def refused(cause, task="cartpole"):
         with pytest.raises(UserError, match=cause):
-            import_sb3(path, get_task(task))
+            open_model(path, get_task(task))
 
     path = tmp_path / "m.zip"
     sb3_model(path, activation_fn=torch.nn.ELU), refused("ELU")
     sb3_model(path, env="Pendulum-v1"), refused("continuous, unlike those of cartpole")
     refused("another task", "swing-up")
-    sb3_model(path, "SAC", "Pendulum-v1", sde=True, net_arch=[4]), refused("use_sde", "pendulum")
+    sb3_model(path, "SAC", "Pendulum-v1", sde=True, net_arch=[4], activation_fn=torch.nn.Tanh)
+    refused("use_sde", "pendulum")
     sb3_model(path, env=RescaleAction(gymnasium.make("Pendulum-v1"), -1, 1)), refused("run from", "pendulum")
     sb3_model(path, env=VecNormalize(DummyVecEnv([lambda: gymnasium.make("CartPole-v1")]))), refused("VecNormalize")
     sb3_model(path), refused("another task", "lander")

@@ -148,3 +148,14 @@ def test_a_grids_run_opens_without_its_file_and_goes_on(folder, stored):
         assert (run.config.task.params.layout[:7], run.task.params.layout[:7]) == ("S . . G", "S # . G")
         run.advance()
         assert run.outcome == "budget" and run.steps > last.steps and run.best.task == last.task
+
+
+@pytest.mark.filterwarnings("error::upright.sim.core.errors.Notice")
+def test_an_outside_environments_run_repeats_its_old_seeds_and_a_policy_keeps_how_it_observes(tmp_path):
+    with contextlib.closing(
+        RunFolder.resume(shutil.copytree(FORMAT_2 / "outside" / "adapter-1", tmp_path / "r"))
+    ) as kept:
+        kept.run.advance()
+        assert kept.run.outcome == "budget" and kept.run.task.params.adapter == 1
+    policy = upright.load_policy(FORMAT_2 / "outside" / "dict.safetensors")
+    assert [policy.act({"door": door, "clock": [0.5]}) for door in (0, 1)] == [5, 6]

@@ -6,6 +6,7 @@ import threading
 from contextlib import closing, suppress
 
 import gymnasium
+import numpy as np
 import psutil
 import pytest
 
@@ -45,7 +46,7 @@ class Counter(gymnasium.Env):
         return np.full((4, 6, 3), (self.first, self.total, self.resets), np.uint8)
 
 class Blind(Counter):
-    metadata = {"render_modes": []}
+    metadata = {"render_modes": ["human"]}
 
 gymnasium.register("FramesCounter-v0", Counter)
 gymnasium.register("FramesBlind-v0", Blind)
@@ -111,11 +112,11 @@ from upright.sim.catalogue import get_task
 source = ExternalRenderer(get_task("frames_envs:FramesCounter-v0", may_import=True))
 source.wait(0, [])
 source.request(99, [])
-print(flush=True)
+print('ready', flush=True)
 input()
 """
     with subprocess.Popen([sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        parent.stdout.readline()
+        next(line for line in parent.stdout if b"ready" in line)
         children = psutil.Process(parent.pid).children(recursive=True)
         parent.kill()
     assert children
@@ -125,3 +126,10 @@ input()
             if all(child.status() == psutil.STATUS_ZOMBIE for child in children):
                 return
     pytest.fail("the child is still running")
+
+
+def test_text_is_drawn_too_and_an_episode_that_would_be_another_is_not():
+    with closing(ExternalRenderer(get_task("habits:Walker", may_import=True))) as source:
+        assert len(np.unique(source.wait(0, []).pixels.reshape(-1, 3), axis=0)) > 2
+    with closing(ExternalRenderer(get_task("habits:Unrepeatable", may_import=True))) as source:
+        assert source.wait(0, []).pixels is None and "does not repeat" in source.problem

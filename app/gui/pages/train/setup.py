@@ -18,7 +18,8 @@ from upright.app.gui.widgets.layout import column, holder, row, scrolling
 from upright.app.gui.widgets.theme import dot, sized
 from upright.app.model.training.choices import Group, TrainChoices, edited_labels
 from upright.app.palette import algorithm_colour
-from upright.sim.catalogue import get_task
+from upright.sim.catalogue import standard
+from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
 _USUAL = {False: "ppo", True: "q-learning"}  # by whether the states can be counted
@@ -118,8 +119,8 @@ class TrainSetup(QWidget):
     def _reset(self) -> None:
         self._commit()
         self._choices.forget_edits(self._preset)
-        if self.task != (standard := get_task(self.task.name)):
-            self.set_task(standard)
+        if self.task != (usual := standard(self.task)):
+            self.set_task(usual)
         self.load_preset()
 
     def _edited(self, group: Group, name: str, form: SettingsForm) -> None:
@@ -186,14 +187,20 @@ class TrainSetup(QWidget):
         self._edited("settings", name, self.settings)
 
     def _params_changed(self, name: str) -> None:
-        self.edit_world({name: getattr(self.params.values, name)})
+        try:
+            self.edit_world({name: getattr(self.params.values, name)})
+        except UserError:  # an outside environment may refuse the value
+            self.params.load(self.task.params)
+            raise
+        if self.task.external:  # its spaces may have changed with it
+            self.load_preset()
 
     def edit_world(self, values: Mapping[str, Any]) -> None:
         """Change some of the task's settings. A run in hand is told, and gamma follows a discount."""
         self.context.task = self.task = self.task.configured(values)
         self._choices.keep_task(self.task)
         self.params.load(self.task.params)
-        if "discount" in values and "gamma" in self.settings.fields:
+        if "discount" in values and self.task.discount is not None and "gamma" in self.settings.fields:
             self._preset = resolve(self.task, self._preset.algorithm.name, preset=self._preset.preset)
             self.settings.load(self.settings.values.replace(gamma=self.task.discount), set(self.settings.fields))
             self._edited("settings", "gamma", self.settings)
@@ -204,7 +211,7 @@ class TrainSetup(QWidget):
 
     def note_speed(self, config: RunConfig, speed: float) -> None:
         """A run of the tuned preset has shown how fast this computer is."""
-        tuned = resolve(get_task(config.task.name), config.algorithm.name)
+        tuned = resolve(standard(config.task), config.algorithm.name)
         if speed and (config.task, config.settings, config.engine) == (tuned.task, tuned.settings, tuned.engine):
             self.context.remember(f"speed/{config.task.name} {config.algorithm.name}", f"{speed:.0f}")
             self._describe()
@@ -219,7 +226,7 @@ class TrainSetup(QWidget):
         if (usual := expectation(task.name, algorithm)) is None:
             self.forecast.setText("Not measured on this task.")
             return
-        speed, tuned = self.context.recall(f"speed/{task.name} {algorithm}"), resolve(get_task(task.name), algorithm)
+        speed, tuned = self.context.recall(f"speed/{task.name} {algorithm}"), resolve(standard(task), algorithm)
         sentence = usual.sentence(int(speed) if speed.isdecimal() else 0)
         same = (self.settings.values, task.params) == (tuned.settings, tuned.task.params)
         self.forecast.setText(sentence if same else f"With the tuned settings: {sentence.lower()}")

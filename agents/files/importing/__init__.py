@@ -1,0 +1,1 @@
+"""Other tools' models as policies. Nothing in their files is ever run."""

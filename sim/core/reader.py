@@ -1,0 +1,162 @@
+"""What an environment observes, read as one row of numbers in the order of Gymnasium's `flatten`.
+
+A reader is plain data, so a policy keeps its own and can act with no environment at hand.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from .arrays import Array
+
+Node = dict[str, Any]
+
+
+class Misfit(ValueError):
+    """An observation is not one of its space's. The message completes "an observation that ..."."""
+
+
+def _node(space: spaces.Space[Any]) -> Node:
+    match space:
+        case spaces.Box() | spaces.MultiBinary():
+            return {"shape": list(space.shape)}
+        case spaces.Discrete():
+            return {"shape": [], "sizes": [int(space.n)], "starts": [int(space.start)]}
+        case spaces.MultiDiscrete():
+            sizes, starts = space.nvec.ravel().tolist(), space.start.ravel().tolist()
+            return {"shape": list(space.shape), "sizes": sizes, "starts": starts}
+        case spaces.Dict():
+            return {"keys": list(space.spaces), "parts": list(map(_node, space.spaces.values()))}
+        case spaces.Tuple():
+            return {"parts": list(map(_node, space.spaces))}
+        case spaces.OneOf():
+            return {"one_of": list(map(_node, space.spaces))}
+        case spaces.Text():
+            return {"shape": [space.max_length], "letters": "".join(sorted(space.character_set))}
+    raise TypeError(type(space).__name__)
+
+
+def _leaves(node: Node, name: str = "") -> Iterator[tuple[str, Node]]:
+    if "parts" not in node:
+        yield name, node
+    for place, part in enumerate(node.get("parts", ())):
+        own = f"{name}.{node['keys'][place]}".lstrip(".") if "keys" in node else f"{name or 'obs'}[{place}]"
+        yield from _leaves(part, own)
+
+
+def width(node: Node) -> int:
+    """How many numbers it flattens to."""
+    if "one_of" in node:
+        return 1 + max(map(width, node["one_of"]))
+    if "parts" in node:
+        return sum(map(width, node["parts"]))
+    return int(sum(node["sizes"]) if "sizes" in node else math.prod(node["shape"]))
+
+
+def _numbers(node: Node, obs: Any, name: str) -> Array:
+    try:
+        found = np.asarray(obs, np.float32)
+    except (TypeError, ValueError):
+        found = None
+    shape = tuple(node["shape"])
+    if found is None or obs is None:
+        raise Misfit(f"has {repr(obs)[:60]}{name}, where numbers belong")
+    if found.shape != shape and [n for n in found.shape if n != 1] != [n for n in shape if n != 1]:
+        raise Misfit(f"has the shape {found.shape}{name}, where its space says {shape}")
+    return found.reshape(-1)
+
+
+def _read(node: Node, obs: Any, counted: bool, name: str = "") -> Array:
+    if "parts" in node:
+        keyed, keys = "keys" in node, node.get("keys", range(len(node["parts"])))
+        if keyed and not (isinstance(obs, Mapping) and all(key in obs for key in keys)):
+            given = f"has the keys {list(obs)}" if isinstance(obs, Mapping) else f"is a {type(obs).__name__}"
+            raise Misfit(f"{given[:100]}{name}, where its space says a dict of {keys}")
+        if not keyed and not (isinstance(obs, tuple | list | np.ndarray) and len(obs) == len(keys)):
+            raise Misfit(f"is {repr(obs)[:60]}{name}, where its space says a tuple of {len(keys)}")
+        parts = zip(keys, node["parts"], strict=True)
+        return np.concatenate([_read(part, obs[key], counted, f" in [{key!r}]") for key, part in parts])
+    if "one_of" in node:
+        if not (isinstance(obs, tuple) and len(obs) == 2 and obs[0] in range(len(node["one_of"]))):
+            raise Misfit(f"is {repr(obs)[:60]}{name}, where its space says (which, value)")
+        part = _read(node["one_of"][obs[0]], obs[1], False, name)
+        return np.array([obs[0], *part, *[part[0]] * (width(node) - 1 - len(part))], np.float32)
+    if letters := node.get("letters"):
+        if not (isinstance(obs, str) and len(obs) <= width(node) and set(obs) <= set(letters)):
+            raise Misfit(f"is {repr(obs)[:60]}{name}, which is no text of its space")
+        return np.array([*map(letters.index, obs), *[len(letters)] * (width(node) - len(obs))], np.float32)
+    found = _numbers(node, obs, name)
+    if "sizes" not in node:
+        return found
+    hot, at = np.zeros(0 if counted else width(node), np.float32), 0
+    for value, start, size in zip(found.tolist(), node["starts"], node["sizes"], strict=True):
+        if not start <= value < start + size or value % 1:
+            raise Misfit(f"has {value:g}{name}, where its space says a whole number from {start} to {start + size - 1}")
+        if not counted:
+            hot[at + int(value) - start], at = 1, at + size
+    return found if counted else hot
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """A choice among several values becomes a one-hot vector, unless states are `counted`: then it stays a number."""
+
+    tree: Node
+    counted: bool = False
+
+    @classmethod
+    def of(cls, space: spaces.Space[Any]) -> "Reader":
+        """Raises `TypeError`, with the kind's name, for a space that has no fixed size."""
+        return cls(_node(space))
+
+    @cached_property
+    def choices(self) -> list[tuple[int, int]]:
+        """The first value and the count of each, if it observes nothing but choices."""
+        leaves = [leaf for _, leaf in _leaves(self.tree)]
+        if not all("sizes" in leaf for leaf in leaves):
+            return []
+        return [pair for leaf in leaves for pair in zip(leaf["starts"], leaf["sizes"], strict=True)]
+
+    @cached_property
+    def size(self) -> int:
+        return len(self.choices) if self.counted else width(self.tree)
+
+    @property
+    def plain(self) -> bool:
+        """Whether an observation is its own row."""
+        if self.counted and "keys" not in self.tree and "parts" in self.tree:
+            return all(part.get("shape") == [] for part in self.tree["parts"])
+        return len(self.tree.get("shape", (0, 0))) < 2 and (self.counted or list(self.tree) == ["shape"])
+
+    def names(self) -> list[str]:
+        found = []
+        for name, leaf in _leaves(self.tree):
+            shape = leaf.get("shape", [width(leaf)])
+            places = [f"{name or 'obs'}[{', '.join(map(str, place))}]" for place in np.ndindex(*shape)]
+            places = [name or "state"] if not shape or (name and len(places) == 1) else places
+            if "sizes" in leaf and not self.counted:
+                choices = zip(places, leaf["starts"], leaf["sizes"], strict=True)
+                places = [f"{place} = {start + k}" for place, start, size in choices for k in range(size)]
+            found += places
+        return found
+
+    def row(self, obs: Any) -> Array:
+        return _read(self.tree, obs, self.counted)
+
+    def rows(self, obs: Any) -> Array:
+        """One observation or a batch, as the environment gives them or already read."""
+        read = isinstance(obs, np.ndarray) and obs.dtype.kind == "f" and obs.ndim in (1, 2)
+        if read and obs.shape[-1] == self.size and (obs.ndim == 1 or list(obs.shape) != self.tree.get("shape")):
+            return np.asarray(obs)
+        try:
+            return self.row(obs)
+        except Misfit as misfit:
+            try:
+                return np.stack([self.row(one) for one in (obs if isinstance(obs, list | np.ndarray) else ())])
+            except (ValueError, TypeError):
+                raise Misfit(f"The observation {misfit}.") from None

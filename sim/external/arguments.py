@@ -1,0 +1,130 @@
+"""An outside environment's settings: its constructor's arguments, and a time limit."""
+
+import ast
+import contextlib
+import inspect
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import ValidationInfo, create_model, field_validator
+
+from upright.sim.core.errors import find_name
+from upright.sim.core.settings import Settings, setting
+
+MAX_STEPS = 100_000
+AS_IT_IS = "(its default)"  # for a default that cannot be written down
+_WORDS = {"true": True, "false": False, "none": None}
+_NO_DEFAULT = inspect.Parameter.empty
+_KINDS: dict[str, Any] = {"bool": bool, "int": int | float, "float": float, "str": str}
+
+
+def _literal(text: str) -> Any:
+    with contextlib.suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+    return text
+
+
+def _written(value: Any) -> Any:
+    """As TOML and JSON can both hold it: a number, a switch, or else the text of a Python literal."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value)):
+        return value
+    if type(value) not in (list, tuple, dict, type(None)) or repr(_literal(text := repr(value))) != text:
+        raise ValueError("a run can store numbers, text, and lists of those. For anything else, give a factory")
+    return text
+
+
+class Arguments(Settings):
+    passed: ClassVar[dict[str, str]] = {}  # each setting that goes to the constructor, and its name there
+    required: ClassVar[tuple[str, ...]] = ()
+    limit: ClassVar[str] = "max_steps"  # the name of the time limit
+    takes_render_mode: ClassVar[bool] = False
+
+    # The first passes large seeds on as they are, and leaves unbounded observations unscaled.
+    adapter: int = setting(2, "The way in which Upright drives it.", 1, 2, before=1, drawn=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_python(cls, value: Any, info: ValidationInfo) -> Any:
+        kind = cls.model_fields[str(info.field_name)].annotation
+        if kind is Any:
+            found = _literal(value.strip()) if isinstance(value, str) else value
+            return value if isinstance(value, str) and isinstance(found, str) else _written(found)
+        if kind == int | float:  # a default of 1 need not mean that it has to be whole
+            if type(value := _literal(value.strip()) if isinstance(value, str) else _written(value)) not in (
+                int,
+                float,
+            ):
+                raise ValueError("it should be a number")
+            return int(value) if value % 1 == 0 else value
+        return value
+
+    @classmethod
+    def as_stored(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        if not find_name("adapter", values):
+            values = {cls.limit if name == "max_steps" else name: value for name, value in values.items()}
+        return super().as_stored(values)
+
+    def changed(self) -> tuple[tuple[str, Any], ...]:
+        """The arguments that are not as the constructor would have them."""
+        fields = type(self).model_fields
+        values = ((name, getattr(self, name)) for name in self.passed)
+        return tuple((name, value) for name, value in values if value != fields[name].default)
+
+    def keywords(self) -> dict[str, Any]:
+        fields = type(self).model_fields
+        return {
+            self.passed[name]: _literal(value) if fields[name].annotation is Any and isinstance(value, str) else value
+            for name, value in self.changed()
+        }
+
+
+def _parameters(maker: Callable[..., Any] | None) -> dict[str, inspect.Parameter]:
+    """A class that takes **keywords is taken to hand them to its parent."""
+    found: dict[str, inspect.Parameter] = {}
+    line: Any = maker.__mro__ if inspect.isclass(maker) else [maker] * bool(maker)
+    for depth, one in enumerate(line):
+        try:
+            parameters = inspect.signature(one).parameters.values()
+        except (TypeError, ValueError):
+            break
+        named = (p for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY))
+        found = {p.name: p for p in named if not (depth and p.default is _NO_DEFAULT)} | found
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            break
+    return found
+
+
+def _field(name: str, default: Any, annotation: Any) -> tuple[Any, Any]:
+    words = f"The environment's own argument '{name}'."
+    if default is _NO_DEFAULT:
+        return _KINDS.get(getattr(annotation, "__name__", str(annotation)), Any), setting(..., words)
+    try:
+        written = _written(default)
+    except ValueError:
+        return Any, setting(AS_IT_IS, words)
+    return _KINDS.get(type(default).__name__, Any), setting(written, words)
+
+
+def settings_for(maker: Callable[..., Any] | None, given: Mapping[str, Any], limit: int | None) -> type[Arguments]:
+    """`given` are the arguments that it was registered with."""
+    parameters = _parameters(maker)
+    defaults = {name: one.default for name, one in parameters.items()} | dict(given)
+    defaults |= maker.keywords if isinstance(maker, partial) else {}
+    fields: dict[str, Any] = {}
+    passed = {}
+    for name, default in defaults.items():
+        if name != "render_mode":
+            ours = name.lstrip("_")
+            ours += "_" * (hasattr(Arguments, ours) or ours == "adapter")
+            passed[ours] = name
+            fields[ours] = _field(name, default, parameters[name].annotation if name in parameters else None)
+    own = next(name for name in ("max_steps", "time_limit", "cut_after") if name not in fields)
+    fields[own] = int, setting(min(limit or 1000, MAX_STEPS), "A higher limit allows a longer episode.", 1, MAX_STEPS)
+    made = create_model("Arguments", __base__=Arguments, **fields)
+    made.passed, made.limit, made.takes_render_mode = passed, own, "render_mode" in defaults
+    made.required = tuple(ours for ours, name in passed.items() if defaults[name] is _NO_DEFAULT)
+    return made

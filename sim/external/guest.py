@@ -1,0 +1,172 @@
+"""One copy of somebody else's environment: seeded in every way that it may draw, checked, and always closed."""
+
+import contextlib
+import copy
+import inspect
+import math
+import random
+import re
+import weakref
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import gymnasium
+import numpy as np
+
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+from upright.sim.core.own_code import blame
+from upright.sim.core.reader import Misfit, Reader
+
+from .arguments import Arguments
+from .generators import Generators
+from .origin import Origin
+
+NEW_API = (
+    "Gymnasium's has reset(self, *, seed=None, options=None) return (observation, info), and step(self, action) return "
+    "(observation, reward, terminated, truncated, info)."
+)
+_OPEN: "weakref.WeakSet[Guest]" = weakref.WeakSet()
+
+
+def small_seed(seed: int) -> int:
+    """One that `np.random.seed` accepts. Training's, evaluation's and those below 2**31 still never meet."""
+    block, number = divmod(seed, 2**32)
+    return seed if not block else 2**31 + 2**30 * (block % 2) + (block * 0x2545F491 + number) % 2**30
+
+
+def close_all() -> None:
+    """For a process that is about to end without tidying up."""
+    for guest in list(_OPEN):
+        guest.close()
+
+
+def _close(env: Any) -> None:
+    with contextlib.suppress(Exception, SystemExit):  # the work is done, so nothing hangs on it
+        env.close()
+
+
+class Guest:
+    def __init__(
+        self, origin: Origin, params: Arguments, reader: Reader | None = None, render_mode: str | None = None
+    ) -> None:
+        self.origin, self.reader, self._small_seeds = origin, reader, params.adapter > 1
+        self.steps = self.age = 0  # of this episode, and of all
+        self._stock = isinstance(origin.target, gymnasium.envs.registration.EnvSpec) and str(
+            getattr(origin.maker, "__module__", "")
+        ).startswith(("gymnasium.", "upright."))
+        self._generators = None if self._stock else Generators()
+        self.env = self._call("Cannot make the environment '{}'", origin.make, params.keywords(), render_mode)
+        self.close = weakref.finalize(self, _close, self.env)
+        _OPEN.add(self)
+        self.core = getattr(self.env, "unwrapped", self.env)
+        self._check_spaces()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _check_spaces(self) -> None:
+        if not callable(getattr(self.env, "step", None)):
+            raise UserError(f"'{self.origin.name}' gives {repr(self.env)[:60]}, which is not an environment.")
+        for name in ("observation_space", "action_space"):
+            space = getattr(self.env, name, None)
+            if type(space).__module__.startswith("gym."):
+                raise self._mistake("__init__", "is written for the old Gym API: import gymnasium, not gym", NEW_API)
+            if not isinstance(space, gymnasium.Space):
+                raise self._mistake("__init__", f"needs one of gymnasium.spaces as its {name}, not {repr(space)[:60]}")
+            if not self._stock and hasattr(self.core, name):  # a class's copies share one, and so its generator
+                with contextlib.suppress(AttributeError):
+                    setattr(self.core, name, copy.deepcopy(getattr(self.core, name)))
+
+    def _call(self, failure: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return self._generators.call(function, *arguments) if self._generators else function(*arguments)
+        except (UserError, MemoryError):
+            raise
+        except (Exception, SystemExit) as error:
+            raise UserError(f"{failure.format(self.origin.name, self.steps)}: {blame(error)}") from error
+
+    def _mistake(self, method: str, what: str, advice: str = "") -> UserError:
+        """It is laid at the door of the innermost such method that is not Gymnasium's, if there is one."""
+        layers, place = [self.env], ""
+        while isinstance(layers[0], gymnasium.Wrapper):
+            layers.insert(0, layers[0].env)
+        functions = [inspect.unwrap(getattr(type(layer), method)) for layer in layers if hasattr(type(layer), method)]
+        for function in sorted(functions, key=lambda one: str(getattr(one, "__module__", "")).startswith("gymnasium.")):
+            if code := getattr(function, "__code__", None):
+                place = place or f" (see {method} in {code.co_filename}, line {code.co_firstlineno})"
+        return UserError(f"The environment '{self.origin.name}' {what}{place}. {advice}".strip())
+
+    def _returned(self, what: str) -> UserError:
+        if not self.steps:
+            return self._mistake("reset", f"returned {what} from reset")
+        ever = f", and step {self.age:,} since it was made" * (self.age != self.steps)
+        return self._mistake("step", f"returned {what} at step {self.steps:,} of an episode{ever}")
+
+    def _seeded_reset(self, seed: int) -> Any:
+        if not self._stock:
+            random.seed(seed)
+            np.random.seed(seed % 2**32)
+            if isinstance(vars(self.core).get("_np_random"), np.random.Generator | None):
+                self.core._np_random = np.random.default_rng(seed)
+            for salt, name in enumerate(("observation_space", "action_space"), 1):
+                if isinstance(space := getattr(self.core, name, None), gymnasium.Space):
+                    space.seed(seed + (salt << 70))
+        try:
+            return self.env.reset(seed=seed)
+        except TypeError as error:
+            if re.search("unexpected keyword argument '(seed|options)'", str(error)):
+                raise self._mistake("reset", f"uses the old Gym API: {error}", NEW_API) from None
+            raise
+
+    def reset(self, seed: int) -> Array:
+        self.steps, seed = 0, small_seed(seed) if self._small_seeds else seed
+        result = self._call("The environment '{}' failed in reset", self._seeded_reset, seed)
+        if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Mapping | None)):
+            raise self._mistake("reset", "uses the old Gym API: its reset returns no info", NEW_API)
+        return self._observed(result[0])
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, Mapping[str, Any]]:
+        """`action` is as a task has it."""
+        self.steps, self.age, space = self.steps + 1, self.age + 1, self.env.action_space
+        boxed = isinstance(space, gymnasium.spaces.Box)
+        action = np.array(action, space.dtype).reshape(space.shape) if boxed else int(action) + int(space.start)
+        result = self._call("The environment '{}' failed at step {:,} of an episode", self.env.step, action)
+        if not isinstance(result, tuple | list) or len(result) != 5:
+            count = f"{len(result)} values" if isinstance(result, tuple | list) else repr(result)[:40]
+            old = "uses the old Gym API: its step returns" if count == "4 values" else "has a step that returns"
+            raise self._mistake("step", f"{old} {count}", NEW_API)
+        obs, reward, terminated, truncated, info = result
+        if not math.isfinite(reward := self._number(reward, "reward")):
+            raise self._returned(f"{'a NaN' if math.isnan(reward) else 'an infinite'} reward")
+        ends = bool(self._number(terminated, "terminated")), bool(self._number(truncated or False, "truncated"))
+        return self._observed(obs), reward, *ends, info if isinstance(info, Mapping) else {}
+
+    def _number(self, value: Any, what: str) -> float:
+        try:
+            return float(value if isinstance(value, float | int) else np.asarray(value).item())
+        except (TypeError, ValueError):
+            raise self._returned(f"{repr(value)[:60]} as '{what}', where a single value belongs,") from None
+
+    def _observed(self, obs: Any) -> Array:
+        if self.reader is None:
+            return np.zeros(0, np.float32)
+        try:
+            row = self.reader.row(obs)
+        except Misfit as misfit:
+            raise self._returned(f"an observation that {misfit},") from None
+        if not math.isfinite(sum(row.tolist())):
+            place = int(np.isfinite(row).argmin())
+            kind = "a NaN" if np.isnan(row[place]) else "an infinite"
+            raise self._returned(f"{kind} observation, in {self.reader.names()[place]},")
+        return row
+
+    def render(self) -> Any:
+        if getattr(type(self.env), "render", gymnasium.Env.render) is gymnasium.Env.render or (
+            getattr(type(self.core), "render", None) is gymnasium.Env.render
+        ):
+            raise UserError("it has no 'rgb_array' render mode")
+        return self._call("its render failed", self.env.render)

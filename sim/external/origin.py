@@ -1,0 +1,163 @@
+"""Where an outside environment comes from: an id, a class or a function in the user's code, or an object."""
+
+import copy
+import inspect
+import re
+import sys
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import gymnasium
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.own_code import blame
+
+from .arguments import Arguments, settings_for
+from .imports import ALLOWED, Allowed, NeedsImport, allowed_module, import_user_module, is_file, split, was_named
+
+_OBJECT = re.compile(r".*@[0-9a-f]{6}")
+
+
+class WhichOne(UserError):
+    def __init__(self, where: str, names: list[str]) -> None:
+        self.names = names
+        super().__init__(f"Say which environment, as in {where}:{names[0]}. It has: {', '.join(names)}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    name: str
+    target: Any  # an `EnvSpec`, a class, a function, or an environment to copy
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        found = self.target if isinstance(self.target, EnvSpec) else getattr(self.target, "spec", None)
+        return found if isinstance(found, EnvSpec) else None
+
+    @property
+    def title(self) -> str:
+        return split(self.name)[1].partition("@")[0]
+
+    @cached_property
+    def maker(self) -> Callable[..., Any] | None:
+        if not isinstance(self.target, EnvSpec):
+            return None if _is_instance(self.target) else self.target
+        try:
+            entry = self.target.entry_point
+            return load_env_creator(entry) if isinstance(entry, str) else entry
+        except Exception as error:
+            raise UserError(f"Cannot make the environment '{self.name}': {blame(error)}") from error
+
+    @cached_property
+    def settings(self) -> type[Arguments]:
+        given = self.target.kwargs if isinstance(self.target, EnvSpec) else {}
+        return settings_for(self.maker, given, self.spec.max_episode_steps if self.spec else None)
+
+    def make(self, arguments: dict[str, Any], render_mode: str | None) -> Any:
+        """Without a registered time limit: the task keeps its own. It never opens a window."""
+        if self.settings.takes_render_mode:
+            arguments = arguments | {"render_mode": render_mode}
+        if isinstance(self.target, EnvSpec):
+            spec = replace(self.target, max_episode_steps=None, order_enforce=False, disable_env_checker=True)
+            return gymnasium.make(spec, **arguments)
+        env = self.maker(**arguments) if self.maker else copy.deepcopy(self.target)
+        if isinstance(core := getattr(env, "unwrapped", None), gymnasium.Env):
+            vars(core)["render_mode"] = render_mode
+        return env
+
+
+_KNOWN: dict[str, Origin] = {}
+_GIVEN: set[str] = set()  # the names of those that a script has handed over
+
+
+def _origin(name: str, target: Any) -> Origin:
+    if name not in _KNOWN or _KNOWN[name].target is not target:
+        _KNOWN[name] = Origin(name, target)
+    return _KNOWN[name]
+
+
+def _acts(thing: Any) -> bool:
+    return all(callable(getattr(thing, method, None)) for method in ("reset", "step"))
+
+
+def _is_instance(thing: Any) -> bool:
+    return _acts(thing) and not inspect.isclass(thing)
+
+
+def is_outside(name: str) -> bool:
+    shaped = ":" in name or is_file(name) or re.search(r"-v\d+$", name, re.IGNORECASE) or _OBJECT.fullmatch(name)
+    return bool(shaped or find_name(name, gymnasium.registry))
+
+
+def origin_of(thing: Any) -> Origin:
+    """What a script hands over. Only a class or a function with a name of its own can be found again by another."""
+    if not (callable(thing) or _acts(thing)):
+        raise UserError(f"A task is a name, or an environment's class, factory or instance; not {repr(thing)[:60]}.")
+    if isinstance(thing, gymnasium.vector.VectorEnv) or hasattr(thing, "num_envs"):
+        raise UserError("That is a vector of environments. Give a single one, and set 'worlds' to have several.")
+    module, own = sys.modules.get(getattr(thing, "__module__", "")), getattr(thing, "__qualname__", "")
+    if module is not None and vars(module).get(own) is thing:
+        script = module.__name__ == "__main__" and getattr(module, "__file__", None)
+        name = f"{Path(script).name if script else module.__name__}:{own}"
+        ALLOWED.setdefault(Allowed(module.__name__, None, own), module)
+    else:
+        kind = type(getattr(thing, "unwrapped", thing)) if _is_instance(thing) else getattr(thing, "func", thing)
+        name = f"{getattr(kind, '__name__', 'environment').strip('<>')}@{uuid.uuid4().hex[:6]}"
+    _GIVEN.add(name)
+    return _origin(name, thing)
+
+
+def find_origin(name: str, may_import: bool) -> Origin:
+    if name in _GIVEN:
+        return _KNOWN[name]
+    if _OBJECT.fullmatch(name):
+        raise UserError(
+            f"The task '{name}' was an object that a script gave to upright.train, and went with that script. Its "
+            "policies still act, and upright.evaluate(policy, task=ENVIRONMENT) scores them."
+        )
+    where, wanted = split(name)
+    if not where:
+        env_id = match_name(wanted, gymnasium.registry, "Gymnasium environment")
+        return _origin(env_id, gymnasium.registry[env_id])
+    module = allowed_module(where)
+    if may_import and not (module and where == Path(where).name and is_file(where) and not Path(where).exists()):
+        module = import_user_module(name)
+    elif module is None and not (where in sys.modules and wanted in gymnasium.registry):
+        raise NeedsImport(name)
+    where, own = Path(where).name if is_file(where) else where, _offered(module) if module else {}
+    if not wanted:
+        wanted = _the_only_one(where, own)
+    elif wanted not in gymnasium.registry and wanted not in own:
+        wanted = match_name(wanted, [*own, *gymnasium.registry], f"environment in {where},")
+    if wanted in gymnasium.registry:
+        return _origin(f"{where}:{wanted}", gymnasium.registry[wanted])
+    assert module is not None
+    if may_import:
+        ALLOWED[next(one for one, found in reversed(ALLOWED.items()) if found is module)._replace(name=wanted)] = module
+    if not (_acts(own[wanted]) or was_named(module, wanted)):  # a stored file must not choose what is called
+        raise NeedsImport(name, function=True)
+    return _origin(f"{where}:{wanted}", own[wanted])
+
+
+def _offered(module: ModuleType) -> dict[str, Any]:
+    return {
+        name: thing
+        for name, thing in vars(module).items()
+        if (inspect.isclass(thing) and _acts(thing)) or isinstance(thing, gymnasium.Env) or inspect.isfunction(thing)
+    }
+
+
+def _the_only_one(where: str, own: dict[str, Any]) -> str:
+    libraries = ("gymnasium.", "gym.")
+    classes = [name for name, one in own.items() if inspect.isclass(one) and not one.__module__.startswith(libraries)]
+    if not classes:
+        raise UserError(f"{where} has no class with reset and step. If a function makes one, write {where}:function.")
+    if len(classes) > 1:
+        raise WhichOne(where, classes)
+    return classes[0]
