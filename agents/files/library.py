@@ -23,6 +23,7 @@ from upright.agents.support.disk import (
     writing,
 )
 from upright.sim.core.errors import UserError, find_name
+from upright.sim.external.imports import NeedsImport
 
 from .policy_file import SUFFIX, read_info
 from .replay import load_replay
@@ -67,6 +68,8 @@ def _read(section: Section, path: Path) -> Entry:
             info = read_info(path / f"best{SUFFIX}" if section == "run" else path)
             return Entry(section, path, info.task, info.algorithm, info.score, info.judge)
         replay = load_replay(path)
+    except NeedsImport as need:
+        return Entry(section, path, need.task_name, marks="needs its code")
     except UserError as error:
         return Entry(section, path, problem=str(error))
     marks = "rewound" if replay.rewound else "assisted" if replay.assisted or replay.yours is not None else "practice"
@@ -143,7 +146,7 @@ class Scanner:
         before, now = self._known.get(section, {}), {}
         for path, version in _versions(section).items():
             known = before.get(path)
-            if known is None or known[0] != version or known[1].problem or known[1].unfinished:
+            if known is None or known[0] != version or known[1].score is None or known[1].unfinished:
                 pause()
                 known = version, _read_run(path) if section == "run" else _read(section, path)
             now[path] = known

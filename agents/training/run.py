@@ -55,7 +55,8 @@ class Run:
             notify(
                 f"{self.task.title} does not repeat an episode from its seed and actions. It trains all the same, but "
                 "a seed gives another run each time, and there are no replays or pictures. Draw from self.np_random, "
-                "and let reset undo all that step does."
+                "let reset undo all that step does, and leave out wrappers such as NormalizeObservation, which "
+                "Upright has no need of."
             )
         self.history = History()
         self.outcome: Outcome | None = None

@@ -13,6 +13,7 @@ from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import CannotWrite, exists, listed
+from upright.sim.catalogue import find_task
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import score_text
 
@@ -55,6 +56,7 @@ def train(
         raise UserError("Give --steps or --episodes, not both.")
     flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
     flags |= {"engine": engine, "device": device, "network": network}
+    find_task(task, may_import=True)  # a policy to start from may need its code
     names = [*RunOptions.model_fields, *get_algorithm(algo).Settings.model_fields]
     from_file, origin = read_settings(config, names) if config else ({}, None)
     origin = find_file(start) if start else origin

@@ -139,10 +139,12 @@ def _introduction(task: Task) -> bytes:
 
 
 def _picture(drawn: Any) -> Array:
-    """Of what `render` returned: pixels in bytes or in shares of 1, or text."""
+    """Of what `render` returned: pixels in bytes or in shares of 1, a screen, or text."""
     if isinstance(drawn, str):
         return _typed(drawn)
-    pixels = np.asarray(drawn)
+    if drawn is None:
+        raise UserError("it has no 'rgb_array' render mode")
+    pixels = pygame.surfarray.array3d(drawn).swapaxes(0, 1) if isinstance(drawn, pygame.Surface) else np.asarray(drawn)
     pixels = np.stack([pixels] * 3, -1) if pixels.ndim == 2 else pixels
     if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
         raise UserError("its render returns no picture of height × width × RGB, and no text")
@@ -172,9 +174,7 @@ def _draw(requests: "queue.SimpleQueue[bytes]", answers: IO[bytes]) -> None:
     if not task.repeats:
         raise UserError("it does not repeat an episode from its seed, so a picture would be of another one")
     modes = task.known.render_modes
-    mode = next((one for one in ("rgb_array", "ansi") if one in modes), None if modes else "rgb_array")
-    if mode is None:
-        raise UserError("it has no 'rgb_array' render mode")
+    mode = next((one for one in ("rgb_array", "ansi") if one in modes), "human" if modes else "rgb_array")
     guest = Guest(task.known.origin, task.params, None, mode)
     started: int | None = None
     taken: list[Action] = []

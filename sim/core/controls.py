@@ -11,8 +11,16 @@ _ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 _RIVALS = (("up", "down"), ("left", "right"), tuple("1234567890"))
 
 
+class _Hinted:
+    hints: Hints
+
+    @property
+    def in_words(self) -> str:
+        return "    ".join(f"{keys} {words}".strip().replace(" ", "\N{NO-BREAK SPACE}") for keys, words in self.hints)
+
+
 @dataclass(frozen=True)
-class Controls:
+class Controls(_Hinted):
     """A key is "up", "down", "left", "right" or a digit."""
 
     keys: Mapping[str, int]  # the action of each
@@ -39,7 +47,7 @@ class Axis(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stick:
+class Stick(_Hinted):
     """For continuous actions. The mouse places it, and held keys move it; each direction runs from -1 to 1."""
 
     space: Continuous

@@ -45,6 +45,7 @@ OURS: dict[str, tuple[str, str]] = {
     **dict.fromkeys(("clip_range_vf", "target_kl", "use_sde", "sde_sample_freq", "use_rms_prop"), ("", "")),
     **dict.fromkeys(("rms_prop_eps", "ortho_init", "noise_type", "frame_stack", "verbose"), ("", "")),
 }
+_SYMBOLS = {"lr": "learning_rate", "alpha": "learning_rate", "epsilon": "epsilon_end", "discount": "gamma"}
 
 
 def counterpart(theirs: str, names: Collection[str] | None) -> str:
@@ -65,6 +66,8 @@ def hints(keys: Iterable[str], names: Collection[str] | None) -> str:
 def match_setting(typed: str, names: Collection[str], beside: Iterable[str] = ()) -> str:
     """Like `match_name`. The refusal of one of their names covers any others `beside` it."""
     if find_name(typed, names) is None:
+        if (meant := _SYMBOLS.get(typed.casefold())) in names:
+            raise UserError(f"Unknown setting '{typed}'. Did you mean '{meant}'?")
         near = difflib.get_close_matches(typed.casefold()[:100], [*names, *OURS], n=1)
         if (theirs := find_name(typed, OURS) or next(iter(near), "")) in OURS and theirs not in names:
             raise UserError(

@@ -304,17 +304,21 @@ class Worlds:
             raise ValueError("the recorded episodes are longer than this task's")
         for index, seed in enumerate(self.seeds):
             self._physics.reset(index, seed)
+        earned = np.zeros(self.count)
         for t in range(self.lengths.max(initial=0)):
             self._physics.step(self._space.batch(self._history[:, t]), t < self.lengths)
             if self.task.external:  # it may go otherwise this time, and end early
+                earned += self._physics.rewards * (t < self.lengths)
                 ended = (self._physics.terminated | self._physics.truncated) & (t < self.lengths)
                 for index in np.flatnonzero(ended & (self.active | (t + 1 < self.lengths))).tolist():
                     self._physics.reset(index, self.seeds[index])
         self._physics.put_back(self.raw(state["obs"]))
         self._observe()
         # Another processor may round differently; only a real departure shows that the seed does not decide it all.
-        if self.task.external and not np.allclose(self.obs, state["obs"], atol=1e-3):
+        if self.task.external and not (
+            np.allclose(self.obs, state["obs"], atol=1e-3) and np.allclose(earned, self.scores, atol=1e-3)
+        ):
             notify(
-                f"{self.task.title} did not repeat the episodes that were under way, so those go on from other states. "
-                "All that was learnt is kept."
+                f"{self.task.title} did not repeat the episodes that were under way. If its code has changed, the "
+                "run's earlier scores are of another task. All that was learnt is kept."
             )

@@ -6,6 +6,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,7 +19,7 @@ MAX_STEPS = 100_000
 AS_IT_IS = "(its default)"  # for a default that cannot be written down
 _WORDS = {"true": True, "false": False, "none": None}
 _NO_DEFAULT = inspect.Parameter.empty
-_KINDS: dict[str, Any] = {"bool": bool, "int": int | float, "float": float, "str": str}
+_KINDS: dict[str, Any] = {"bool": bool, "int": int | float, "float": float, "str": str, "Path": Path}
 
 
 def _literal(text: str) -> Any:
@@ -102,6 +103,8 @@ def _field(name: str, default: Any, annotation: Any) -> tuple[Any, Any]:
     words = f"The environment's own argument '{name}'."
     if default is _NO_DEFAULT:
         return _KINDS.get(getattr(annotation, "__name__", str(annotation)), Any), setting(..., words)
+    if isinstance(default, Path):
+        return Path, setting(default, words)
     try:
         written = _written(default)
     except ValueError:

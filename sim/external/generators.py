@@ -8,19 +8,21 @@ from typing import Any
 
 from numpy.random import MT19937, mtrand
 
-_TURN = threading.RLock()
+from .screens import off_screen
+
+TURN = threading.RLock()
 _THREAD = threading.local()
 
 
 @contextlib.contextmanager
 def put_back() -> Iterator[None]:
     """Leave Python's as it was. Reading its state takes longer than many a step, so one of these can span many."""
-    with _TURN:
+    with TURN:
         state, _THREAD.covered = random.getstate(), True
     try:
         yield
     finally:
-        with _TURN:
+        with TURN:
             random.setstate(state)
             _THREAD.covered = False
 
@@ -36,12 +38,12 @@ class Generators:
         if not getattr(_THREAD, "covered", False):
             with put_back():
                 return self.call(function, *arguments)
-        with _TURN:
+        with TURN:
             outer = mtrand.get_bit_generator()
             mtrand.set_bit_generator(self._numpy)
             random.setstate(self._state)
             try:
-                return function(*arguments)
+                return off_screen(function, *arguments)
             finally:
                 mtrand.set_bit_generator(outer)
                 self._keep()

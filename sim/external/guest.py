@@ -6,6 +6,7 @@ import inspect
 import math
 import random
 import re
+import threading
 import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -19,14 +20,16 @@ from upright.sim.core.own_code import blame
 from upright.sim.core.reader import Misfit, Reader
 
 from .arguments import Arguments
-from .generators import Generators
+from .generators import TURN, Generators
 from .origin import Origin
+from .screens import give_back, off_screen, state
 
 NEW_API = (
     "Gymnasium's has reset(self, *, seed=None, options=None) return (observation, info), and step(self, action) return "
     "(observation, reward, terminated, truncated, info)."
 )
-_OPEN: "weakref.WeakSet[Guest]" = weakref.WeakSet()
+_CLOSE_SECONDS = 2
+_OPEN: dict[int, Callable[[], Any]] = {}  # how to close each
 
 
 def small_seed(seed: int) -> int:
@@ -37,13 +40,17 @@ def small_seed(seed: int) -> int:
 
 def close_all() -> None:
     """For a process that is about to end without tidying up."""
-    for guest in list(_OPEN):
-        guest.close()
+    (closing := threading.Thread(target=lambda: [close() for close in list(_OPEN.values())], daemon=True)).start()
+    closing.join(_CLOSE_SECONDS)  # a step that never returns would keep the turn
 
 
 def _close(env: Any) -> None:
-    with contextlib.suppress(Exception, SystemExit):  # the work is done, so nothing hangs on it
-        env.close()
+    with TURN:
+        with contextlib.suppress(Exception, SystemExit):  # the work is done, so nothing hangs on it
+            off_screen(env.close)
+        _OPEN.pop(id(env), None)
+        if not _OPEN:
+            give_back()
 
 
 class Guest:
@@ -57,8 +64,7 @@ class Guest:
         ).startswith(("gymnasium.", "upright."))
         self._generators = None if self._stock else Generators()
         self.env = self._call("Cannot make the environment '{}'", origin.make, params.keywords(), render_mode)
-        self.close = weakref.finalize(self, _close, self.env)
-        _OPEN.add(self)
+        self.close = _OPEN[id(self.env)] = weakref.finalize(self, _close, self.env)
         self.core = getattr(self.env, "unwrapped", self.env)
         self._check_spaces()
 
@@ -165,8 +171,8 @@ class Guest:
         return row
 
     def render(self) -> Any:
-        if getattr(type(self.env), "render", gymnasium.Env.render) is gymnasium.Env.render or (
-            getattr(type(self.core), "render", None) is gymnasium.Env.render
-        ):
-            raise UserError("it has no 'rgb_array' render mode")
-        return self._call("its render failed", self.env.render)
+        """What it returns, or else the screen that it drew on, if any."""
+        stock = gymnasium.Env.render
+        draws = getattr(type(self.core), "render", stock) is not stock
+        drawn = self._call("its render failed", self.env.render) if draws else None
+        return state.screen if drawn is None else drawn

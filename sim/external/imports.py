@@ -2,10 +2,11 @@
 
 import contextlib
 import importlib
+import os
 import sys
 import warnings
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.util import decode_source, find_spec
 from pathlib import Path
 from types import ModuleType
@@ -13,6 +14,9 @@ from typing import NamedTuple
 
 from upright.sim.core.errors import UserError
 from upright.sim.core.own_code import Source, blame, run_source
+
+from .generators import TURN
+from .screens import load_pygame, off_screen
 
 MAX_BYTES = 2**20
 
@@ -26,6 +30,8 @@ class Allowed(NamedTuple):
 
 
 ALLOWED: dict[Allowed, ModuleType] = {}  # the latest last
+_NEIGHBOURS: dict[ModuleType, dict[str, int]] = {}  # the files that each file imported, and their times
+_LABELS: dict[Path, str] = {}
 
 
 class NeedsImport(UserError):
@@ -40,7 +46,8 @@ class NeedsImport(UserError):
             else f"The task '{name}' needs the Python {'file' if is_file(self.module) else 'module'} '{self.module}', "
             "and importing it would run its code."
         )
-        super().__init__(f"{self.cause} If you trust it, ask for it: upright --import {self.asked} ...")
+        quoted = f'"{self.asked}"' if " " in self.asked else self.asked
+        super().__init__(f"{self.cause} If you trust it, ask for it: upright --import {quoted} ...")
 
 
 def is_file(module: str) -> bool:
@@ -57,7 +64,7 @@ def import_user_module(typed: str) -> ModuleType:
     module, name = split(typed) if ":" in typed else (typed, "")
     if not is_file(module):
         return allow(Allowed(module, None, name))
-    path = Path(module).expanduser().absolute()
+    path = Path(os.path.normpath(Path(module).expanduser().absolute()))
     try:
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"Cannot import {path}: it is over the limit of 1 MB.")
@@ -67,16 +74,19 @@ def import_user_module(typed: str) -> ModuleType:
 
 
 def allow(asked: Allowed) -> ModuleType:
-    module = next((module for one, module in ALLOWED.items() if one[:2] == asked[:2] and one.text is not None), None)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*Overriding environment")  # an edited file registers its ids again
-            if asked.text is None:
-                _search(Path.cwd())
-                module = importlib.import_module(asked.module)
-            module = module or _run_file(Source(asked.module, asked.text or ""))
-    except (Exception, SystemExit) as error:
-        raise UserError(f"Cannot import '{asked.module}': {blame(error)}") from error
+    """A file is run again once it, or a neighbour that it imports, has been edited."""
+    module = next((found for one, found in reversed(ALLOWED.items()) if one[:2] == asked[:2]), None)
+    if module is None or asked.text is None or _stamps(_NEIGHBOURS[module]) != _NEIGHBOURS[module]:
+        load_pygame()
+        arguments, sys.argv = sys.argv, [asked.module]  # it may parse them
+        try:
+            with warnings.catch_warnings(), TURN:
+                warnings.filterwarnings("ignore", ".*Overriding environment")  # an edited file registers its ids again
+                module = off_screen(_import, asked)
+        except (Exception, SystemExit) as error:
+            raise UserError(f"Cannot import '{asked.module}': {blame(error)}") from error
+        finally:
+            sys.argv = arguments
     ALLOWED.pop(asked, None)
     ALLOWED[asked] = module
     return module
@@ -89,30 +99,69 @@ def allow_all(handed: Iterable[Allowed]) -> None:
             allow(asked)
 
 
-def _search(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+def _stamps(files: Iterable[str]) -> dict[str, int]:
+    return {file: Path(file).stat().st_mtime_ns if Path(file).exists() else 0 for file in files}
 
 
-def _run_file(source: Source) -> ModuleType:
-    """Under its own name, unless that is another module's. It can import its neighbours, and its package's."""
-    path = root = Path(source.path)
+def _files(modules: Iterable[str]) -> dict[str, str]:
+    return {name: str(getattr(sys.modules.get(name), "__dict__", {}).get("__file__")) for name in modules}
+
+
+def _import(asked: Allowed) -> ModuleType:
+    """A file runs under its own name, unless that is another module's, and with neighbours of its own."""
+    if asked.text is None:
+        if (here := str(Path.cwd())) not in sys.path:
+            sys.path.append(here)
+        return importlib.import_module(asked.module)
+    path = root = Path(asked.module)
     while (root := root.parent) != root.parent and (root / "__init__.py").exists():
         pass
-    _search(path.parent)
-    _search(root)
-    name = path.stem.replace(".", "_")
+    earlier = {file for files in _NEIGHBOURS.values() for file in files}
+    for name in [name for name, file in _files(list(sys.modules)).items() if file in earlier]:
+        del sys.modules[name]  # every student has a utils.py
+    name, before, folders = path.stem.replace(".", "_"), set(sys.modules), [str(path.parent), str(root)]
     rival = sys.modules.get(name) or find_spec(name)
-    if rival and getattr(rival, "__file__", getattr(rival, "origin", None)) != source.path:
-        name += f"_{zlib.crc32(source.path.encode()):x}"
-    return run_source(source, name, ".".join(path.parent.relative_to(root).parts))
+    if rival and getattr(rival, "__file__", getattr(rival, "origin", None)) != asked.module:
+        name += f"_{zlib.crc32(asked.module.encode()):x}"
+    sys.path[:0] = folders
+    try:
+        module = run_source(Source(asked.module, asked.text), name, ".".join(path.parent.relative_to(root).parts))
+    finally:  # for what it imports later, behind all else
+        del sys.path[: len(folders)]
+        sys.path += [folder for folder in dict.fromkeys(folders) if folder not in sys.path]
+    new = _files(set(sys.modules) - before - {name}).values()
+    _NEIGHBOURS[module] = _stamps(
+        file
+        for file in new
+        if Path(file).is_relative_to(root) and "-packages" not in file and not file.startswith(sys.base_prefix)
+    )
+    return module
 
 
-def allowed_module(module: str) -> ModuleType | None:
-    """The one of that name, or from a file of that name, that the user has asked for."""
-    for found in reversed(ALLOWED.values()):
-        if module == found.__name__ or Path(module).name == Path(getattr(found, "__file__", None) or "").name != "":
-            return found
+def file_label(module: ModuleType) -> str:
+    """What a task's name calls its file: its path from the current folder, or else as little as sets it apart."""
+    path = Path(module.__file__ or "")
+    if path not in _LABELS:
+        near = [path.relative_to(Path.cwd())] if path.is_relative_to(Path.cwd()) else []
+        labels = (one.as_posix() for one in (*near, Path(path.name), Path(*path.parts[-2:]), path))
+        _LABELS[path] = next(label for label in labels if label not in _LABELS.values())
+    return _LABELS[path]
+
+
+def allowed_module(name: str) -> ModuleType | None:
+    """The one that the user has asked for. A file may have moved, so its bare name will do if no other has it."""
+    if not is_file(name):
+        return next((found for found in reversed(ALLOWED.values()) if found.__name__ == name), None)
+    latest, wanted = {Path(getattr(one, "__file__", None) or ""): one for one in ALLOWED.values()}, Path(name)
+    tests: list[Callable[[Path], bool]] = [
+        lambda path: path == wanted.absolute(),
+        lambda path: _LABELS.get(path) == name,
+        lambda path: path.parts[-len(wanted.parts) :] == wanted.parts,
+        lambda path: path.name == wanted.name and not wanted.exists(),
+    ]
+    for test in tests:
+        if len(found := list(filter(test, latest))) == 1:
+            return latest[found[0]]
     return None
 
 

@@ -3,7 +3,9 @@
 import contextlib
 import inspect
 import re
+import sys
 from enum import Enum
+from itertools import product
 from typing import Any
 
 from upright.sim.core.controls import Axis, Controls, Stick
@@ -23,7 +25,7 @@ _STOCK: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "BipedalWalker": (("hip 1", "knee 1", "hip 2", "knee 2"), ()),
 }
 _PLACES = {
-    "action": ("action_names", "get_action_meanings", "action_meanings", "action_labels", "actions"),
+    "action": ("action_names", "get_action_meanings", "action_meanings", "action_labels", "actions", "action"),
     "observation": ("observation_names", "obs_names", "state_names", "feature_names", "observation_labels"),
 }
 _WAYS = {"left": "left|west", "right": "right|east", "up": "up|north|jump", "down": "down|south"}
@@ -45,7 +47,9 @@ def names_given(core: Any, what: str, count: int) -> tuple[str, ...] | None:
     kind, metadata = type(core), getattr(core, "metadata", None) or {}
     stock = _STOCK.get(kind.__name__, ((), ())) if kind.__module__.startswith("gymnasium.") else ((), ())
     places = (spelling for place in _PLACES[what] for spelling in (place, place.upper(), place.title()))
-    for found in (*(metadata.get(one) or getattr(core, one, None) for one in places), stock[what != "action"]):
+    beside = getattr(sys.modules.get(kind.__module__), "__dict__", {})  # Gymnasium's tutorial puts its enum there
+    owners = [metadata.get, lambda name: getattr(core, name, None), beside.get]
+    for found in (*(look(one) for look, one in product(owners, places)), stock[what != "action"]):
         with contextlib.suppress(Exception):  # it is something else of that name
             if len(names := _listed(found)) == count and all(isinstance(name, str) for name in names):
                 return tuple((name.lower() if name.isupper() else name).replace("_", " ")[:40] for name in names)

@@ -19,7 +19,17 @@ from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.own_code import blame
 
 from .arguments import Arguments, settings_for
-from .imports import ALLOWED, Allowed, NeedsImport, allowed_module, import_user_module, is_file, split, was_named
+from .imports import (
+    ALLOWED,
+    Allowed,
+    NeedsImport,
+    allowed_module,
+    file_label,
+    import_user_module,
+    is_file,
+    split,
+    was_named,
+)
 
 _OBJECT = re.compile(r".*@[0-9a-f]{6}")
 
@@ -126,11 +136,11 @@ def find_origin(name: str, may_import: bool) -> Origin:
         env_id = match_name(wanted, gymnasium.registry, "Gymnasium environment")
         return _origin(env_id, gymnasium.registry[env_id])
     module = allowed_module(where)
-    if may_import and not (module and where == Path(where).name and is_file(where) and not Path(where).exists()):
+    if may_import and not (module and is_file(where) and not Path(where).expanduser().exists()):
         module = import_user_module(name)
     elif module is None and not (where in sys.modules and wanted in gymnasium.registry):
         raise NeedsImport(name)
-    where, own = Path(where).name if is_file(where) else where, _offered(module) if module else {}
+    where, own = file_label(module) if module and is_file(where) else where, _offered(module) if module else {}
     if not wanted:
         wanted = _the_only_one(where, own)
     elif wanted not in gymnasium.registry and wanted not in own:

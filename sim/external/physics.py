@@ -14,6 +14,7 @@ from upright.sim.core.task import Physics, Task
 from .generators import put_back
 from .guest import Guest
 from .scene import PictureScene
+from .scouting import ENDLESS_LIMIT
 
 
 def model_of(env: Any) -> Model | None:
@@ -53,7 +54,7 @@ class GymPhysics(Physics):
     def __init__(self, task: Task, count: int, guest: Callable[[], Guest]) -> None:
         super().__init__(task, count)
         self.task, self.guests = task, [guest() for _ in range(count)]
-        self._guard = task.max_steps if task.open_ended else 0
+        self._guard = task.max_steps if task.open_ended and task.max_steps >= ENDLESS_LIMIT else 0  # less is the user's
         self._scores, self._most = [0.0] * count, [0.0] * count  # the latter is the largest reward before the last
         self._infos: list[Mapping[str, Any]] = [{}] * count
 

@@ -1,12 +1,13 @@
 """What an outside environment does not declare, found by playing it at random."""
 
 from collections.abc import Callable, Iterator
-from itertools import count, islice
+from itertools import chain, count, islice, repeat
 from time import monotonic
 
 import numpy as np
 
 from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import ActionSpace, Discrete, stretched
 
 from .arguments import MAX_STEPS
@@ -51,10 +52,20 @@ def time_limit(guest: Guest, actions: ActionSpace, finite: bool) -> int:
 
 def repeats(new: Callable[[], Guest], actions: ActionSpace, limit: int) -> bool:
     """Whether two copies play alike, though they have played different episodes before."""
+
+    def rows(guest: Guest, seed: int) -> Iterator[list[float]]:
+        return ([*obs.tolist(), reward] for obs, reward in islice(_episode(guest, actions, seed), min(40, limit + 1)))
+
     with new() as one, new() as other:
-        played = [
-            {seed: list(islice(_episode(guest, actions, seed), min(40, limit + 1))) for seed in seeds}
-            for guest, seeds in ((one, (0, 1, 2)), (other, (2, 1, 0)))
-        ]
-    first, second = ([np.r_[obs, reward] for seed in range(3) for obs, reward in episodes[seed]] for episodes in played)
-    return np.array_equal(first, second)
+        played = [list(rows(one, seed)) for seed in range(3)]
+        if played != [list(rows(other, seed)) for seed in (2, 1, 0)][::-1]:
+            return False
+        # Now in turns, the one a step ahead.
+        if [row for row, _ in zip(rows(one, 0), chain([None], rows(other, 1), repeat(None)), strict=False)] != played[
+            0
+        ]:
+            raise UserError(
+                f"Copies of '{one.origin.name}' disturb one another: they share a class's list or a global. "
+                "Upright steps several at once: have reset give each its own, as in self.path = []."
+            )
+    return True

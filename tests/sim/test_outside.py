@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 from gymnasium import spaces
 from helpers import UPRIGHT, finished, new_run, same_weights
+from PIL import Image
 
 import upright
 from upright.agents.files.replay import Replay, load_replay, save_replay
@@ -27,6 +28,7 @@ from upright.sim.core.errors import Notice, UserError
 from upright.sim.core.reader import Reader
 from upright.sim.core.worlds import first_seed
 from upright.sim.external.guest import small_seed
+from upright.sim.external.imports import ALLOWED
 
 BIT = spaces.Discrete(2, start=3)
 SEEN = {
@@ -50,7 +52,8 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "my code").mkdir()
     shutil.copy(habits.__file__, tmp_path / "my code" / "course work.py")
     monkeypatch.chdir(tmp_path)
-    return tmp_path
+    yield tmp_path
+    ALLOWED.clear()
 
 
 def command(*arguments):
@@ -143,9 +146,10 @@ def test_a_file_trains_in_studies_and_films_but_a_stored_name_never_runs_it(fold
     file = "my code/course work.py"
     trained = command("train", f"{file}:Tidy", "ppo", "--steps", 4000, "--out", "run", "--json")
     assert json.loads(trained.stdout)["score"] == 8 and "chatter" in trained.stderr
-    Path("course work.py").write_text("open('ran', 'w')")
+    Path(file).write_text((code := Path(file).read_text()) + "open('ran', 'w')")
     refused = command("eval", "run")
-    assert refused.returncode == 2 and "--import course work.py" in refused.stderr and not Path("ran").exists()
+    assert refused.returncode == 2 and f'--import "{file}"' in refused.stderr and not Path("ran").exists()
+    Path(file).write_text(code)
     Path("study.toml").write_text('tasks = "course work.py:Tidy"\nalgorithms = "ppo"\nruns = 1\nsteps = 4000')
     assert "solved 1 of 1" in command("--import", file, "study", "study.toml", "--out", "study").stdout
     assert command("--import", file, "record", "run/best.safetensors", "--out", "f.gif", "--width", 160).returncode == 0
@@ -304,3 +308,69 @@ def test_it_gets_its_own_names_arrow_keys_and_a_fair_ending():
     assert Episode(task, 0, [2]).ending()[0] is None
     car = get_task("MountainCar-v0")
     assert (car.controls.keys["left"], car.action_space.idle, car.controls.keys["right"]) == (0, 1, 2)
+
+
+def test_students_files_of_one_name_keep_their_own_neighbours(folder):
+    def score(student):
+        return Episode(get_task(f"{student}/env.py:Env", may_import=True), 0, [0]).score
+
+    for student, pay in (("ann", 1), ("bo", 100)):
+        Path(student).mkdir()
+        Path(student, "utils.py").write_text(f"PAY = {pay}")
+        Path(student, "env.py").write_text(
+            "import argparse, habits\nfrom utils import PAY\nargparse.ArgumentParser().parse_args()\n"
+            "class Env(habits.Quiz):\n    def step(self, action): return self.show(), PAY, True, False, {}"
+        )
+    assert [score("ann"), score("bo"), score("ann")] == [1, 100, 1]
+    assert Episode(stored_task("bo/env.py:Env", {}), 0, [0]).score == 100
+    Path("ann", "utils.py").write_text("PAY = 12345")
+    assert score("ann") == 12345
+
+
+def test_copies_that_share_their_state_are_refused():
+    class Shared(habits.Quiz):
+        path = []  # noqa: RUF012
+
+        def reset(self, *, seed=None, options=None):
+            self.path.clear()
+            return super().reset(seed=seed)
+
+        def step(self, action):
+            self.path.append(action)
+            return self.show(), 1.0, len(self.path) >= 10, False, {}
+
+    with pytest.raises(UserError, match="disturb one another"):
+        upright.train(Shared, "ppo")
+
+
+def test_a_pygame_game_trains_without_waiting_and_is_filmed_from_its_window(folder):
+    Path("game.py").write_text(GAME)
+    trained = command("train", "game.py", "ppo", "--steps", 4000, "--out", "run", "--json")
+    assert json.loads(trained.stdout)["score"] == 8
+    assert (
+        command("--import", "game.py", "record", "run/best.safetensors", "--out", "f.gif", "--width", 160).returncode
+        == 0
+    )
+    assert Image.open("f.gif").convert("RGB").getpixel((80, 60)) == pytest.approx((200, 0, 0), abs=12)
+
+
+GAME = """
+import habits, pygame
+
+class Game(habits.Quiz):
+    def __init__(self):
+        pygame.init()
+        self.screen, self.clock = pygame.display.set_mode((64, 36)), pygame.time.Clock()
+        self.sprite = pygame.Surface((64, 36)).convert()
+        self.sprite.fill((200, 0, 0))
+        self.screen.blit(self.sprite, (0, 0))
+
+    def step(self, action):
+        pygame.event.pump()
+        self.clock.tick(1)
+        pygame.display.flip()
+        return super().step(action)
+
+    def close(self):
+        pygame.quit()
+"""

@@ -48,20 +48,24 @@ def _linear_layers(weights: dict[str, Array]) -> _Layers:
 
 def _actor(layers: _Layers, task: Task) -> list[tuple[Array, Array]]:
     """The layers that lead, in the order saved, from the task's observation to its actions."""
-    inputs, outputs, kept = (input_width(task), task.observation_space.size), task.action_space.size, layers
+    space, chains, kept = task.action_space, [], layers
     for beside in ("$^", *_BESIDES):
         kept = {name: one for name, one in kept.items() if not re.search(beside, name, re.IGNORECASE)} or kept
-        shapes = [matrix.shape for matrix, _ in kept.values()]
-        one_network = len({bool(re.search("|".join(_BESIDES), name, re.IGNORECASE)) for name in kept}) == 1
-        if all(one[1] == after[0] for one, after in pairwise(shapes)) and one_network:
-            if shapes[0][0] in inputs and shapes[-1][1] == outputs:
-                return list(kept.values())
-            raise UserError(
-                f"its network takes {shapes[0][0]} numbers and gives {shapes[-1][1]}, but {task.name} has "
-                f"{inputs[0]} and {outputs}. Is it for another task?"
-            )
-    found = ", ".join(f"{name} {matrix.shape[0]}→{matrix.shape[1]}" for name, (matrix, _) in layers.items())
-    raise UserError(f"its layers do not form one chain: {found[:400]}. Save the state_dict of the actor alone.")
+        if all(one.shape[1] == len(after) for (one, _), (after, _) in pairwise(kept.values())):
+            chains.append(list(kept.values()))
+    for *body, (matrix, bias) in reversed(chains):
+        if len(bias) == 1 and space.size == 2 and not space.continuous:  # one logit, for the second action
+            matrix, bias = np.hstack([0 * matrix, matrix]), np.r_[0, bias]
+        found = [*body, (matrix, bias)]
+        if len(found[0][0]) in (input_width(task), task.observation_space.size) and len(bias) == space.size:
+            return found
+    if chains:
+        raise UserError(
+            f"its network takes {len(chains[0][0][0])} numbers and gives {len(chains[0][-1][1])}, but {task.name} has "
+            f"{input_width(task)} and {space.size}. Is it for another task?"
+        )
+    shapes = ", ".join(f"{name} {matrix.shape[0]}→{matrix.shape[1]}" for name, (matrix, _) in layers.items())
+    raise UserError(f"its layers do not form one chain: {shapes[:400]}. Save the state_dict of the actor alone.")
 
 
 class StateDict:

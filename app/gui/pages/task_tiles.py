@@ -44,7 +44,7 @@ class _Tile(QAbstractButton):
 
     def stand_for(self, task: Task | None) -> None:
         """For the last tile: a task that has none of its own."""
-        self.setText(task.title if task else "Another environment…")
+        self.setText(f"{task.title[:24]} · another…" if task else "Another environment…")
         self._task, self._drawn = task, None
         self._look_for_picture()
 

@@ -24,7 +24,9 @@ def _hue(variable: int) -> str:
 
 
 def _figure(value: float, decimals: int) -> str:
-    return (f"{value:+z.{decimals}f}" if abs(value) < 1e5 else f"{value:+.1e}").replace("-", "−")
+    """In as many decimals as its column has room for."""
+    decimals = min(decimals, 5 - len(f"{abs(value):.0f}"))
+    return (f"{value:+z.{decimals}f}" if decimals >= 0 else f"{value:+.0e}").replace("-", "−")
 
 
 class OverlayPainter(Lettering):
@@ -39,7 +41,7 @@ class OverlayPainter(Lettering):
         self._measure("", 11)
         variables, room = task.observation_space.variables, min(_MOST_ROWS, int((self.height - _TOP - 14) / _ROW) - 1)
         rows = [
-            (inks.get(index, self.p.muted), one.name, _figure(value, 3), one.unit)
+            (inks.get(index, self.p.muted), one.name, f"{value:.0f}" if task.finite else _figure(value, 3), one.unit)
             for index, (one, value) in enumerate(zip(variables, readout.obs.tolist(), strict=True))
         ]
         if len(rows) > max(room, 8):
@@ -71,7 +73,7 @@ class OverlayPainter(Lettering):
         names, figures, rest = (
             min(max(advance(row[1]) for row in rows), 130) + 4,
             advance("+100.00") + 2,
-            min(advance(last), 90) + 6,
+            min(max(advance(last), *(advance(row[3]) for row in rows)), 90) + 8,
         )
         width = names + figures + rest + 14
         x = EDGE if left else self.width - EDGE - width

@@ -159,6 +159,7 @@ SAVED = {
         "episode": 5, "mean": np.float64(3), "policy_net": ACTOR.state_dict(),
         "target_net": mlp(4, 9, 7, 2, 2).state_dict(), "optimizer": {"state": {0: {"exp_avg": torch.zeros(9, 4)}}},
     },
+    "a head named for values": lambda: nn.ModuleDict({"body": ACTOR[:4], "q_values": ACTOR[4]}).state_dict(),
     "beside a critic": lambda: nn.ModuleDict({"critic": mlp(4, 4, 4), "actor": ACTOR}).state_dict(),
     "two heads": lambda: nn.ModuleDict({"body": ACTOR[:4], "value_head": nn.Linear(7, 1), "pi": ACTOR[4]}).state_dict(),
 }  # fmt: skip

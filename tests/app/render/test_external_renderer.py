@@ -47,6 +47,7 @@ class Counter(gymnasium.Env):
 
 class Blind(Counter):
     metadata = {"render_modes": ["human"]}
+    render = gymnasium.Env.render
 
 gymnasium.register("FramesCounter-v0", Counter)
 gymnasium.register("FramesBlind-v0", Blind)
