@@ -7,6 +7,7 @@ for one. A plugin is kept as source so that a study can hand it to workers that 
 import hashlib
 from importlib.util import decode_source
 from pathlib import Path
+from traceback import walk_tb
 
 from upright.agents.support.disk import MB, home, listed, reading
 from upright.sim.core.errors import UserError
@@ -26,6 +27,18 @@ def run_plugin(plugin: Source) -> None:
         where = f"{place[0]}, line {place[1]}" if place else plugin.path
         raise UserError(f"The plugin {where} failed: {what_went_wrong(error)}.") from error
     LOADED[:] = [*(one for one in LOADED if one.path != plugin.path), plugin]
+
+
+def plugins_fault(error: BaseException) -> str | None:
+    """In words, with the file and the line, if a plugin's code was running."""
+    frames = [
+        (frame, line)
+        for frame, line in walk_tb(error.__traceback__)
+        if str(frame.f_globals.get("__name__")).startswith(MODULES)
+    ]
+    if not frames:
+        return None
+    return f"The plugin {frames[-1][0].f_code.co_filename}, line {frames[-1][1]} failed: {what_went_wrong(error)}."
 
 
 def load_plugin(path: str | Path) -> None:

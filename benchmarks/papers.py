@@ -1,4 +1,4 @@
-"""Run both papers' studies in full, and refresh their shipped summaries and the figures in docs/papers.md.
+"""Run both papers' studies and the lessons in full, and refresh their shipped summaries and figures.
 
     python benchmarks/papers.py FOLDER [NAME ...]
 
@@ -12,7 +12,7 @@ from time import perf_counter
 
 import psutil
 
-from upright.agents.studies.plan import STUDIES, find_plan
+from upright.agents.studies.plan import STUDIES, built_in_studies, find_plan
 from upright.agents.studies.study import Study
 from upright.app.report.report import write_report
 
@@ -35,14 +35,14 @@ def reproduce(name, folder):
     write_report(results := study.results(), folder, study)
     print(f"{name}: {(perf_counter() - started) / 60:.1f} minutes, at most {peak / 2**20:.0f} MB a worker", flush=True)
     results.save_summary(STUDIES / f"{name}.safetensors")
-    for figure in FIGURES[name]:
+    for figure in FIGURES.get(name, ()):
         (IMAGES / f"{name}-{figure}.png").write_bytes((folder / "figures" / f"{figure}.png").read_bytes())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", default=list(FIGURES))
+    parser.add_argument("names", nargs="*", default=list(built_in_studies()))
     args = parser.parse_args()
     for name in args.names:
         reproduce(name, args.folder / name)

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from upright import __version__
-from upright.agents.plugins import run_plugin
+from upright.agents.plugins import plugins_fault, run_plugin
 from upright.agents.support.tensor_tree import pack
 from upright.agents.training.history import episode_columns
 from upright.sim.core.errors import Unavailable, UserError
-from upright.sim.core.own_code import Source
+from upright.sim.core.own_code import Source, what_went_wrong
 from upright.sim.external.imports import Allowed, allow_all, import_user_module, is_file, split
 
 FORMAT = 2
@@ -35,7 +35,7 @@ class MachineFailure(NamedTuple):
 
 
 def _reason(error: Exception) -> str:
-    return (str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}".removesuffix(": "))[:500]
+    return (str(error) if isinstance(error, UserError) else plugins_fault(error) or what_went_wrong(error))[:500]
 
 
 def _is_the_machines(error: BaseException | None) -> bool:

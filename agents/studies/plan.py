@@ -47,6 +47,7 @@ class Plan(Settings):
     format: int = FORMAT
     title: str = Field("Study", max_length=200)
     question: str = Field("", max_length=2000)
+    predict: str = Field("", max_length=500)  # asks which row the curve will favour, before any is shown
     look_for: str = Field("", max_length=2000)
     curve: Literal["return", "greedy", "overestimate", "length"] = "return"  # what to show first
     tasks: list[str] = Field(min_length=1)

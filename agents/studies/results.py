@@ -181,6 +181,18 @@ class StudyResults:
     def on(self, task: str) -> list[ArmResults]:
         return [one for one in self.arms if one.arm.task == task]
 
+    def favourite(self) -> ArmResults:
+        """The row of its first task that the plan's `predict` asks for: the highest curve, or the shortest episodes."""
+        arms, curve = self.on(self.tasks[0]), self.plan.curve
+        if curve == "length":
+            return min(arms, key=lambda one: one.spent("steps") / (one.spent("episodes") or 1))
+        return max(
+            arms,
+            key=lambda one: np.nan_to_num(
+                one.estimate({"return": "final"}.get(curve, curve), "iqm").value, nan=-np.inf
+            ),
+        )
+
     def best_policy(self, chosen: ArmResults) -> Policy | None:
         index = next(index for index, one in enumerate(self.arms) if one is chosen)
         return None if chosen.best_run is None else self.policy_of(index, chosen.best_run)

@@ -31,7 +31,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _leave(*_: object) -> None:
+def _leave() -> None:
     close_all()
     os._exit(1)
 
@@ -45,7 +45,7 @@ def _die_with_parent() -> None:
 
 def _serve(line: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_leave).start())  # a step may be under way
     warnings.showwarning = show_plainly
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):

@@ -14,14 +14,14 @@ from typing import Annotated
 import typer
 
 from upright import __version__
-from upright.agents.plugins import load_installed_plugins, load_plugin
+from upright.agents.plugins import load_installed_plugins, load_plugin, plugins_fault
 from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.agents.support.interrupts import on_interrupt
 from upright.sim.core.errors import UserError, plain_words, show_plainly
 from upright.sim.external.guest import close_all
 from upright.sim.external.imports import import_user_module
 
-from . import film, import_export, listing, scoring, study, training, window
+from . import course, film, import_export, listing, scoring, study, training, window
 from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,6 +37,9 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "record": film.record,
     "import": import_export.import_model,
     "export": import_export.export,
+    "exercise": course.exercise,
+    "check": course.check,
+    "gradebook": course.gradebook,
 }
 for name, command in COMMANDS.items():
     app.command(name)(command)
@@ -104,6 +107,11 @@ def main() -> None:
         sys.exit(130)
     except (UserError, OSError) as error:
         say(f"upright: {plain_words(error)}")
+        sys.exit(2)
+    except Exception as error:
+        if (fault := plugins_fault(error)) is None:
+            raise
+        say(f"upright: {fault}")
         sys.exit(2)
     finally:
         close_all()

@@ -30,6 +30,11 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
+def for_a_spreadsheet(rows: Iterable[Sequence[Any]]) -> bytes:
+    """With the mark without which Excel misreads people's names."""
+    return as_csv(rows).encode("utf-8-sig", "backslashreplace")
+
+
 def _names(one: ArmResults) -> tuple[str, ...]:
     return one.arm.task, one.arm.algorithm, one.arm.variant
 

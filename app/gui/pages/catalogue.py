@@ -1,34 +1,31 @@
 """The window's pages. Each is imported when it is first shown, since pyqtgraph alone would delay the start."""
 
-from collections.abc import Callable
+from importlib import import_module
 
 from upright.app.gui.services.context import AppContext
 
 from .page import Page
 
-
-def _play(context: AppContext) -> Page:
-    from .play import PlayPage
-
-    return PlayPage(context)
-
-
-def _train(context: AppContext) -> Page:
-    from upright.app.gui.pages.train.page import TrainPage
-
-    return TrainPage(context)
-
-
-def _watch(context: AppContext) -> Page:
-    from upright.app.gui.pages.watch.page import WatchPage
-
-    return WatchPage(context)
-
-
-def _compare(context: AppContext) -> Page:
-    from upright.app.gui.pages.compare.page import ComparePage
-
-    return ComparePage(context)
+_PAGES = {
+    "learn": "learn.map.LearnPage",
+    "play": "play.PlayPage",
+    "train": "train.page.TrainPage",
+    "watch": "watch.page.WatchPage",
+    "compare": "compare.page.ComparePage",
+    "by hand": "learn.by_hand.ByHandPage",
+    "training": "learn.training.TrainingPage",
+    "sums": "learn.asking.SumsPage",
+    "study": "learn.asking.StudyPage",
+    "homework": "learn.homework.HomeworkPage",
+}
+MISSION_PAGES = dict.fromkeys(("play", "race", "teach"), "by hand") | {
+    "train": "training",
+    "sums": "sums",
+    "study": "study",
+}
 
 
-PAGES: dict[str, Callable[[AppContext], Page]] = {"play": _play, "train": _train, "watch": _watch, "compare": _compare}
+def new_page(name: str, context: AppContext) -> Page:
+    module, _, kind = _PAGES[name].rpartition(".")
+    page: Page = getattr(import_module(f".{module}", __package__), kind)(context)
+    return page

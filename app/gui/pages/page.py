@@ -1,4 +1,4 @@
-"""What the window asks of each of its four modes."""
+"""What the window asks of each of its pages."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -23,6 +23,7 @@ STAGE, INSIDE, PLOTS, MICROSCOPE = "Stage", "Inside the agent", "Plots", "Micros
 
 
 class Page(QWidget):
+    tab = ""  # the mode that it belongs to, if it has no tab of its own
     player: PlayerPanel | None = None
     panes: Panes
 
@@ -37,6 +38,9 @@ class Page(QWidget):
         items = [Pane(side[0], sized(side[1], minimumWidth=276), 22, rank=2, most=400), centre]
         if inspector is not None:
             items.append(Pane(INSIDE, sized(inspector, minimumWidth=244), 20, rank=1, most=420))
+        self.lay_out(name, items)
+
+    def lay_out(self, name: str, items: Sequence[Pane | Split]) -> None:
         self.setObjectName(name)
         key, context = f"panes/{name}", self.context
         self.panes = Panes(Split("page", False, items), context.recall(key), lambda text: context.remember(key, text))

@@ -2,6 +2,8 @@
 
 from PySide6.QtWidgets import QGridLayout
 
+from upright.agents.course.progress import Progress, changing
+from upright.agents.course.rivals import ladder
 from upright.agents.files.policy_file import load_policy
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -11,8 +13,9 @@ from upright.app.gui.widgets.layout import Panel, column, holder, scrolling
 from upright.app.gui.widgets.panes import Pane
 from upright.app.model.library_names import display_name
 from upright.app.model.stage.clock import LEVELS
-from upright.app.model.stage.ghost_race import RACE_STARTS
+from upright.app.model.stage.ghost_race import RACE_STARTS, GhostRace
 from upright.app.model.stage.hand_play import HandPlay
+from upright.sim.catalogue import standard
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task, score_text
 
@@ -35,9 +38,9 @@ class PlayPage(Page):
         self.levels = Segments({level: level.capitalize() for level in LEVELS})
         self.levels.chosen.connect(self._set_level)
         self._clock = label(role="note", wrap=True)
-        self.rivals = Choice(hint="The agent that coaches you and races you")
+        self.rivals = Choice(hint="The agent that races you. The rungs are snapshots of one as it learnt")
         self.rivals.chosen.connect(self._set_rival)
-        self.coach = checkbox("Coach: show what it would press", self._set_coach, "Coached attempts do not rank.")
+        self.coach = checkbox("Coach: show what to press", self._set_coach, "Coached attempts do not rank.")
         self.form = SettingsForm()
         self.form.unfold(True)
         self.form.changed.connect(lambda: self.set_task(self.hand_play.task.configured(self.form.values.model_dump())))
@@ -51,7 +54,7 @@ class PlayPage(Page):
         for index, name in enumerate((*LEVELS, "agent")):
             self.bests[name] = label("–", "title")
             scores.addWidget(self.bests[name], 0, index)
-            self._best_names[name] = label(name.capitalize(), "note")
+            self._best_names[name] = label("Rival" if name == "agent" else name.capitalize(), "note")
             scores.addWidget(self._best_names[name], 1, index)
         self._level_box = holder(column(heading("Level"), self.levels, self._clock))
         sections = scrolling(
@@ -59,7 +62,7 @@ class PlayPage(Page):
                 *(self.tiles, self._idea),
                 self._level_box,
                 *(heading("Your best"), scores),
-                *(heading("Agent"), self.rivals, self.coach),
+                *(heading("Rival"), self.rivals, self.coach),
                 *(fold, self.form, None),
             )
         )
@@ -78,7 +81,7 @@ class PlayPage(Page):
     def set_task(self, task: Task) -> None:
         self.context.task = task
         self.hand_play = HandPlay(task, self.context.keys)
-        self.hand_play.clock.level, self.hand_play.coaching = task.level(self.context.level), self.coach.isChecked()
+        self.hand_play.clock.level, self.hand_play.on_race = task.level(self.context.level), self._raced
         self.player.set_playback(self.hand_play)
         self.tiles.set(task)
         self._idea.setText(task.idea)
@@ -100,11 +103,17 @@ class PlayPage(Page):
         listing, task, before = self.context.library.listing, self.hand_play.task.name, self.rivals.value
         runs = [one for one in listing.sections.get("run", []) if one.task == task]
         older = {id(one) for one in runs[_RIVAL_RUNS:] if str(one.path) != before}
-        titles = {}
+        beaten, rungs = Progress.mine().beaten.get(task, []), ladder(task)
+        titles = {
+            str(one.path): f"Rung {n}: {one.name} · {score_text(one.score)}" + " ✓" * (one.name in beaten)
+            for n, one in enumerate(rungs, 1)
+        }
         for one in listing.on_task(task, "shipped", "policy", "run"):
-            if id(one) not in older:
+            if id(one) not in older and str(one.path) not in titles:
                 titles[str(one.path)] = f"{display_name(one, listing)} · {score_text(one.score or 0)}"
         self.rivals.fill(titles or {"": "Train one first"})
+        if before not in titles and rungs:
+            self.rivals.set(str(next((one for one in rungs if one.name not in beaten), rungs[-1]).path))
         if self.hand_play.rival is None or self.rivals.value != before:
             self._set_rival(self.rivals.value)
 
@@ -118,10 +127,34 @@ class PlayPage(Page):
             self.context.said.emit(str(error))
         for control in (self.rivals, self.coach, self.race):
             control.setEnabled(bool(key))
+        self._set_coach(self.coach.isChecked())
         self._show_standing()
 
     def _set_coach(self, on: bool) -> None:
-        self.hand_play.coaching = on
+        """A rung of the ladder would give poor advice, so the top one gives it instead."""
+        rungs, rival = ladder(self.hand_play.task.name), self.hand_play.rival
+        self.hand_play.coach = None if not on else load_policy(rungs[-1].path) if self._rung() is not None else rival
+
+    def _rung(self) -> int | None:
+        return next(
+            (n for n, one in enumerate(ladder(self.hand_play.task.name)) if str(one.path) == self.rivals.value), None
+        )
+
+    def _raced(self, race: GhostRace) -> None:
+        task, rung = self.hand_play.task, self._rung()
+        if rung is None or not (race.won and race.fair and task.unshaped.judged.params == standard(task).judged.params):
+            return
+        beaten, *above = ladder(task.name)[rung:]
+        with changing() as progress:
+            progress.beaten[task.name] = list(dict.fromkeys([*progress.beaten.get(task.name, []), beaten.name]))
+        self._list_rivals()
+        if above:  # the card stays on the stage until the next race
+            self.rivals.set(str(above[0].path))
+            self.hand_play.rival = load_policy(above[0].path)
+            self._show_standing()
+        self.context.said.emit(
+            f"You beat {beaten.name}. " + (f"Next is {above[0].name}." if above else "That is the top.")
+        )
 
     def _library_changed(self) -> None:
         if self.isVisible():

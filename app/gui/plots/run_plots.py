@@ -103,7 +103,7 @@ class ReturnsPlot(Plot):
             self.axis.set("steps")
         axis, p, shown = self.axis.value, colours(), self.runs.shown()
         lines = self.runs.lines(axis, p, POINTS, (axis == self.labels[0] and self.view.x_span) or EVERYTHING)
-        self.show_series(lines, axis, "return", _steady_range(lines))
+        self.show_series(lines, axis, "return", steady_range(lines))
         self._now.setVisible(self.picked is not None)
         self._clear.setVisible(len(shown) > 1)
         self.repeat.setVisible(bool(self.runs.pair(self.hidden)))
@@ -126,7 +126,7 @@ class ReturnsPlot(Plot):
         self.show_marks(marks)
 
 
-def _steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
+def steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
     """An untrained lander can score thousands below the rest, which would flatten all that follows."""
     values = [one.y for one in lines if len(one.y) and one.name != "greedy"]
     if len(values) < 2:

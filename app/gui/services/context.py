@@ -8,11 +8,13 @@ from functools import partial
 from pathlib import Path
 from time import monotonic
 from typing import Any
+from urllib.parse import quote
 
 from PySide6.QtCore import QObject, QSettings, Signal
 from PySide6.QtWidgets import QWidget
 
 from upright.agents.files.replay import Replay, save_replay
+from upright.agents.plugins import plugins_fault
 from upright.agents.support.disk import exists, home
 from upright.agents.support.extras import TORCH_OFFER, install_torch, torch_would_mend
 from upright.app.gui.widgets import dialogs
@@ -45,6 +47,10 @@ class AppContext(QObject):
     train_like = Signal(object)  # a config for the Train page's form
     fork_run = Signal(object)
     run_study = Signal(object)
+    show_study = Signal(str)  # a built-in one
+    go_to = Signal(str)
+    open_mission = Signal(object)
+    open_exercise = Signal(object)
 
     def __init__(self, window: QWidget) -> None:
         super().__init__(window)
@@ -80,7 +86,7 @@ class AppContext(QObject):
         if not task.name.endswith(OWN):  # its file will not be open next time
             self.remember("task", task.name)
         if is_file(where := split(task.name)[0]) and (module := allowed_module(where)):
-            self.remember(f"code/{where}", str(module.__file__))
+            self.remember(f"code/{quote(where, safe='')}", str(module.__file__))
 
     @property
     def level(self) -> str:
@@ -116,14 +122,14 @@ class AppContext(QObject):
 
     def _ask_to_import(self, need: NeedsImport, act: Callable[[], Any]) -> None:
         """A stored task has only its file's name, so the file is the one last used by that name, or has to be found."""
-        last = Path(self.recall(f"code/{need.module}", need.module))
+        last = Path(self.recall(f"code/{quote(need.module, safe='')}", need.module))
 
         def allow(place: str | Path) -> None:
             import_user_module(f"{place}{need.asked.removeprefix(need.module)}")
             self.trusting(act)
 
         def find() -> None:
-            dialogs.choose_file(self.window, f"Where is {need.module}?", f"{need.module} ({need.module})", allow)
+            dialogs.choose_file(self.window, f"Where is {need.module}?", "Python (*.py)", allow)
 
         if not is_file(need.module):
             dialogs.ask(self.window, "Import a module?", need.cause, "I trust it", partial(allow, need.module))
@@ -159,7 +165,8 @@ class AppContext(QObject):
                 log.parent.mkdir(parents=True, exist_ok=True)
                 with log.open("a", encoding="utf-8") as file:
                     file.write(f"{datetime.now():%Y-%m-%d %H:%M:%S}\n{details}\n")
-            text = f"{type(error).__name__}: {error}\n\nAny run in progress is saved. The details are in {log}"
+            cause = plugins_fault(error) or f"{type(error).__name__}: {error}"
+            text = f"{cause}\n\nAny run in progress is saved. The details are in {log}"
             dialogs.tell(self.window, "Something went wrong", text)
 
     def start(self, work: Callable[[Worker], Any], done: Callable[[Worker], None]) -> Worker:

@@ -1,4 +1,4 @@
-"""The main window: a header over four pages, and the one timer that drives them."""
+"""The main window: a header over its pages, and the one timer that drives them."""
 
 import contextlib
 import gc
@@ -17,12 +17,13 @@ from upright.agents.files.policy_file import check_fit, load_policy
 from upright.agents.plugins import load_plugin
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import home
-from upright.app.gui.pages.catalogue import PAGES
+from upright.app.gui.pages.catalogue import MISSION_PAGES, new_page
 from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, Page
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets import dialogs, theme
 from upright.app.gui.widgets.controls import Line, Segments, button, label, tip
 from upright.app.gui.widgets.layout import column, holder, row
+from upright.app.gui.widgets.prose import show_glossary
 from upright.app.gui.widgets.theme import sized
 from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
 from upright.app.model.launch import MODES, Launch, kind_of
@@ -30,9 +31,8 @@ from upright.app.palette import DARK, LIGHT, PALETTES
 from upright.sim.catalogue import read_grid
 from upright.sim.core.task import Task
 
-from . import menus
+from . import menus, opening
 from .file_actions import FileActions
-from .model_import import import_model
 from .presentation import Presentation
 
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
@@ -51,12 +51,12 @@ class Window(QMainWindow):
         self.context = context = AppContext(self)
         theme.apply(PALETTES.get(context.recall("theme"), DARK), self, 1.0)
         self.pages: dict[str, Any] = {}  # each is built, and its modules imported, when first shown
-        self.mode = ""
+        self.mode, self._learning = "", "learn"
         self.frame = 0
         self.files = FileActions(context, lambda: self.page)
         self._stack, self._ticked_at = QStackedWidget(), monotonic()
         self.tabs = Segments({mode: mode.capitalize() for mode in MODES}, role="tab")
-        self.tabs.chosen.connect(self.set_mode)
+        self.tabs.chosen.connect(self.choose_tab)
         self.notice = Line("note", Qt.AlignmentFlag.AlignHCenter)
         self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_SECONDS * 1000)
         self._notice_timer.timeout.connect(self.notice.clear)
@@ -91,6 +91,10 @@ class Window(QMainWindow):
         context.train_like.connect(lambda config: self.set_mode("train").train_like(config))
         context.fork_run.connect(lambda order: self.set_mode("train").fork(order))
         context.run_study.connect(lambda plan: self.set_mode("compare").begin(plan))
+        context.show_study.connect(lambda name: self.set_mode("compare").choose(name, predicted=True))
+        context.go_to.connect(self.set_mode)
+        context.open_mission.connect(lambda mission: self._open_on(MISSION_PAGES[mission.kind], mission))
+        context.open_exercise.connect(partial(self._open_on, "homework"))
         self._timer = QTimer(self, interval=round(FRAME_SECONDS * 1000), timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self._tick)
         room = self.screen().availableSize()
@@ -100,10 +104,7 @@ class Window(QMainWindow):
         self.restoreGeometry(QByteArray.fromBase64(context.recall("geometry").encode()))
 
     def _menu_items(self) -> dict[str, list[menus.MenuItem]]:
-        files, openable = (
-            self.files,
-            "Policies, replays, grids and models (*.safetensors *.json *.grid *.zip *.pth *.pt)",
-        )
+        files, openable = self.files, opening.OPENABLE
         return {
             "&File": [
                 ("&Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open", openable, self.open_path)),
@@ -139,7 +140,7 @@ class Window(QMainWindow):
             ],
             "&View": [
                 *(
-                    (f"&{mode.capitalize()}", f"Ctrl+{n}", partial(self.set_mode, mode))
+                    (f"&{mode.capitalize()}", f"Ctrl+{n}", partial(self.choose_tab, mode))
                     for n, mode in enumerate(MODES, 1)
                 ),
                 None,
@@ -156,6 +157,7 @@ class Window(QMainWindow):
             ],
             "&Help": [
                 ("&Keys", "F1", lambda: menus.show_keys(self)),
+                ("&Glossary", "Ctrl+G", lambda: show_glossary(self)),
                 ("&About Upright", "", lambda: menus.show_about(self)),
             ],
         }
@@ -175,8 +177,9 @@ class Window(QMainWindow):
         for key, value in (("algorithm", launch.algorithm), ("pace", launch.pace)):
             if value is not None:
                 self.context.remember(key, value)
-        remembered = mode if (mode := self.context.recall("mode")) in MODES else "watch"
-        mode = launch.mode or ("watch" if launch.path else "train" if launch.algorithm else remembered)
+        remembered = mode if (mode := self.context.recall("mode")) in MODES else "watch" if launch.task else "learn"
+        opens_on = "learn" if launch.path and kind_of(launch.path) in ("mission", "code") else "watch"
+        mode = launch.mode or (opens_on if launch.path else "train" if launch.algorithm else remembered)
         page, task = self.set_mode(mode, fill=False), launch.task.name if launch.task else None
         if self.context.recall("zoom"):
             self.presentation.restyle()
@@ -211,17 +214,26 @@ class Window(QMainWindow):
                 self, "Resume the interrupted run?", text, "Resume", lambda: self.context.trusting(resume), "Not now"
             )
 
+    def _built(self, mode: str) -> Any:
+        if mode not in self.pages:
+            self.pages[mode] = new_page(mode, self.context)
+            self._stack.addWidget(self.pages[mode])
+        return self.pages[mode]
+
+    def choose_tab(self, mode: str) -> None:
+        """From the lab, Learn goes back to the mission that was left. From a mission, it goes to the map."""
+        self.set_mode(self._learning if mode == "learn" and not self.page.tab else mode)
+
     def set_mode(self, mode: str, fill: bool = True) -> Any:
         """Show a page, and return it. Without `fill`, a new Watch page is left for the caller to put something on."""
         if mode != self.mode:
             new = mode not in self.pages
-            if new:
-                self.pages[mode] = PAGES[mode](self.context)
-                self._stack.addWidget(self.pages[mode])
+            self._built(mode)
             if self.mode:
                 self.page.leave()
             self.mode = mode
-            self.context.remember("mode", mode)
+            self.context.remember("mode", self.page.tab or mode)
+            self._learning = mode if "learn" in (self.page.tab, mode) else self._learning
             self._stack.setCurrentWidget(self.page)
             for page in self.pages.values():  # a page out of sight has no say in the window's least size
                 policy = QSizePolicy.Policy.Preferred if page is self.page else QSizePolicy.Policy.Ignored
@@ -230,21 +242,17 @@ class Window(QMainWindow):
             self.presentation.page_changed()
             if new and fill and mode == "watch":
                 self.pages[mode].open_something()
-        self.tabs.set(mode)
+        self.tabs.set(self.page.tab or mode)
         self.page.focus_stage()
         return self.page
 
     def open_path(self, path: Path, task: Task | None = None) -> None:
-        if kind_of(path) == "model":
-            import_model(self.context, path, task)
-        elif kind_of(path) == "grid":
-            grid, page = read_grid(path), self.set_mode("train")
-            page.runs.check_idle()
-            page.setup.set_task(grid)
-        elif kind_of(path) == "study":
-            self.set_mode("compare").open(path)
-        else:
-            self.context.trusting(lambda: self.set_mode("watch", fill=False).open(path))
+        opening.open_path(self.context, self.set_mode, self.load_plugin, path, task)
+
+    def _open_on(self, mode: str, thing: Any) -> None:
+        """The page is filled before it is shown."""
+        self._built(mode).open(thing)
+        self.set_mode(mode)
 
     def _watch_policy(self, policy: Policy, name: str) -> None:
         self.set_mode("watch", fill=False).show_policy(policy, name)

@@ -49,6 +49,7 @@ class PlayerPanel(QWidget):
         self.on_pause_key: Callable[[], None] = self.toggle_pause
         self.on_step: Callable[[], None] = self.single_step
         self.stills: Sequence[Still] = ()  # while there are any, they have the stage
+        self.numbers_on = False  # whatever the user's choice
         self.stage, self.second_stage = Stage(), Stage()
         self.second_stage.hide()
         self.second_stage.overlay = True
@@ -71,9 +72,6 @@ class PlayerPanel(QWidget):
         sized(self.take_over, width=116)
         self.numbers = button("", context.toggle_overlay, "numeric", "quiet", "Show the state and the reward (Ctrl+U)")
         self.numbers.setCheckable(True)
-        if isinstance(playback, HandPlay):
-            for widget in (self._step, self._speed, self.take_over):
-                widget.hide()
         controls = self._play, self._step, self._rewind, self._again, self.scrubber, self._time, self._speed
         self.transport = Panel(
             row(*controls, self.numbers, fill_button(self), self.take_over, margin=5, spacing=2, grow=self.scrubber)
@@ -96,6 +94,8 @@ class PlayerPanel(QWidget):
         self.playback.record()
         self.playback, self.sandbox_model, self.stills = playback, None, ()
         playback.scorebook.on_replay = self.context.keep_replay
+        for widget in (self._step, self._speed, self.take_over):
+            widget.setVisible(not isinstance(playback, HandPlay))
 
     def toggle_pilot(self) -> None:
         if self.sandbox_model is None:
@@ -155,7 +155,7 @@ class PlayerPanel(QWidget):
         if not isinstance(playback, HandPlay):
             playback.clock.level = playback.task.level(self.context.level)
         playback.blackboard.layer = self.layers.value
-        self.stage.overlay = self.context.overlay or bool(self.stills and not self.stills[0].notes)
+        self.stage.overlay = self.context.overlay or self.numbers_on or bool(self.stills and not self.stills[0].notes)
         try:
             self.stage.present(self.stills[0] if self.stills else self.sandbox_model or playback, seconds)
         except UserError as error:  # an outside environment's mistake, which every frame would meet again
@@ -178,7 +178,7 @@ class PlayerPanel(QWidget):
             has_layers(playback.task) and bool(policy or board.exact or self.beside_layers.count())
         )
         self._about_layer.setText(board.about(policy, playback.task))
-        self.numbers.setChecked(self.context.overlay)
+        self.numbers.setChecked(self.context.overlay or self.numbers_on)
         set_glyph(self._play, "play" if playback.clock.stopped else "pause")
         self.take_over.setText("Hand back" if playback.pilot.you else "Take over")
         self.take_over.setEnabled(timeline is not None and not (playback.pilot.you and playback.pilot.policy is None))

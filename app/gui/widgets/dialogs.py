@@ -66,11 +66,19 @@ def offer(parent: QWidget, title: str, text: str, answers: Mapping[str, Callable
 
 
 def ask_choice(
-    parent: QWidget, title: str, text: str, options: Sequence[str], yes: str, act: Callable[[str], Any]
+    parent: QWidget,
+    title: str,
+    text: str,
+    options: Sequence[str],
+    yes: str,
+    act: Callable[[str], Any],
+    *others: tuple[str, Callable[[], Any]],
 ) -> None:
     dialog, choices = Dialog(parent, title), Segments({one: one for one in options}, role="answer", columns=1)
     accept = dialog.answer(yes, lambda: act(choices.value), main=True)
-    dialog.present(_words(text), choices, row(None, dialog.answer("Cancel"), accept))
+    dialog.present(
+        _words(text), choices, row(*(dialog.answer(*one) for one in others), None, dialog.answer("Cancel"), accept)
+    )
 
 
 def ask_text(
@@ -93,6 +101,8 @@ def ask_text(
         _words(text), field, row(*(dialog.answer(*one) for one in others), None, dialog.answer("Cancel"), accept)
     )
     field.setFocus(Qt.FocusReason.TabFocusReason)
+    if (line := field.lineEdit()) is not None:
+        line.selectAll()
 
 
 def _file_dialog(parent: QWidget, title: str, folder: Path | None, act: Callable[[Path], Any]) -> QFileDialog:

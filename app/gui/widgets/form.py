@@ -7,6 +7,7 @@ from typing import Any
 from PySide6.QtCore import QLocale, Qt, Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from upright.agents.course.glossary import term_for
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Declared, Settings
 
@@ -59,7 +60,8 @@ class _Field(QWidget):
     def __init__(self, declared: Declared) -> None:
         super().__init__()
         self.declared = d = declared
-        self.setToolTip(tip(f"{d.help}\nValues: {d.span}." + "\nIt can change during a run." * d.live))
+        meaning = f"\n\n{term}" if (term := term_for(d.name)) else ""
+        self.setToolTip(tip(f"{d.help}\nValues: {d.span}." + "\nIt can change during a run." * d.live + meaning))
         name = label(d.label, "field")
         sized(name, width=106)
         self.edit: QLineEdit | None = None

@@ -13,16 +13,22 @@ RACE_STARTS = 5
 class GhostRace:
     def __init__(self) -> None:
         self.results: list[tuple[float, float, bool]] = []  # per start: your score, the agent's, and if you had help
+        self.fair = True  # no start was coached, or given up
         self.heat: Timeline | None = None  # the start in hand; a rewound one is only practice
 
     @property
     def over(self) -> bool:
         return len(self.results) == RACE_STARTS
 
+    @property
+    def won(self) -> bool:
+        return self.over and sum(yours - theirs for yours, theirs, _ in self.results) > 0
+
     def score_heat(self) -> None:
         """Giving up a start keeps its score so far."""
         if (heat := self.heat) is not None and heat.length and heat.ghost is not None:
             self.results.append((heat.episode.score, heat.ghost.episode.score, heat.assisted))
+            self.fair &= heat.episode.done and not heat.assisted
             self.heat = None
 
     def standing(self, timeline: Timeline) -> str:
@@ -36,5 +42,6 @@ class GhostRace:
         rows = [(f"{n}" + " (coached)" * aided, score_text(a), score_text(b)) for n, (a, b, aided) in numbered]
         card = ("Start", "You", "Agent"), *rows, ("Total", score_text(yours), score_text(theirs))
         banner = "You win the race" if yours > theirs else "A dead heat" if yours == theirs else "The agent wins"
+        banner = "You win, but it does not count" if self.won and not self.fair else banner
         mood: Mood = "good" if yours >= theirs else "plain"
         return replace(hud, banner=banner, mood=mood, card=card, hints=(("Space", "race again"),))

@@ -1,5 +1,6 @@
 """Playing by hand: alone, with a coach, or in a race against an agent's ghost."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -26,8 +27,11 @@ class HandPlay(Playback):
     def __init__(self, task: Task, keys: Keyboard) -> None:
         super().__init__(task, keys)
         self.pilot.you = self.clock.waiting = True
-        self.rival: Policy | None = None  # coaches, and races
-        self.coaching = False
+        self.rival: Policy | None = None
+        self.coach: Policy | None = None
+        self.start: int | None = None  # the seed of every attempt
+        self.on_end: Callable[[Timeline], None] = lambda _: None
+        self.on_race: Callable[[GhostRace], None] = lambda _: None  # once its last start is over
         self.best: float | None = None
         self.race: GhostRace | None = None
 
@@ -43,10 +47,15 @@ class HandPlay(Playback):
         if self.race is not None and self.race.over:
             self.race = GhostRace()
         elif self.race is not None:
-            self.race.score_heat()
+            self._score_heat(self.race)
             if self.race.over:
                 return
-        super().new_start(seed)
+        super().new_start(self.start if seed is None else seed)
+
+    def _score_heat(self, race: GhostRace) -> None:
+        race.score_heat()
+        if race.over:
+            self.on_race(race)
 
     def toggle_pilot(self) -> None:
         """There is no agent to hand over to, so the same key goes on to the next attempt, or pauses."""
@@ -56,7 +65,7 @@ class HandPlay(Playback):
             self.hold(not self.clock.waiting)
 
     def _begin(self) -> Timeline | None:
-        if not ready(self.task.judged, self.rival):
+        if not (ready(self.task.judged, self.rival) and ready(self.task.judged, self.coach)):
             return None
         timeline = super()._begin()
         if timeline is not None and self.race is not None and self.rival is not None:
@@ -65,13 +74,14 @@ class HandPlay(Playback):
         return timeline
 
     def _next_move(self, timeline: Timeline) -> tuple[Any, bool] | None:
-        timeline.assisted |= self.coaching and self.rival is not None
+        timeline.assisted |= self.coach is not None
         return super()._next_move(timeline)
 
     def _ended(self, timeline: Timeline) -> None:
         if self.race is not None and timeline is self.race.heat:
-            self.race.score_heat()
+            self._score_heat(self.race)
         super()._ended(timeline)
+        self.on_end(timeline)
 
     def hud(self) -> Hud:
         hud, timeline = super().hud(), self.timeline
@@ -80,8 +90,8 @@ class HandPlay(Playback):
         hud = replace(hud, detail=self._detail(timeline), hints=self._hints(timeline))
         if self.race is not None and self.race.over:
             return self.race.with_card(hud)
-        if self.coaching and self.rival is not None and not timeline.over:
-            return replace(hud, coach=advice(self.rival, timeline))
+        if self.coach is not None and not timeline.over:
+            return replace(hud, coach=advice(self.coach, timeline))
         return hud
 
     def _detail(self, timeline: Timeline) -> str:

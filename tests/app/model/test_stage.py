@@ -159,12 +159,8 @@ def test_only_fair_attempts_are_personal_bests():
         ("normal", False, get_task("cartpole", {"gravity": 1})),
     ):
         hand_play = seated(HandPlay(task, Keyboard()))
-        hand_play.scorebook.on_replay, hand_play.clock.level, hand_play.coaching, hand_play.rival = (
-            save_replay,
-            level,
-            coached,
-            shipped("cartpole-ppo"),
-        )
+        hand_play.scorebook.on_replay, hand_play.clock.level = save_replay, level
+        hand_play.coach = shipped("cartpole-ppo") if coached else None
         assert (hand_play.hud().coach is not None) == coached
         hand_play.pilot.keys.press(1, "left"), play_out(hand_play)
     assert (

@@ -10,7 +10,7 @@ from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.studies.results import StudyResults
 from upright.agents.studies.study import MANIFEST, Study
 from upright.agents.support.disk import claim, exists, file_name, home, listed
-from upright.app.gui.pages.page import PLOTS, Page
+from upright.app.gui.pages.page import PLOTS, STAGE, Page
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
@@ -19,6 +19,7 @@ from upright.app.gui.widgets.controls import Choice, button, heading, label, pro
 from upright.app.gui.widgets.form import read
 from upright.app.gui.widgets.layout import Panel, column, row, scrolling
 from upright.app.gui.widgets.theme import set_glyph
+from upright.app.report import words
 from upright.sim.core.errors import UserError
 
 from .study_builder import StudyBuilder
@@ -66,7 +67,9 @@ class ComparePage(Page):
         self.export = button(
             "Export…", self._ask_to_export, "tray-arrow-down", hint="Write the report, tables and figures"
         )
+        self._predicted: set[str] = set()
         self.studies.chosen.connect(self.choose)
+        self.view.guesses.chosen.connect(self._reveal)
         sections = scrolling(column(self.builder, self.about, None))
         side = column(
             heading("Study"), self.studies, sections, self.status, self.bar, row(self.browse, self.export), self.go,
@@ -92,14 +95,44 @@ class ComparePage(Page):
         folders += [self.study.folder] if self.study else []
         self.studies.fill(titles | {str(folder): f"Yours: {folder.name}" for folder in folders})
 
-    def choose(self, key: str) -> None:
+    def choose(self, key: str, predicted: bool = False) -> None:
+        if self.worker is not None:
+            return
         if key != _NEW and key not in built_in_studies():
             self.open(Path(key))
             return
         self._introduce(built_in_studies().get(key), None, key)
         if (summary := STUDIES / f"{key}.safetensors").exists():
-            self.view.update_results(StudyResults.load_summary(summary))
+            self.view.update_results(results := StudyResults.load_summary(summary))
+            if results.plan.predict and not (predicted or key in self._predicted):
+                self._ask_to_predict(results)
         self._show_state()
+
+    def _ask_to_predict(self, results: StudyResults | None) -> None:
+        """A lesson keeps its results, and what to look for in them, until then. None brings them back."""
+        self.view.predicting.setVisible(results is not None)
+        for name in (PLOTS, STAGE, "Table"):
+            self.panes.offer(name, results is None)
+        if results is not None:
+            self.panes.want("Question", True)
+            self.view.question.setText(results.plan.question)
+            self.view.asked.setText(results.plan.predict)
+            self.view.guesses.offer([*map(words.arm_title, results.on(results.tasks[0])), "Just show me"])
+
+    def _reveal(self, guess: int) -> None:
+        assert self.view.results is not None
+        results = self.view.results
+        arms, right = results.on(results.tasks[0]), results.favourite()
+        yours = (
+            ""
+            if guess == len(arms)
+            else "✓ As you predicted. "
+            if arms[guess] is right
+            else f"You predicted {words.arm_title(arms[guess])}. "
+        )
+        self.view.question.setText(f"{results.plan.predict} {words.arm_title(right)}. {yours}\n{results.plan.look_for}")
+        self._predicted.add(self.studies.value)
+        self._ask_to_predict(None)
 
     def open(self, folder: Path) -> None:
         if self.worker is not None:
@@ -119,6 +152,7 @@ class ComparePage(Page):
         self.builder.setVisible(plan is None)
         self.about.setText(_describe(plan) if plan else "")
         self.view.introduce(plan)
+        self._ask_to_predict(None)
 
     def main_action(self) -> None:
         if self.worker is not None:

@@ -1,5 +1,6 @@
 """A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from upright.agents.policies.policy import Policy
@@ -12,8 +13,9 @@ from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.race_grid import RaceGrid
 from upright.app.gui.widgets.controls import Choice, Line, button, label, tip
-from upright.app.gui.widgets.layout import Panel, column, row, scrolling
+from upright.app.gui.widgets.layout import Panel, column, holder, row, scrolling
 from upright.app.gui.widgets.panes import Pane, Split, fill_button
+from upright.app.gui.widgets.prose import Answers
 from upright.app.gui.widgets.theme import dot, sized
 from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.report import words
@@ -70,7 +72,13 @@ class StudyView:
             "note",
             wrap=True,
         )
-        question = sized(scrolling(column(self.title, self.question, None, spacing=4)), minimumHeight=24)
+        self.asked, self.guesses = label(role="large", wrap=True), sized(Answers(), width=420)
+        self.predicting = holder(column(None, self.asked, row(None, self.guesses, None), None, None, spacing=16))
+        self.asked.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.predicting.hide()
+        top = column(self.title, self.question, self.predicting, None, spacing=4)
+        top.setStretch(2, 100)
+        question = sized(scrolling(top), minimumHeight=24)
         pictures = Split("pictures", False, [Pane(PLOTS, self.plot, 62), Pane(STAGE, self.race_grid, 38, rank=2)], 58)
         results = Panel(column(table, row(foot, self.to_train, fill_button(table), grow=foot), margin=8, grow=table))
         self.panes = Split(
@@ -99,6 +107,10 @@ class StudyView:
     @property
     def _arms(self) -> list[ArmResults]:
         return self.results.on(self.task.value) if self.results else []
+
+    def show_task(self, name: str) -> None:
+        self.task.set(name)
+        self._change_task()
 
     def _change_task(self) -> None:
         self.plot.view.forget_zoom()

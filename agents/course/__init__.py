@@ -1,0 +1,1 @@
+"""Missions, homework, rivals and the glossary."""

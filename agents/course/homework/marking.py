@@ -1,0 +1,165 @@
+"""Marking a hand-in. Its code runs in a process of its own, and what it gave is judged in this one."""
+
+import ast
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import decode_source
+from itertools import combinations
+from pathlib import Path
+from threading import Event
+from time import monotonic
+from typing import Any, NamedTuple
+
+import numpy as np
+import psutil
+
+from upright.agents.studies.workers import cores
+from upright.agents.support.disk import MB
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError, match_name
+from upright.sim.core.own_code import Source
+
+from . import hand_in
+from .exercises import DRAWS, EXERCISES, Case, Exercise
+
+SECONDS, MEMORY = 10, 1024 * MB  # of the processor's time; by the clock it gets twice that
+RUNS_CODE = "Marking runs each file's code with your own rights. It limits time and memory, but is no sandbox."
+
+
+class Mark(NamedTuple):
+    passed: bool
+    message: str
+    exercise: str = ""
+    line: int = 0
+    runs: bool = False  # it gave answers of the right shape, so it can drive an agent
+
+
+def _failed(words: str, line: int = 0, exercise: str = "") -> Mark:
+    return Mark(False, f"Line {line}: {words}" if line else words, exercise, line)
+
+
+def read_source(path: Path) -> Source:
+    if path.stat().st_size > MB:
+        raise UserError("It is over the limit of 1 MB.")
+    return Source(str(path.absolute()), decode_source(path.read_bytes()))
+
+
+def _named(source: Source) -> Exercise:
+    for node in ast.parse(source.text).body:
+        match node:
+            case ast.Assign([ast.Name("EXERCISE")], ast.Constant(name)) | ast.AnnAssign(
+                ast.Name("EXERCISE"), _, ast.Constant(name)
+            ):
+                return EXERCISES[match_name(str(name), EXERCISES, "exercise")]
+    raise UserError('It names no exercise. Keep the starter\'s line, such as EXERCISE = "q-learning".')
+
+
+def _watch(process: psutil.Popen, seconds: float, stop: Event) -> str:
+    """Until it ends, or passes a limit. Returns which, and leaves nothing of it running."""
+    began, family = monotonic(), {process}
+    try:
+        while process.poll() is None and not stop.wait(0.02):
+            with contextlib.suppress(psutil.Error):
+                family |= set(living := [process, *process.children(recursive=True)])
+                if sum(one.memory_info().rss for one in living) > MEMORY:
+                    return f"It used over {MEMORY / MB:,.0f} MB of memory, and was stopped."
+                if sum(sum(one.cpu_times()[:2]) for one in living) > seconds or monotonic() - began > 2 * seconds:
+                    return f"It ran past the time limit of {seconds:g} s, and was stopped. Is there an endless loop?"
+        return "It made Python exit."
+    finally:
+        for one in family:
+            with contextlib.suppress(psutil.Error):
+                one.kill()
+        process.wait()
+
+
+def _run(source: Source, exercise: Exercise, seconds: float, stop: Event) -> dict[str, Any]:
+    env = os.environ | dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1") | {"MPLBACKEND": "agg"}
+    env["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        (folder := Path(name)).joinpath("request").write_text(json.dumps([exercise.name, *source]))
+        (folder / "line").write_bytes(bytes(4))
+        (folder / "work").mkdir()
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+        command = [sys.executable, "-P", "-m", hand_in.__name__, name]
+        ending = _watch(psutil.Popen(command, cwd=folder / "work", env=env, **pipes), seconds, stop)
+        with contextlib.suppress(OSError, ValueError):
+            return dict(json.loads((folder / "reply").read_bytes()))
+        return {"fault": (ending, int.from_bytes((folder / "line").read_bytes())), "outcomes": []}
+
+
+def _spelt(value: Any) -> str:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
+    if isinstance(value, list | tuple):
+        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(map(_spelt, value[:20])))
+    return f"{value:z.5g}" if isinstance(value, float) else str(value)
+
+
+def _given(exercise: Exercise, case: Case) -> str:
+    return "With " + ", ".join(f"{name}={_spelt(one)}" for name, one in zip(exercise.arguments, case, strict=True))
+
+
+def _agrees(exercise: Exercise, got: Array, wanted: Any) -> bool:
+    if got.shape != np.shape(wanted) and not (got.size == 1 and np.ndim(wanted) == 0):
+        return False
+    if exercise.gives == "draws":  # within five standard errors
+        return bool(np.all(np.abs(got - wanted) <= 5 * np.sqrt(wanted * (1 - wanted) / DRAWS)))
+    return bool(np.allclose(got, wanted, rtol=1e-4, atol=1e-4))
+
+
+def judge(exercise: Exercise, outcomes: Sequence[Any]) -> Mark:
+    """A slip is named only if making it gives just what the student got, in every case."""
+    pairs = [(case, np.array(outcome, float)) for case, outcome in zip(exercise.cases, outcomes, strict=True)]
+
+    def wrong(*slips: str) -> Iterator[tuple[Case, Array]]:
+        return ((case, got) for case, got in pairs if not _agrees(exercise, got, exercise.answer(*case, slips=slips)))
+
+    if (first := next(wrong(), None)) is None:
+        return Mark(True, f"Right in all {len(pairs)} cases.", exercise.name, runs=True)
+    (case, got), wanted = first, np.array(exercise.answer(*first[0]))
+    suspects = (slips for count in (1, 2) for slips in combinations(exercise.slips, count))
+    words = " ".join(exercise.slips[name] for name in next((one for one in suspects if not any(wrong(*one))), ()))
+    if not (shaped := got.shape == wanted.shape or got.size == wanted.size == 1):
+        sizes = [f"the shape {one.shape}" if one.ndim else "one number" for one in (got, wanted)]
+        words = f"You give {sizes[0]}, where {sizes[1]} belongs."
+    what = {"result": "", "first argument": "q = ", "draws": "each action's share to be "}[exercise.gives]
+    example = f"{_given(exercise, case)}: expected {what}{_spelt(wanted)}, got {_spelt(got)}."
+    return Mark(False, f"{words or 'That is not right yet.'} {example}", exercise.name, runs=shaped)
+
+
+def mark(path: Path, seconds: float = SECONDS, stop: Event | None = None) -> Mark:
+    if path.suffix.lower() == ".ipynb":
+        return _failed("It is a notebook. Hand in the .py file that the exercise came as.")
+    try:
+        exercise = _named(source := read_source(path))
+    except SyntaxError as error:
+        return _failed(f"{type(error).__name__}: {error.msg}.", error.lineno or 0)
+    except UnicodeError:
+        return _failed("It is not UTF-8 text. Save it again as UTF-8.")
+    except (OSError, ValueError, RecursionError, MemoryError) as error:
+        return _failed(f"{getattr(error, 'strerror', None) or error}".rstrip(".") + ".")
+    reply = _run(source, exercise, seconds, stop or Event())
+    if "fault" in reply:
+        (words, line), done = reply["fault"], len(reply["outcomes"])
+        return _failed(f"{words} {_given(exercise, exercise.cases[done])}." if done else words, line, exercise.name)
+    return judge(exercise, reply["outcomes"])
+
+
+def mark_all(paths: Sequence[Path], seconds: float, progress: Callable[[float], None]) -> list[Mark]:
+    """One on each core at a time. `progress` may raise, to stop them all."""
+    marks: list[Mark] = []
+    pool, stop = ThreadPoolExecutor(cores()), Event()
+    try:
+        for one in pool.map(lambda path: mark(path, seconds, stop), paths):
+            marks.append(one)
+            progress(len(marks) / len(paths))
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+    return marks

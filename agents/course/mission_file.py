@@ -1,0 +1,187 @@
+"""Reading missions, and keeping a teacher's. A mistake is given with its line."""
+
+import contextlib
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from upright.agents.support.disk import ASSETS, check_format, claim, file_name, home, listed, reading, write_atomically
+from upright.sim.catalogue import SUFFIX as GRID
+from upright.sim.catalogue import get_task
+from upright.sim.core.errors import UserError, find_name, match_name
+from upright.sim.core.settings import Declared, explain
+
+from .mission import FORMAT, MEASURES, Mission, parts_of
+from .rivals import ladder
+from .toml_lines import line_of
+
+SUFFIX, MAX_BYTES = ".toml", 32_000
+# The keys that only some kinds have. A mission must give those before the bar.
+_KEYS = {
+    "play": "task | settings show start",
+    "race": "task | show rival",
+    "teach": "task | settings show",
+    "train": "task algorithms | preset settings controls seeds show solution",
+    "sums": "task sums | settings",
+    "study": "study ask |",
+}
+
+
+class _Lines:
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def refusal(self, words: str, *place: str | int) -> UserError:
+        return UserError(f"line {line_of(self.text, place)}: {words}")
+
+    @contextlib.contextmanager
+    def at(self, *place: str | int) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            raise self.refusal(str(error), *place) from None
+
+
+def _parsed(lines: _Lines) -> Mission:
+    values = {}
+    for key, value in tomllib.loads(lines.text).items():
+        with lines.at(key):
+            values[name := match_name(key, Mission.model_fields, "key")] = value
+            if name == "format":
+                check_format(value, FORMAT)
+        for table in value if isinstance(value, list) else [value]:
+            for stray in (
+                table.keys() & {"why", "hints", "controls", "title", "kind"} if isinstance(table, dict) else ()
+            ):
+                place = (key, value.index(table), stray) if isinstance(value, list) else (key, stray)
+                raise lines.refusal(f"'{stray}' has fallen under [{key}]. Move it above the first table.", *place)
+    try:
+        return Mission(**values)
+    except ValidationError as error:
+        raise lines.refusal(explain(error), *error.errors()[0]["loc"]) from None
+
+
+def controls_of(mission: Mission, algorithm: str = "") -> dict[str, Declared]:
+    config = mission.config({"algorithm": algorithm} if algorithm else {})
+    groups = config.task.params, config.settings, config.options
+    declared = {one.name: one for group in groups for one in group.declared() if not one.drawn and one.name != "seed"}
+    return {name: declared[name] for name in (match_name(one, declared, "control") for one in mission.controls)}
+
+
+def _check_settings(mission: Mission, lines: _Lines) -> None:
+    from upright.agents.algorithms.catalogue import get_algorithm
+
+    with lines.at("task"):
+        if mission.task.lower().endswith(GRID):
+            raise UserError("a mission is one file. Use task = 'maze', and put the map in [settings] as its layout.")
+        task = get_task(mission.task)
+    for algorithm in mission.algorithms:
+        with lines.at("algorithms"):
+            if reason := get_algorithm(algorithm).unfit_for(task):
+                raise UserError(reason)
+        mission = mission.model_copy(update={"algorithms": [algorithm]})
+        _each_in_turn(mission, lines)
+        with lines.at("controls"):
+            controls = controls_of(mission)
+        for key, value in mission.solution.items():
+            with lines.at("solution", key):
+                mission.config({match_name(key, [*controls, "algorithm"], "control"): value})
+    if not mission.algorithms:
+        _each_in_turn(mission, lines)
+
+
+def _each_in_turn(mission: Mission, lines: _Lines) -> None:
+    """If the settings are wrong, the first that they are wrong with gets the blame."""
+    with contextlib.suppress(UserError):
+        mission.world()
+        return
+    items = list(mission.settings.items())
+    for count, (key, _) in enumerate(items, 1):
+        with lines.at("settings", key):
+            mission.model_copy(update={"settings": dict(items[:count])}).world()
+
+
+def _check(mission: Mission, lines: _Lines) -> None:
+    needed, allowed = (part.split() for part in _KEYS[mission.kind].split("|"))
+    for key in sorted({key for keys in _KEYS.values() for key in keys.split()} - {"|"}):
+        if key in needed and not (key in mission.model_fields_set and getattr(mission, key)):
+            raise lines.refusal(f"a '{mission.kind}' mission needs '{key}'.", "kind")
+        if key in mission.model_fields_set and key not in needed + allowed:
+            raise lines.refusal(f"a '{mission.kind}' mission has no use for '{key}'.", key)
+    if not 1 <= mission.predict.answer <= (count := len(mission.predict.choices)):
+        raise lines.refusal(f"the answer is the number of a choice, from 1 to {count}.", "predict", "answer")
+    if mission.kind == "study":
+        from .questions import stored_study, study_question
+
+        with lines.at("study"):
+            results = stored_study(mission.study)
+        for index, ask in enumerate(mission.ask):
+            with lines.at("ask", index):
+                study_question(results, ask)
+    else:
+        _check_settings(mission, lines)
+    if mission.kind == "race" and mission.rival > (rungs := len(ladder(mission.world().name))):
+        raise lines.refusal(f"{mission.task} has {rungs} rivals.", "rival" if rungs else "task")
+    if mission.kind == "sums" and ((world := mission.world()).model is None or world.external or not world.gamma):
+        raise lines.refusal("sums are set on a grid, with a discount above 0.", "task")
+    numbers = (
+        [name for name, one in controls_of(mission).items() if one.kind in (int, float, bool)]
+        if mission.controls
+        else []
+    )
+    for index, star in enumerate(mission.star):
+        for name, *_ in map(parts_of, star.needs):
+            if name not in (known := [*MEASURES[mission.kind], *numbers]):
+                raise lines.refusal(
+                    f"there is no measure '{name}'. Choose from: {', '.join(known)}.", "star", index, "needs"
+                )
+
+
+def read_mission(path: Path, checked: bool = True) -> Mission:
+    """Only the form of one that is not `checked` is looked at, which is quick."""
+    with reading(path, "mission"):
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"it is over the limit of {MAX_BYTES:,} bytes.")
+        lines = _Lines(path.read_text(encoding="utf-8-sig"))
+        keys = tomllib.loads(lines.text)
+        if other := next((kind for key, kind in _OTHERS.items() if find_name(key, keys) and "kind" not in keys), None):
+            raise UserError(f"it is {other}.")
+        mission = _parsed(lines)
+        if checked:
+            _check(mission, lines)
+        return mission
+
+
+_OTHERS = {"tasks": "a study, for 'upright study'", "task_settings": "a run's settings, for 'upright train --config'"}
+
+
+@cache
+def built_in_missions() -> dict[str, Mission]:
+    """By a key that stays the same if their order changes."""
+    paths = sorted((ASSETS / "missions").glob(f"*{SUFFIX}"))
+    return {path.stem.partition("-")[2]: read_mission(path, checked=False) for path in paths}
+
+
+def key_of(mission: Mission) -> str:
+    """A teacher's mission is known by its title, whatever its file is called."""
+    return next((key for key, one in built_in_missions().items() if one == mission), f"own/{mission.title}")
+
+
+def own_missions() -> dict[Path, Mission]:
+    found = {}
+    for path in sorted(listed(home("missions"))):
+        with contextlib.suppress(UserError):  # opening it again says what is wrong
+            found[path] = read_mission(path, checked=False)
+    return found
+
+
+def keep_mission(path: Path) -> Mission:
+    """Add it to the user's own, in place of any with the same title."""
+    if (mission := read_mission(path)) not in built_in_missions().values():
+        same = (kept for kept, one in own_missions().items() if one.title == mission.title)
+        target = next(same, None) or claim(home("missions", (file_name(mission.title) or "mission") + SUFFIX))
+        write_atomically(target, path.read_bytes())
+    return mission

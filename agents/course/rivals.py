@@ -1,0 +1,28 @@
+"""Each task's ladder of rivals: snapshots of one run as it learnt, and on top the best policy that ships."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from upright.agents.files.library import best_shipped
+from upright.agents.files.policy_file import SUFFIX, read_info
+from upright.agents.support.disk import ASSETS
+from upright.sim.catalogue import TASKS
+
+RIVALS = ASSETS / "rivals"
+NAMES = ("Clumsy", "Novice", "Steady", "Sharp", "Perfect")
+
+
+class Rung(NamedTuple):
+    name: str
+    path: Path
+    score: float
+
+
+@cache
+def ladder(task: str) -> list[Rung]:
+    """From the bottom. Where a task is either solved or not, it has fewer rungs."""
+    if task not in TASKS or (best := best_shipped(task)) is None:
+        return []
+    paths = {name: RIVALS / f"{task}-{name.lower()}{SUFFIX}" for name in NAMES[:-1]} | {NAMES[-1]: best.path}
+    return [Rung(name, path, read_info(path).score or 0) for name, path in paths.items() if path.exists()]

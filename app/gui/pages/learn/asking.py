@@ -1,0 +1,157 @@
+"""Missions that ask questions: sums about a real run, and readings of a real study."""
+
+import math
+import secrets
+
+import numpy as np
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from upright.agents.course.questions import Sum, stored_study, study_question, sums_of
+from upright.agents.studies.plan import Plan
+from upright.app.gui.pages.compare.study_view import StudyView
+from upright.app.gui.pages.page import STAGE
+from upright.app.gui.plots.plot import Plot
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.form import read
+from upright.app.gui.widgets.layout import column, holder
+from upright.app.gui.widgets.panes import Pane
+from upright.app.gui.widgets.prose import Answers, Prose
+from upright.app.model.stage.blackboard import marked, notes_of, policy_notes
+from upright.app.model.stage.playback import Playback
+from upright.app.model.stage.still import Still
+from upright.app.report import words
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import score_text
+
+from .mission_page import MissionPage
+
+
+class _Asking(MissionPage):
+    """One question at a time. Each gets one answer, and then its working."""
+
+    def __init__(self, context: AppContext, answering: QWidget) -> None:
+        asked, working = Prose(), Prose("field")
+        super().__init__(context, holder(column(asked, answering, working)))
+        self.asked, self.answering, self.working = asked, answering, working
+        self.rights: list[bool] = []
+        self.count, self.waiting = 0, False
+
+    def prepare(self) -> None:
+        self.guide.go.setText("Check")
+
+    def begin(self) -> None:
+        self.rights = []
+        self._ask_next()
+
+    def ask(self, number: int) -> str:
+        raise NotImplementedError
+
+    def check(self) -> None:
+        """The main button, while a question waits."""
+
+    def _ask_next(self) -> None:
+        self.waiting, self.guide.pointer = True, f"Question {len(self.rights) + 1} of {self.count}"
+        self.working.say("")
+        self.answering.setVisible(True)
+        self.guide.go.setText("Check")
+        self.guide.refresh(self.guide.doing)
+        self.asked.say(self.ask(len(self.rights)))
+
+    def answered(self, right: bool, working: str) -> None:
+        self.waiting = False
+        self.rights.append(right)
+        self.answering.setVisible(False)
+        self.working.say(f"{'✓ Right.' if right else '✗ Not so.'} {working}.")
+        self.guide.go.setText("Go on" if len(self.rights) < self.count else "Try again")
+        self.guide.refresh()
+        self.guide.go.setFocus()
+        if len(self.rights) == self.count:
+            self.judge({"right": sum(self.rights)})
+
+    def act(self) -> None:
+        self.check() if self.waiting else self._ask_next() if len(self.rights) < self.count else self.begin()
+
+
+class SumsPage(_Asking):
+    player: PlayerPanel
+
+    def __init__(self, context: AppContext) -> None:
+        field = QLineEdit(placeholderText="Your answer, to two decimals", maxLength=30)
+        super().__init__(context, field)
+        self.field, self.sums = field, list[Sum]()
+        field.setAccessibleName("Your answer")
+        field.returnPressed.connect(self.main_action)
+        self.player = PlayerPanel(context, Playback(context.task, context.keys))
+        self.beside_guide("sums", Pane(STAGE, self.player, 71))
+
+    def begin(self) -> None:
+        self.sums = sums_of(self.mission, secrets.randbits(31))
+        self.count = len(self.sums)
+        super().begin()
+
+    def ask(self, number: int) -> str:
+        one, task = self.sums[number], self.player.playback.task
+        assert task.model is not None
+        blank = np.zeros(task.model.chances.shape[:2], np.bool_)
+        notes = policy_notes(one.policy, task, "q") if one.policy else notes_of(task, "values", None, None, blank, 1)
+        caption = "Bold frame: where it was. Thin: where it went"
+        self.player.stills = [
+            Still(task, caption, np.array([one.state], "f4"), one.action, notes=marked(notes, one.state, one.reads))
+        ]
+        self.field.clear()
+        self.field.setFocus()
+        return one.question
+
+    def check(self) -> None:
+        try:
+            given = float(read(self.field.text(), float).replace("−", "-").replace(",", "."))
+        except ValueError:
+            given = math.nan
+        if not math.isfinite(given):
+            raise UserError("Type a number, such as -1.25.")
+        one = self.sums[len(self.rights)]
+        self.answered(one.accepts(given), one.working)
+
+
+class StudyPage(_Asking):
+    def __init__(self, context: AppContext) -> None:
+        answers = Answers()
+        super().__init__(context, answers)
+        self.answers, self.view = answers, StudyView(context)
+        answers.chosen.connect(self._pick)
+        self.beside_guide("study", self.view.panes)
+        for name in ("Question", STAGE):
+            self.panes.offer(name, False)
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.count = len(self.mission.ask)
+        self.view.introduce(self.plan)
+
+    @property
+    def plan(self) -> Plan:
+        return stored_study(self.mission.study).plan
+
+    def ask(self, number: int) -> str:
+        ask, results = self.mission.ask[number], stored_study(self.mission.study)
+        arms = study_question(results, ask)[0]
+        self.view.update_results(results)
+        self.view.show_task(arms[0].arm.task)
+        self.answers.offer([words.arm_title(one) for one in arms])
+        self.guide.go.setText("Choose above")
+        self.guide.go.setEnabled(False)
+        return ask.question
+
+    def _pick(self, place: int) -> None:
+        arms, figures, right = study_question(stored_study(self.mission.study), self.mission.ask[len(self.rights)])
+        spelt = ["never" if math.isinf(one) else score_text(one) for one in figures]
+        self.answered(
+            place == right, ", ".join(f"{words.arm_title(arm)} {one}" for arm, one in zip(arms, spelt, strict=True))
+        )
+
+    def to_lab(self) -> None:
+        self.context.show_study.emit(self.mission.study)
+
+    def plot(self) -> Plot:
+        return self.view.plot

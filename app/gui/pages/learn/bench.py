@@ -1,0 +1,102 @@
+"""A stage and a plot on which a few runs learn, one after another."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from upright.agents.training.config import RunConfig
+from upright.agents.training.run import Run
+from upright.app.gui.pages.page import PLOTS, STAGE
+from upright.app.gui.plots.plot import Plot
+from upright.app.gui.plots.run_plots import steady_range
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.services.worker import Worker
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.controls import progress_bar
+from upright.app.gui.widgets.panes import Pane, Split
+from upright.app.gui.widgets.theme import colours, sized
+from upright.app.model.course.showing import Showing
+from upright.app.model.stage.playback import Playback
+from upright.app.report.series import Series
+from upright.sim.core.errors import UserError
+
+
+class Bench:
+    def __init__(self, context: AppContext) -> None:
+        self.context = context
+        self.player = PlayerPanel(context, Playback(context.task, context.keys))
+        self.bar = sized(progress_bar(), width=120)
+        self.plot = sized(Plot(self.bar, promise="Its learning is plotted here."), minimumHeight=170)
+        self.panes = Split("centre", True, [Pane(STAGE, self.player, 64), Pane(PLOTS, self.plot, 36, rank=1)], 71)
+        self.worker: Worker | None = None
+        self.greedy = False  # which of the two curves to plot
+        self._showing: Showing | None = None
+        self._before: Showing | None = None
+        self._drawn: object = None
+
+    def clear(self) -> None:
+        self.stop()
+        self._showing = self._before = None
+        self._draw()
+
+    def stop(self) -> None:
+        if self.worker is not None:
+            self.worker.cancel()
+        self.worker = None
+
+    def start(self, config: Callable[[], RunConfig], seeds: int, done: Callable[[list[Run] | UserError], None]) -> None:
+        """`config` is called on the other thread."""
+        self.stop()
+        self._before, self._showing = self._showing or self._before, None
+
+        def work(worker: Worker) -> list[Run] | UserError:
+            try:
+                showing = Showing(config(), seeds)
+                worker.report(0)
+                self._showing = showing
+                return showing.work(worker.report)
+            except UserError as error:
+                return error
+
+        def ended(worker: Worker) -> None:
+            if worker is self.worker:
+                self._follow()
+                self.worker = None
+                if isinstance(worker.result, list) and self.greedy:
+                    self.player.playback.pilot.policy = min(
+                        (run.best for run in worker.result), key=lambda one: one.score or 0
+                    )
+                self.player.playback.caption = "after training" + ", the worst seed" * (self.greedy and seeds > 1)
+                self.player.playback.start_again()
+                if worker.result is not None:
+                    done(worker.result)
+
+        self.worker = self.context.start(work, ended)
+
+    def _follow(self) -> None:
+        if (showing := self._showing) is not None and showing.policy is not None:
+            if self.player.playback.task != showing.config.task:
+                self.player.set_playback(Playback(showing.config.task, self.context.keys))
+            playback = self.player.playback
+            playback.pilot.policy = showing.policy
+            playback.caption = "learning" + f", seed {len(showing.curves)} of {showing.seeds}" * (showing.seeds > 1)
+
+    def _draw(self) -> None:
+        p, showing, lines = colours(), self._showing, []
+        if showing is not None:
+            lines = (self._before.lines(p, self.greedy, earlier=True) if self._before else []) + showing.lines(
+                p, self.greedy
+            )
+            reach = max((one.x[-1] for one in lines if len(one.x)), default=0)
+            if self.greedy and (goal := showing.config.task.solved_score) is not None:
+                lines.append(Series("solved", np.array([0.0, reach]), np.full(2, goal), p.good, 1, "dashed"))
+        self.plot.show_series(lines, showing.axis if showing else "", "return", steady_range(lines))
+
+    def tick(self, frame: int) -> None:
+        self.bar.setVisible(self.worker is not None)
+        if self.worker is not None:
+            self.bar.setValue(round(self.worker.share * self.bar.maximum()))
+            self._follow()
+        if frame % 12 == 0 and (now := (id(self._showing and self._showing.curves), colours().name)) != self._drawn:
+            self._drawn = now
+            self._draw()

@@ -1,0 +1,127 @@
+"""The side of a mission's page: its question, the prediction, the goal, its few controls, and why."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QWidget
+
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Line, button, heading, label
+from upright.app.gui.widgets.layout import Panel, column, row, scrolling
+from upright.app.gui.widgets.prose import Answers, Prose
+from upright.app.gui.widgets.theme import sized
+from upright.app.model.course.attempt import Attempt, stars_text
+
+
+class Step(QFrame):
+    """A part of the guide that it can point at, with a ring."""
+
+    def __init__(self, *items: QWidget | QLayout) -> None:
+        super().__init__()
+        self.setProperty("role", "step")
+        self.caption = label(role="pointer")
+        self.setLayout(column(self.caption, *items, margin=6, spacing=5))
+
+    def point(self, caption: str) -> None:
+        self.caption.setText(f"▸ {caption.upper()}")
+        self.caption.setVisible(bool(caption))
+        if self.property("pointed") != bool(caption):
+            self.setProperty("pointed", bool(caption))
+            self.style().polish(self)
+            self.update()
+
+
+def way_out(context: AppContext, to_lab: Callable[[], object]) -> QLayout:
+    back = button("Missions", partial(context.go_to.emit, "learn"), "chevron-left", "segment")
+    return row(back, None, button("Skip to the lab", to_lab, "flask", "segment", "The same, with every control"))
+
+
+class Guide(Panel):
+    def __init__(
+        self, context: AppContext, controls: QWidget, act: Callable[[], None], to_lab: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self.context = context
+        self.attempt: Attempt | None = None
+        self.pointer = ""  # what to do with the controls
+        self._chapter, self._title, self._best = Line("note"), label(role="large", wrap=True), label(role="stars")
+        self.question, self._asked, self.answers = Prose(), Prose(), Answers()
+        self.predicting, self.doing = Step(self._asked, self.answers), Step(controls)
+        self._stars = [(label(role="stars"), label(role="field", wrap=True)) for _ in range(3)]
+        goal = QGridLayout()
+        goal.setSpacing(3)
+        goal.setColumnStretch(1, 1)
+        for line, pair in enumerate(self._stars):
+            for place, widget in enumerate(pair):
+                goal.addWidget(widget, line, place)
+        self._goal, self.figures = heading("Goal"), label(role="title", wrap=True)
+        self.hints, self.verdict, self._why_heading, self.why = Prose("note"), Prose("field"), heading("Why"), Prose()
+        self.hint = button("Hint", self._hint, "lightbulb-on-outline")
+        self.go = button("", act, "play", "main")
+        self.next = button("Next", self._go_on, "chevron-right", hint="The next mission")
+        self._text = scrolling(
+            column(
+                *(self.question, self.predicting, self._goal, goal, self.doing, self.figures),
+                *(self.hints, self._why_heading, self.verdict, self.why, None),
+                spacing=7,
+            )
+        )
+        top = column(
+            way_out(context, to_lab), row(self._chapter, self._best, grow=self._chapter), self._title, spacing=3
+        )
+        bottom = row(sized(self.hint, minimumHeight=36), self.go, sized(self.next, minimumHeight=36), grow=self.go)
+        self.setLayout(column(top, self._text, bottom, margin=12, spacing=8, grow=self._text))
+
+    def begin(self, attempt: Attempt) -> None:
+        self.attempt, mission = attempt, attempt.mission
+        self._chapter.setText(mission.chapter)
+        self._title.setText(mission.title)
+        self.question.say(mission.question)
+        self._asked.say(mission.predict.question)
+        self.answers.offer(mission.predict.choices)
+        self.predicting.point("First, predict")
+        self.refresh()
+        self._text.verticalScrollBar().setValue(0)
+
+    def refresh(self, reveal: QWidget | None = None) -> None:
+        assert self.attempt is not None
+        attempt, mission, begun = self.attempt, self.attempt.mission, self.attempt.prediction is not None
+        self._best.setText(stars_text(attempt.best, len(mission.star)))
+        self.predicting.setVisible(not begun)
+        for widget in (self._goal, self.doing):
+            widget.setVisible(begun)
+        self.doing.point(self.pointer)
+        for place, (sign, words) in enumerate(self._stars):
+            sign.setText("★" if place < attempt.stars else "☆")
+            words.setText(mission.star[place].words if place < len(mission.star) else "")
+            for widget in (sign, words):
+                widget.setVisible(begun and place < len(mission.star))
+        self.figures.setText("\n".join(f"{name}: {figure}" for name, figure in attempt.figures))
+        self.figures.setVisible(bool(attempt.figures))
+        self.hints.say("\n\n".join(f"Hint: {hint}" for hint in mission.hints[: attempt.hints]))
+        yours, right = (
+            mission.predict.choices[place or 0] for place in (attempt.prediction, mission.predict.answer - 1)
+        )
+        verdict = (
+            f"✓ You predicted it: {right}" if attempt.predicted_well else f"You predicted: {yours}\nIn fact: {right}"
+        )
+        self.verdict.say(verdict * attempt.explained)
+        self.why.say(mission.why * attempt.explained)
+        self._why_heading.setVisible(attempt.explained)
+        self.hint.setText("Hint" if attempt.hints < len(mission.hints) else "Why?")
+        self.hint.setEnabled(begun and not (attempt.explained and attempt.hints == len(mission.hints)))
+        self.go.setEnabled(begun)
+        self.next.setVisible(attempt.explained)
+        if reveal is not None:  # once it has been laid out
+            QTimer.singleShot(50, self, lambda: self._text.ensureWidgetVisible(reveal, 0, 4))
+
+    def _hint(self) -> None:
+        assert self.attempt is not None
+        more = self.attempt.hints < len(self.attempt.mission.hints)
+        self.attempt.take_hint()
+        self.refresh(self.hints if more else self.why)
+
+    def _go_on(self) -> None:
+        following = self.attempt and self.attempt.following()
+        self.context.open_mission.emit(following) if following else self.context.go_to.emit("learn")

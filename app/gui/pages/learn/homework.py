@@ -1,0 +1,140 @@
+"""An exercise: marked whenever its file is saved, with the student's function driving the agent on stage."""
+
+import contextlib
+from pathlib import Path
+from threading import Event
+
+from PySide6.QtCore import Qt, QUrl
+from PySide6.QtGui import QDesktopServices
+
+from upright.agents.course.homework.agents import driven_config, plain_config
+from upright.agents.course.homework.exercises import EXERCISES
+from upright.agents.course.homework.marking import Mark, mark, read_source
+from upright.agents.policies.policy import Policy
+from upright.agents.training.run import Run
+from upright.app.gui.pages.page import PLOTS, Page
+from upright.app.gui.plots.plot import Plot
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.services.worker import Worker
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets.controls import button, heading, label
+from upright.app.gui.widgets.layout import Panel, column, row, scrolling
+from upright.app.gui.widgets.panes import Pane
+from upright.app.gui.widgets.prose import Prose
+from upright.app.gui.widgets.theme import sized
+from upright.app.model.stage.playback import Playback
+from upright.sim.core.errors import UserError
+from upright.sim.core.own_code import Source
+from upright.sim.core.task import score_text
+
+from .bench import Bench
+from .guide import Step, way_out
+
+
+class HomeworkPage(Page):
+    tab = "learn"
+    player: PlayerPanel
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.path, self.exercise = Path(), ""
+        self.mark: Mark | None = None
+        self._source: Source | None = None  # as it was last marked
+        self._stop = Event()
+        self.bench = Bench(context)
+        self.player = self.bench.player
+        self._title, self._about = label(role="large", wrap=True), Prose()
+        self._place, self.standing = label(role="note", wrap=True), label(role="title")
+        self.message, self.trained = label(wrap=True), label(role="field", wrap=True)
+        for one in (self._place, self.message):
+            one.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        show = button("Show its folder", self._show_folder, "folder-open", "segment")
+        (editing := Step(self._place, row(show, None))).point("Edit this file, and save it")
+        text = scrolling(
+            column(self._about, editing, heading("Mark"), self.standing, self.message, self.trained, None, spacing=8)
+        )
+        note = label("Each save runs the file's code.", "note")
+        self.go = button("Run it again", self.main_action, "refresh", "main")
+        side = Panel(
+            column(way_out(context, self._to_lab), self._title, text, note, self.go, margin=12, spacing=8, grow=text)
+        )
+        self.lay_out("homework", [Pane("Guide", sized(side, minimumWidth=350), 29, most=460), self.bench.panes])
+
+    def open(self, path: Path) -> None:
+        self.path, self.exercise = path.absolute(), ""
+        self._title.setText(path.name)
+        self._about.say("")
+        self._place.setText(
+            str(self.path).replace("/", "/\N{ZERO WIDTH SPACE}").replace("\\", "\\\N{ZERO WIDTH SPACE}")
+        )
+        self.bench.clear()
+        self.main_action()
+
+    def _show_folder(self) -> None:
+        QDesktopServices.openUrl(QUrl.fromLocalFile(self.path.parent))  # opening a .py file might run it
+
+    def _to_lab(self) -> None:
+        self.context.train_like.emit(plain_config(self.exercise)) if self.exercise else self.context.go_to.emit("train")
+
+    def _read(self) -> Source | None:
+        with contextlib.suppress(OSError, ValueError, SyntaxError):  # an editor may be halfway through saving
+            return read_source(self.path)
+        return None
+
+    def main_action(self) -> None:
+        self._stop.set()
+        self.bench.stop()
+        self._stop, self._source, self.mark = (stop := Event()), self._read(), None
+        self.standing.setText("Marking…")
+        self.message.clear()
+        self.trained.clear()
+
+        def marked(worker: Worker) -> None:
+            if not stop.is_set() and worker.result is not None:
+                self._show(worker.result)
+
+        self.context.start(lambda _: mark(self.path, stop=stop), marked)
+
+    def _show(self, found: Mark) -> None:
+        self.mark, source, name = found, self._source, found.exercise
+        self.standing.setText("✓ Passed" if found.passed else "✗ Not yet")
+        self.message.setText(
+            found.message.replace(" With ", "\n\nWith ").replace(": expected", ":\nexpected").replace(", got", ",\ngot")
+        )
+        if name:
+            config, self.exercise = plain_config(name), name
+            self._title.setText(EXERCISES[name].about)
+            self._about.say(
+                f"{EXERCISES[name].purpose} Right or wrong, your function drives {config.algorithm.title} here."
+            )
+            self.panes.offer(PLOTS, not config.algorithm.plans)
+            self.player.set_playback(playback := Playback(config.task, self.context.keys))
+            playback.idle_words = "" if found.runs else "Waiting for your function"
+        if found.runs and source is not None and source == self._read():
+            self.bench.start(lambda: driven_config(source, name), 1, self._trained)
+
+    def _trained(self, runs: list[Run] | UserError) -> None:
+        if isinstance(runs, UserError):
+            self.trained.setText(str(runs))
+            return
+        run, goal = runs[0], runs[0].task.solved_score or 0
+        ending = "diverged, and " * (run.outcome == "diverged")
+        self.trained.setText(
+            f"Your agent {ending}ends on {score_text(run.last().score or 0)}. The solved line is {score_text(goal)}."
+        )
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.player.tick(seconds, frame)
+        self.bench.tick(frame)
+        if frame % 20 == 0 and self._read() not in (None, self._source):
+            self.main_action()
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        self._stop.set()
+
+    def policy(self) -> Policy | None:
+        return self.player.playback.pilot.policy
+
+    def plot(self) -> Plot:
+        return self.bench.plot

@@ -1,0 +1,174 @@
+"""The first page: every mission by chapter, beside an agent that anyone can take over from."""
+
+import math
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy
+
+from upright.agents.course import progress
+from upright.agents.course.mission import Mission
+from upright.agents.course.mission_file import SUFFIX, key_of
+from upright.agents.files import library
+from upright.agents.files.policy_file import load_policy
+from upright.agents.policies.policy import Policy
+from upright.agents.support.disk import exists, home, write_atomically
+from upright.app.gui.pages.page import STAGE, Page
+from upright.app.gui.services.context import FIRST_TASK, AppContext
+from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.controls import button, heading, label, tip
+from upright.app.gui.widgets.layout import Panel, column, holder, row, scrolling
+from upright.app.gui.widgets.panes import Pane
+from upright.app.gui.widgets.prose import Prose
+from upright.app.gui.widgets.theme import sized
+from upright.app.model.course.attempt import all_missions, stars_text
+from upright.app.model.stage.playback import Playback
+from upright.sim.core.errors import UserError
+
+_ACROSS = 4
+
+
+class LearnPage(Page):
+    player: PlayerPanel
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        best = library.best_shipped(FIRST_TASK)
+        agent = load_policy(best.path) if best else None
+        self.player = PlayerPanel(context, Playback(agent.task if agent else context.task, context.keys, agent))
+        self.cards: dict[str, QPushButton] = {}
+        self._shown: list[tuple[Mission, int]] = []
+        self._map, self._total = scrolling(column()), label(role="stars")
+        tools = row(
+            button("Homework…", self._choose_homework, "code-braces", "segment", "Write the heart of an algorithm"),
+            button("Open a mission…", self._open, "folder-open", "segment", "Or drop its file on the window"),
+            button("Results…", self._results, "tray-arrow-down", "segment", "Hand in your stars, or gather a class's"),
+            None,
+            button(
+                "Skip to the lab",
+                partial(context.go_to.emit, "train"),
+                "flask",
+                "segment",
+                "No guide, and every control",
+            ),
+        )
+        top = row(label("Missions", "large"), None, self._total)
+        missions = Panel(column(top, self._map, tools, margin=12, spacing=4, grow=self._map))
+        self._next_heading, self._next_title, self._next_question = (
+            heading(""),
+            label(role="title", wrap=True),
+            Prose("field"),
+        )
+        self.go = button("Start", self.main_action, "play", "main")
+        up_next = Panel(column(self._next_heading, self._next_title, self._next_question, self.go, margin=12))
+        right = holder(column(self.player, up_next, grow=self.player, spacing=8))
+        self.lay_out("learn", [Pane("Missions", sized(missions, minimumWidth=560), 52), Pane(STAGE, right, 48, rank=1)])
+
+    def enter(self) -> None:
+        done = progress.Progress.mine()
+        shown = [(one, min(done.stars(key_of(one)), len(one.star))) for one in all_missions()]
+        if shown != self._shown:
+            self._shown = shown
+            self._draw_map()
+
+    @property
+    def up_next(self) -> Mission:
+        """The first with no star, or else the first with one still to earn."""
+        return min(self._shown, key=lambda pair: (pair[1] > 0, pair[1] == len(pair[0].star)))[0]
+
+    def _draw_map(self) -> None:
+        grid, line, self.cards = QGridLayout(), 0, {}
+        grid.setSpacing(5)
+        for number, chapter in enumerate(dict.fromkeys(one.chapter for one, _ in self._shown), 1):
+            own = [pair for pair in self._shown if pair[0].chapter == chapter]
+            grid.addWidget(sized(label(f"{number}\n{chapter}", "note", wrap=True), width=104), line, 0)
+            for place, (mission, stars) in enumerate(own):
+                grid.addWidget(self._card(mission, stars), line + place // _ACROSS, 1 + place % _ACROSS)
+            line += math.ceil(len(own) / _ACROSS)
+        for place in range(_ACROSS):
+            grid.setColumnStretch(1 + place, 1)
+        grid.setContentsMargins(0, 4, 0, 4)
+        self._map.takeWidget().deleteLater()
+        self._map.setWidget(holder(grid))
+        earned, most = sum(stars for _, stars in self._shown), sum(len(one.star) for one, _ in self._shown)
+        self._total.setText(f"★ {earned} of {most}")
+        self._next_heading.setText("UP NEXT" if earned else "START HERE")
+        self._next_title.setText(self.up_next.title)
+        self._next_question.say(self.up_next.question)
+
+    def _card(self, mission: Mission, stars: int) -> QPushButton:
+        card = self.cards[key_of(mission)] = button(act=partial(self.context.open_mission.emit, mission))
+        card.setAccessibleName(f"{mission.title}, {stars} stars")
+        card.setToolTip(tip(mission.question))
+        card.setCheckable(True)
+        card.setChecked(mission is self.up_next)
+        card.clicked.connect(lambda: card.setChecked(mission is self.up_next))
+        card.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Expanding)
+        title = label(mission.title, "field", wrap=True)
+        title.setAlignment(Qt.AlignmentFlag.AlignTop)
+        card.setLayout(
+            inside := column(
+                title, label(stars_text(stars, len(mission.star)), "stars" if stars else "note"), spacing=0, grow=title
+            )
+        )
+        inside.setContentsMargins(9, 7, 6, 5)
+        return sized(card, minimumHeight=62)
+
+    def main_action(self) -> None:
+        self.context.open_mission.emit(self.up_next)
+
+    def _open(self) -> None:
+        dialogs.choose_file(self.window(), "Open a mission", f"Missions (*{SUFFIX})", self.context.open_path.emit)
+
+    def _choose_homework(self) -> None:
+        from upright.agents.course.homework.exercises import EXERCISES
+
+        titles, window = {f"{one.name}: {one.about}": one for one in EXERCISES.values()}, self.window()
+
+        def begin(title: str) -> None:
+            if not exists(path := home("homework", titles[title].file_name)):
+                write_atomically(path, titles[title].starter)
+            self.context.open_exercise.emit(path)
+
+        other = partial(dialogs.choose_file, window, "Your hand-in", "Python (*.py)", self.context.open_path.emit)
+        text = "Each is a small Python file with one function left out. Whenever you save it, it is run and marked."
+        dialogs.ask_choice(window, "Homework", text, list(titles), "Work on it", begin, ("Open a file…", other))
+
+    def _results(self) -> None:
+        window = self.window()
+
+        def export(name: str) -> None:
+            if not (name := " ".join(name.split())[:100]):
+                raise UserError("The results need your name.")
+            dialogs.choose_target(
+                window, "Export your results", f"{name} results", {".json": "Results"}, partial(write, name)
+            )
+
+        def write(name: str, path: Path) -> None:
+            progress.export_results(name, path)
+            self.context.said.emit(f"Saved {path.name}")
+
+        def gather(folder: Path) -> None:
+            from upright.app.report.tables import for_a_spreadsheet
+
+            rows = progress.gradebook(folder)
+
+            def save(path: Path) -> None:
+                write_atomically(path, for_a_spreadsheet(rows))
+                self.context.said.emit(
+                    f"Saved {path.name}: {len(rows) - 1} files, {sum(bool(one[-1]) for one in rows[1:])} unreadable"
+                )
+
+            dialogs.choose_target(window, "Save the gradebook", "gradebook", {".csv": "Table"}, save)
+
+        for_teachers = "Gather a class's…", partial(dialogs.choose_folder, window, "A folder of results", gather)
+        text = "Your stars go into one file, to hand in. Your name:"
+        dialogs.ask_text(window, "Results", text, [progress.Progress.mine().student], "Export…", export, for_teachers)
+
+    def tick(self, seconds: float, frame: int) -> None:
+        self.player.tick(seconds, frame)
+
+    def policy(self) -> Policy | None:
+        return self.player.playback.pilot.policy

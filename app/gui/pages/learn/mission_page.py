@@ -1,0 +1,83 @@
+"""What the pages of all kinds of mission have in common."""
+
+from PySide6.QtWidgets import QWidget
+
+from upright.agents.course.mission import Mission, Results
+from upright.agents.policies.policy import Policy
+from upright.app.gui.pages.page import Page
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.panes import Pane, Split
+from upright.app.gui.widgets.theme import sized
+from upright.app.model.course.attempt import Attempt
+from upright.app.model.stage.blackboard import LAYERS
+from upright.app.model.stage.playback import Playback
+
+from .guide import Guide
+
+
+class MissionPage(Page):
+    """Nothing is shown or run until the player has predicted. `begin` is called then."""
+
+    tab = "learn"
+    attempt: Attempt
+
+    def __init__(self, context: AppContext, controls: QWidget) -> None:
+        super().__init__(context)
+        self.guide = Guide(context, controls, self.main_action, self.to_lab)
+        self.guide.answers.chosen.connect(self._predict)
+
+    def beside_guide(self, name: str, *items: Pane | Split) -> None:
+        self.lay_out(name, [Pane("Guide", sized(self.guide, minimumWidth=350), 29, most=460), *items])
+
+    @property
+    def mission(self) -> Mission:
+        return self.attempt.mission
+
+    def open(self, mission: Mission) -> None:
+        self.attempt = Attempt(mission, self.context.said.emit)
+        if self.player is not None:
+            self.player.set_playback(playback := Playback(mission.world(), self.context.keys))
+            playback.idle_words = "◂ Predict first"
+            self.player.numbers_on = mission.show == "numbers"
+            self.player.layers.set(mission.show if mission.show and mission.show in LAYERS else "values")
+            if mission.start >= 0:
+                playback.new_start(mission.start)
+        self.prepare()
+        self.guide.begin(self.attempt)
+
+    def _predict(self, choice: int) -> None:
+        self.attempt.predict(choice)
+        if self.player is not None:
+            self.player.playback.idle_words = ""
+        self.begin()
+        self.guide.refresh(self.guide.doing)
+
+    def prepare(self) -> None:
+        """Clear away the last mission, and set up for this one."""
+
+    def begin(self) -> None: ...
+
+    def act(self) -> None:
+        """What the main button does."""
+
+    def to_lab(self) -> None:
+        self.context.task = self.mission.world()
+        self.context.go_to.emit("play")
+
+    def main_action(self) -> None:
+        if self.attempt.prediction is not None:
+            self.act()
+
+    def judge(self, results: Results) -> None:
+        best, explained = self.attempt.best, self.attempt.explained
+        self.attempt.judge(results)
+        if self.attempt.best > best:
+            self.context.sounds.play("success")
+        self.guide.refresh(self.guide.why if self.attempt.explained and not explained else self.guide.figures)
+
+    def tick(self, seconds: float, frame: int) -> None:
+        if self.player is not None:
+            self.player.tick(seconds, frame)
+
+    def policy(self) -> Policy | None:
+        return self.player.playback.pilot.policy if self.player else None

@@ -1,0 +1,53 @@
+"""Opening a file or a folder, whatever it is, on the page where it belongs."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from upright.agents.course.mission_file import keep_mission
+from upright.agents.support.disk import MB, reading
+from upright.app.gui.pages.own_task import open_task
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets import dialogs
+from upright.app.model.launch import kind_of
+from upright.sim.catalogue import read_grid
+from upright.sim.core.task import Task
+
+from .model_import import import_model
+
+OPENABLE = "Upright's files and models (*.safetensors *.json *.grid *.toml *.py *.zip *.pth *.pt)"
+
+
+def open_path(
+    context: AppContext, show: Callable[..., Any], load_plugin: Callable[[Path], None], path: Path, task: Task | None
+) -> None:
+    """`show` brings a page into view, and returns it."""
+
+    def train_on(chosen: Task) -> None:
+        (page := show("train")).runs.check_idle()
+        page.setup.set_task(chosen)
+
+    match kind_of(path):
+        case "model":
+            import_model(context, path, task)
+        case "grid":
+            train_on(read_grid(path))
+        case "study":
+            show("compare").open(path)
+        case "mission":
+            context.open_mission.emit(keep_mission(path))
+        case "code":
+            with reading(path, "Python file", MB):
+                homework = re.search(rb"(?m)^(\xef\xbb\xbf)?EXERCISE\b", path.read_bytes())
+            answers: dict[str, Callable[[], Any]] = {
+                "Load it as a plugin": partial(context.trusting, partial(load_plugin, path)),
+                "Use its environment": partial(open_task, context.window, path, train_on),
+            }
+            answers = {"Mark it": partial(context.open_exercise.emit, path)} if homework else answers
+            dialogs.offer(
+                context.window, f"Run {path.name}?", "That runs its code, so go on only if you trust it.", answers
+            )
+        case _:
+            context.trusting(lambda: show("watch", fill=False).open(path))

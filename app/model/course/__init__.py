@@ -1,0 +1,1 @@
+"""A mission as it is being played, and its runs at work."""

@@ -1,0 +1,224 @@
+"""Every mission, played by script; and missions that teachers write."""
+
+import csv
+import json
+import re
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from helpers import FORMAT_1, ROOT, played
+
+from upright.agents.course import progress
+from upright.agents.course.glossary import terms, with_terms
+from upright.agents.course.mission_file import built_in_missions, keep_mission, key_of, own_missions, read_mission
+from upright.agents.course.questions import stored_study, study_question, sums_of
+from upright.agents.course.rivals import ladder
+from upright.agents.course.trial import measured, train_seeds
+from upright.agents.files.policy_file import load_policy
+from upright.agents.files.replay import Replay
+from upright.agents.support.disk import ASSETS, home
+from upright.agents.training.evaluation import with_score
+from upright.agents.training.teach import teach
+from upright.app.model.course.attempt import Attempt
+from upright.sim.catalogue import TASKS
+from upright.sim.core.errors import UserError
+
+MISSIONS = built_in_missions()
+EXAMPLE = (ROOT / "docs" / "examples" / "living_cost.toml").read_text(encoding="utf-8")
+
+
+def of_kind(*kinds):
+    return pytest.mark.parametrize("key", [key for key, one in MISSIONS.items() if one.kind in kinds])
+
+
+@cache
+def expert(task_name):
+    return load_policy(ladder(task_name)[-1].path).greedy
+
+
+def pilots(task):
+    """A scripted one that plays well, and one that presses nothing."""
+    if task.model is None:
+        return expert(task.name), lambda _: task.action_space.idle
+    best = task.model.untied(task.model.best_q(task.gamma)).argmax(1)
+    return lambda obs: best[int(obs[0])], lambda _: task.action_space.idle
+
+
+def test_every_mission_passes_the_checks_that_a_teachers_does():
+    assert [read_mission(path) for path in sorted((ASSETS / "missions").iterdir())] == list(MISSIONS.values())
+    assert len(MISSIONS) >= 20 and all(len(one.star) == 3 and one.hints for one in MISSIONS.values())
+
+
+@of_kind("train")
+@pytest.mark.parametrize("first_seed", [0, 1000, 2000])
+def test_a_solution_earns_three_stars_and_leaving_the_controls_none(key, first_seed):
+    mission = MISSIONS[key]
+    for values, stars in ((mission.solution, 3), ({}, 0)):
+        results = measured(train_seeds(mission.config(values | {"seed": first_seed}), mission.seeds))
+        assert mission.stars(results) == stars, {name: results[name] for name in mission.measures}
+
+
+@of_kind("play")
+def test_good_flying_earns_three_stars_and_none_earns_none(key):
+    mission = MISSIONS[key]
+    for pilot, stars in zip(pilots(task := mission.world()), (3, 0), strict=True):
+        for seed in range(5) if mission.start < 0 else [mission.start]:
+            one = played(task, seed, pilot)
+            results = {"score": one.score, "success": bool(one.ending()[0]), "steps": len(one.actions)}
+            assert mission.stars(results) == stars, results
+
+
+@of_kind("race")
+@pytest.mark.parametrize("first_seed", [0, 10, 20])
+def test_a_race(key, first_seed):
+    mission = MISSIONS[key]
+    rival = load_policy(ladder(mission.task)[mission.rival - 1].path).greedy
+    good, idle, theirs = (
+        np.array([played(mission.world(), first_seed + n, pilot).score for n in range(5)])
+        for pilot in (*pilots(mission.world()), rival)
+    )
+    assert [mission.stars({"wins": (one > theirs).sum(), "score": one.mean()}) for one in (good, idle)] == [3, 0]
+
+
+@of_kind("teach")
+@pytest.mark.parametrize("first_seed", [0, 100, 200])
+def test_teaching(key, first_seed):
+    mission = MISSIONS[key]
+    for pilot, stars in zip(pilots(mission.world()), (3, 0), strict=True):
+        shown = [Replay.of(played(mission.world(), first_seed + n, pilot)) for n in range(12)]
+        assert mission.stars({"score": (score := teach(shown).after), "episodes": 12}) == stars, score
+
+
+@of_kind("sums")
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sum_can_be_worked_out_from_its_words_alone(key, seed):
+    mission, rights = MISSIONS[key], []
+    for one in sums_of(mission, seed):
+        given = [float(text) for text in re.findall(r"-?\d+(?:\.\d+)?", one.question.replace("−", "-"))]
+        if mission.sums == "return":
+            answer = np.polyval(given[-2::-1], given[-1])
+        else:
+            old, reward, *following, alpha, gamma = given
+            answer = (1 - alpha) * old + alpha * (reward + gamma * max(following, default=0))
+            assert not one.accepts(old) and old == pytest.approx(
+                one.policy.action_values(one.state)[one.action], abs=0.006
+            )
+        rights.append(one.accepts(answer))
+    assert mission.stars({"right": sum(rights)}) == 3 and mission.stars({"right": 0}) == 0
+
+
+@pytest.mark.parametrize(
+    ("key", "answers"), [("xu", ["cem", "reinforce", "cem"]), ("landers", ["ppo", "q-actor-critic", "ppo"])]
+)
+def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
+    mission = MISSIONS[key]
+    found = [study_question(stored_study(mission.study), ask) for ask in mission.ask]
+    assert [arms[right].arm.algorithm for arms, _, right in found] == answers
+    assert (mission.stars({"right": 3}), mission.stars({"right": 0})) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("lesson", "favourite"),
+    [
+        ("baseline", "reinforce: average baseline"),
+        ("cliff", "sarsa"),
+        ("clipping", "ppo: clipped"),
+        ("exploration", "q-learning: optimistic start"),
+        ("overestimation", "dqn"),
+        ("planning", "dyna-q: planning_steps=50"),
+        ("reward-gaming", "ppo: true reward"),
+        ("target-network", "dqn: with a target network"),
+    ],
+)
+def test_a_lesson_ships_with_the_result_that_it_describes(lesson, favourite):
+    results = stored_study(f"lesson-{lesson}")
+    assert results.plan.predict and results.finished == results.total and results.favourite().arm.label == favourite
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_ladder_rises_from_a_real_snapshot(task):
+    scores, first = [one.score for one in ladder(task)], load_policy(ladder(task)[0].path)
+    assert len(scores) >= 2 and scores == sorted(set(scores)) and first.steps > 0
+    again = with_score(replace(first, score=None), 30, 5000).score
+    assert abs(again - scores[0]) < (scores[-1] - scores[0]) / 5
+
+
+def written(tmp_path, text):
+    (tmp_path / "m.toml").write_text(text, encoding="utf-8", newline="")
+    return tmp_path / "m.toml"
+
+
+def test_the_documented_mission_works_however_it_is_saved(tmp_path):
+    mission = read_mission(written(tmp_path, EXAMPLE))
+    assert [mission.stars(measured(train_seeds(mission.config(one), 1))) for one in (mission.solution, {})] == [2, 0]
+    assert (
+        read_mission(written(tmp_path, "\ufeff" + EXAMPLE.replace("\n", "\r\n").replace("title", "Title"))) == mission
+    )
+    keep_mission(tmp_path / "m.toml")
+    edited = keep_mission(written(tmp_path, EXAMPLE.replace("Hurry", "Rush")))
+    assert list(own_missions().values()) == [edited] != [mission] and key_of(edited) == key_of(mission)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ('kind = "train"', "kind = train", "TOML"),
+        ('kind = "train"', 'kind = "fly"', "should be 'play'"),
+        ("controls =", "contrls =", "Did you mean 'controls'"),
+        ('"living_cost"]', '"living_cots"]', "Did you mean 'living_cost'"),
+        ('task = "rover"', 'task = "rovr"', "Did you mean 'rover'"),
+        ('task = "rover"', 'task = "evil.py:Thing"', "importing it would run"),
+        ('"value-iteration"', '"sac"', "needs continuous actions"),
+        ("slip = 0.2", "slip = 7", "slip = 7"),
+        ("answer = 2", "answer = 9", "from 1 to 2"),
+        ("answer = 2", 'why = "misplaced"', "fallen under"),
+        ('"living_cost <= 2"', '"cost <= 2"', "no measure 'cost'"),
+        ('"living_cost <= 2"', '"__import__(1)"', "a measure, a comparison and a number"),
+        ("living_cost = 1.8", "gamma = 0.5", "Unknown control"),
+        ('show = "values"', "rival = 2", "no use for 'rival'"),
+    ],
+)
+def test_a_mistake_is_given_with_its_line(tmp_path, old, new, words):
+    line = EXAMPLE[: EXAMPLE.index(old)].count("\n") + 1
+    with pytest.raises(UserError, match=words) as refusal:
+        read_mission(written(tmp_path, EXAMPLE.replace(old, new)))
+    assert re.search(rf"line {line}\b", str(refusal.value))
+
+
+def test_progress_keeps_the_best_and_a_class_becomes_a_table(tmp_path, cli):
+    for choice, score in ((1, 160), (0, -100)):
+        (attempt := Attempt(MISSIONS["land"])).predict(choice)
+        attempt.judge({"score": score, "success": score > 0})
+    assert (attempt.stars, attempt.best) == (0, 2)
+    progress.export_results("=Zoë", tmp_path / "class" / "a" / "z.json")
+    (tmp_path / "class" / "old.json").write_bytes((FORMAT_1 / "mission-results.json").read_bytes())
+    (tmp_path / "class" / "replay.json").write_text("{}")
+    assert cli("gradebook", tmp_path / "class", "--out", tmp_path / "g.csv")[0] == 0
+    new, old, stray = csv.DictReader((tmp_path / "g.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [new[key] for key in ("student", "stars", "Land once", "right predictions", "Swing it up")] == [
+        "'=Zoë",
+        "2",
+        "2",
+        "1",
+        "",
+    ]
+    assert (old["stars"], old["A quiz"]) == ("4", "1") and "not a file of mission results" in stray["problem"]
+
+
+def test_progress_that_cannot_be_read_is_set_aside():
+    home().mkdir()
+    home("progress.json").write_text("{")
+    Attempt(MISSIONS["land"]).predict(0)
+    assert (
+        home("progress unreadable.json").read_text() == "{"
+        and "land" in json.loads(home("progress.json").read_text())["missions"]
+    )
+
+
+def test_the_glossary_names_real_settings_and_links_a_term_once():
+    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert all(f"| `{name}`" in page for term in terms().values() for name in term.settings)
+    pieces = list(with_terms("Q-values are values; a value is no valuation."))
+    assert [(text, term.name) for text, term in pieces if term] == [("Q-values", "Q-value"), ("values", "Value")]
