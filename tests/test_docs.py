@@ -15,13 +15,14 @@ def block(page, language):
     return re.search(f"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.DOTALL)[1]
 
 
-def test_the_settings_page_is_current():
-    written = runpy.run_path(str(ROOT / "docs" / "make_settings.py"))["page"]()
-    assert (ROOT / "docs" / "settings.md").read_text(encoding="utf-8") == written
+def test_the_settings_and_the_glossary_are_current():
+    for path, page in runpy.run_path(str(ROOT / "docs" / "make_reference.py"))["PAGES"].items():
+        assert path.read_text(encoding="utf-8") == page()
 
 
 def test_the_examples_in_the_docs_are_the_tested_ones():
     assert block("extending.md", "python") == (EXAMPLES / "five_lines.py").read_text()
+    assert block("missions.md", "toml") == (EXAMPLES / "living_cost.toml").read_text(encoding="utf-8")
     assert len(Plan.parse(tomllib.loads(block("studies.md", "toml"))).arms()) == 8
 
 

@@ -26,7 +26,7 @@ class Term(NamedTuple):
         return [name for name in self.settings if name in _SAME_IN_SB3] + theirs
 
     def __str__(self) -> str:
-        others = {"Sutton and Barto": self.book, "Stable-Baselines3": ", ".join(self.sb3)}
+        others = {"Sutton and Barto": self.book, "Stable-Baselines3's settings": ", ".join(self.sb3)}
         return f"{self.name}: {self.means}" + "".join(f"\n{who}: {words}" for who, words in others.items() if words)
 
 

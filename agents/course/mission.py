@@ -1,4 +1,4 @@
-"""A mission: a question, a prediction, and stars that measured results earn. docs/teaching.md has the format."""
+"""A mission: a question, a prediction, and stars that measured results earn. docs/missions.md has the format."""
 
 import operator
 import re

@@ -83,7 +83,7 @@ def _updates(task: Task, seed: int) -> Iterator[Sum]:
             f"{_number(reward)}, and {then}. With α = {rate:g} and γ = {task.gamma:g}, what is its Q now?",
             answer,
             f"{_number(old)} + {rate:g} × ({_number(reward)} + {task.gamma:g} × {_number(future)} − ({_number(old)}))"
-            f" = {_number(answer)}" + ". Nothing follows an ending, so the future is worth 0" * ended,
+            f" = {_number(answer)}" + "\nNothing follows an ending, so the future is worth 0." * ended,
             int(u.obs[0, 0]), action, (int(u.step.next_obs[0, 0]),), before,
         )  # fmt: skip
 

@@ -69,7 +69,7 @@ class Declared:
 
     @property
     def label(self) -> str:
-        return self.name.replace("_", " ").capitalize()
+        return re.sub(r"\b(Ucb|Gae)\b", lambda word: word[0].upper(), self.name.replace("_", " ").capitalize())
 
     @property
     def span(self) -> str:

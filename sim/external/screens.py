@@ -1,7 +1,8 @@
 """What an environment written as a pygame game is given in place of a window.
 
 SDL has one display for the whole process. Copies that each opened, flipped and quit it would undo one another's, and
-beside Qt they crash. So while their code runs, a screen is a plain surface, quitting does nothing, and no clock waits.
+beside Qt they crash. So while their code runs, a screen is a plain surface, quitting does nothing, no sound plays
+and no clock waits.
 """
 
 import os
@@ -36,7 +37,17 @@ def _start() -> None:
 
 def _init() -> Any:
     _start()
-    return _REAL["init"]()
+    sys.modules["pygame"].font.init()
+    return 5, 0  # how many modules started, and how many failed
+
+
+class _Silence:
+    """A sound, or a channel."""
+
+    def __init__(self, *_: Any, **__: Any) -> None: ...
+
+    def __getattr__(self, name: str) -> Callable[..., int]:
+        return _nothing
 
 
 def _set_mode(size: Any = (640, 480), *_: Any, **__: Any) -> Any:
@@ -59,7 +70,9 @@ _STAND_INS: dict[str, Callable[..., Any]] = {
     "display.get_surface": lambda: state.screen,
     "time.Clock": _clock,
     **dict.fromkeys(("quit", "display.quit", "font.quit", "mixer.quit", "display.flip", "display.update"), _nothing),
-    **dict.fromkeys(("time.wait", "time.delay"), _nothing),
+    **dict.fromkeys(("time.wait", "time.delay", "mixer.init", "mixer.stop", "mixer.set_num_channels"), _nothing),
+    **dict.fromkeys(("mixer.Sound", "mixer.Channel"), _Silence),
+    **{f"mixer_music.{name}": _nothing for name in ("load", "play", "stop", "pause", "unpause", "set_volume")},
 }
 _REAL: dict[str, Any] = {}
 

@@ -345,6 +345,7 @@ def test_copies_that_share_their_state_are_refused():
 
 def test_a_pygame_game_trains_without_waiting_and_is_filmed_from_its_window(folder):
     Path("game.py").write_text(GAME)
+    shutil.copy(habits.__file__, folder)
     trained = command("train", "game.py", "ppo", "--steps", 4000, "--out", "run", "--json")
     assert json.loads(trained.stdout)["score"] == 8
     assert (
@@ -363,6 +364,9 @@ class Game(habits.Quiz):
         self.screen, self.clock = pygame.display.set_mode((64, 36)), pygame.time.Clock()
         self.sprite = pygame.Surface((64, 36)).convert()
         self.sprite.fill((200, 0, 0))
+        pygame.font.Font(None, 12).render("0", True, "white")
+        pygame.mixer.Sound("beep.wav").play()
+        pygame.mixer.music.play(-1)
         self.screen.blit(self.sprite, (0, 0))
 
     def step(self, action):

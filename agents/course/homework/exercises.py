@@ -143,7 +143,7 @@ _ALL = (
         "first argument",
     ),
     Exercise(
-        "sarsa", "The same, for the action that comes next", "update", answers.sarsa,
+        "sarsa", "One update by the action that comes next", "update", answers.sarsa,
         lambda rng, n: tuple(_step(rng, n, True)),
         _ENDINGS | _TABLE | {"max": "You take the best next action, which is Q-learning. SARSA uses next_action."},
         "first argument",

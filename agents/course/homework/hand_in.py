@@ -88,7 +88,7 @@ def numbers(result: Any) -> Array:
 
 def action_of(result: Any, count: int) -> int:
     if (found := numbers(result)).size != 1 or found.item() not in range(count):
-        raise Unfit(f"The function returns {repr(result)[:60]}, where an action's number belongs: 0 to {count - 1}.")
+        raise Unfit(f"The function returns {result!s:.60}, where an action's number belongs: 0 to {count - 1}.")
     return int(found.item())
 
 

@@ -147,7 +147,9 @@ def mark(path: Path, seconds: float = SECONDS, stop: Event | None = None) -> Mar
     reply = _run(source, exercise, seconds, stop or Event())
     if "fault" in reply:
         (words, line), done = reply["fault"], len(reply["outcomes"])
-        return _failed(f"{words} {_given(exercise, exercise.cases[done])}." if done else words, line, exercise.name)
+        if done or words.startswith("The function returns"):
+            words += f" {_given(exercise, exercise.cases[done])}."
+        return _failed(words, line, exercise.name)
     return judge(exercise, reply["outcomes"])
 
 

@@ -19,7 +19,7 @@ from .theme import colours, sized
 class Prose(QLabel):
     """Nothing in its text is markup."""
 
-    def __init__(self, role: str = "") -> None:
+    def __init__(self, role: str = "prose") -> None:
         super().__init__(textFormat=Qt.TextFormat.RichText, wordWrap=True)
         self.words = ""
         self.setProperty("role", role)

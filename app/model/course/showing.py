@@ -57,8 +57,8 @@ class Showing:
             x, y = curves.moving_mean(self.axis, POINTS, EVERYTHING)
             if greedy:
                 x, y = (getattr(curves.returns(self.axis, p, POINTS, EVERYTHING)[1], part) for part in "xy")
-            name = "the try before" if earlier else ("greedy score" if greedy else "return while it learns")
-            name += ", a line for each seed" * (self.seeds > 1 and not earlier) + f", over {self.axis}" * (not earlier)
+            name = f"{'greedy score' if greedy else 'return'} over {self.axis}" + ", by seed" * (self.seeds > 1)
+            name = "the try before" if earlier else name
             found.append(Series(name, x, y, colour, width, keyed=not number))
             if curves.config.task.shaped and not earlier:
                 x, y = curves.moving_mean(self.axis, POINTS, EVERYTHING, "shaped_return")

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from upright.agents.training.config import RunConfig
-from upright.sim.catalogue import standard
+from upright.sim.catalogue import OWN, standard
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Settings
 from upright.sim.core.task import Task
@@ -31,7 +31,7 @@ class TrainChoices:
     def as_last_seen(self, task: Task) -> Task:
         """A grid or an environment that has been read again is taken as it is."""
         usual, edited = self._tasks.get(task.name, (task, task))
-        return edited if usual == task else task
+        return edited if usual is task or (usual == task and not task.name.endswith(OWN)) else task
 
     def edit(self, preset: RunConfig, group: Group, name: str, value: Any) -> None:
         edits = self._edits[preset.algorithm.name, preset.preset, group]

@@ -77,7 +77,8 @@ def hand_in(folder, name, body, file="mine.py"):
 
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_right_answer_passes_and_its_agent_learns(tmp_path, name):
-    assert (found := mark(path := hand_in(tmp_path, name, RIGHT[name]))).passed, found.message
+    found = mark(path := hand_in(tmp_path, name, RIGHT[name]))
+    assert found.passed, found.message
     [run] = train_seeds(driven_config(read_source(path), name), 1)
     assert run.best.score >= {"cliff": -19, "rover": 0.9, "cartpole": 300}[run.task.name]
 
@@ -91,7 +92,7 @@ def test_so_does_one_written_otherwise(tmp_path, name, body):
 def test_a_classic_slip_is_named(tmp_path, name, right, wrong, words):
     found = mark(hand_in(tmp_path, name, RIGHT[name].replace(right, wrong)))
     assert not found.passed and re.search(words, found.message), found.message
-    assert found.line or ("expected" in found.message and "got" in found.message)
+    assert re.search("With .*expected .*got|function returns .* With ", found.message)
 
 
 @pytest.mark.parametrize("exercise", EXERCISES.values(), ids=EXERCISES)

@@ -87,12 +87,12 @@ def test_a_race(key, first_seed):
 def test_teaching(key, first_seed):
     mission = MISSIONS[key]
     for pilot, stars in zip(pilots(mission.world()), (3, 0), strict=True):
-        shown = [Replay.of(played(mission.world(), first_seed + n, pilot)) for n in range(12)]
-        assert mission.stars({"score": (score := teach(shown).after), "episodes": 12}) == stars, score
+        shown = [Replay.of(played(mission.world(), first_seed + n, pilot)) for n in range(40)]
+        assert mission.stars({"score": (score := teach(shown).after), "episodes": 40}) == stars, score
 
 
 @of_kind("sums")
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(12))
 def test_a_sum_can_be_worked_out_from_its_words_alone(key, seed):
     mission, rights = MISSIONS[key], []
     for one in sums_of(mission, seed):

@@ -95,7 +95,7 @@ def act_at_random(ui, rng, actions):
     else:
         within = dialog or ui.page
         found = [one for kind in CONTROLS for one in within.findChildren(kind) if not isinstance(one, QScrollArea)]
-        use(rng.choice([one for one in found if one.isVisible() and one.isEnabled()]), rng)
+        use(rng.choice([one for one in found if one.isVisible() and one.isEnabled()] or [within]), rng)
 
 
 def test_thousands_of_random_actions(qtbot, monkeypatch):

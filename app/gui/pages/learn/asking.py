@@ -30,8 +30,10 @@ from .mission_page import MissionPage
 class _Asking(MissionPage):
     """One question at a time. Each gets one answer, and then its working."""
 
+    typed = True  # or else chosen
+
     def __init__(self, context: AppContext, answering: QWidget) -> None:
-        asked, working = Prose(), Prose("field")
+        asked, working = Prose(), Prose()
         super().__init__(context, holder(column(asked, answering, working)))
         self.asked, self.answering, self.working = asked, answering, working
         self.rights: list[bool] = []
@@ -54,15 +56,16 @@ class _Asking(MissionPage):
         self.waiting, self.guide.pointer = True, f"Question {len(self.rights) + 1} of {self.count}"
         self.working.say("")
         self.answering.setVisible(True)
-        self.guide.go.setText("Check")
+        self.guide.go.setText("Check" if self.typed else "Choose above")
+        self.guide.can_go = self.typed
         self.guide.refresh(self.guide.doing)
         self.asked.say(self.ask(len(self.rights)))
 
     def answered(self, right: bool, working: str) -> None:
-        self.waiting = False
+        self.waiting, self.guide.can_go = False, True
         self.rights.append(right)
         self.answering.setVisible(False)
-        self.working.say(f"{'✓ Right.' if right else '✗ Not so.'} {working}.")
+        self.working.say(f"{'✓ Right.' if right else '✗ Not so.'}\n{working}")
         self.guide.go.setText("Go on" if len(self.rights) < self.count else "Try again")
         self.guide.refresh()
         self.guide.go.setFocus()
@@ -115,6 +118,8 @@ class SumsPage(_Asking):
 
 
 class StudyPage(_Asking):
+    typed = False
+
     def __init__(self, context: AppContext) -> None:
         answers = Answers()
         super().__init__(context, answers)
@@ -139,15 +144,13 @@ class StudyPage(_Asking):
         self.view.update_results(results)
         self.view.show_task(arms[0].arm.task)
         self.answers.offer([words.arm_title(one) for one in arms])
-        self.guide.go.setText("Choose above")
-        self.guide.go.setEnabled(False)
         return ask.question
 
     def _pick(self, place: int) -> None:
         arms, figures, right = study_question(stored_study(self.mission.study), self.mission.ask[len(self.rights)])
         spelt = ["never" if math.isinf(one) else score_text(one) for one in figures]
         self.answered(
-            place == right, ", ".join(f"{words.arm_title(arm)} {one}" for arm, one in zip(arms, spelt, strict=True))
+            place == right, "\n".join(f"{words.arm_title(arm)}: {one}" for arm, one in zip(arms, spelt, strict=True))
         )
 
     def to_lab(self) -> None:

@@ -66,7 +66,8 @@ class Bench:
                     self.player.playback.pilot.policy = min(
                         (run.best for run in worker.result), key=lambda one: one.score or 0
                     )
-                self.player.playback.caption = "after training" + ", the worst seed" * (self.greedy and seeds > 1)
+                which = f", the {'worst' if self.greedy else 'last'} seed" * (seeds > 1)
+                self.player.playback.caption = f"after training{which}"
                 self.player.playback.start_again()
                 if worker.result is not None:
                     done(worker.result)

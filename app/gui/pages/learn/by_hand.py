@@ -36,7 +36,7 @@ class ByHandPage(MissionPage):
     def prepare(self) -> None:
         task, self.shown = self.mission.world(), []
         self.guide.pointer = "Use these keys on the stage"
-        self.guide.go.setText({"race": "Race again", "teach": "Teach it"}.get(self.mission.kind, "Try again"))
+        self.guide.go.setText("Start")
         self._keys.setText(task.controls.in_words)
         self.levels.setVisible(len(task.clocks) > 1)
         self.levels.set(self.context.level)
@@ -50,6 +50,7 @@ class ByHandPage(MissionPage):
         play.on_end, play.on_race = self._ended, self._raced
         if mission.kind == "race":
             play.rival, play.race = load_policy(ladder(play.task.name)[mission.rival - 1].path), GhostRace()
+        self.guide.go.setText({"race": "Race again", "teach": "Teach it"}.get(mission.kind, "Try again"))
         self.player.set_playback(play)
         play.new_start()
         self.focus_stage()
@@ -60,7 +61,6 @@ class ByHandPage(MissionPage):
 
     def act(self) -> None:
         if self.mission.kind != "teach" or not isinstance(self.player.playback, HandPlay):
-            self.guide.go.setText("Teach it" if self.mission.kind == "teach" else self.guide.go.text())
             self.begin()
         elif shown := list(self.shown):
             self.context.wait_for("Teaching…", lambda worker: teach(shown, progress=worker.report), self._taught)

@@ -45,10 +45,11 @@ class Guide(Panel):
         self.context = context
         self.attempt: Attempt | None = None
         self.pointer = ""  # what to do with the controls
+        self.can_go = True  # whether the main button has anything to do
         self._chapter, self._title, self._best = Line("note"), label(role="large", wrap=True), label(role="stars")
         self.question, self._asked, self.answers = Prose(), Prose(), Answers()
         self.predicting, self.doing = Step(self._asked, self.answers), Step(controls)
-        self._stars = [(label(role="stars"), label(role="field", wrap=True)) for _ in range(3)]
+        self._stars = [(label(role="stars"), label(wrap=True)) for _ in range(3)]
         goal = QGridLayout()
         goal.setSpacing(3)
         goal.setColumnStretch(1, 1)
@@ -56,7 +57,7 @@ class Guide(Panel):
             for place, widget in enumerate(pair):
                 goal.addWidget(widget, line, place)
         self._goal, self.figures = heading("Goal"), label(role="title", wrap=True)
-        self.hints, self.verdict, self._why_heading, self.why = Prose("note"), Prose("field"), heading("Why"), Prose()
+        self.hints, self.verdict, self._why_heading, self.why = Prose(""), Prose(), heading("Why"), Prose()
         self.hint = button("Hint", self._hint, "lightbulb-on-outline")
         self.go = button("", act, "play", "main")
         self.next = button("Next", self._go_on, "chevron-right", hint="The next mission")
@@ -64,7 +65,7 @@ class Guide(Panel):
             column(
                 *(self.question, self.predicting, self._goal, goal, self.doing, self.figures),
                 *(self.hints, self._why_heading, self.verdict, self.why, None),
-                spacing=7,
+                spacing=9,
             )
         )
         top = column(
@@ -79,7 +80,7 @@ class Guide(Panel):
         self._title.setText(mission.title)
         self.question.say(mission.question)
         self._asked.say(mission.predict.question)
-        self.answers.offer(mission.predict.choices)
+        self.answers.offer([f"{n}.  {choice}" for n, choice in enumerate(mission.predict.choices, 1)])
         self.predicting.point("First, predict")
         self.refresh()
         self._text.verticalScrollBar().setValue(0)
@@ -111,7 +112,7 @@ class Guide(Panel):
         self._why_heading.setVisible(attempt.explained)
         self.hint.setText("Hint" if attempt.hints < len(mission.hints) else "Why?")
         self.hint.setEnabled(begun and not (attempt.explained and attempt.hints == len(mission.hints)))
-        self.go.setEnabled(begun)
+        self.go.setEnabled(begun and self.can_go)
         self.next.setVisible(attempt.explained)
         if reveal is not None:  # once it has been laid out
             QTimer.singleShot(50, self, lambda: self._text.ensureWidgetVisible(reveal, 0, 4))

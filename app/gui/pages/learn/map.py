@@ -44,7 +44,7 @@ class LearnPage(Page):
         tools = row(
             button("Homework…", self._choose_homework, "code-braces", "segment", "Write the heart of an algorithm"),
             button("Open a mission…", self._open, "folder-open", "segment", "Or drop its file on the window"),
-            button("Results…", self._results, "tray-arrow-down", "segment", "Hand in your stars, or gather a class's"),
+            button("Results…", self.hand_in, "tray-arrow-down", "segment", "Hand in your stars, or gather a class's"),
             None,
             button(
                 "Skip to the lab",
@@ -136,7 +136,7 @@ class LearnPage(Page):
         text = "Each is a small Python file with one function left out. Whenever you save it, it is run and marked."
         dialogs.ask_choice(window, "Homework", text, list(titles), "Work on it", begin, ("Open a file…", other))
 
-    def _results(self) -> None:
+    def hand_in(self) -> None:
         window = self.window()
 
         def export(name: str) -> None:

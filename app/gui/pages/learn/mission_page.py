@@ -1,5 +1,7 @@
 """What the pages of all kinds of mission have in common."""
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
 from upright.agents.course.mission import Mission, Results
@@ -38,6 +40,7 @@ class MissionPage(Page):
         if self.player is not None:
             self.player.set_playback(playback := Playback(mission.world(), self.context.keys))
             playback.idle_words = "◂ Predict first"
+            self.player.setEnabled(False)
             self.player.numbers_on = mission.show == "numbers"
             self.player.layers.set(mission.show if mission.show and mission.show in LAYERS else "values")
             if mission.start >= 0:
@@ -49,6 +52,7 @@ class MissionPage(Page):
         self.attempt.predict(choice)
         if self.player is not None:
             self.player.playback.idle_words = ""
+            self.player.setEnabled(True)
         self.begin()
         self.guide.refresh(self.guide.doing)
 
@@ -74,6 +78,23 @@ class MissionPage(Page):
         if self.attempt.best > best:
             self.context.sounds.play("success")
         self.guide.refresh(self.guide.why if self.attempt.explained and not explained else self.guide.figures)
+
+    def lecture_panels(self) -> list[str]:
+        return super().lecture_panels()[::-1]
+
+    def focus_stage(self) -> None:
+        if self.attempt.prediction is None:
+            self.setFocus()
+        else:
+            super().focus_stage()
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        """Until the player has predicted, a digit does that."""
+        if self.attempt.prediction is not None:
+            return super().key_down(event)
+        if chosen := 0 <= (place := event.key() - Qt.Key.Key_1) < len(self.mission.predict.choices):
+            self._predict(place)
+        return chosen
 
     def tick(self, seconds: float, frame: int) -> None:
         if self.player is not None:

@@ -71,7 +71,7 @@ def test_the_sandbox_takes_the_mouse_and_sliders_and_scores_nothing(qtbot):
 def test_teach_and_go_on_with_ppo(qtbot):
     for seed in range(3):
         save_replay(scripted_landing(seed))
-    with opened(qtbot, pace="step") as ui:
+    with opened(qtbot, mode="watch", pace="step") as ui:
         ui.click(ui.page.teach), ui.answer("Teach")
         assert "before" in ui.answer("Go on with PPO")
         ui.until(lambda: ui.page.progress)

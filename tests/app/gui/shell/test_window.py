@@ -7,7 +7,7 @@ from driver import choose, opened, pixels_like, train
 from helpers import EXAMPLES, finished, new_run, same_weights
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel
+from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
 
 import upright
 from upright.agents.files import library
@@ -23,7 +23,7 @@ Key, CART = Qt.Key, TASKS["cartpole"]
 def test_the_first_launch_shows_an_agent_landing_and_invites_a_take_over(qtbot):
     with opened(qtbot) as ui:
         ui.until(lambda: ui.playback.timeline and ui.playback.timeline.now > 5)
-        assert ui.window.mode == "watch" and ui.playback.pilot.policy.score >= 280
+        assert ui.window.mode == "learn" and ui.playback.pilot.policy.score >= 280
         assert ("Space", "take over") in ui.playback.hud().hints and pixels_like(ui.page.player.stage, DARK.agent) > 500
         ui.key(Key.Key_Space), ui.frames()
         assert ui.playback.pilot.you and pixels_like(ui.page.player.stage, DARK.you) > 500
@@ -133,7 +133,7 @@ def test_plugins_and_other_environments_appear_in_the_window(qtbot, plugins_undo
         ui.window.load_plugin(EXAMPLES / "hill_climbing.py")
         setup = ui.page.setup
         setup.algorithms.set("hill-climbing"), setup.algorithms.chosen.emit("hill-climbing")
-        ui.click(setup.tiles.tiles[""]), ui.answer("Use it")
+        ui.click(setup.tiles.tiles[""]), ui.dialogs()[0].findChild(QLineEdit).setText("Acrobot-v1"), ui.answer("Use it")
         assert setup.task == get_task("Acrobot-v1") and setup.settings.fields["noise"].isVisible()
         ui.click(ui.page.go)
         ui.until(lambda: pixels_like(ui.page.player.stage, "#00cccc") > 200)  # Acrobot's own links

@@ -1,22 +1,22 @@
-"""Write docs/settings.md from the declarations and the presets.
+"""Write docs/settings.md from the declarations, and docs/glossary.md from assets/glossary.toml.
 
-python docs/make_settings.py
+python docs/make_reference.py
 """
 
 from pathlib import Path
 
 from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.course.glossary import terms
 from upright.agents.training.config import RunOptions
 from upright.sim.catalogue import TASKS
 from upright.sim.core.other_names import OURS
 
-PAGE = Path(__file__).resolve().parent / "settings.md"
 HEAD = """# Settings
 
 Every name here works in the window's form, with `--set NAME=VALUE`, in a `--config` file, in a study and as a
 keyword of `upright.train`. A setting marked † can change during a run. The [presets](../assets/presets) replace the
 defaults for each kind of task, and a run's `config.toml` shows the result.
-`python docs/make_settings.py` writes this page.
+`python docs/make_reference.py` writes this page.
 """
 
 
@@ -32,7 +32,7 @@ def table(title, declared):
     return f"\n## {title}\n\n{head}{''.join(rows)}"
 
 
-def page():
+def settings():
     text = HEAD + table("Every run", RunOptions.declared())
     groups = {}
     for task in TASKS.values():
@@ -58,5 +58,25 @@ def page():
     return text
 
 
+def glossary():
+    text = """# Glossary
+
+The window has the same entries under Ctrl+G, in its tooltips and behind a mission's blue words. The book is Sutton and
+Barto's *Reinforcement Learning: An Introduction*. The last two columns give a term's [settings](settings.md).
+
+| Term | Means | In the book | Upright | Stable-Baselines3 |
+|---|---|---|---|---|
+"""
+    for term in terms().values():
+        names = (", ".join(f"`{name}`" for name in names) for names in (term.settings, term.sb3))
+        text += (
+            f"| {' | '.join(cell.replace('|', '&#124;') for cell in (term.name, term.means, term.book, *names))} |\n"
+        )
+    return text
+
+
+PAGES = {Path(__file__).with_name(f"{page.__name__}.md"): page for page in (settings, glossary)}
+
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, page in PAGES.items():
+        path.write_text(page(), encoding="utf-8")

@@ -1,0 +1,186 @@
+"""Missions, rivals, lessons and homework, played in the window."""
+
+import csv
+
+import pytest
+from driver import choose, opened, pixels_like
+from helpers import EXAMPLES
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QLabel, QLineEdit, QTextBrowser
+
+from upright.agents.course.homework.exercises import EXERCISES
+from upright.agents.course.mission_file import built_in_missions
+from upright.agents.course.progress import Progress
+from upright.app.palette import algorithm_colour
+from upright.sim.catalogue import TASKS
+
+Key, MISSIONS = Qt.Key, built_in_missions()
+ALONG_THE_CLIFF = [Key.Key_Up, *[Key.Key_Right] * 11, Key.Key_Down]
+
+
+def begin(ui, key, choice=0):
+    ui.window.set_mode("learn")
+    ui.click(ui.page.cards[key])
+    assert not ui.page.guide.go.isEnabled() and not ui.page.guide.why.isVisible()
+    ui.click(ui.page.guide.answers.buttons[choice])
+    return ui.page
+
+
+def drive(ui, keys):
+    for key in keys:
+        before = ui.playback.timeline.length
+        ui.key(key)
+        ui.until(lambda before=before: ui.playback.timeline.length > before)
+    ui.until(lambda: ui.playback.timeline.over)
+
+
+def test_every_mission_opens_on_its_task_and_fits_a_small_screen(qtbot):
+    with opened(qtbot) as ui:
+        for key, mission in MISSIONS.items():
+            page = begin(ui, key)
+            ui.frames(2)
+            assert ui.window.size().toTuple() == (1280, 720) and page.guide.doing.isVisible(), key
+            assert mission.kind == "study" or ui.playback.task.name == mission.task
+            assert mission.kind != "train" or list(page.form.fields) == mission.controls
+
+
+def test_a_walk_by_hand_earns_stars_that_outlast_the_window(qtbot):
+    with opened(qtbot) as ui:
+        ui.click(ui.page.cards["cliff-walk"])
+        ui.key(Key.Key_Space), ui.key(Key.Key_Up), ui.frames()
+        assert not ui.playback.timeline.length  # nothing moves before the prediction
+        ui.key(Key.Key_2)
+        drive(ui, [Key.Key_Up, *ALONG_THE_CLIFF, Key.Key_Down])
+        ui.until(lambda: ui.page.attempt.stars == 2)
+        assert "You predicted it" in ui.page.guide.verdict.words and ui.page.guide.why.isVisible()
+        ui.click(ui.page.guide.go), drive(ui, ALONG_THE_CLIFF)
+        ui.until(lambda: ui.page.attempt.stars == 3)
+        ui.click(ui.page.guide.next)
+        assert ui.page.mission is MISSIONS["return"]
+    with opened(qtbot) as ui:
+        assert "3 stars" in ui.page.cards["cliff-walk"].accessibleName()
+
+
+def test_training_is_judged_and_goes_on_in_the_lab(qtbot, monkeypatch):
+    monkeypatch.setattr("upright.app.model.course.showing.SECONDS", 0.2)
+    with opened(qtbot) as ui:
+        page = begin(ui, "learning-rate")
+        for rate, stars in (("1", 0), ("0.01", 3)):
+            ui.type(page.form.fields["learning_rate"], rate), ui.click(page.guide.go)
+            ui.until(lambda: page.bench.worker is None)
+            assert page.attempt.stars == stars
+        ui.frames()
+        assert pixels_like(page.bench.plot, algorithm_colour("dqn")) > 100 and ui.playback.pilot.policy.score >= 475
+        page.to_lab()
+        assert ui.window.mode == "train" and ui.page.setup.settings.values.learning_rate == 0.01
+        ui.click(ui.window.tabs.buttons["learn"])
+        assert ui.page is page
+
+
+def test_questions_take_one_answer_each(qtbot):
+    with opened(qtbot) as ui:
+        page = begin(ui, "q-update")
+        for one, slip in zip(page.sums, (0, 0.5, 0), strict=True):
+            page.field.setText(f"{one.answer + slip:.2f}".replace(".", ","))
+            ui.click(page.guide.go)
+            assert page.working.words.startswith("✗" if slip else "✓")
+            ui.click(page.guide.go)
+        assert page.attempt.stars == 2
+        page = begin(ui, "xu")
+        for name in ("Cross-entropy method", "REINFORCE", "Cross-entropy method"):
+            ui.frames(2)
+            assert not page.guide.go.isEnabled()
+            ui.click(next(one for one in page.answers.buttons if one.accessibleName() == name))
+            ui.click(page.guide.go)
+        assert page.attempt.stars == 3
+
+
+def test_a_clone_is_taught_from_what_was_driven(qtbot):
+    with opened(qtbot) as ui:
+        page = begin(ui, "teach")
+        ui.click(page.guide.go)
+        assert "Finish an episode first" in ui.answer("OK")
+        model = ui.playback.task.model
+        best = model.untied(model.best_q(0.97)).argmax(1)
+        keys = {action: getattr(Key, f"Key_{way.title()}") for way, action in ui.playback.task.controls.keys.items()}
+        while not (episode := ui.playback.timeline.episode).done:
+            before = len(episode.actions)
+            ui.key(keys[best[int(episode.obs[0])]])
+            ui.until(lambda before=before: ui.playback.timeline.length > before)
+        ui.until(lambda: page.shown), ui.click(page.guide.go)
+        ui.until(lambda: page.attempt.results)
+        assert ui.playback.pilot.policy.algorithm == "taught" and page.attempt.results["episodes"] == 1
+
+
+def test_a_teachers_mission_is_dropped_played_handed_in_and_gathered(qtbot, tmp_path):
+    text = (EXAMPLES / "living_cost.toml").read_text(encoding="utf-8").replace("A hard life", "<b>Hard</b>")
+    (tmp_path / "bad.toml").write_text(text.replace("rover", "rovr"), encoding="utf-8")
+    (tmp_path / "m.toml").write_text(text, encoding="utf-8")
+    with opened(qtbot) as ui:
+        ui.context.open_path.emit(tmp_path / "bad.toml")
+        assert "line 3" in ui.answer("OK")
+        ui.context.open_path.emit(tmp_path / "m.toml")
+        titles = [one for one in ui.page.findChildren(QLabel) if one.text() == "<b>Hard</b>"]
+        assert [one.textFormat() for one in titles] == [Qt.TextFormat.PlainText]
+        ui.click(ui.page.guide.answers.buttons[1])
+        ui.type(ui.page.form.fields["living_cost"], "1.8"), ui.click(ui.page.guide.go)
+        ui.until(lambda: ui.page.attempt.stars == 2)
+        (tmp_path / "class").mkdir()
+        ui.window.set_mode("learn").hand_in()
+        ui.dialogs()[0].findChild(QLineEdit).setText("Zoë")
+        ui.answer("Export…"), choose(ui, tmp_path / "class" / "z.json")
+        ui.page.hand_in(), ui.answer("Gather a class's…"), choose(ui, tmp_path / "class")
+        choose(ui, tmp_path / "g.csv")
+        ui.until(lambda: "g.csv" in ui.window.notice.text())
+    [row] = csv.DictReader((tmp_path / "g.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert (row["student"], row["<b>Hard</b>"]) == ("Zoë", "2")
+
+
+def test_beating_a_rung_brings_the_next(qtbot):
+    with opened(qtbot, mode="play", task=TASKS["cliff"]) as ui:
+        assert "Clumsy" in ui.page.rivals.currentText()
+        ui.click(ui.page.race)
+        for _ in range(5):
+            drive(ui, ALONG_THE_CLIFF), ui.frames(3)
+            if not ui.playback.race.over:
+                ui.key(Key.Key_Space)
+                ui.until(lambda: not ui.playback.timeline.length)
+        ui.until(lambda: Progress.mine().beaten == {"cliff": ["Clumsy"]})
+        assert "Perfect" in ui.page.rivals.currentText()
+
+
+@pytest.mark.parametrize(
+    ("guess", "words"), [("SARSA", "As you predicted"), ("Q-learning", "You predicted Q-learning")]
+)
+def test_a_lesson_hides_its_stored_result_until_the_prediction(qtbot, guess, words):
+    with opened(qtbot, mode="compare") as ui:
+        ui.page.choose("lesson-cliff"), ui.frames(2)
+        view = ui.page.view
+        assert not view.plot.isVisible() and ui.page.plan.look_for not in view.question.text()
+        ui.click(next(one for one in view.guesses.buttons if one.accessibleName() == guess)), ui.frames()
+        assert words in view.question.text() and pixels_like(view.plot, algorithm_colour("sarsa")) > 100
+
+
+def test_homework_is_marked_on_every_save_and_drives_the_stage(qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr("upright.app.model.course.showing.SECONDS", 0.2)
+    path, starter = tmp_path / "mine.py", EXERCISES["q-learning"].starter
+    path.write_text(starter)
+    with opened(qtbot) as ui:
+        ui.context.open_path.emit(path)
+        assert "runs its code" in ui.answer("Mark it")
+        ui.until(lambda: "not written yet" in ui.page.message.text())
+        body = "q[state, action] += alpha * (reward + gamma * max(q[next_state]) {} - q[state, action])"
+        path.write_text(starter.replace("raise NotImplementedError", body.format("")))
+        ui.until(lambda: "past the end" in ui.page.message.text())
+        path.write_text(starter.replace("raise NotImplementedError", body.format("* (not terminated)")))
+        ui.until(lambda: ui.page.mark and ui.page.mark.passed and "ends on -13" in ui.page.trained.text())
+        ui.until(lambda: ui.playback.timeline and ui.playback.timeline.now > 2)
+
+
+def test_a_term_leads_to_the_glossary_and_is_in_its_settings_tooltip(qtbot):
+    with opened(qtbot) as ui:
+        page = begin(ui, "near-exit")
+        assert "Sutton and Barto" in page.form.fields["discount"].toolTip()
+        page.guide.question.linkActivated.emit("Discount")
+        assert ui.dialogs()[0].findChild(QTextBrowser).toPlainText().startswith("Discount")
+        ui.answer("Close")
