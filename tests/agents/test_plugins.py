@@ -128,6 +128,15 @@ def test_an_error_in_a_tick_is_recorded_and_the_mended_plugin_resumes(cli, tmp_p
     assert json.loads(cli("resume", folder, "--json")[1])["steps"] == 800
 
 
+def test_a_plugins_error_gives_its_file_and_line(cli, tmp_path):
+    path = plugin(tmp_path, "1 / 0")
+    line = [one.strip() for one in path.read_text().splitlines()].index("1 / 0") + 1
+    code, _, said = cli("--plugin", path, "train", "cartpole", "mine", "--steps", 800)
+    assert code == 2 and f"mine.py, line {line}" in said and "division by zero" in said
+    path.write_text("import upright\n\nupright.nothing")
+    assert "line 3" in cli("--plugin", path, "list")[2]
+
+
 def test_a_setting_may_share_its_name_with_the_tasks_or_the_runs(cli, tmp_path):
     plugin(tmp_path)
     command = "train", "cartpole", "mine", "--steps", 160, "--seed", 9, "--out", tmp_path / "run"

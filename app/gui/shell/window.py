@@ -59,7 +59,7 @@ class Window(QMainWindow):
         self.tabs.chosen.connect(self.choose_tab)
         self.notice = Line("note", Qt.AlignmentFlag.AlignHCenter)
         self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_SECONDS * 1000)
-        self._notice_timer.timeout.connect(self.notice.clear)
+        self._notice_timer.timeout.connect(lambda: (self.notice.clear(), self.notice.setToolTip("")))
         self._mute = button(
             "", self.toggle_sound, "volume-off" if context.sounds.muted else "volume-high", "quiet", "Mute (Ctrl+M)"
         )

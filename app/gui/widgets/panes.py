@@ -182,9 +182,8 @@ class Panes(QWidget):
             shares = [
                 share or one.share * (not one.widget.isHidden()) for share, one in zip(shares, split.items, strict=True)
             ]
-        room = (split.widget.height() if split.vertical else split.widget.width()) - GAP * (
-            np.count_nonzero(shares) - 1
-        )
+        size = self.size() if split.widget.size().isEmpty() else split.widget.size()  # one just shown has none yet
+        room = (size.height() if split.vertical else size.width()) - GAP * (np.count_nonzero(shares) - 1)
         sizes = [round(room * share / (sum(shares) or 1)) for share in shares]
         for place, one in enumerate(split.items):
             if (

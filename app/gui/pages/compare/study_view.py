@@ -1,5 +1,6 @@
 """A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
 
+import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -34,12 +35,21 @@ _COLUMNS = {
 }
 
 
+def _past_the_fumbles(lines: list[Series]) -> tuple[float, float] | None:
+    """The heights to show, if the first few points lie so far below the rest as to flatten them."""
+    if not lines:
+        return None
+    low, high = np.nanmin([one.y[3:] for one in lines]), np.nanmax([one.y for one in lines])
+    span = high - low
+    return (float(low - span / 5), float(high)) if low - np.nanmin([one.y for one in lines]) > 2 * span > 0 else None
+
+
 class StudyView:
     def __init__(self, context: AppContext) -> None:
         self.context = context
         self.results: StudyResults | None = None
         self.playing: list[tuple[str, Policy]] = []
-        self.title, self.question = Line("title"), label(role="note", wrap=True)
+        self.title, self.question = Line("title"), label(role="field", wrap=True)
         self.task = Choice(hint="The task", fitted=True)
         self.curve = Choice(CURVES, "What to plot", fitted=True)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
@@ -147,7 +157,7 @@ class StudyView:
                 item.setText(place, text)
             item.setIcon(0, dot(colour))
             item.setToolTip(3, tip("\n".join(f"Run {d.run}: {d.error}" for d in one.runs if d.error)[:2000]))
-        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value])
+        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], _past_the_fumbles(lines))
 
     @property
     def _chosen(self) -> list[ArmResults]:

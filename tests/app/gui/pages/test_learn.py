@@ -159,6 +159,7 @@ def test_a_lesson_hides_its_stored_result_until_the_prediction(qtbot, guess, wor
         assert not view.plot.isVisible() and ui.page.plan.look_for not in view.question.text()
         ui.click(next(one for one in view.guesses.buttons if one.accessibleName() == guess)), ui.frames()
         assert words in view.question.text() and pixels_like(view.plot, algorithm_colour("sarsa")) > 100
+        assert view.race_grid.width() > 200
 
 
 def test_homework_is_marked_on_every_save_and_drives_the_stage(qtbot, tmp_path, monkeypatch):
