@@ -181,7 +181,10 @@ class Learner(ABC, Generic[S]):
         return own | self.update_record.diagnostics() if hasattr(self.update_record, "diagnostics") else own
 
     def policy(self) -> Policy:
-        kind, actor, critic, population = self.brain()
+        if not isinstance(brain := self.brain(), tuple):
+            code = type(self).brain.__code__
+            raise UserError(f"{code.co_filename}, line {code.co_firstlineno}: brain() must return a Brain.")
+        kind, actor, critic, population = brain
         settings, worlds = self.settings.model_dump(mode="json"), self.worlds
         return Policy.for_task(
             self.task, self.name, kind, actor,

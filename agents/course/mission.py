@@ -48,7 +48,13 @@ def parts_of(need: str) -> tuple[str, str, float]:
     return found[1], found[2], float(found[3])
 
 
-_Prose = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(lambda text: " ".join(text.split()))]
+def _one_line(text: str) -> str:
+    if "\b" in text or "\f" in text:
+        raise ValueError("TOML reads a backslash as an escape. Write the letter itself, or use single quotes")
+    return " ".join(text.split())
+
+
+_Prose = Annotated[str, Field(min_length=1, max_length=1000), AfterValidator(_one_line)]
 _Short = Annotated[_Prose, Field(max_length=200)]
 _ONE_OR_MANY = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _Need = Annotated[str, AfterValidator(lambda need: parts_of(need) and need)]

@@ -111,7 +111,7 @@ def _check(mission: Mission, lines: _Lines) -> None:
             raise lines.refusal(f"a '{mission.kind}' mission needs '{key}'.", "kind")
         if key in mission.model_fields_set and key not in needed + allowed:
             raise lines.refusal(f"a '{mission.kind}' mission has no use for '{key}'.", key)
-    if not 1 <= mission.predict.answer <= (count := len(mission.predict.choices)):
+    if mission.predict.answer not in range(1, (count := len(mission.predict.choices)) + 1):
         raise lines.refusal(f"the answer is the number of a choice, from 1 to {count}.", "predict", "answer")
     if mission.kind == "study":
         from .questions import stored_study, study_question
@@ -127,17 +127,22 @@ def _check(mission: Mission, lines: _Lines) -> None:
         raise lines.refusal(f"{mission.task} has {rungs} rivals.", "rival" if rungs else "task")
     if mission.kind == "sums" and ((world := mission.world()).model is None or world.external or not world.gamma):
         raise lines.refusal("sums are set on a grid, with a discount above 0.", "task")
-    numbers = (
-        [name for name, one in controls_of(mission).items() if one.kind in (int, float, bool)]
-        if mission.controls
-        else []
-    )
+    _check_stars(mission, lines)
+
+
+def _check_stars(mission: Mission, lines: _Lines) -> None:
+    controls = controls_of(mission) if mission.controls else {}
+    known = [*MEASURES[mission.kind], *(name for name, one in controls.items() if one.kind in (int, float, bool))]
+    if mission.algorithms and all(mission.config({"algorithm": one}).algorithm.plans for one in mission.algorithms):
+        known = [name for name in known if name not in ("final", "overall", "shaped")]  # a planner plays no episodes
+    most = {"solved": mission.seeds, "right": len(mission.ask) or 3, "wins": 5, "success": 1}
     for index, star in enumerate(mission.star):
-        for name, *_ in map(parts_of, star.needs):
-            if name not in (known := [*MEASURES[mission.kind], *numbers]):
-                raise lines.refusal(
-                    f"there is no measure '{name}'. Choose from: {', '.join(known)}.", "star", index, "needs"
-                )
+        with lines.at("star", index, "needs"):
+            for name, sign, number in map(parts_of, star.needs):
+                if name not in known:
+                    raise UserError(f"there is no measure '{name}' here. Choose from: {', '.join(known)}.")
+                if name in most and "<" not in sign and number + (sign == ">") / 2 > most[name]:
+                    raise UserError(f"'{name}' is at most {most[name]} here, so this star cannot be earned.")
 
 
 def read_mission(path: Path, checked: bool = True) -> Mission:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -12,9 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from upright.agents.support.disk import MB, check_format, claim, exists, home, reading, write_atomically
 from upright.sim.core.errors import UserError
 
+from .class_folder import empty_handed, files_in, opening_of, unwrapped
 from .mission_file import built_in_missions
 
 FORMAT, CONTENT = 1, "mission results"
+_MARKER = re.compile(rf'"content":\s*"{CONTENT}"'.encode())
 
 
 class Record(BaseModel):
@@ -77,16 +80,10 @@ def export_results(student: str, path: Path) -> None:
     )
 
 
-def files_in(folder: Path, *suffixes: str) -> list[Path]:
-    """At any depth, leaving out what a system, an editor or an archiver adds."""
-    found = (path for path in folder.rglob("*") if path.suffix.lower() in suffixes and path.is_file())
-    litter = (".", "__MACOSX", "__pycache__", "venv", "site-packages")
-    return sorted(path for path in found if not any(part.startswith(litter) for part in path.relative_to(folder).parts))
-
-
 def gradebook(folder: Path) -> list[list[Any]]:
     """A heading, and a row for each file. One that cannot be read gets its problem in place of stars."""
-    if not (paths := files_in(folder, ".json") if folder.is_dir() else []):
+    files = files_in(folder) if folder.is_dir() else []
+    if not (paths := [one for one in files if one.suffix.lower() == ".json" or _MARKER.search(opening_of(one))]):
         raise UserError(f"{folder} is not a folder with results in it. Students export theirs from the Learn page.")
     found: dict[Path, Progress | str] = {}
     for path in paths:
@@ -94,14 +91,12 @@ def gradebook(folder: Path) -> list[list[Any]]:
             found[path] = Progress.read(path)
         except UserError as error:
             found[path] = str(error).rpartition(f"{path}: ")[2]
+    found |= empty_handed(unwrapped(folder, paths), paths)
+    read = [one for one in found.values() if isinstance(one, Progress)]
+    latest = {one.student: one for one in sorted(read, key=lambda one: one.exported)}
     titles = {key: mission.title for key, mission in built_in_missions().items()}
-    for one in found.values():
-        theirs = one.missions.items() if isinstance(one, Progress) else ()
-        titles |= {
-            key: record.title + " (own)" * (record.title in titles.values())
-            for key, record in theirs
-            if key not in titles
-        }
+    for key, record in (pair for one in read for pair in one.missions.items()):
+        titles.setdefault(key, record.title + " (own)" * (record.title in titles.values()))
     rows: list[list[Any]] = [
         ["student", "file", "exported", "stars", "right predictions", "hints", *titles.values(), "problem"]
     ]
@@ -115,5 +110,6 @@ def gradebook(folder: Path) -> list[list[Any]]:
             for what in ("stars", "predicted", "hints")
         )
         stars = (one.stars(key) if key in one.missions else "" for key in titles)
-        rows.append([one.student, name, one.exported, *totals, *stars, ""])
+        problem = "" if latest[one.student] is one else "There is a later export under this name."
+        rows.append([one.student, name, one.exported, *totals, *stars, problem])
     return rows

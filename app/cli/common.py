@@ -33,7 +33,7 @@ def assigned(assignments: list[str] | None) -> dict[str, str]:
 
 def check_new(path: Path, *suffixes: str) -> None:
     if path.suffix.lower() not in suffixes:
-        raise UserError(f"--out must end in {' or '.join(suffixes)}, not '{path.name}'.")
+        raise UserError(f"The file to write must end in {' or '.join(suffixes)}, not '{path.name}'.")
     with writing(path):
         if path.exists():
             raise UserError(f"{path} already exists. Choose another name, or remove it first.")

@@ -1,14 +1,18 @@
 """`exercise`, `check` and `gradebook`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from upright.agents.course.class_folder import NOTHING, empty_handed, student_of, unwrapped
 from upright.agents.support.disk import exists, write_atomically
 from upright.sim.core.errors import UserError, match_name
 
 from .common import Json, check_new, progress_bar, report, say
+
+if TYPE_CHECKING:
+    from upright.agents.course.homework.marking import Mark
 
 
 def exercise(
@@ -38,8 +42,22 @@ def _write_table(path: Path, rows: list[list[Any]]) -> None:
     say(f"Saved: {path}")
 
 
+def _marks_table(target: Path, marks: "dict[Path, Mark]") -> list[list[Any]]:
+    """A student with nothing to mark has a row too."""
+    folder = target.parent if target in marks else target
+    exercises = [one.exercise for one in marks.values()]
+    if len(set(exercises)) < len(exercises):  # or else it may all be one student's
+        folder = unwrapped(folder, marks)
+    rows = [
+        [student_of(path, folder), path.relative_to(folder).as_posix(), one.exercise, int(one.passed), one.message]
+        for path, one in marks.items()
+    ]
+    absent = {} if target in marks else empty_handed(folder, marks)
+    return rows + [[student_of(path, folder), path.name, "", 0, words] for path, words in absent.items()]
+
+
 def check(
-    target: Annotated[Path, typer.Argument(metavar="FILE_OR_FOLDER", help="A hand-in, or a folder of them.")],
+    targets: Annotated[list[Path], typer.Argument(metavar="FILE_OR_FOLDER...", help="Hand-ins, or a folder of them.")],
     csv: Annotated[Path | None, typer.Option("--csv", "--out", help="Also write the marks to F.csv.")] = None,
     seconds: Annotated[float, typer.Option(min=1, max=600, help="The time limit for each file.")] = 10,
     as_json: Json = False,
@@ -48,25 +66,26 @@ def check(
 
     Exits 1 if any file fails.
     """
-    from upright.agents.course.homework.marking import RUNS_CODE, mark_all
-    from upright.agents.course.progress import files_in
+    from upright.agents.course.homework.marking import RUNS_CODE, hand_ins, mark_all
 
     if csv is not None:
         check_new(csv, ".csv")
-    if not exists(target):
-        raise UserError(f"There is no file or folder {target}.")
-    if not (paths := files_in(target, ".py", ".ipynb") if target.is_dir() else [target]):
-        raise UserError(f"{target} holds no .py file. If the hand-ins are in a zip archive, unpack it first.")
+    found = {}
+    for target in targets:
+        if not exists(target):
+            raise UserError(f"There is no file or folder {target}.")
+        found[target] = hand_ins(target) if target.is_dir() else [target]
+    if not (paths := list(dict.fromkeys(path for some in found.values() for path in some))):
+        raise UserError(f"{targets[0]} holds no .py file.")
     say(RUNS_CODE)
     with progress_bar("marking") as show:
         marks = dict(zip(paths, mark_all(paths, seconds, show), strict=True))
+    rows = [row for target, some in found.items() for row in _marks_table(target, {one: marks[one] for one in some})]
+    for _, name, _, _, words in rows:
+        if words.startswith(NOTHING):
+            say(f"{name}: {words}")
     if csv is not None:
-        rows: list[list[Any]] = [["student", "file", "exercise", "passed", "message"]]
-        for path, one in marks.items():
-            within = path.relative_to(target) if target.is_dir() else Path(path.name)
-            student = within.parts[0] if within.parts[1:] else within.stem
-            rows.append([student, within.as_posix(), one.exercise, int(one.passed), one.message])
-        _write_table(csv, rows)
+        _write_table(csv, [["student", "file", "exercise", "passed", "message"], *rows])
     results = [
         {"file": str(path), "passed": one.passed, "message": one.message, "exercise": one.exercise, "line": one.line}
         for path, one in marks.items()

@@ -16,7 +16,7 @@ def targets(rewards, next_q, terminated, truncated, gamma):
     rewards: n numbers
     next_q: an array of n rows, with the lagging copy's value of each action in the next state
     terminated: n booleans, true where the task ended the episode
-    truncated: n booleans, true where the time limit cut it
+    truncated: n booleans, true where the time limit was reached. A step may be both
     gamma: the discount
     """
     # Hint: only one of the two kinds of ending means that nothing would have followed.

@@ -133,6 +133,8 @@ def test_a_plugins_error_gives_its_file_and_line(cli, tmp_path):
     line = [one.strip() for one in path.read_text().splitlines()].index("1 / 0") + 1
     code, _, said = cli("--plugin", path, "train", "cartpole", "mine", "--steps", 800)
     assert code == 2 and f"mine.py, line {line}" in said and "division by zero" in said
+    path.write_text(path.read_text().replace("1 / 0", "pass").replace("return Brain", "Brain"))
+    assert "must return a Brain" in cli("--plugin", path, "train", "cartpole", "mine", "--steps", 800)[2]
     path.write_text("import upright\n\nupright.nothing")
     assert "line 3" in cli("--plugin", path, "list")[2]
 

@@ -1,5 +1,6 @@
 """For each exercise, a real algorithm with the student's function in place of its heart."""
 
+import importlib
 from collections.abc import Callable
 from dataclasses import replace
 from time import monotonic
@@ -168,6 +169,8 @@ def driven_config(source: Source, name: str) -> RunConfig:
             words, line = fault(error, source.path)
             raise UserError(f"Line {line}, in training: {words}") from error
 
+    if "matplotlib" in source.text:  # a figure of theirs must not open from this thread
+        importlib.import_module("matplotlib").use("agg")
     function, agent = guarded(load, source, EXERCISES[name]), _AGENTS[name][0]
     driven = type(agent.__name__, (agent,), {"theirs": lambda *arguments: guarded(function, *arguments)})
     return replace(plain_config(name), algorithm=driven)

@@ -26,6 +26,7 @@ def returns(rewards: Array, gamma: float, slips: Slips = ()) -> Array:
 def choose(q_values: Array, epsilon: float, slips: Slips = ()) -> Array:
     """The chance of each action."""
     count, best = len(q_values), q_values.argmin() if "lowest" in slips else q_values.argmax()
+    best = 0 if "floor" in slips and q_values.max() <= 0 else best
     epsilon = 1 - epsilon if "inverted" in slips else 0 if "never" in slips else epsilon
     tried = (np.arange(count) != best) if "others" in slips else np.arange(count) < count - ("short" in slips)
     return np.asarray(epsilon * tried / tried.sum() + (1 - epsilon) * (np.arange(count) == best))
@@ -33,6 +34,7 @@ def choose(q_values: Array, epsilon: float, slips: Slips = ()) -> Array:
 
 def _future(value: Any, terminated: Any, gamma: float, slips: Slips) -> Any:
     goes_on = 1 if "past the end" in slips else terminated if "flipped" in slips else 1 - terminated
+    goes_on = -1 - terminated if "tilde" in slips else goes_on
     return (1 if "undiscounted" in slips else gamma) * value * goes_on
 
 
@@ -40,21 +42,31 @@ def backup(values: Array, outcomes: list[list[tuple[Any, ...]]], gamma: float, s
     def worth(chance: float, state: int, reward: float, terminated: bool) -> float:
         reward *= gamma if "first" in slips else 1
         chance = 1 if "unweighted" in slips else chance
+        paid, future = (
+            reward * (1 if "bare reward" in slips else chance),
+            _future(values[state], terminated, gamma, slips),
+        )
         return float(
-            reward * (1 if "bare reward" in slips else chance)
-            + chance * _future(values[state], terminated, gamma, slips)
+            0 if "skips endings" in slips and terminated else paid + future * (1 if "brackets" in slips else chance)
         )
 
     q = [sum(worth(*outcome) for outcome in action) for action in outcomes]
+    q = np.cumsum(q).tolist() if "not reset" in slips else q
     return float(
         np.mean(q) if "mean" in slips else np.argmax(q) if "argmax" in slips else max(*q, *[0] * ("floor" in slips))
     )
 
 
-def _nudged(q: Array, state: int, action: int, target: float, alpha: float, slips: Slips) -> Array:
-    q, old = q.copy(), q[state, action]
+def _nudged(
+    q: Array, state: int, action: int, reward: float, value: float, terminated: bool, alpha: float, gamma: float,
+    slips: Slips,
+) -> Array:  # fmt: skip
+    if "unchanged" in slips or ("skips endings" in slips and terminated):
+        return q
+    q, old, target = q.copy(), q[state, action], reward + _future(value, terminated, gamma, slips)
+    alpha = 1 if "no alpha" in slips or ("jumps at endings" in slips and terminated) else alpha
     error = target if "no error" in slips else old - target if "backwards" in slips else target - old
-    q[state, action] = old * ("replaces" not in slips) + (1 if "no alpha" in slips else alpha) * error
+    q[state, action] = old * ("replaces" not in slips) + alpha * error
     return q
 
 
@@ -65,9 +77,9 @@ def q_learning(
     row = q[state if "same state" in slips else next_state]
     value = row[action] if "same action" in slips else row.argmax() if "argmax" in slips else row.max()
     value = row.mean() if "mean" in slips else max(value, 0) if "floor" in slips else value
-    if "unchanged" in slips or ("skips endings" in slips and terminated):
-        return q
-    return _nudged(q, state, action, reward + _future(value, terminated, gamma, slips), alpha, slips)
+    return _nudged(
+        q, state, action, reward, q.max() if "whole table" in slips else value, terminated, alpha, gamma, slips
+    )
 
 
 def sarsa(
@@ -75,22 +87,23 @@ def sarsa(
     alpha: float, gamma: float, slips: Slips = (),
 ) -> Array:  # fmt: skip
     value = q[next_state].max() if "max" in slips else q[next_state, action if "same action" in slips else next_action]
-    if "unchanged" in slips or ("skips endings" in slips and terminated):
-        return q
-    return _nudged(q, state, action, reward + _future(value, terminated, gamma, slips), alpha, slips)
+    return _nudged(q, state, action, reward, value, terminated, alpha, gamma, slips)
+
+
+def _ended(terminated: Array, truncated: Array, slips: Slips) -> Array:
+    return np.asarray(terminated & ~(truncated & ("both" in slips)) | (truncated & ("time limit" in slips)))
 
 
 def targets(
     rewards: Array, next_q: Array, terminated: Array, truncated: Array, gamma: float, slips: Slips = ()
 ) -> Array:
     value = next_q.max() if "whole batch" in slips else next_q.argmax(1) if "argmax" in slips else next_q.max(1)
-    value, ended = next_q.mean(1) if "mean" in slips else value, terminated | (truncated & ("time limit" in slips))
+    value, ended = next_q.mean(1) if "mean" in slips else value, _ended(terminated, truncated, slips)
     return np.asarray(rewards * (~ended if "last reward" in slips else 1) + _future(value, ended, gamma, slips))
 
 
 def gradient(logits: Array, actions: Array, returns: Array, slips: Slips = ()) -> Array:
-    chances = np.exp(logits - logits.max(1, keepdims=True))
-    chances /= chances.sum(1, keepdims=True)
+    chances = np.exp(logits) / np.exp(logits).sum(None if "whole batch" in slips else 1, keepdims=True)
     taken = np.eye(logits.shape[1])[actions]
     score = taken - (0 if "no others" in slips else logits if "no softmax" in slips else chances)
     score = (
@@ -106,7 +119,7 @@ def advantages(
     rewards: Array, values: Array, next_values: Array, terminated: Array, truncated: Array, gamma: float, lam: float,
     slips: Slips = (),
 ) -> Array:  # fmt: skip
-    ended = terminated | (truncated & ("time limit" in slips))
+    ended = _ended(terminated, truncated, slips)
     errors = rewards + _future(next_values, ended, gamma, slips) - values * ("no value" not in slips)
     fade = (1 if "only lambda" in slips else gamma) * (
         0 if "one step" in slips else 1 if "only gamma" in slips else lam

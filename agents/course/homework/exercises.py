@@ -22,11 +22,16 @@ _ENDINGS = {
     "flipped": "You count the future only when the episode has terminated, which is the wrong way round.",
     "undiscounted": "You never use gamma on the next value.",
 }
-_LIMIT = {"time limit": "You treat a time limit as an ending. A truncated episode's future still counts."}
+_LIMIT = {
+    "time limit": "You treat a time limit as an ending. A truncated episode's future still counts.",
+    "both": "A step can terminate just as time runs out. You count its future, but nothing follows it.",
+}
 _ARGMAX = {"argmax": "You use argmax, the number of the best action, where its value belongs."}
 _MEAN = {"mean": "You average over the actions, where the best of them belongs."}
 _FLOOR = {"floor": "Your search for the best value starts from 0, but every value may be negative."}
 _TABLE = {
+    "tilde": "You use ~ on a plain boolean, which gives −1 or −2. Use 'not'.",
+    "jumps at endings": "At an ending you set the value to the reward. Move it only alpha of the way, as at any step.",
     "unchanged": "You leave q as it was. Change it in place, as in q[state, action] = ...",
     "skips endings": "You skip the step that ends an episode, but its reward has to be learnt too.",
     "same action": "You look up the same action in the next state.",
@@ -67,7 +72,7 @@ class Exercise:
     def cases(self) -> list[Case]:
         """Small ones in round numbers, to be checked by hand, and then larger ones."""
         rng = np.random.default_rng(16)
-        sizes = [3, 2, 4, 5] if self.gives == "draws" else [*[2] * 12, *[3] * 12, 1, 1, 4, 5, 8, 13]
+        sizes = [3, 2, 4, 5, 6, 7] if self.gives == "draws" else [*[2] * 12, *[3] * 12, 1, 1, 4, 5, 8, 13]
         return [self.case(rng, size) for size in sizes]
 
 
@@ -82,8 +87,14 @@ def _share(rng: Rng, size: int) -> float:
 
 
 def _endings(rng: Rng, size: int) -> tuple[Array, Array]:
-    kinds = rng.choice(3, size, p=[0.5, 0.25, 0.25])
-    return kinds == 1, kinds == 2
+    kinds = rng.choice(4, size, p=[0.5, 0.25, 0.25, 0] if size < 3 else [0.45, 0.2, 0.2, 0.15])
+    return kinds % 2 == 1, kinds >= 2
+
+
+def _choice(rng: Rng, size: int) -> Case:
+    if size == 7:
+        return np.array([-1.0, 2, 2]), 0.0
+    return rng.permutation(size) - (size - 3) * 4.5, {3: 0.3, 2: 0.0, 4: 1.0, 5: 0.6, 6: 0.11}[size]
 
 
 def _step(rng: Rng, size: int, next_action: bool) -> Iterator[Any]:
@@ -116,8 +127,8 @@ _ALL = (
     ),
     Exercise(
         "epsilon-greedy", "Choosing an action, mostly the best", "choose", answers.choose,
-        lambda rng, n: (rng.permutation(n) - (n - 3) * 4.5, {3: 0.3, 2: 0.0, 4: 1.0, 5: 0.6}[n]),
-        {
+        _choice,
+        _FLOOR | {
             "inverted": "You explore with chance 1 − epsilon, which is the wrong way round.",
             "never": "You never explore.",
             "others": "You explore only the other actions. A random action may be the best one too.",
@@ -131,6 +142,9 @@ _ALL = (
         lambda rng, n: (_numbers(rng, n), _outcomes(rng, n), _share(rng, n)),
         _ENDINGS | _MEAN | _ARGMAX | _FLOOR | {
             "unweighted": "You do not weigh each outcome by its chance.",
+            "brackets": "You weigh the reward by its chance, but not the next value. Are brackets missing?",
+            "not reset": "You carry one action's sum on into the next. Start each from 0.",
+            "skips endings": "You skip the outcomes that end the episode, but their rewards count.",
             "bare reward": "You weigh the next value by its chance, but not the reward.",
             "first": "You discount the reward too, which should count in full.",
         },
@@ -139,7 +153,10 @@ _ALL = (
         "q-learning", "One update of a Q-table", "update", answers.q_learning,
         lambda rng, n: tuple(_step(rng, n, False)),
         _ENDINGS | _TABLE | _ARGMAX | _MEAN | _FLOOR
-        | {"same state": "You take the best value of this state, where the next state's belongs."},
+        | {
+            "same state": "You take the best value of this state, where the next state's belongs.",
+            "whole table": "You take the largest value of the whole table, where that of the next state's row belongs.",
+        },
         "first argument",
     ),
     Exercise(
@@ -165,6 +182,7 @@ _ALL = (
             "no returns": "You never use the returns, so every action taken is made more likely.",
             "no others": "You leave out the softmax: raising one action's chance has to lower the others'.",
             "taken only": "You move only the action taken, but the other logits change its chance too.",
+            "whole batch": "You take one softmax over the whole array. Each row has its own: use axis=1.",
             "no softmax": "You use the logits as if they were chances. Take their softmax first.",
             "no log": "You take the gradient of π, where that of log π belongs.",
         },

@@ -1,10 +1,13 @@
 """A student's file, loaded and called. As a program, this is the process in which one is marked.
 
-It is given a folder with `request`, and leaves `reply` there. The line being run is in `line`, which outlasts a kill.
+It is given a folder with `request`, and leaves `reply` there. `line` outlasts a kill: it has the line being run, and
+then whether the time being spent is the student's own.
 """
 
+import builtins
 import contextlib
 import copy
+import importlib
 import inspect
 import json
 import mmap
@@ -13,16 +16,18 @@ import random
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
-from upright.sim.core.own_code import Source, run_source, what_went_wrong
+from upright.sim.core.own_code import Source, place_of, run_source, what_went_wrong
 
 from .exercises import DRAWS, EXERCISES, Case, Exercise
+
+THEIRS = 4  # the place of that byte
 
 
 class Unfit(UserError):
@@ -52,19 +57,42 @@ def fault(error: BaseException, path: str) -> tuple[str, int]:
     while step is not None:
         line, step = step.tb_lineno if step.tb_frame.f_code.co_filename == path else line, step.tb_next
     if isinstance(error, NotImplementedError):
-        return "The function is not written yet.", line
+        return "The function is not written yet, or still has the starter's 'raise NotImplementedError'.", line
     words = str(error) if isinstance(error, Unfit) else f"{what_went_wrong(error)}."
+    if (place := place_of(error)) and place[0] != path and Path(place[0]).is_relative_to(Path(path).parent):
+        words = f"{words[:-1]} (in {Path(place[0]).name}, line {place[1]})."
     return words[0].upper() + words[1:], line
 
 
+class _Beside(str):
+    """The latest hand-in's folder, on the import path."""
+
+
+def _run_afresh(source: Source) -> ModuleType:
+    """With the modules beside it, which are then forgotten, so that an edit to one is never missed."""
+    beside, before = Path(source.path).parent, set(sys.modules)
+    sys.path[:] = [*(one for one in sys.path if not isinstance(one, _Beside)), _Beside(beside)]
+    importlib.invalidate_caches()
+    try:
+        return run_source(source, "hand_in")
+    finally:
+        for name in sys.modules.keys() - before:
+            if _lies_in(beside, name):
+                del sys.modules[name]
+
+
+def _lies_in(folder: Path, module: str) -> bool:
+    return (top := folder / module.partition(".")[0]).with_suffix(".py").exists() or (top / "__init__.py").exists()
+
+
 def load(source: Source, exercise: Exercise) -> Callable[..., Any]:
-    if (beside := str(Path(source.path).parent)) not in sys.path:
-        sys.path.append(beside)
-    arguments = exercise.arguments + ["rng"] * (exercise.gives == "draws")
-    wanted = f"def {exercise.function}({', '.join(arguments)})"
-    function: Callable[..., Any] | None = getattr(run_source(source, "hand_in"), exercise.function, None)
+    arguments, name = exercise.arguments + ["rng"] * (exercise.gives == "draws"), exercise.function
+    wanted = f"def {name}({', '.join(arguments)})"
+    function: Callable[..., Any] | None = getattr(_run_afresh(source), name, None)
+    if function is None:
+        raise Unfit(f"It has no function '{name}'. Keep the line: {wanted}")
     if not callable(function):
-        raise Unfit(f"It has no function '{exercise.function}'. Keep the line: {wanted}")
+        raise Unfit(f"A variable called '{name}' takes the function's place. Give it another name.")
     try:
         inspect.signature(function).bind(*arguments)
     except TypeError:
@@ -96,25 +124,48 @@ def _outcome(function: Callable[..., Any], exercise: Exercise, case: Case) -> Ar
     if exercise.gives == "draws":
         rng, count = np.random.default_rng(0), len(case[0])
         draws = [action_of(function(case[0].copy(), case[1], rng), count) for _ in range(DRAWS)]
+        if not case[1]:  # of equally good actions, any is right
+            draws = [case[0].tolist().index(case[0][one]) for one in draws]
         return np.asarray(np.bincount(draws, minlength=count) / DRAWS)
     result = function(*(case := copy.deepcopy(case)))
     return numbers(case[0] if exercise.gives == "first argument" else result)
 
 
+def _spare_imports(line: mmap.mmap, beside: Path) -> None:
+    """Loading torch can take longer than the whole time limit, so an installed package's import is off the clock."""
+    real = builtins.__import__
+
+    def importing(name: str, *arguments: Any, **named: Any) -> ModuleType:
+        if not line[THEIRS] or name in sys.modules or not name or _lies_in(beside, name):
+            return real(name, *arguments, **named)
+        line[THEIRS] = sys.dont_write_bytecode = False
+        try:
+            return real(name, *arguments, **named)
+        finally:
+            line[THEIRS] = sys.dont_write_bytecode = True
+
+    builtins.__import__ = importing
+    line[THEIRS] = sys.dont_write_bytecode = True
+
+
 def _serve(folder: Path) -> None:
     name, *given = json.loads((folder / "request").read_bytes())
-    source, exercise, outcomes, reply = Source(*given), EXERCISES[name], [], {}
+    source, exercise, outcomes, reply, function = Source(*given), EXERCISES[name], [], {}, None
     random.seed(0)
     np.random.seed(0)
-    sys.dont_write_bytecode = True
-    with (folder / "line").open("r+b") as file, mmap.mmap(file.fileno(), 0) as line:
-        try:
-            with traced(source.path, lambda number: line.__setitem__(slice(4), number.to_bytes(4))):
-                function = load(source, exercise)
-                for case in exercise.cases:
-                    outcomes.append(_outcome(function, exercise, case).tolist())
-        except BaseException as error:
-            reply["fault"] = fault(error, source.path)
+    sys.argv = [source.path]
+    with (folder / "line").open("r+b") as file:
+        _spare_imports(line := mmap.mmap(file.fileno(), 0), Path(source.path).parent)
+    try:
+        with traced(source.path, lambda number: line.__setitem__(slice(THEIRS), number.to_bytes(THEIRS))):
+            function = load(source, exercise)
+            for case in exercise.cases:
+                outcomes.append(_outcome(function, exercise, case).tolist())
+    except BaseException as error:
+        words, number = fault(error, source.path)
+        if function is None and isinstance(error, SystemExit | EOFError | OSError | AssertionError):
+            words += ' That ran as the file was loaded: put your own trials under if __name__ == "__main__".'
+        reply["fault"] = words, number
     (folder / "reply").write_text(json.dumps(reply | {"outcomes": outcomes}))
     os._exit(0)  # a thread of theirs may still be running
 

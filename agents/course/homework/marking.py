@@ -4,6 +4,7 @@ import ast
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -19,17 +20,27 @@ from typing import Any, NamedTuple
 import numpy as np
 import psutil
 
+from upright.agents.course.class_folder import files_in, opening_of
 from upright.agents.studies.workers import cores
 from upright.agents.support.disk import MB
 from upright.sim.core.arrays import Array
-from upright.sim.core.errors import UserError, match_name
+from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.own_code import Source
 
 from . import hand_in
 from .exercises import DRAWS, EXERCISES, Case, Exercise
 
-SECONDS, MEMORY = 10, 1024 * MB  # of the processor's time; by the clock it gets twice that
+SECONDS, MEMORY = 10, 1024 * MB  # of the processor's time; by the clock it gets three times that
 RUNS_CODE = "Marking runs each file's code with your own rights. It limits time and memory, but is no sandbox."
+
+IMPORT_SECONDS = 120  # for loading installed packages, which does not count towards the limit
+_NAMING = re.compile(
+    rb"""(?:^|\r|^\xef\xbb\xbf)EXERCISE\s*(?::\s*\w+\s*)?=\s*\(?["']+([ -!#-&(-~]*)["']""", re.MULTILINE
+)
+_UNFIT = {
+    ".ipynb": "It is a notebook. Hand in the .py file that the exercise came as.",
+    ".zip": "It is a zip archive. Unpack it first.",
+}
 
 
 class Mark(NamedTuple):
@@ -50,26 +61,49 @@ def read_source(path: Path) -> Source:
     return Source(str(path.absolute()), decode_source(path.read_bytes()))
 
 
-def _named(source: Source) -> Exercise:
-    for node in ast.parse(source.text).body:
-        match node:
-            case ast.Assign([ast.Name("EXERCISE")], ast.Constant(name)) | ast.AnnAssign(
-                ast.Name("EXERCISE"), _, ast.Constant(name)
-            ):
-                return EXERCISES[match_name(str(name), EXERCISES, "exercise")]
-    raise UserError('It names no exercise. Keep the starter\'s line, such as EXERCISE = "q-learning".')
+def _exercise_lines(path: Path) -> list[str]:
+    """What it calls itself, even if it is not sound Python."""
+    return [name.decode() for name in _NAMING.findall(opening_of(path))]
 
 
-def _watch(process: psutil.Popen, seconds: float, stop: Event) -> str:
+def is_hand_in(path: Path) -> bool:
+    return bool(_exercise_lines(path))
+
+
+def hand_ins(folder: Path) -> list[Path]:
+    """Whatever names an exercise, and whatever was meant to. Tests, and modules that another imports, are left out."""
+    files = files_in(folder)
+    named = {one: opening_of(one) for one in files if one.suffix.lower() in (".py", ".txt", "") and is_hand_in(one)}
+
+    def helps(path: Path) -> bool:
+        imported = re.compile(rb"(?m)^\s*(from|import)\b.*\b%b\b" % re.escape(os.fsencode(path.stem)))
+        near = (text for one, text in named.items() if path.is_relative_to(one.parent))
+        return path.stem.startswith(("__", "test_", "conftest")) or any(map(imported.search, near))
+
+    return [one for one in files if one in named or (one.suffix.lower() in (".py", *_UNFIT) and not helps(one))]
+
+
+def _named(path: Path) -> Exercise:
+    if len(names := {match_name(name, EXERCISES, "exercise") for name in _exercise_lines(path)}) > 1:
+        raise UserError("It names several exercises. Hand in a file for each.")
+    if not names:
+        raise UserError('It names no exercise. Keep the starter\'s line, such as EXERCISE = "q-learning".')
+    return EXERCISES[names.pop()]
+
+
+def _watch(process: psutil.Popen, place: Path, seconds: float, stop: Event) -> str:
     """Until it ends, or passes a limit. Returns which, and leaves nothing of it running."""
-    began, family = monotonic(), {process}
+    family, before, spent = {process}, np.array([0, monotonic()]), np.zeros((2, 2))  # by whether it is its own code
     try:
         while process.poll() is None and not stop.wait(0.02):
             with contextlib.suppress(psutil.Error):
                 family |= set(living := [process, *process.children(recursive=True)])
                 if sum(one.memory_info().rss for one in living) > MEMORY:
                     return f"It used over {MEMORY / MB:,.0f} MB of memory, and was stopped."
-                if sum(sum(one.cpu_times()[:2]) for one in living) > seconds or monotonic() - began > 2 * seconds:
+                now = np.array([sum(sum(one.cpu_times()[:2]) for one in living), monotonic()])
+                spent[place.read_bytes()[hand_in.THEIRS]] += np.maximum(now - before, 0)
+                before = now
+                if (spent > [[IMPORT_SECONDS] * 2, [seconds, 3 * seconds]]).any():
                     return f"It ran past the time limit of {seconds:g} s, and was stopped. Is there an endless loop?"
         return "It made Python exit."
     finally:
@@ -84,14 +118,14 @@ def _run(source: Source, exercise: Exercise, seconds: float, stop: Event) -> dic
     env["PYTHONPATH"] = os.pathsep.join(filter(None, sys.path))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         (folder := Path(name)).joinpath("request").write_text(json.dumps([exercise.name, *source]))
-        (folder / "line").write_bytes(bytes(4))
+        (folder / "line").write_bytes(bytes(hand_in.THEIRS + 1))
         (folder / "work").mkdir()
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
         command = [sys.executable, "-P", "-m", hand_in.__name__, name]
-        ending = _watch(psutil.Popen(command, cwd=folder / "work", env=env, **pipes), seconds, stop)
+        ending = _watch(psutil.Popen(command, cwd=folder / "work", env=env, **pipes), folder / "line", seconds, stop)
         with contextlib.suppress(OSError, ValueError):
             return dict(json.loads((folder / "reply").read_bytes()))
-        return {"fault": (ending, int.from_bytes((folder / "line").read_bytes())), "outcomes": []}
+        return {"fault": (ending, int.from_bytes((folder / "line").read_bytes()[: hand_in.THEIRS])), "outcomes": []}
 
 
 def _spelt(value: Any) -> str:
@@ -106,7 +140,7 @@ def _given(exercise: Exercise, case: Case) -> str:
 
 
 def _agrees(exercise: Exercise, got: Array, wanted: Any) -> bool:
-    if got.shape != np.shape(wanted) and not (got.size == 1 and np.ndim(wanted) == 0):
+    if got.shape != np.shape(wanted) and not got.size == np.size(wanted) == 1:
         return False
     if exercise.gives == "draws":  # within five standard errors
         return bool(np.all(np.abs(got - wanted) <= 5 * np.sqrt(wanted * (1 - wanted) / DRAWS)))
@@ -122,9 +156,15 @@ def judge(exercise: Exercise, outcomes: Sequence[Any]) -> Mark:
 
     if (first := next(wrong(), None)) is None:
         return Mark(True, f"Right in all {len(pairs)} cases.", exercise.name, runs=True)
-    (case, got), wanted = first, np.array(exercise.answer(*first[0]))
     suspects = (slips for count in (1, 2) for slips in combinations(exercise.slips, count))
-    words = " ".join(exercise.slips[name] for name in next((one for one in suspects if not any(wrong(*one))), ()))
+    named = next((one for one in suspects if not any(wrong(*one))), ())
+
+    def shows_them(case: Case) -> bool:
+        right = np.array(exercise.answer(*case))
+        return not any(_agrees(exercise, right, exercise.answer(*case, slips=[one])) for one in named)
+
+    case, got = next((pair for pair in wrong() if shows_them(pair[0])), first)
+    wanted, words = np.array(exercise.answer(*case)), " ".join(exercise.slips[name] for name in named)
     if not (shaped := got.shape == wanted.shape or got.size == wanted.size == 1):
         sizes = [f"the shape {one.shape}" if one.ndim else "one number" for one in (got, wanted)]
         words = f"You give {sizes[0]}, where {sizes[1]} belongs."
@@ -134,23 +174,30 @@ def judge(exercise: Exercise, outcomes: Sequence[Any]) -> Mark:
 
 
 def mark(path: Path, seconds: float = SECONDS, stop: Event | None = None) -> Mark:
-    if path.suffix.lower() == ".ipynb":
-        return _failed("It is a notebook. Hand in the .py file that the exercise came as.")
+    if reason := _UNFIT.get(path.suffix.lower()):
+        return _failed(reason)
+    name = find_name(next(iter(_exercise_lines(path)), ""), EXERCISES) or ""
     try:
-        exercise = _named(source := read_source(path))
-    except SyntaxError as error:
-        return _failed(f"{type(error).__name__}: {error.msg}.", error.lineno or 0)
-    except UnicodeError:
-        return _failed("It is not UTF-8 text. Save it again as UTF-8.")
+        ast.parse((source := read_source(path)).text)
+        exercise = _named(path)
+    except (SyntaxError, UnicodeError) as error:
+        if isinstance(error, SyntaxError) and error.lineno:
+            return _failed(f"{type(error).__name__}: {error.msg}.", error.lineno, name)
+        return _failed("It is not UTF-8 text. Save it again as UTF-8.", exercise=name)
     except (OSError, ValueError, RecursionError, MemoryError) as error:
-        return _failed(f"{getattr(error, 'strerror', None) or error}".rstrip(".") + ".")
+        return _failed(f"{getattr(error, 'strerror', None) or error}".rstrip(".") + ".", exercise=name)
     reply = _run(source, exercise, seconds, stop or Event())
     if "fault" in reply:
         (words, line), done = reply["fault"], len(reply["outcomes"])
         if done or words.startswith("The function returns"):
             words += f" {_given(exercise, exercise.cases[done])}."
         return _failed(words, line, exercise.name)
-    return judge(exercise, reply["outcomes"])
+    found = judge(exercise, reply["outcomes"])
+    if not found.passed and "truncated" in exercise.arguments and re.search(r"\bis (not )?(True|False)", source.text):
+        return found._replace(
+            message=f"A NumPy boolean never 'is' True or False: test it with 'if' alone. {found.message}"
+        )
+    return found
 
 
 def mark_all(paths: Sequence[Path], seconds: float, progress: Callable[[float], None]) -> list[Mark]:

@@ -1,6 +1,5 @@
 """Opening a file or a folder, whatever it is, on the page where it belongs."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -39,8 +38,10 @@ def open_path(
         case "mission":
             context.open_mission.emit(keep_mission(path))
         case "code":
+            from upright.agents.course.homework.marking import is_hand_in
+
             with reading(path, "Python file", MB):
-                homework = re.search(rb"(?m)^(\xef\xbb\xbf)?EXERCISE\b", path.read_bytes())
+                homework = is_hand_in(path)
             answers: dict[str, Callable[[], Any]] = {
                 "Load it as a plugin": partial(context.trusting, partial(load_plugin, path)),
                 "Use its environment": partial(open_task, context.window, path, train_on),

@@ -15,6 +15,7 @@ import pytest
 
 from upright.agents.course.homework.agents import driven_config
 from upright.agents.course.homework.exercises import EXERCISES
+from upright.agents.course.homework.hand_in import load
 from upright.agents.course.homework.marking import judge, mark, read_source
 from upright.agents.course.trial import train_seeds
 from upright.sim.core.errors import UserError
@@ -43,6 +44,8 @@ RIGHT = {
     "ppo-clip": "return np.where(advantages > 0, np.minimum(ratios, 1 + clip), np.maximum(ratios, 1 - clip)) * advantages",
 }
 OTHERWISE = [
+    ("epsilon-greedy", "return rng.choice(len(q_values) if rng.random() < epsilon else np.flatnonzero(q_values == q_values.max()))"),
+    ("dqn-target", "return (rewards + gamma * next_q.max(1) * ~terminated).squeeze()"),
     ("returns", "return (sum(r * gamma**k for k, r in enumerate(rewards[t:])) for t in range(len(rewards)))"),
     ("epsilon-greedy", "import random\nreturn random.choices([max(range(len(q_values)), key=q_values.item), random.randrange(len(q_values))], [1 - epsilon, epsilon])[0]"),
     ("q-learning", "print('x' * 9999)\nq[state][action] = (1 - alpha) * q[state][action] + alpha * (reward if terminated is True else reward + gamma * np.max(q[next_state]))\nreturn q"),
@@ -57,6 +60,12 @@ SLIPS = [
     ("returns", "found[::-1]", "total", "one number, where the shape"),
     ("epsilon-greedy", "< epsilon", "> epsilon", "wrong way round"),
     ("epsilon-greedy", "q_values.argmax()", "q_values.max() + 0.5", "where an action's number belongs"),
+    ("epsilon-greedy", "q_values.argmax()", "np.where(q_values == q_values.max())[0]", "where an action's number belongs"),
+    ("epsilon-greedy", "rng.random() < epsilon", "rng.integers(10) < epsilon * 10", "not right"),
+    ("q-learning", "(0 if terminated else gamma * max(q[next_state]))", "~terminated * gamma * max(q[next_state])", "Use 'not'"),
+    ("dqn-target", "(1 - terminated)", "(~terminated | truncated)", "just as time runs out"),
+    ("dqn-target", "(1 - terminated)", "[0 if one is True else 1 for one in terminated]", "never 'is' True"),
+    ("bellman-backup", "p * (r + (", "(p * r + (", "brackets"),
     ("bellman-backup", "p * (", "(", "weigh each outcome"),
     ("sarsa", "q[next_state, next_action]", "q[next_state].max()", "which is Q-learning"),
     ("dqn-target", "(1 - terminated)", "~(terminated | truncated)", "time limit as an ending"),
@@ -85,7 +94,7 @@ def test_a_right_answer_passes_and_its_agent_learns(tmp_path, name):
 
 @pytest.mark.parametrize(("name", "body"), OTHERWISE, ids=[one[0] for one in OTHERWISE])
 def test_so_does_one_written_otherwise(tmp_path, name, body):
-    assert (found := mark(hand_in(tmp_path, name, body), seconds=60)).passed, found.message
+    assert (found := mark(hand_in(tmp_path, name, body))).passed, found.message
 
 
 @pytest.mark.parametrize(("name", "right", "wrong", "words"), SLIPS, ids=[one[3] for one in SLIPS])
@@ -153,6 +162,35 @@ def test_a_class_is_marked_and_each_fault_fails_its_own_file_with_its_line(tmp_p
         ]
     assert "names no exercise" in rows["notes"]["message"] and rows["=blank"]["student"] == "'=blank"
     assert cli("check", good)[0] == 0 and set(psutil.Process().children(recursive=True)) <= children
+
+
+def test_a_platforms_export_gives_each_student_a_row_and_their_helpers_none(tmp_path, cli):
+    folder = tmp_path / "export" / "Week 3"
+    hand_in(folder, "returns", "from utils import go\nreturn go(rewards, gamma)", "Ann_12_assignsubmission_file_/a.py")
+    helper = "def go(rewards, gamma):" + textwrap.indent(textwrap.dedent(RIGHT["returns"]), " ")
+    (folder / "Ann_12_assignsubmission_file_" / "utils.py").write_text(helper)
+    (folder / "Ann_12_assignsubmission_file_" / "test_a.py").write_text("assert 0")
+    hand_in(folder, "returns", RIGHT["returns"], "bo_LATE_12_345_returns-1.py.txt")
+    hand_in(folder, "returns", "(", "cy.py")
+    (folder / "di.py").write_bytes("# José\nEXERCISE = 'returns'".encode("cp1252"))
+    (folder / "ed").mkdir(), (folder / "ed" / "returns.pdf").touch(), (folder / "README.txt").touch()
+    assert "returns.pdf" in cli("check", folder.parent, "--csv", tmp_path / "m.csv")[2]
+    rows = list(csv.DictReader((tmp_path / "m.csv").read_text("utf-8-sig").splitlines()))
+    assert [(row["student"], row["exercise"], row["passed"]) for row in rows] == [
+        *((name, "returns", passed) for name, passed in (("Ann", "1"), ("bo", "1"), ("cy", "0"), ("di", "0"))),
+        ("ed", "", "0"),
+    ]
+    assert "UTF-8" in rows[3]["message"] and not list(folder.rglob("__pycache__"))
+
+
+def test_an_installed_packages_import_is_off_the_clock_and_an_edited_helper_is_read_again(tmp_path, monkeypatch):
+    (tmp_path / "slow.py").write_text("import time; time.sleep(2)")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert mark(hand_in(tmp_path, "ppo-clip", f"import slow\n{RIGHT['ppo-clip']}", "a/mine.py"), seconds=0.5).passed
+    (path := tmp_path / "a" / "mine.py").write_text("from helper import update")
+    for value in (1, 22):
+        path.with_name("helper.py").write_text(f"update = lambda *_: {value}")
+        assert load(read_source(path), EXERCISES["sarsa"])() == value
 
 
 def test_a_starter_never_overwrites(tmp_path, cli):

@@ -168,15 +168,19 @@ def test_the_documented_mission_works_however_it_is_saved(tmp_path):
         ('kind = "train"', 'kind = "fly"', "should be 'play'"),
         ("controls =", "contrls =", "Did you mean 'controls'"),
         ('"living_cost"]', '"living_cots"]', "Did you mean 'living_cost'"),
-        ('task = "rover"', 'task = "rovr"', "Did you mean 'rover'"),
-        ('task = "rover"', 'task = "evil.py:Thing"', "importing it would run"),
+        ('task = "maze"', 'task = "mase"', "Did you mean 'maze'"),
+        ('task = "maze"', 'task = "evil.py:Thing"', "importing it would run"),
         ('"value-iteration"', '"sac"', "needs continuous actions"),
-        ("slip = 0.2", "slip = 7", "slip = 7"),
+        ("discount = 1", "discount = 7", "discount = 7"),
         ("answer = 2", "answer = 9", "from 1 to 2"),
+        ("answer = 2", "answer = 0", "from 1 to 2"),
+        ("Hurry", "\\beta", "backslash"),
+        ('"living_cost <= 0.8"', '"solved >= 5"', "at most 1"),
+        ('"living_cost <= 0.8"', '"final > 0"', "no measure 'final'"),
         ("answer = 2", 'why = "misplaced"', "fallen under"),
-        ('"living_cost <= 2"', '"cost <= 2"', "no measure 'cost'"),
-        ('"living_cost <= 2"', '"__import__(1)"', "a measure, a comparison and a number"),
-        ("living_cost = 1.8", "gamma = 0.5", "Unknown control"),
+        ('"living_cost <= 0.8"', '"cost <= 2"', "no measure 'cost'"),
+        ('"living_cost <= 0.8"', '"__import__(1)"', "a measure, a comparison and a number"),
+        ("living_cost = 0.7", "gamma = 0.5", "Unknown control"),
         ('show = "values"', "rival = 2", "no use for 'rival'"),
     ],
 )
@@ -193,10 +197,12 @@ def test_progress_keeps_the_best_and_a_class_becomes_a_table(tmp_path, cli):
         attempt.judge({"score": score, "success": score > 0})
     assert (attempt.stars, attempt.best) == (0, 2)
     progress.export_results("=Zoë", tmp_path / "class" / "a" / "z.json")
-    (tmp_path / "class" / "old.json").write_bytes((FORMAT_1 / "mission-results.json").read_bytes())
+    (tmp_path / "class" / "old.json.txt").write_bytes((FORMAT_1 / "mission-results.json").read_bytes())
+    (tmp_path / "class" / "bo").mkdir()
+    (tmp_path / "class" / "bo" / "stars.png").touch()
     (tmp_path / "class" / "replay.json").write_text("{}")
     assert cli("gradebook", tmp_path / "class", "--out", tmp_path / "g.csv")[0] == 0
-    new, old, stray = csv.DictReader((tmp_path / "g.csv").read_text(encoding="utf-8-sig").splitlines())
+    new, old, stray, absent = csv.DictReader((tmp_path / "g.csv").read_text(encoding="utf-8-sig").splitlines())
     assert [new[key] for key in ("student", "stars", "Land once", "right predictions", "Swing it up")] == [
         "'=Zoë",
         "2",
@@ -205,6 +211,7 @@ def test_progress_keeps_the_best_and_a_class_becomes_a_table(tmp_path, cli):
         "",
     ]
     assert (old["stars"], old["A quiz"]) == ("4", "1") and "not a file of mission results" in stray["problem"]
+    assert absent["file"] == "bo" and "stars.png" in absent["problem"]
 
 
 def test_progress_that_cannot_be_read_is_set_aside():

@@ -40,6 +40,7 @@ class HomeworkPage(Page):
         self.path, self.exercise = Path(), ""
         self.mark: Mark | None = None
         self._source: Source | None = None  # as it was last marked
+        self._beside: list[int] = []  # and when each module beside it had been saved
         self._stop = Event()
         self.bench = Bench(context)
         self.player = self.bench.player
@@ -81,10 +82,19 @@ class HomeworkPage(Page):
             return read_source(self.path)
         return None
 
+    def _helpers(self) -> list[int]:
+        """Those that it mentions."""
+        with contextlib.suppress(OSError):
+            text = self._source.text if self._source else ""
+            named = (one for one in sorted(self.path.parent.glob("*.py")) if one.stem in text and one != self.path)
+            return [one.stat().st_mtime_ns for one in named]
+        return self._beside
+
     def main_action(self) -> None:
         self._stop.set()
         self.bench.stop()
         self._stop, self._source, self.mark = (stop := Event()), self._read(), None
+        self._beside = self._helpers()
         self.standing.setText("Marking…")
         self.message.clear()
         self.trained.clear()
@@ -126,7 +136,7 @@ class HomeworkPage(Page):
     def tick(self, seconds: float, frame: int) -> None:
         self.player.tick(seconds, frame)
         self.bench.tick(frame)
-        if frame % 20 == 0 and self._read() not in (None, self._source):
+        if frame % 20 == 0 and (self._read() not in (None, self._source) or self._helpers() != self._beside):
             self.main_action()
 
     def shut_down(self) -> None:

@@ -158,7 +158,7 @@ class LearnPage(Page):
             def save(path: Path) -> None:
                 write_atomically(path, for_a_spreadsheet(rows))
                 self.context.said.emit(
-                    f"Saved {path.name}: {len(rows) - 1} files, {sum(bool(one[-1]) for one in rows[1:])} unreadable"
+                    f"Saved {path.name}: {len(rows) - 1} rows, {sum(bool(one[-1]) for one in rows[1:])} with a problem"
                 )
 
             dialogs.choose_target(window, "Save the gradebook", "gradebook", {".csv": "Table"}, save)

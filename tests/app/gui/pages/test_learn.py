@@ -114,7 +114,7 @@ def test_a_clone_is_taught_from_what_was_driven(qtbot):
 
 def test_a_teachers_mission_is_dropped_played_handed_in_and_gathered(qtbot, tmp_path):
     text = (EXAMPLES / "living_cost.toml").read_text(encoding="utf-8").replace("A hard life", "<b>Hard</b>")
-    (tmp_path / "bad.toml").write_text(text.replace("rover", "rovr"), encoding="utf-8")
+    (tmp_path / "bad.toml").write_text(text.replace("maze", "mase"), encoding="utf-8")
     (tmp_path / "m.toml").write_text(text, encoding="utf-8")
     with opened(qtbot) as ui:
         ui.context.open_path.emit(tmp_path / "bad.toml")
@@ -123,7 +123,7 @@ def test_a_teachers_mission_is_dropped_played_handed_in_and_gathered(qtbot, tmp_
         titles = [one for one in ui.page.findChildren(QLabel) if one.text() == "<b>Hard</b>"]
         assert [one.textFormat() for one in titles] == [Qt.TextFormat.PlainText]
         ui.click(ui.page.guide.answers.buttons[1])
-        ui.type(ui.page.form.fields["living_cost"], "1.8"), ui.click(ui.page.guide.go)
+        ui.type(ui.page.form.fields["living_cost"], "0.7"), ui.click(ui.page.guide.go)
         ui.until(lambda: ui.page.attempt.stars == 2)
         (tmp_path / "class").mkdir()
         ui.window.set_mode("learn").hand_in()
