@@ -1,4 +1,4 @@
-"""Rebuild assets/rivals/: for each task, four snapshots of a run, spaced from a random pilot's score to the best's.
+"""Rebuild assets/rivals/: for each task, four snapshots of a run, from just above doing nothing to near the best.
 
 python benchmarks/rivals.py [TASK ...]
 """
@@ -14,9 +14,10 @@ from upright.agents.training.config import resolve
 from upright.agents.training.evaluation import evaluate, with_score
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
+from upright.sim.core.episode import Episode
 from upright.sim.core.worlds import Worlds
 
-SHARES = (0.0, 0.25, 0.5, 0.8)
+SHARES = (0.07, 0.28, 0.52, 0.8)
 SEEDS = range(200, 204)
 
 
@@ -26,6 +27,14 @@ def random_score(task):
     while not worlds.round_over:
         worlds.step(rng.uniform(-1, 1, (200, space.size)) if space.continuous else rng.integers(space.size, size=200))
     return worlds.true_scores.mean()
+
+
+def idle_score(task):
+    episodes = [Episode(task, seed) for seed in range(100)]
+    for episode in episodes:
+        while not episode.done:
+            episode.step(task.action_space.idle)
+    return np.mean([episode.score for episode in episodes])
 
 
 def snapshots(task, seed, enough):
@@ -41,7 +50,7 @@ def snapshots(task, seed, enough):
 
 def build(task):
     low, high = random_score(task), best_shipped(task.name).score
-    low = min(low, 0) if task.finite else low  # a random walk gets out of the maze too
+    low = min(low, 0) if task.finite else max(low, idle_score(task))  # a random walk gets out of the maze too
     targets, ladders = [low + share * (high - low) for share in SHARES], []
     for seed in SEEDS[: 1 if "swing" in task.name else None]:
         found = snapshots(task, seed, low + 0.97 * (high - low))

@@ -25,10 +25,10 @@ MEASURES: dict[Kind, dict[str, str]] = {
     "race": {"wins": "Starts won", "score": "Mean score"},
     "teach": {"score": "The clone's score", "episodes": "Episodes shown"},
     "train": {
-        "score": "Best greedy score",
+        "score": "Greedy score",
         "worst": "Worst seed's greedy score",
         "final": "Return at the end",
-        "overall": "Return over the whole run",
+        "overall": "Average return",
         "shaped": "Your reward at the end",
         "solved": "Seeds that solved it",
         "steps": "Steps to solve, at worst",

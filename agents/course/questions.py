@@ -48,13 +48,14 @@ def _returns(task: Task, seed: int) -> Iterator[Sum]:
     while not episode.done:
         states.append(int(episode.obs[0]))
         episode.step(best[states[-1]] if rng.random() < 0.7 else rng.integers(task.action_space.size))
+    cut = ", and time ran out" * (not episode.ending()[0] and len(states) == task.max_steps)
     for steps in (2, 3, int(rng.integers(4, 6))):
         rewards, way = episode.rewards[-steps:], [*states[-steps:], int(episode.obs[0])]
         answer = sum(gamma**k * reward for k, reward in enumerate(rewards))
         terms = " + ".join(f"{f'{gamma**k:.4g} × ' * bool(k)}{_number(reward)}" for k, reward in enumerate(rewards))
         yield Sum(
-            f"From here the rover's last rewards were {', then '.join(map(_number, rewards))}. With γ = {gamma:g}, "
-            "what was the return G?",
+            f"From here the rover's last rewards were {', then '.join(map(_number, rewards))}{cut}. With "
+            f"γ = {gamma:g}, what was the return G?",
             answer, f"G = {terms} = {_number(answer)}", way[0], reads=tuple(way[1:]),
         )  # fmt: skip
 

@@ -181,17 +181,17 @@ class StudyResults:
     def on(self, task: str) -> list[ArmResults]:
         return [one for one in self.arms if one.arm.task == task]
 
-    def favourite(self) -> ArmResults:
-        """The row of its first task that the plan's `predict` asks for: the highest curve, or the shortest episodes."""
+    def favourites(self) -> list[ArmResults]:
+        """The row of its first task that the plan's `predict` asks for: the highest curve, or the shortest episodes.
+
+        After it come any that lie within its interval.
+        """
         arms, curve = self.on(self.tasks[0]), self.plan.curve
         if curve == "length":
-            return min(arms, key=lambda one: one.spent("steps") / (one.spent("episodes") or 1))
-        return max(
-            arms,
-            key=lambda one: np.nan_to_num(
-                one.estimate({"return": "final"}.get(curve, curve), "iqm").value, nan=-np.inf
-            ),
-        )
+            return [min(arms, key=lambda one: one.spent("steps") / (one.spent("episodes") or 1))]
+        found = [(one.estimate({"return": "final"}.get(curve, curve), "iqm"), one) for one in arms]
+        (top, best), *rest = sorted(found, key=lambda pair: -np.nan_to_num(pair[0].value, nan=-np.inf))
+        return [best, *(one for figure, one in rest if figure.value >= top.low)]
 
     def best_policy(self, chosen: ArmResults) -> Policy | None:
         index = next(index for index, one in enumerate(self.arms) if one is chosen)

@@ -42,3 +42,13 @@ def axis_limits(values: Sequence[Array], bands: Sequence[Array]) -> tuple[float,
     (low, high), (lowest, highest) = span(values), span([*values, *bands])
     low, high = max(lowest, low - (high - low) / 2), min(highest, high + (high - low) / 2)
     return (low, high) if high - low > 1e-9 * (1 + abs(high)) else (low, low + 1 + abs(low) / 100)
+
+
+def past_the_fumbles(lines: Sequence[Series]) -> tuple[float, float] | None:
+    """The heights to show, if the first twentieth of the points lie so far below the rest as to flatten them."""
+    if not (heights := [y for one in lines if len(y := one.y[np.isfinite(one.y)])]):
+        return None
+    low, high = min(y[len(y) // 20 :].min() for y in heights), max(map(np.max, heights))
+    if low - min(map(np.min, heights)) > high - low > 0:
+        return float(low - (high - low) / 5), float(high)
+    return None

@@ -47,5 +47,5 @@ def solved(one: ArmResults) -> str:
 def to_solve(one: ArmResults) -> list[str]:
     """The median episodes, steps and seconds."""
     if math.isinf(one.to_solve("episodes")):
-        return ["–" if not one.runs else "half or more never" if one.solved else "never"] * len(AXES)
+        return ["–" if not one.runs else "too few" if one.solved else "never"] * len(AXES)
     return [f"{one.to_solve('episodes'):,.0f}", f"{one.to_solve('steps'):,.0f}", f"{one.to_solve('seconds'):.2f}"]

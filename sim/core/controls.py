@@ -16,7 +16,8 @@ class _Hinted:
 
     @property
     def in_words(self) -> str:
-        return "    ".join(f"{keys} {words}".strip().replace(" ", "\N{NO-BREAK SPACE}") for keys, words in self.hints)
+        hints = (f"{keys}{':' * keys.isalpha()} {words}".strip() for keys, words in self.hints)
+        return "    ".join(one.replace(" ", "\N{NO-BREAK SPACE}") for one in hints)
 
 
 @dataclass(frozen=True)

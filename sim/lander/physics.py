@@ -45,4 +45,4 @@ class Landers(Physics):
             return False, "Flew out of range"
         if abs(self.obs[index, 4]) > 0.6:
             return False, "Crashed: tipped over"
-        return False, "Crashed: came down too fast" if on_pad else "Crashed: hit the hills"
+        return False, "Crashed: came down too fast" if on_pad else "Crashed: missed the pad"

@@ -92,4 +92,4 @@ class Bandits(Physics):
     def ending(self, index: int) -> tuple[bool, str]:
         best = int(self._means.argmax())
         share = self._pulls[index, best] / max(self._clocks[index], 1)
-        return bool(share > 0.5), f"Arm {best + 1} was the best, and had {share:.0%} of the pulls"
+        return bool(share > 0.5), f"The best arm, {best + 1}, had {share:.0%} of this episode's pulls"

@@ -24,12 +24,13 @@ def returns(rewards: Array, gamma: float, slips: Slips = ()) -> Array:
 
 
 def choose(q_values: Array, epsilon: float, slips: Slips = ()) -> Array:
-    """The chance of each action."""
-    count, best = len(q_values), q_values.argmin() if "lowest" in slips else q_values.argmax()
+    """The chance of each action. With no exploring, equally good ones count as the first of them."""
+    count, best = len(q_values), int(q_values.argmin() if "lowest" in slips else q_values.argmax())
     best = 0 if "floor" in slips and q_values.max() <= 0 else best
-    epsilon = 1 - epsilon if "inverted" in slips else 0 if "never" in slips else epsilon
+    explores = 1 - epsilon if "inverted" in slips else 0 if "never" in slips else epsilon
     tried = (np.arange(count) != best) if "others" in slips else np.arange(count) < count - ("short" in slips)
-    return np.asarray(epsilon * tried / tried.sum() + (1 - epsilon) * (np.arange(count) == best))
+    chances = explores * tried / tried.sum() + (1 - explores) * (np.arange(count) == best)
+    return np.bincount(np.arange(count) if epsilon else (q_values == q_values[:, None]).argmax(1), chances, count)
 
 
 def _future(value: Any, terminated: Any, gamma: float, slips: Slips) -> Any:
@@ -42,13 +43,9 @@ def backup(values: Array, outcomes: list[list[tuple[Any, ...]]], gamma: float, s
     def worth(chance: float, state: int, reward: float, terminated: bool) -> float:
         reward *= gamma if "first" in slips else 1
         chance = 1 if "unweighted" in slips else chance
-        paid, future = (
-            reward * (1 if "bare reward" in slips else chance),
-            _future(values[state], terminated, gamma, slips),
-        )
-        return float(
-            0 if "skips endings" in slips and terminated else paid + future * (1 if "brackets" in slips else chance)
-        )
+        future = _future(values[state], terminated, gamma, slips) * (1 if "brackets" in slips else chance)
+        paid = reward * (1 if "bare reward" in slips else chance)
+        return 0 if "skips endings" in slips and terminated else float(paid + future)
 
     q = [sum(worth(*outcome) for outcome in action) for action in outcomes]
     q = np.cumsum(q).tolist() if "not reset" in slips else q
@@ -77,9 +74,8 @@ def q_learning(
     row = q[state if "same state" in slips else next_state]
     value = row[action] if "same action" in slips else row.argmax() if "argmax" in slips else row.max()
     value = row.mean() if "mean" in slips else max(value, 0) if "floor" in slips else value
-    return _nudged(
-        q, state, action, reward, q.max() if "whole table" in slips else value, terminated, alpha, gamma, slips
-    )
+    value = q.max() if "whole table" in slips else value
+    return _nudged(q, state, action, reward, value, terminated, alpha, gamma, slips)
 
 
 def sarsa(

@@ -34,9 +34,7 @@ SECONDS, MEMORY = 10, 1024 * MB  # of the processor's time; by the clock it gets
 RUNS_CODE = "Marking runs each file's code with your own rights. It limits time and memory, but is no sandbox."
 
 IMPORT_SECONDS = 120  # for loading installed packages, which does not count towards the limit
-_NAMING = re.compile(
-    rb"""(?:^|\r|^\xef\xbb\xbf)EXERCISE\s*(?::\s*\w+\s*)?=\s*\(?["']+([ -!#-&(-~]*)["']""", re.MULTILINE
-)
+_NAMING = re.compile(rb"""(?m)(?:^|\r|^\xef\xbb\xbf)EXERCISE\s*(?::\s*\w+\s*)?=\s*\(?["']+([\w .-]*)["']""")
 _UNFIT = {
     ".ipynb": "It is a notebook. Hand in the .py file that the exercise came as.",
     ".zip": "It is a zip archive. Unpack it first.",
@@ -194,9 +192,8 @@ def mark(path: Path, seconds: float = SECONDS, stop: Event | None = None) -> Mar
         return _failed(words, line, exercise.name)
     found = judge(exercise, reply["outcomes"])
     if not found.passed and "truncated" in exercise.arguments and re.search(r"\bis (not )?(True|False)", source.text):
-        return found._replace(
-            message=f"A NumPy boolean never 'is' True or False: test it with 'if' alone. {found.message}"
-        )
+        words = "A NumPy boolean never 'is' True or False: test it with 'if' alone."
+        return found._replace(message=f"{words} {found.message}")
     return found
 
 

@@ -152,9 +152,7 @@ class PlayPage(Page):
             self.rivals.set(str(above[0].path))
             self.hand_play.rival = load_policy(above[0].path)
             self._show_standing()
-        self.context.said.emit(
-            f"You beat {beaten.name}. " + (f"Next is {above[0].name}." if above else "That is the top.")
-        )
+        race.prize = f"You beat {beaten.name}. " + (f"Next is {above[0].name}" if above else "That is the top")
 
     def _library_changed(self) -> None:
         if self.isVisible():

@@ -59,7 +59,7 @@ class Window(QMainWindow):
         self.tabs.chosen.connect(self.choose_tab)
         self.notice = Line("note", Qt.AlignmentFlag.AlignHCenter)
         self._notice_timer = QTimer(self, singleShot=True, interval=_NOTICE_SECONDS * 1000)
-        self._notice_timer.timeout.connect(lambda: (self.notice.clear(), self.notice.setToolTip("")))
+        self._notice_timer.timeout.connect(partial(self._announce, ""))
         self._mute = button(
             "", self.toggle_sound, "volume-off" if context.sounds.muted else "volume-high", "quiet", "Mute (Ctrl+M)"
         )
@@ -285,8 +285,9 @@ class Window(QMainWindow):
 
     def _announce(self, text: str) -> None:
         self.notice.setText(text)
-        self.notice.setToolTip(tip(text))
-        self._notice_timer.start()
+        self.notice.setToolTip(text and tip(text))
+        if text:
+            self._notice_timer.start()
 
     def _tick(self) -> None:
         now = monotonic()

@@ -46,7 +46,7 @@ class Prose(QLabel):
 
 
 class Answers(QWidget):
-    """Buttons whose words wrap."""
+    """Numbered buttons whose words wrap."""
 
     chosen = Signal(int)
 
@@ -65,11 +65,19 @@ class Answers(QWidget):
             made = button(act=partial(self.chosen.emit, place), role="answer")
             made.setAccessibleName(words)
             made.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-            made.setLayout(inside := row(label(words, wrap=True)))
+            made.setLayout(
+                inside := row(label(str(place + 1), "pointer"), text := label(words, wrap=True), spacing=10, grow=text)
+            )
             inside.setContentsMargins(10, 7, 8, 7)
             self._rows.addWidget(made)
             self.buttons.append(made)
         self.setVisible(bool(answers))
+
+    def key_down(self, key: int) -> bool:
+        """Whether it was an answer's digit."""
+        if chosen := self.isVisible() and 0 <= (place := key - Qt.Key.Key_1) < len(self.buttons):
+            self.chosen.emit(place)
+        return chosen
 
 
 def show_glossary(parent: QWidget, first: str = "") -> None:

@@ -1,5 +1,6 @@
 """The player against an agent's ghost, over several equal starts."""
 
+import math
 from dataclasses import replace
 
 from upright.sim.core.task import score_text
@@ -14,6 +15,7 @@ class GhostRace:
     def __init__(self) -> None:
         self.results: list[tuple[float, float, bool]] = []  # per start: your score, the agent's, and if you had help
         self.fair = True  # no start was coached, or given up
+        self.prize = ""  # what a win has earned, in words
         self.heat: Timeline | None = None  # the start in hand; a rewound one is only practice
 
     @property
@@ -33,7 +35,8 @@ class GhostRace:
 
     def standing(self, timeline: Timeline) -> str:
         start, ghost = len(self.results) + (self.heat is not None), None if timeline.rewound else timeline.ghost
-        rival = f" · agent {ghost.scores[min(timeline.now, ghost.length)]:z.0f}" if ghost else ""
+        now = math.inf if timeline.over else timeline.now
+        rival = f" · agent {ghost.scores[int(min(now, ghost.length))]:z.0f}" if ghost else ""
         return f"start {start} of {RACE_STARTS}{rival}"
 
     def with_card(self, hud: Hud) -> Hud:
@@ -42,6 +45,6 @@ class GhostRace:
         rows = [(f"{n}" + " (coached)" * aided, score_text(a), score_text(b)) for n, (a, b, aided) in numbered]
         card = ("Start", "You", "Agent"), *rows, ("Total", score_text(yours), score_text(theirs))
         banner = "You win the race" if yours > theirs else "A dead heat" if yours == theirs else "The agent wins"
-        banner = "You win, but it does not count" if self.won and not self.fair else banner
+        banner = "You win, but it does not count" if self.won and not self.fair else self.prize or banner
         mood: Mood = "good" if yours >= theirs else "plain"
         return replace(hud, banner=banner, mood=mood, card=card, hints=(("Space", "race again"),))

@@ -82,6 +82,13 @@ def test_a_race(key, first_seed):
     assert [mission.stars({"wins": (one > theirs).sum(), "score": one.mean()}) for one in (good, idle)] == [3, 0]
 
 
+def test_the_first_rival_stays_up_but_rarely_lands_as_its_mission_says_and_beats_doing_nothing():
+    rival, task = load_policy(ladder("lander")[0].path), TASKS["lander"].judged
+    flights = [played(task, seed, rival.greedy) for seed in range(20)]
+    assert round(rival.steps, -4) == 30_000 and sum(one.ending()[1].startswith(("Out", "Flew")) for one in flights) > 12
+    assert rival.score > np.mean([played(task, seed, lambda _: 0).score for seed in range(100)])
+
+
 @of_kind("teach")
 @pytest.mark.parametrize("first_seed", [0, 100, 200])
 def test_teaching(key, first_seed):
@@ -134,7 +141,7 @@ def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
 )
 def test_a_lesson_ships_with_the_result_that_it_describes(lesson, favourite):
     results = stored_study(f"lesson-{lesson}")
-    assert results.plan.predict and results.finished == results.total and results.favourite().arm.label == favourite
+    assert results.plan.predict and results.finished == results.total and results.favourites()[0].arm.label == favourite
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -192,7 +199,7 @@ def test_a_mistake_is_given_with_its_line(tmp_path, old, new, words):
 
 
 def test_progress_keeps_the_best_and_a_class_becomes_a_table(tmp_path, cli):
-    for choice, score in ((1, 160), (0, -100)):
+    for choice, score in ((2, 160), (0, -100)):
         (attempt := Attempt(MISSIONS["land"])).predict(choice)
         attempt.judge({"score": score, "success": score > 0})
     assert (attempt.stars, attempt.best) == (0, 2)
@@ -212,6 +219,12 @@ def test_progress_keeps_the_best_and_a_class_becomes_a_table(tmp_path, cli):
     ]
     assert (old["stars"], old["A quiz"]) == ("4", "1") and "not a file of mission results" in stray["problem"]
     assert absent["file"] == "bo" and "stars.png" in absent["problem"]
+
+
+@pytest.mark.parametrize(("score", "shown"), [(149.96, "149.96"), (150.04, "150"), (-3.14, "-3.1")])
+def test_a_figure_is_never_rounded_across_a_stars_line(score, shown):
+    (attempt := Attempt(MISSIONS["land"])).judge({"score": score, "success": True})
+    assert dict(attempt.figures)["Score"] == shown
 
 
 def test_progress_that_cannot_be_read_is_set_aside():

@@ -122,15 +122,13 @@ class ComparePage(Page):
     def _reveal(self, guess: int) -> None:
         assert self.view.results is not None
         results = self.view.results
-        arms, right = results.on(results.tasks[0]), results.favourite()
-        yours = (
-            ""
-            if guess == len(arms)
-            else "✓ As you predicted. "
-            if arms[guess] is right
-            else f"You predicted {words.arm_title(arms[guess])}. "
-        )
-        self.view.question.setText(f"{results.plan.predict} {words.arm_title(right)}. {yours}\n{results.plan.look_for}")
+        arms, best = results.on(results.tasks[0]), results.favourites()
+        answer = " or ".join(map(words.arm_title, best)) + ": too close to call" * (len(best) > 1)
+        if guess < len(arms):
+            right = any(arms[guess] is one for one in best)
+            answer = f"✓ As you predicted: {answer}" if right else f"✗ Not {words.arm_title(arms[guess])}, but {answer}"
+        self.view.title.setText(answer)
+        self.view.question.setText(f"{results.plan.predict} {results.plan.look_for}")
         self._predicted.add(self.studies.value)
         self._ask_to_predict(None)
 
@@ -183,7 +181,7 @@ class ComparePage(Page):
         self.context.trusting(self._run)
 
     def key_down(self, event: QKeyEvent) -> bool:
-        return self.view.race_grid.key_down(event)
+        return self.view.guesses.key_down(event.key()) or self.view.race_grid.key_down(event)
 
     def lecture_panels(self) -> list[str]:
         return [PLOTS, "Table", "Question", "Study"]

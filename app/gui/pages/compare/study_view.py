@@ -1,6 +1,5 @@
 """A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
@@ -20,7 +19,7 @@ from upright.app.gui.widgets.prose import Answers
 from upright.app.gui.widgets.theme import dot, sized
 from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.report import words
-from upright.app.report.series import Series
+from upright.app.report.series import Series, past_the_fumbles
 from upright.sim.catalogue import TASKS
 
 _COLUMNS = {
@@ -28,20 +27,11 @@ _COLUMNS = {
     "Final return": f"The {MEASURES['final']}, with its 95% interval.",
     "Best greedy": MEASURES["greedy"].capitalize() + ".",
     "Solved": "Runs that solved the task.",
-    "Episodes to solve": "The median. A run that never solves counts as endless.",
+    "Episodes to solve": "The median. It has none if too few runs solve, since the rest count as endless.",
     "Steps": "The median to solve.",
     "Seconds": "The median CPU time to solve.",
-    "Beats first": "The chance that one of its runs ends with a higher return than one of the first row's.",
+    "Beats top row": "The chance that one of its runs ends with a higher return than one of the first row's.",
 }
-
-
-def _past_the_fumbles(lines: list[Series]) -> tuple[float, float] | None:
-    """The heights to show, if the first few points lie so far below the rest as to flatten them."""
-    if not lines:
-        return None
-    low, high = np.nanmin([one.y[3:] for one in lines]), np.nanmax([one.y for one in lines])
-    span = high - low
-    return (float(low - span / 5), float(high)) if low - np.nanmin([one.y for one in lines]) > 2 * span > 0 else None
 
 
 class StudyView:
@@ -157,7 +147,7 @@ class StudyView:
                 item.setText(place, text)
             item.setIcon(0, dot(colour))
             item.setToolTip(3, tip("\n".join(f"Run {d.run}: {d.error}" for d in one.runs if d.error)[:2000]))
-        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], _past_the_fumbles(lines))
+        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], past_the_fumbles(lines))
 
     @property
     def _chosen(self) -> list[ArmResults]:

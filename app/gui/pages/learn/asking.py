@@ -4,10 +4,13 @@ import math
 import secrets
 
 import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from upright.agents.course.questions import Sum, stored_study, study_question, sums_of
 from upright.agents.studies.plan import Plan
+from upright.agents.studies.results import CURVES
 from upright.app.gui.pages.compare.study_view import StudyView
 from upright.app.gui.pages.page import STAGE
 from upright.app.gui.plots.plot import Plot
@@ -67,10 +70,14 @@ class _Asking(MissionPage):
         self.answering.setVisible(False)
         self.working.say(f"{'✓ Right.' if right else '✗ Not so.'}\n{working}")
         self.guide.go.setText("Go on" if len(self.rights) < self.count else "Try again")
-        self.guide.refresh()
         self.guide.go.setFocus()
-        if len(self.rights) == self.count:
-            self.judge({"right": sum(self.rights)})
+        self.judge({"right": sum(self.rights)}, final=len(self.rights) == self.count)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.main_action()
+        else:
+            super().keyPressEvent(event)
 
     def act(self) -> None:
         self.check() if self.waiting else self._ask_next() if len(self.rights) < self.count else self.begin()
@@ -84,7 +91,6 @@ class SumsPage(_Asking):
         super().__init__(context, field)
         self.field, self.sums = field, list[Sum]()
         field.setAccessibleName("Your answer")
-        field.returnPressed.connect(self.main_action)
         self.player = PlayerPanel(context, Playback(context.task, context.keys))
         self.beside_guide("sums", Pane(STAGE, self.player, 71))
 
@@ -142,9 +148,13 @@ class StudyPage(_Asking):
         ask, results = self.mission.ask[number], stored_study(self.mission.study)
         arms = study_question(results, ask)[0]
         self.view.update_results(results)
+        self.view.curve.set(ask.measure if ask.measure in CURVES else "return")
         self.view.show_task(arms[0].arm.task)
         self.answers.offer([words.arm_title(one) for one in arms])
         return ask.question
+
+    def key_down(self, event: QKeyEvent) -> bool:
+        return self.answers.key_down(event.key()) or super().key_down(event)
 
     def _pick(self, place: int) -> None:
         arms, figures, right = study_question(stored_study(self.mission.study), self.mission.ask[len(self.rights)])

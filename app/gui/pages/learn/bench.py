@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from upright.agents.course.trial import measured
 from upright.agents.training.config import RunConfig
 from upright.agents.training.run import Run
 from upright.app.gui.pages.page import PLOTS, STAGE
 from upright.app.gui.plots.plot import Plot
-from upright.app.gui.plots.run_plots import steady_range
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -17,7 +17,7 @@ from upright.app.gui.widgets.panes import Pane, Split
 from upright.app.gui.widgets.theme import colours, sized
 from upright.app.model.course.showing import Showing
 from upright.app.model.stage.playback import Playback
-from upright.app.report.series import Series
+from upright.app.report.series import Series, past_the_fumbles
 from upright.sim.core.errors import UserError
 
 
@@ -29,7 +29,7 @@ class Bench:
         self.plot = sized(Plot(self.bar, promise="Its learning is plotted here."), minimumHeight=170)
         self.panes = Split("centre", True, [Pane(STAGE, self.player, 64), Pane(PLOTS, self.plot, 36, rank=1)], 71)
         self.worker: Worker | None = None
-        self.greedy = False  # which of the two curves to plot
+        self.plots = "return"  # or "greedy", or "length"
         self._showing: Showing | None = None
         self._before: Showing | None = None
         self._drawn: object = None
@@ -42,6 +42,7 @@ class Bench:
     def stop(self) -> None:
         if self.worker is not None:
             self.worker.cancel()
+            self.player.playback.caption = "stopped"
         self.worker = None
 
     def start(self, config: Callable[[], RunConfig], seeds: int, done: Callable[[list[Run] | UserError], None]) -> None:
@@ -62,17 +63,20 @@ class Bench:
             if worker is self.worker:
                 self._follow()
                 self.worker = None
-                if isinstance(worker.result, list) and self.greedy:
-                    self.player.playback.pilot.policy = min(
-                        (run.best for run in worker.result), key=lambda one: one.score or 0
-                    )
-                which = f", the {'worst' if self.greedy else 'last'} seed" * (seeds > 1)
-                self.player.playback.caption = f"after training{which}"
+                if isinstance(runs := worker.result, list):
+                    self._show_typical(runs)
                 self.player.playback.start_again()
                 if worker.result is not None:
                     done(worker.result)
 
         self.worker = self.context.start(work, ended)
+
+    def _show_typical(self, runs: list[Run]) -> None:
+        """Neither a lucky seed nor an unlucky one."""
+        greedy, playback = self.plots == "greedy", self.player.playback
+        run = sorted(runs, key=lambda one: measured([one])["score" if greedy else "overall"])[(len(runs) - 1) // 2]
+        playback.pilot.policy = run.best if greedy else run.last()
+        playback.caption = "after training" + ", a middling seed" * (len(runs) > 1)
 
     def _follow(self) -> None:
         if (showing := self._showing) is not None and showing.policy is not None:
@@ -85,13 +89,12 @@ class Bench:
     def _draw(self) -> None:
         p, showing, lines = colours(), self._showing, []
         if showing is not None:
-            lines = (self._before.lines(p, self.greedy, earlier=True) if self._before else []) + showing.lines(
-                p, self.greedy
-            )
+            lines = self._before.lines(p, self.plots, earlier=True) if self._before else []
+            lines += showing.lines(p, self.plots)
             reach = max((one.x[-1] for one in lines if len(one.x)), default=0)
-            if self.greedy and (goal := showing.config.task.solved_score) is not None:
+            if self.plots == "greedy" and (goal := showing.config.task.solved_score) is not None:
                 lines.append(Series("solved", np.array([0.0, reach]), np.full(2, goal), p.good, 1, "dashed"))
-        self.plot.show_series(lines, showing.axis if showing else "", "return", steady_range(lines))
+        self.plot.show_series(lines, showing.axis if showing else "", self.plots, past_the_fumbles(lines))
 
     def tick(self, frame: int) -> None:
         self.bar.setVisible(self.worker is not None)

@@ -17,7 +17,6 @@ from upright.app.model.stage.ghost_race import GhostRace
 from upright.app.model.stage.hand_play import HandPlay
 from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.timeline import Timeline
-from upright.sim.core.errors import UserError
 
 from .mission_page import MissionPage
 
@@ -50,7 +49,8 @@ class ByHandPage(MissionPage):
         play.on_end, play.on_race = self._ended, self._raced
         if mission.kind == "race":
             play.rival, play.race = load_policy(ladder(play.task.name)[mission.rival - 1].path), GhostRace()
-        self.guide.go.setText({"race": "Race again", "teach": "Teach it"}.get(mission.kind, "Try again"))
+        self.guide.go.setText({"race": "New race", "teach": "Teach it"}.get(mission.kind, "New start"))
+        self.guide.can_go = mission.kind != "teach" or bool(self.shown)
         self.player.set_playback(play)
         play.new_start()
         self.focus_stage()
@@ -64,22 +64,22 @@ class ByHandPage(MissionPage):
             self.begin()
         elif shown := list(self.shown):
             self.context.wait_for("Teaching…", lambda worker: teach(shown, progress=worker.report), self._taught)
-        else:
-            raise UserError("Finish an episode first, so that there is something to copy.")
 
     def _ended(self, timeline: Timeline) -> None:
         episode = timeline.episode
         if self.mission.kind == "teach":
             self.shown.append(timeline.replay(self.player.playback.clock.level))
             self._keys.setText(f"{episode.task.controls.in_words}\nEpisodes shown so far: {len(self.shown)}")
+            self.guide.can_go = True
+            self.guide.refresh()
         elif timeline.rewound:
-            self.context.said.emit("A rewound attempt is practice, and earns no stars.")
+            self.context.said.emit("Rewound, so no stars.")
         elif self.mission.kind == "play":
             self.judge({"score": episode.score, "success": bool(episode.ending()[0]), "steps": timeline.length})
 
     def _raced(self, race: GhostRace) -> None:
         if not race.fair:
-            self.context.said.emit("A start was given up, so that race earns no stars.")
+            self.context.said.emit("A start was skipped: no stars.")
             return
         yours, theirs, _ = np.array(race.results).T
         self.judge({"wins": int((yours > theirs).sum()), "score": float(yours.mean())})

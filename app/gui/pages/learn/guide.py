@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QFrame, QGridLayout, QLayout, QWidget
 
 from upright.app.gui.services.context import AppContext
@@ -56,7 +57,7 @@ class Guide(Panel):
         for line, pair in enumerate(self._stars):
             for place, widget in enumerate(pair):
                 goal.addWidget(widget, line, place)
-        self._goal, self.figures = heading("Goal"), label(role="title", wrap=True)
+        self._goal, self.figures = heading("Goal"), label(role="figure", wrap=True)
         self.hints, self.verdict, self._why_heading, self.why = Prose(""), Prose(), heading("Why"), Prose()
         self.hint = button("Hint", self._hint, "lightbulb-on-outline")
         self.go = button("", act, "play", "main")
@@ -64,7 +65,7 @@ class Guide(Panel):
         self._text = scrolling(
             column(
                 *(self.question, self.predicting, self._goal, goal, self.doing, self.figures),
-                *(self.hints, self._why_heading, self.verdict, self.why, None),
+                *(self.verdict, self.hints, self._why_heading, self.why, None),
                 spacing=9,
             )
         )
@@ -80,7 +81,7 @@ class Guide(Panel):
         self._title.setText(mission.title)
         self.question.say(mission.question)
         self._asked.say(mission.predict.question)
-        self.answers.offer([f"{n}.  {choice}" for n, choice in enumerate(mission.predict.choices, 1)])
+        self.answers.offer(mission.predict.choices)
         self.predicting.point("First, predict")
         self.refresh()
         self._text.verticalScrollBar().setValue(0)
@@ -107,13 +108,18 @@ class Guide(Panel):
         verdict = (
             f"✓ You predicted it: {right}" if attempt.predicted_well else f"You predicted: {yours}\nIn fact: {right}"
         )
-        self.verdict.say(verdict * attempt.explained)
+        self.verdict.say(verdict * attempt.has_verdict)
         self.why.say(mission.why * attempt.explained)
         self._why_heading.setVisible(attempt.explained)
         self.hint.setText("Hint" if attempt.hints < len(mission.hints) else "Why?")
         self.hint.setEnabled(begun and not (attempt.explained and attempt.hints == len(mission.hints)))
         self.go.setEnabled(begun and self.can_go)
         self.next.setVisible(attempt.explained)
+        inside = (one for step in (self.predicting, self.doing) for one in step.findChildren(QWidget))
+        inside = (one for one in inside if one.window() is self.window())  # not a list that drops down
+        stops = [self.question, *(one for one in inside if one.focusPolicy() & Qt.FocusPolicy.TabFocus), self.hint]
+        for pair in pairwise(stops):  # controls made since would otherwise come last
+            self.setTabOrder(*pair)
         if reveal is not None:  # once it has been laid out
             QTimer.singleShot(50, self, lambda: self._text.ensureWidgetVisible(reveal, 0, 4))
 

@@ -1,10 +1,11 @@
 """The first page: every mission by chapter, beside an agent that anyone can take over from."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QPushButton, QSizePolicy
 
 from upright.agents.course import progress
@@ -17,17 +18,48 @@ from upright.agents.support.disk import exists, home, write_atomically
 from upright.app.gui.pages.page import STAGE, Page
 from upright.app.gui.services.context import FIRST_TASK, AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.stage.stage import as_image
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.controls import button, heading, label, tip
+from upright.app.gui.widgets.controls import TAB_ONLY, button, heading, label, tip
 from upright.app.gui.widgets.layout import Panel, column, holder, row, scrolling
 from upright.app.gui.widgets.panes import Pane
 from upright.app.gui.widgets.prose import Prose
-from upright.app.gui.widgets.theme import sized
+from upright.app.gui.widgets.theme import colours, px, sized
 from upright.app.model.course.attempt import all_missions, stars_text
 from upright.app.model.stage.playback import Playback
+from upright.app.palette import Palette
+from upright.app.render.painter import Pixels, thumbnail
+from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
 
 _ACROSS = 4
+
+
+@lru_cache(32)
+def _picture(task: str, size: tuple[int, int], palette: Palette) -> Pixels:
+    return thumbnail(TASKS[task], size, palette)
+
+
+class _Card(QPushButton):
+    """A button with its task's picture in a corner."""
+
+    def __init__(self, task: str) -> None:
+        super().__init__()
+        self._task = task
+        self.setFocusPolicy(TAB_ONLY)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        height, ratio = min(self.height() - px(44), self.width() // 3), self.devicePixelRatioF()
+        if self._task in TASKS and height > px(20):
+            box = QRectF(self.width() - 1.7 * height - px(5), self.height() - height - px(5), 1.7 * height, height)
+            outline = QPainterPath()
+            outline.addRoundedRect(box, px(5), px(5))
+            pixels = _picture(self._task, (round(box.width() * ratio), round(height * ratio)), colours())
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setClipPath(outline)
+                painter.drawImage(box.topLeft(), as_image(pixels, ratio))
 
 
 class LearnPage(Page):
@@ -64,7 +96,7 @@ class LearnPage(Page):
         self.go = button("Start", self.main_action, "play", "main")
         up_next = Panel(column(self._next_heading, self._next_title, self._next_question, self.go, margin=12))
         right = holder(column(self.player, up_next, grow=self.player, spacing=8))
-        self.lay_out("learn", [Pane("Missions", sized(missions, minimumWidth=560), 52), Pane(STAGE, right, 48, rank=1)])
+        self.lay_out("learn", [Pane("Missions", sized(missions, minimumWidth=500), 52), Pane(STAGE, right, 48, rank=1)])
 
     def enter(self) -> None:
         done = progress.Progress.mine()
@@ -99,7 +131,10 @@ class LearnPage(Page):
         self._next_question.say(self.up_next.question)
 
     def _card(self, mission: Mission, stars: int) -> QPushButton:
-        card = self.cards[key_of(mission)] = button(act=partial(self.context.open_mission.emit, mission))
+        card = self.cards[key_of(mission)] = _Card(
+            mission.task or {"landers": "lander"}.get(mission.study, "two-poles")
+        )
+        card.clicked.connect(lambda: self.context.open_mission.emit(mission))
         card.setAccessibleName(f"{mission.title}, {stars} stars")
         card.setToolTip(tip(mission.question))
         card.setCheckable(True)
@@ -118,6 +153,14 @@ class LearnPage(Page):
 
     def main_action(self) -> None:
         self.context.open_mission.emit(self.up_next)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            super().keyPressEvent(event)
+        elif isinstance(focused := self.focusWidget(), QPushButton):
+            focused.click()
+        else:
+            self.main_action()
 
     def _open(self) -> None:
         dialogs.choose_file(self.window(), "Open a mission", f"Missions (*{SUFFIX})", self.context.open_path.emit)

@@ -1,6 +1,5 @@
 """What the pages of all kinds of mission have in common."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QWidget
 
@@ -14,6 +13,7 @@ from upright.app.model.course.attempt import Attempt
 from upright.app.model.stage.blackboard import LAYERS
 from upright.app.model.stage.playback import Playback
 
+from .cheer import Cheer
 from .guide import Guide
 
 
@@ -72,11 +72,12 @@ class MissionPage(Page):
         if self.attempt.prediction is not None:
             self.act()
 
-    def judge(self, results: Results) -> None:
+    def judge(self, results: Results, final: bool = True) -> None:
         best, explained = self.attempt.best, self.attempt.explained
-        self.attempt.judge(results)
+        self.attempt.judge(results, final)
         if self.attempt.best > best:
             self.context.sounds.play("success")
+            Cheer(self, self.attempt.best, len(self.mission.star))
         self.guide.refresh(self.guide.why if self.attempt.explained and not explained else self.guide.figures)
 
     def lecture_panels(self) -> list[str]:
@@ -89,12 +90,9 @@ class MissionPage(Page):
             super().focus_stage()
 
     def key_down(self, event: QKeyEvent) -> bool:
-        """Until the player has predicted, a digit does that."""
-        if self.attempt.prediction is not None:
-            return super().key_down(event)
-        if chosen := 0 <= (place := event.key() - Qt.Key.Key_1) < len(self.mission.predict.choices):
-            self._predict(place)
-        return chosen
+        if self.attempt.prediction is None:
+            return self.guide.answers.key_down(event.key())
+        return super().key_down(event)
 
     def tick(self, seconds: float, frame: int) -> None:
         if self.player is not None:

@@ -42,7 +42,8 @@ class TrainingPage(MissionPage):
     def prepare(self) -> None:
         mission, config = self.mission, self.mission.config()
         self.bench.clear()
-        self.bench.greedy = bool({"score", "worst", "solved", "steps"} & set(mission.measures))
+        greedy = {"score", "worst", "solved", "steps"} & set(mission.measures)
+        self.bench.plots = "greedy" if greedy else "length" if "spent" in mission.measures else "return"
         self.panes.offer(PLOTS, not config.algorithm.plans)
         self.panes.offer(INSIDE, mission.show == "inside")
         self.algorithms.clear()

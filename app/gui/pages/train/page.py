@@ -140,7 +140,7 @@ class TrainPage(Page):
     def train_like(self, config: RunConfig) -> None:
         self.runs.check_idle()
         self.setup.adopt(config)
-        self.context.said.emit("These are the row's settings. Press Train.")
+        self.context.said.emit("Ready. Press Train.")
         if config.changes:
             words = ", ".join(
                 f"{one.name.replace('_', ' ')} to {one.value} at step {one.step:,}" for one in config.changes[-5:]

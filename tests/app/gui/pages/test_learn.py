@@ -6,6 +6,7 @@ import pytest
 from driver import choose, opened, pixels_like
 from helpers import EXAMPLES
 from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QLabel, QLineEdit, QTextBrowser
 
 from upright.agents.course.homework.exercises import EXERCISES
@@ -49,7 +50,7 @@ def test_a_walk_by_hand_earns_stars_that_outlast_the_window(qtbot):
         ui.click(ui.page.cards["cliff-walk"])
         ui.key(Key.Key_Space), ui.key(Key.Key_Up), ui.frames()
         assert not ui.playback.timeline.length  # nothing moves before the prediction
-        ui.key(Key.Key_2)
+        ui.key(Key.Key_1)
         drive(ui, [Key.Key_Up, *ALONG_THE_CLIFF, Key.Key_Down])
         ui.until(lambda: ui.page.attempt.stars == 2)
         assert "You predicted it" in ui.page.guide.verdict.words and ui.page.guide.why.isVisible()
@@ -65,6 +66,9 @@ def test_training_is_judged_and_goes_on_in_the_lab(qtbot, monkeypatch):
     monkeypatch.setattr("upright.app.model.course.showing.SECONDS", 0.2)
     with opened(qtbot) as ui:
         page = begin(ui, "learning-rate")
+        ui.focus(), page.guide.hint.setFocus()
+        QTest.keyClick(page.guide.hint, Key.Key_Backtab)
+        assert page.form.isAncestorOf(ui.window.focusWidget())
         for rate, stars in (("1", 0), ("0.01", 3)):
             ui.type(page.form.fields["learning_rate"], rate), ui.click(page.guide.go)
             ui.until(lambda: page.bench.worker is None)
@@ -82,9 +86,10 @@ def test_questions_take_one_answer_each(qtbot):
         page = begin(ui, "q-update")
         for one, slip in zip(page.sums, (0, 0.5, 0), strict=True):
             page.field.setText(f"{one.answer + slip:.2f}".replace(".", ","))
-            ui.click(page.guide.go)
-            assert page.working.words.startswith("✗" if slip else "✓")
-            ui.click(page.guide.go)
+            ui.key(Key.Key_Return)
+            assert page.working.words.startswith("✗" if slip else "✓") and page.attempt.stars
+            assert page.guide.why.isVisible() == (len(page.rights) == 3)
+            ui.key(Key.Key_Return)
         assert page.attempt.stars == 2
         page = begin(ui, "xu")
         for name in ("Cross-entropy method", "REINFORCE", "Cross-entropy method"):
@@ -98,8 +103,7 @@ def test_questions_take_one_answer_each(qtbot):
 def test_a_clone_is_taught_from_what_was_driven(qtbot):
     with opened(qtbot) as ui:
         page = begin(ui, "teach")
-        ui.click(page.guide.go)
-        assert "Finish an episode first" in ui.answer("OK")
+        assert not page.guide.go.isEnabled()
         model = ui.playback.task.model
         best = model.untied(model.best_q(0.97)).argmax(1)
         keys = {action: getattr(Key, f"Key_{way.title()}") for way, action in ui.playback.task.controls.keys.items()}
@@ -146,19 +150,17 @@ def test_beating_a_rung_brings_the_next(qtbot):
                 ui.key(Key.Key_Space)
                 ui.until(lambda: not ui.playback.timeline.length)
         ui.until(lambda: Progress.mine().beaten == {"cliff": ["Clumsy"]})
-        assert "Perfect" in ui.page.rivals.currentText()
+        assert "Perfect" in ui.page.rivals.currentText() and "Next is Perfect" in ui.playback.hud().banner
 
 
-@pytest.mark.parametrize(
-    ("guess", "words"), [("SARSA", "As you predicted"), ("Q-learning", "You predicted Q-learning")]
-)
+@pytest.mark.parametrize(("guess", "words"), [("SARSA", "As you predicted"), ("Q-learning", "Not Q-learning")])
 def test_a_lesson_hides_its_stored_result_until_the_prediction(qtbot, guess, words):
     with opened(qtbot, mode="compare") as ui:
         ui.page.choose("lesson-cliff"), ui.frames(2)
         view = ui.page.view
         assert not view.plot.isVisible() and ui.page.plan.look_for not in view.question.text()
         ui.click(next(one for one in view.guesses.buttons if one.accessibleName() == guess)), ui.frames()
-        assert words in view.question.text() and pixels_like(view.plot, algorithm_colour("sarsa")) > 100
+        assert words in view.title.text() and pixels_like(view.plot, algorithm_colour("sarsa")) > 100
         assert view.race_grid.width() > 200
 
 
