@@ -106,7 +106,7 @@ class Policy:
 
     def act(self, obs: Any) -> Any:
         """The greedy action, as the environment's `step` takes it. For a batch, an array of them."""
-        return self.greedy(obs) + self.first_action
+        return self.greedy(obs) + self.first_action if self.first_action else self.greedy(obs)
 
     def greedy(self, obs: Any) -> Any:
         """As a task takes it: an int from 0, or a float array in the task's own units."""

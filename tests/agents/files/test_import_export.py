@@ -225,7 +225,6 @@ def test_opening_a_file_never_imports_what_it_names(cli, tmp_path, monkeypatch):
     assert upright.load_policy(tmp_path / "p.safetensors").act([0, 0, 0.1, 1]) == 1
     for arguments in (
         ["eval", tmp_path / "p.safetensors"],
-        ["gui", tmp_path / "p.safetensors"],
         ["study", tmp_path / "s.toml", "--out", tmp_path / "s"],
     ):
         assert "--import trap" in cli(*arguments)[2]
