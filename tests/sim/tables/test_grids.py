@@ -34,7 +34,9 @@ def test_a_seed_and_its_actions_give_gymnasiums_episode(name, env_id):
             obs, reward, terminated, _, _ = env.step(action)
             assert (episode.step(action), episode.obs[0], episode.physics.terminated[0]) == (reward, obs, terminated)
     ours = TASKS[name].model
-    np.testing.assert_allclose(ours.best_q(0.9)[ours.states], model_of(env.unwrapped).best_q(0.9)[ours.states], atol=1e-7)
+    np.testing.assert_allclose(
+        ours.best_q(0.9)[ours.states], model_of(env.unwrapped).best_q(0.9)[ours.states], atol=1e-7
+    )
 
 
 def test_the_wind_blows_as_in_example_6_5():
