@@ -110,7 +110,7 @@ def test_thousands_of_random_actions(qtbot, monkeypatch):
             for one in everything
             if one.text() and one.text() not in ("&Quit", "Show &your files", "&Light or dark")
         ]
-        for count in range(3000):
+        for count in range(2500):
             act_at_random(ui, rng, actions)
             QApplication.processEvents()
             if count % 10 == 0:

@@ -75,7 +75,7 @@ class _Asking(MissionPage):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.main_action()
+            self.guide.go.click()
         else:
             super().keyPressEvent(event)
 
