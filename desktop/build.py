@@ -14,6 +14,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 DIST = ROOT / "dist"
 STUDY = 'tasks = ["lander", "cartpole"]\nalgorithms = ["ppo"]\nruns = 2\nsteps = 20_000\n'
+HAND_IN = """EXERCISE = "returns"
+def returns(rewards, gamma):
+    return [sum(gamma**k * r for k, r in enumerate(rewards[t:])) for t in range(len(rewards))]
+"""
 
 
 def build(python: Path, work: Path) -> None:
@@ -31,7 +35,7 @@ def build(python: Path, work: Path) -> None:
 
 
 def try_it(work: Path) -> None:
-    """With nothing on the path, it has to train, score, film, and run a study on two workers."""
+    """With nothing on the path, it has to train, score, film, mark homework, and run a study on two workers."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
     env |= {"PATH": "", "UPRIGHT_HOME": str(work / "home")}
 
@@ -45,6 +49,8 @@ def try_it(work: Path) -> None:
     upright("record run --out run.gif")
     upright("train MountainCar-v0 q-learning --steps 1000 --out car")
     upright("record car --out car.gif")
+    (work / "returns.py").write_text(HAND_IN, encoding="utf-8")
+    upright("check returns.py")
     upright("study study.toml --workers 2 --out study")
 
 
