@@ -59,19 +59,16 @@ def read_source(path: Path) -> Source:
     return Source(str(path.absolute()), decode_source(path.read_bytes()))
 
 
-def _exercise_lines(path: Path) -> list[str]:
-    """What it calls itself, even if it is not sound Python."""
-    return [name.decode() for name in _NAMING.findall(opening_of(path))]
-
-
-def is_hand_in(path: Path) -> bool:
-    return bool(_exercise_lines(path))
+def exercises_named(text: bytes) -> list[str]:
+    """What a file calls itself, even if it is not sound Python."""
+    return [name.decode() for name in _NAMING.findall(text)]
 
 
 def hand_ins(folder: Path) -> list[Path]:
     """Whatever names an exercise, and whatever was meant to. Tests, and modules that another imports, are left out."""
     files = files_in(folder)
-    named = {one: opening_of(one) for one in files if one.suffix.lower() in (".py", ".txt", "") and is_hand_in(one)}
+    texts = ((one, opening_of(one)) for one in files if one.suffix.lower() in (".py", ".txt", ""))
+    named = {one: text for one, text in texts if exercises_named(text)}
 
     def helps(path: Path) -> bool:
         imported = re.compile(rb"(?m)^\s*(from|import)\b.*\b%b\b" % re.escape(os.fsencode(path.stem)))
@@ -81,8 +78,8 @@ def hand_ins(folder: Path) -> list[Path]:
     return [one for one in files if one in named or (one.suffix.lower() in (".py", *_UNFIT) and not helps(one))]
 
 
-def _named(path: Path) -> Exercise:
-    if len(names := {match_name(name, EXERCISES, "exercise") for name in _exercise_lines(path)}) > 1:
+def _only_one(claims: list[str]) -> Exercise:
+    if len(names := {match_name(name, EXERCISES, "exercise") for name in claims}) > 1:
         raise UserError("It names several exercises. Hand in a file for each.")
     if not names:
         raise UserError('It names no exercise. Keep the starter\'s line, such as EXERCISE = "q-learning".')
@@ -137,8 +134,12 @@ def _given(exercise: Exercise, case: Case) -> str:
     return "With " + ", ".join(f"{name}={_spelt(one)}" for name, one in zip(exercise.arguments, case, strict=True))
 
 
+def _same_shape(got: Array, wanted: Any) -> bool:
+    return got.shape == np.shape(wanted) or got.size == np.size(wanted) == 1
+
+
 def _agrees(exercise: Exercise, got: Array, wanted: Any) -> bool:
-    if got.shape != np.shape(wanted) and not got.size == np.size(wanted) == 1:
+    if not _same_shape(got, wanted):
         return False
     if exercise.gives == "draws":  # within five standard errors
         return bool(np.all(np.abs(got - wanted) <= 5 * np.sqrt(wanted * (1 - wanted) / DRAWS)))
@@ -163,7 +164,7 @@ def judge(exercise: Exercise, outcomes: Sequence[Any]) -> Mark:
 
     case, got = next((pair for pair in wrong() if shows_them(pair[0])), first)
     wanted, words = np.array(exercise.answer(*case)), " ".join(exercise.slips[name] for name in named)
-    if not (shaped := got.shape == wanted.shape or got.size == wanted.size == 1):
+    if not (shaped := _same_shape(got, wanted)):
         sizes = [f"the shape {one.shape}" if one.ndim else "one number" for one in (got, wanted)]
         words = f"You give {sizes[0]}, where {sizes[1]} belongs."
     what = {"result": "", "first argument": "q = ", "draws": "each action's share to be "}[exercise.gives]
@@ -174,10 +175,11 @@ def judge(exercise: Exercise, outcomes: Sequence[Any]) -> Mark:
 def mark(path: Path, seconds: float = SECONDS, stop: Event | None = None) -> Mark:
     if reason := _UNFIT.get(path.suffix.lower()):
         return _failed(reason)
-    name = find_name(next(iter(_exercise_lines(path)), ""), EXERCISES) or ""
+    claims = exercises_named(opening_of(path))
+    name = find_name(next(iter(claims), ""), EXERCISES) or ""
     try:
         ast.parse((source := read_source(path)).text)
-        exercise = _named(path)
+        exercise = _only_one(claims)
     except (SyntaxError, UnicodeError) as error:
         if isinstance(error, SyntaxError) and error.lineno:
             return _failed(f"{type(error).__name__}: {error.msg}.", error.lineno, name)

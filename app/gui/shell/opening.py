@@ -38,10 +38,10 @@ def open_path(
         case "mission":
             context.open_mission.emit(keep_mission(path))
         case "code":
-            from upright.agents.course.homework.marking import is_hand_in
+            from upright.agents.course.homework.marking import exercises_named
 
             with reading(path, "Python file", MB):
-                homework = is_hand_in(path)
+                homework = exercises_named(path.read_bytes())
             answers: dict[str, Callable[[], Any]] = {
                 "Load it as a plugin": partial(context.trusting, partial(load_plugin, path)),
                 "Use its environment": partial(open_task, context.window, path, train_on),
