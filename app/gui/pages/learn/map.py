@@ -14,6 +14,7 @@ from upright.agents.course.mission_file import SUFFIX, key_of
 from upright.agents.files import library
 from upright.agents.files.policy_file import load_policy
 from upright.agents.policies.policy import Policy
+from upright.agents.studies.plan import built_in_studies
 from upright.agents.support.disk import exists, home, write_atomically
 from upright.app.gui.pages.page import STAGE, Page
 from upright.app.gui.services.context import FIRST_TASK, AppContext
@@ -30,9 +31,14 @@ from upright.app.model.stage.playback import Playback
 from upright.app.palette import Palette
 from upright.app.render.painter import Pixels, thumbnail
 from upright.sim.catalogue import TASKS
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, find_name
 
 _ACROSS = 4
+
+
+def _task_of(mission: Mission) -> str:
+    study = find_name(mission.study, built_in_studies())
+    return built_in_studies()[study].tasks[0] if study else mission.task
 
 
 @lru_cache(32)
@@ -131,9 +137,7 @@ class LearnPage(Page):
         self._next_question.say(self.up_next.question)
 
     def _card(self, mission: Mission, stars: int) -> QPushButton:
-        card = self.cards[key_of(mission)] = _Card(
-            mission.task or {"landers": "lander"}.get(mission.study, "two-poles")
-        )
+        card = self.cards[key_of(mission)] = _Card(_task_of(mission))
         card.clicked.connect(lambda: self.context.open_mission.emit(mission))
         card.setAccessibleName(f"{mission.title}, {stars} stars")
         card.setToolTip(tip(mission.question))
