@@ -80,14 +80,16 @@ def timed_alone(config):
 
 
 def smoothness(window, algorithm, row):
-    """One whole run, with its evaluations and saves, between two of the same with no window at work."""
-    config, page = resolve("lander", algorithm, {"steps": STEPS[algorithm]}), window.set_mode("train")
-    before = timed_alone(config)
-    page.setup.display(config)
-    PAINTS.clear()
-    page.main_action()
-    seconds, gaps = wait_until(lambda: page.trainer is None, 0.05), np.diff(PAINTS[10:]) * 1000
-    share, delays = (before + timed_alone(config)) / 2 / seconds, []
+    """Whole runs, with their evaluations and saves, taking turns with the same runs with no window at work."""
+    page, shares, gaps, delays = window.set_mode("train"), [], [], []
+    for _ in range(ROUNDS):
+        page.setup.display(resolve("lander", algorithm, {"steps": STEPS[algorithm]}))
+        PAINTS.clear()
+        page.main_action()
+        seconds = wait_until(lambda: page.trainer is None, 0.05)
+        gaps = np.r_[gaps, np.diff(PAINTS[10:]) * 1000]
+        shares.append(timed_alone(page.progress.curves.config) / seconds)
+    share = statistics.median(shares)
     page.setup.display(resolve("lander", algorithm, {"steps": 10**8}))
     page.main_action()
     wait_until(lambda: page.progress is not None)
@@ -180,6 +182,7 @@ def full_library(window):
 
 
 PAINTS = []
+ROUNDS = 3
 STEPS = {"ppo": 3_000_000, "dqn": 600_000, "cem": 20_000_000}  # each about a quarter of a minute
 
 

@@ -9,6 +9,7 @@ from pygame._sdl2 import controller_old as controllers
 from upright.app.model.stage.keyboard import PadState
 
 _FULL_AXIS = 32767
+_READS_BETWEEN_LOOKS = 20  # for a gamepad, while there is none
 _BUTTONS = {
     pygame.CONTROLLER_BUTTON_DPAD_LEFT: "left",
     pygame.CONTROLLER_BUTTON_DPAD_RIGHT: "right",
@@ -30,6 +31,7 @@ class Gamepad:
 
     def __init__(self) -> None:
         self._unavailable = False
+        self._reads = 0
         self._controller: controllers.Controller | None = None
 
     @property
@@ -38,7 +40,9 @@ class Gamepad:
 
     def read(self) -> PadState:
         """The gamepad's state now. Without one, it is that of a gamepad at rest."""
-        controller = self._updated_controller() if self._start() else None
+        self._reads += 1
+        looks = self.connected or self._reads % _READS_BETWEEN_LOOKS == 1
+        controller = self._updated_controller() if looks and self._start() else None
         if controller is None:
             return PadState()
         x = controller.get_axis(pygame.CONTROLLER_AXIS_LEFTX) / _FULL_AXIS

@@ -166,6 +166,7 @@ class Plot(Panel):
     def _draw_lines(self, drawn: Sequence[Series]) -> None:
         for one, curve in self._paired(drawn, self._curves, lambda: pg.PlotCurveItem(antialias=True)):
             curve.setData(one.x, one.y, pen=line_pen(one.colour, one.width * zoom(), one.style), connect="finite")
+            curve.opts["antialias"] = one.width > 1  # the jagged line of single episodes is slow to smooth
         for one, dots in self._paired([one for one in drawn if one.dots], self._dots, pg.ScatterPlotItem):
             dots.setData(one.x, one.y, pen=None, brush=one.colour, size=px(5))
 

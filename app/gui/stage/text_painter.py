@@ -1,9 +1,10 @@
 """The base class for painting text over a stage."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen
 
 from upright.app.gui.widgets.theme import colours, zoom
 from upright.sim.core.scene import Point
@@ -13,6 +14,20 @@ CENTRE = Qt.AlignmentFlag.AlignHCenter.value | _ROW
 LEFT = Qt.AlignmentFlag.AlignLeft.value | _ROW
 RIGHT = Qt.AlignmentFlag.AlignRight.value | _ROW
 EDGE = 12
+
+
+@lru_cache(64)
+def _font(family: str, size: int, bold: bool) -> QFont:
+    """A font. Qt looks up its glyphs afresh for each new object, so these are kept."""
+    font = QFont(family)
+    font.setPixelSize(size)
+    font.setBold(bold)
+    return font
+
+
+@lru_cache(4096)
+def _width(text: str, family: str, size: int, bold: bool) -> float:
+    return QFontMetrics(_font(family, size, bold)).horizontalAdvance(text)
 
 
 class TextPainter:
@@ -28,7 +43,8 @@ class TextPainter:
         self.width = width / self._scale
         self.height = height / self._scale
         self.p = colours()
-        self._font = QFont(painter.font())
+        self._family = painter.font().family()
+        self._font = self._family, 12, False
         self._to_widget = to_widget
 
     def _at(self, point: Point) -> QPointF:
@@ -37,15 +53,15 @@ class TextPainter:
 
     def _measure(self, text: str, size: int, bold: bool = False) -> float:
         """Choose a font, and return the text's width in it."""
-        self._font.setPixelSize(size)
-        self._font.setBold(bold)
-        self.painter.setFont(self._font)
-        return self.painter.fontMetrics().horizontalAdvance(text)
+        self._font = self._family, size, bold
+        self.painter.setFont(_font(*self._font))
+        return _width(text, *self._font)
 
     def _write(self, text: str, box: QRectF, colour: str, align: int = CENTRE) -> None:
         self.painter.setPen(QColor(colour))
-        fitted = self.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
-        self.painter.drawText(box, align, fitted)
+        if _width(text, *self._font) > box.width() + 2:
+            text = self.painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 2)
+        self.painter.drawText(box, align, text)
 
     def _wrap(self, text: str, width: float) -> list[str]:
         """The lines into which a text breaks, in the font that was last chosen."""

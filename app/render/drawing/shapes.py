@@ -70,6 +70,13 @@ def blank(width: float, height: float) -> Surface:
     return Surface(size, pygame.SRCALPHA, 32, (0xFF0000, 0xFF00, 0xFF, 0xFF000000))
 
 
+def copy_of(surface: Surface) -> Surface:
+    """A copy of a large surface. Unlike `Surface.copy`, it lets a training thread run meanwhile."""
+    copy = Surface(surface.size, surface.get_flags(), surface)
+    np.copyto(np.asarray(copy.get_view("2")), np.asarray(surface.get_view("2")))
+    return copy
+
+
 def grid(half_width: float, half_height: float) -> tuple[Array, Array]:
     """The centres of a sprite's pixels, measured from its middle, with y up."""
     w, h = max(1, math.ceil(half_width)), max(1, math.ceil(half_height))

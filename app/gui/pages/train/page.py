@@ -449,7 +449,7 @@ class TrainPage(Page):
         if frame % slower == 0:
             self.inspector.tick(frame // slower)
             self.plots.tick(frame // slower)
-        if frame % 12 == 1:
+        if frame % (30 if slower > 1 else 12) == 1:
             self._show_state()
 
     def _show_state(self) -> None:

@@ -19,6 +19,7 @@ from upright.app.render.drawing.shapes import (
     Camera,
     Size,
     Tinted,
+    copy_of,
     glow,
     grid,
     put,
@@ -186,7 +187,7 @@ class LanderArt(Art[LanderScene]):
             sky = self._layers(scenery.space, size, self.sky_camera or camera, palette)
             self._terrain = key, ground, scenery.over(sky, ground)
         _, ground, backdrop = self._terrain
-        surface = backdrop.copy()
+        surface = copy_of(backdrop)
         self._weather(surface, scene, camera, palette)
         return surface, ground
 
