@@ -15,6 +15,7 @@ from upright.sim.external.source import EnvSource, find_source, is_outside, sour
 from upright.sim.external.tasks import OutsideTask, outside_task
 from upright.sim.lander.tasks import LANDER, LANDER_FIXED, LANDER_THROTTLE
 from upright.sim.pendulum.tasks import PENDULUM
+from upright.sim.rigs.tasks import OWN_RIG, RIG_SUFFIX, RIGS, own_rig, read_rig
 from upright.sim.tables.bandit import BANDIT
 from upright.sim.tables.grid_file import GRID_SUFFIXES, read_grid
 from upright.sim.tables.tasks import CLIFF, LAKE, MAZE, OWN, ROVER, SUFFIX, WINDY, own_grid
@@ -39,6 +40,7 @@ TASKS: dict[str, Task] = {
         *(CARTPOLE, TWO_POLES, JOINTED_POLE),
         *(PENDULUM, SWING_UP, DOUBLE_SWING_UP),
         *(LANDER, LANDER_FIXED, LANDER_THROTTLE),
+        *RIGS,
         *(CLIFF, WINDY, MAZE, LAKE, ROVER, BANDIT),
     )
 }
@@ -73,6 +75,10 @@ def find_task(name: Any, may_import: bool = False) -> Task | EnvSource:
     name = str(name).strip()
     if name.lower().endswith(GRID_SUFFIXES):
         return read_grid(Path(name).expanduser())
+    if name.lower().endswith(RIG_SUFFIX):
+        return read_rig(Path(name).expanduser())
+    if name.endswith(OWN_RIG):
+        return own_rig(name)
     if name.endswith(OWN):
         return own_grid(name)
     if name in gymnasium.registry and name not in GYMNASIUM_IDS and name not in TASKS:
@@ -85,7 +91,7 @@ def find_task(name: Any, may_import: bool = False) -> Task | EnvSource:
 
 
 def get_task(name: Any, params: Mapping[str, Any] | None = None, *, may_import: bool = False) -> Task:
-    """A built-in task, a `.grid` file, or an environment: its id, `FILE.py:Class`, or the class, factory or instance.
+    """A built-in task, a `.grid` or `.rig` file, or an environment: its id, `FILE.py:Class`, or the object itself.
 
     Code is imported only if `may_import`: pass it for a name the user typed, never for one from a file.
     """

@@ -29,6 +29,7 @@ class Dynamics(Struct):
     constants: Array
     state_size: int  # with the generator
     first_action: Array  # one that is taken, unscored, before an episode begins; empty for most tasks
+    learning_reward: int = -1  # where `step` leaves the reward to learn from in the state, if that is not the score
 
     @classmethod
     def of(
@@ -39,6 +40,7 @@ class Dynamics(Struct):
         constants: Array,
         state_size: int,
         first_action: Sequence[float] = (),
+        learning_reward: int = -1,
     ) -> "Dynamics":
         """The dynamics made of three kernels. `state_size` leaves out the generator."""
         doubles, singles = np.zeros(1), np.zeros(1, np.float32)
@@ -49,6 +51,7 @@ class Dynamics(Struct):
             constants=np.ascontiguousarray(constants, np.float64),
             state_size=state_size + pcg.SIZE,
             first_action=np.array(first_action, np.float32),
+            learning_reward=learning_reward,
         )
 
 

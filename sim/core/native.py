@@ -152,6 +152,36 @@ def stack_array(*shape: int) -> Callable[[], Array]:
     return intrinsic(make)
 
 
+def stack_record(dtype: np.dtype[np.void]) -> Callable[[], Any]:
+    """An intrinsic that gives a kernel an uninitialised record on its stack. Its fields are numbers of 8 bytes."""
+
+    def make(_: Any) -> Any:
+        kind = numba.from_dtype(dtype)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            room = cgutils.alloca_once(builder, ir.DoubleType(), size=dtype.itemsize // 8)
+            return builder.bitcast(room, context.get_value_type(kind))
+
+        return kind(), emit
+
+    return intrinsic(make)
+
+
+def record_in(dtype: np.dtype[np.void]) -> Callable[[Array], Any]:
+    """An intrinsic that gives a kernel the bytes of a contiguous array as one record."""
+
+    def view(_: Any, array: Any) -> Any:
+        kind = numba.from_dtype(dtype)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            data = context.make_array(array)(context, builder, values[0]).data
+            return builder.bitcast(data, context.get_value_type(kind))
+
+        return kind(array), emit
+
+    return intrinsic(view)
+
+
 @dataclass(frozen=True, eq=False)
 class Draws(Struct):
     """A NumPy generator for kernels: the addresses of its state and of NumPy's own functions that draw from it."""

@@ -100,6 +100,7 @@ class Task:
     return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
     map_axes: tuple[int, int] = (0, 1)  # of the observation's `axes`, those that the policy map opens on
     reward_parts: RewardParts = whole_reward  # the true reward when its `reward` settings are at their defaults
+    guided: bool = False  # its physics gives a reward to learn from, which is not the score
     marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
     scene_of: Callable[[Any, Array, Any], Scene] | None = None  # given the params, an observation and an action
     has_poses: bool = False  # its physics gives `poses`, and its art can draw a crowd

@@ -226,8 +226,10 @@ def step_worlds(w: WorldArrays) -> int:
             w.counters[STEPS] += 1
             w.lengths[i] += 1
             w.true_scores[i] += w.true_rewards[i]
-            w.scores[i] += w.shaped_rewards[i]
-            w.rewards[i] = w.shaped_rewards[i] * w.reward_scale
+            place = w.dynamics.learning_reward
+            reward = w.shaped_rewards[i] if place < 0 else w.states[i, place]
+            w.scores[i] += reward
+            w.rewards[i] = reward * w.reward_scale
             w.terminated[i] = w.physics_terminated[i]
             w.truncated[i] = not w.terminated[i] and (w.physics_truncated[i] or w.lengths[i] == w.max_steps)
             any_ended |= w.terminated[i] or w.truncated[i]

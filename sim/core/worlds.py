@@ -104,8 +104,8 @@ class Worlds(Experience):
         self.start_round()
 
     def _callback_if_needed(self) -> Callback | None:
-        """A callback into Python, unless the physics is compiled and the reward is not shaped."""
-        if type(self._physics).step is CompiledPhysics.step and not self.task.shaped:
+        """A callback into Python, unless the physics is compiled and Python does not shape the reward."""
+        if type(self._physics).step is CompiledPhysics.step and (self.task.guided or not self.task.shaped):
             return None
         worlds: Worlds = weakref.proxy(self)  # so that an environment is closed as soon as its worlds are dropped
         return Callback(lambda request: worlds._serve(request))
@@ -340,7 +340,7 @@ class Worlds(Experience):
         arrays = {"history": self._past_actions, "lengths": self.lengths, "scores": self.scores, "active": self.active}
         if self.visits is not None:
             arrays["visits"] = self.visits
-        if self.task.shaped:
+        if self.task.shaped or self.task.guided:
             arrays["true_scores"] = self.true_scores
         return arrays
 
@@ -353,7 +353,7 @@ class Worlds(Experience):
         super().restore(state)
         for name, array in self._stored_arrays().items():
             fill(array, state[name])
-        if not self.task.shaped:
+        if not (self.task.shaped or self.task.guided):
             self.true_scores[:] = self.scores
         fill(self.arrays.seeds, np.array(list(map(pcg.halves, state["seeds"]))).reshape(-1, 2))
         self._set_next_seed(state["next_seed"])

@@ -1,0 +1,1 @@
+"""The compiled mechanics of a rig, in the coordinates of its joints."""

@@ -1,0 +1,191 @@
+"""An episode of a rig: its start, its score for each goal, and the reward that agents learn from.
+
+The score is in the goal's own units. The learning reward is about 1 a step when things go well, whatever the rig's
+size and mass. It adds hints, weighted by `guidance`, and a cost for effort.
+"""
+
+from math import exp, sqrt
+from typing import Any, get_args
+
+from upright.sim.core import pcg
+from upright.sim.core.arrays import Array, kernel
+
+from ..design import Goal
+from ..settings import STEP
+from .ground import clearance, ground_height
+from .integrators import advance
+from .kinematics import centre_of_mass, end_of, energies, first_extra, load, store
+from .records import (
+    BEST_CLEARANCE,
+    EXTRAS,
+    HARDEST_LANDING,
+    HAS_TOUCHED,
+    LEARNING_REWARD,
+    OUTCOME,
+    STEPS_AT_REST,
+    model_in,
+    new_work,
+)
+
+RUN, JUMP, BALANCE, SWING_UP, LAND = range(len(get_args(Goal)))
+GOING, FELL, CRASHED, LOST, LANDED, MISSED = range(6)  # the outcomes
+
+STEPS_TO_SETTLE = 10
+_EFFORT_COST = 0.05  # of a step with every actuator at its most
+
+Centre = tuple[float, float, float, float]  # of mass: x, y and its velocity
+
+
+@kernel(inner=True)
+def start(constants: Array, state: Array) -> None:
+    """Draw each joint's displacement and speed. A free rig is then lifted out of the ground."""
+    model, work = model_in(constants), new_work()
+    joints = model.link_count - 1
+    for i in range(joints):
+        link = model.links[i + 1]
+        state[i] = min(max(link.noise * pcg.uniform(state, -1.0, 1.0), link.low), link.high) + 0.0
+        state[joints + i] = link.speed_noise * pcg.uniform(state, -1.0, 1.0) + 0.0
+    load(model, work, state)
+    if model.is_free and model.start_noise:
+        state[1] -= min(clearance(model, work), 0.0)
+
+
+@kernel(inner=True)
+def top_of(model: Any, work: Any) -> float:
+    """The height of the end of a part that was highest at rest, above the ground under the rig or its mount."""
+    part = model.parts[model.top_part]
+    x, y = end_of(part, work.bodies[part.link], model.top_end)
+    base = ground_height(model, work.origin_x + x) if model.is_free else model.rest_bottom
+    return float(work.origin_y + y - base)
+
+
+@kernel(inner=True)
+def uprightness(model: Any, work: Any) -> tuple[float, float, float]:
+    """The product and the mean of the rods' uprightness, each from 0 to 1, and how still they are, from 0 to 1."""
+    product, total, spins, rods = 1.0, 0.0, 0.0, 0
+    for place in range(model.part_count):
+        part = model.parts[place]
+        if part.swings:
+            body = work.bodies[part.link]
+            rise = end_of(part, body, 1)[1] - end_of(part, body, 0)[1]
+            upright = min(max((1 + rise / part.length) / 2, 0.0), 1.0)
+            product *= upright
+            total += upright
+            spins += (body.spin * model.time_scale) ** 2
+            rods += 1
+    return product, total / rods, exp(-spins / rods / 2)
+
+
+@kernel(inner=True)
+def _run(model: Any, before: Centre, after: Centre, fell: bool) -> tuple[float, float, float]:
+    """A step's score, its worth to the learner, and the hints."""
+    metres = after[0] - before[0]
+    return metres, metres / (STEP * model.usual_speed), 0.0 if fell or not model.has_fragile else 0.3
+
+
+@kernel(inner=True)
+def _jump(model: Any, work: Any, extras: Array, fell: bool) -> tuple[float, float, float]:
+    """The score is each gain on the best clearance so far. Every jump is a hint, as is the height that it will reach."""
+    gap = max(clearance(model, work), 0.0) if extras[HAS_TOUCHED] else 0.0
+    gain = max(gap - extras[BEST_CLEARANCE], 0.0)
+    extras[BEST_CLEARANCE] += gain
+    _, _, _, vy = centre_of_mass(model, work)
+    rising = max(vy, 0.0) / model.usual_speed
+    return gain, 3 * gap / model.size, 2 * rising**2 + (0.0 if fell or not model.has_fragile else 0.1)
+
+
+@kernel(inner=True)
+def _balance(model: Any, work: Any, extras: Array, after: Centre) -> tuple[float, float, float]:
+    share = top_of(model, work) / model.rest_top
+    if share < model.fallen_share:
+        extras[OUTCOME] = FELL
+    if extras[OUTCOME]:
+        return 1.0, 0.0, 0.0
+    sag = min((1 - share) / (1 - model.fallen_share), 1.0)
+    return 1.0, 1.0, -0.5 * max(sag, 0.0) - 0.2 * min(abs(after[2]) / model.usual_speed, 1.0)
+
+
+@kernel(inner=True)
+def _swing_up(model: Any, work: Any) -> tuple[float, float, float]:
+    product, mean, still = uprightness(model, work)
+    score = product * (1 + still) / 2
+    return score, score, 0.3 * mean * (1 + still) / 2
+
+
+@kernel(inner=True)
+def _nearness(model: Any, work: Any) -> float:
+    """A potential for landing. It is greater when the rig is nearer the pad, slower and more level."""
+    x, y, vx, vy = centre_of_mass(model, work)
+    middle = (model.pad_left + model.pad_right) / 2
+    above = y - ground_height(model, middle) - model.rest_height
+    distance = sqrt((x - middle) ** 2 + above**2) / model.far
+    speed = sqrt(vx**2 + vy**2) / sqrt(9.81 * model.far)
+    return float(-distance - speed - abs(work.bodies[model.parts[0].link].angle))
+
+
+@kernel(inner=True)
+def _land(model: Any, work: Any, extras: Array, before: Centre, after: Centre, touching: bool) -> float:
+    """Decide how the flight ends, and return what that pays."""
+    middle = (model.pad_left + model.pad_right) / 2
+    if touching:
+        extras[HARDEST_LANDING] = max(extras[HARDEST_LANDING], sqrt(before[2] ** 2 + before[3] ** 2))
+    kinetic, _ = energies(model, work)
+    at_rest = touching and 2 * kinetic / model.mass < (0.03 * model.usual_speed) ** 2
+    extras[STEPS_AT_REST] = extras[STEPS_AT_REST] + 1 if at_rest else 0
+    toppled = touching and work.bodies[model.parts[0].link].cos < 0.5
+    if extras[OUTCOME] or toppled or extras[HARDEST_LANDING] > model.crash_speed:
+        extras[OUTCOME] = CRASHED
+    elif max(abs(after[0] - middle), after[1] - ground_height(model, middle)) > 2 * model.far + model.size:
+        extras[OUTCOME] = LOST
+    elif extras[STEPS_AT_REST] >= STEPS_TO_SETTLE:
+        extras[OUTCOME] = LANDED if model.pad_left <= after[0] <= model.pad_right else MISSED
+        return float((100 if extras[OUTCOME] == LANDED else 0) - 20 * extras[HARDEST_LANDING] / model.crash_speed)
+    return -100.0 if extras[OUTCOME] else 0.0
+
+
+@kernel(inner=True)
+def _effort(model: Any, work: Any, action: Array) -> tuple[float, float]:
+    """The mean square of the actions, and the thrusters' force as a share of the rig's weight on Earth."""
+    squares = thrust = 0.0
+    for k in range(model.action_count):
+        squares += action[k] ** 2
+    for place in range(model.part_count):
+        thrust += abs(work.thrusts[place])
+    return squares / model.action_count, thrust / (9.81 * model.mass)
+
+
+@kernel(inner=True)
+def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
+    """Take a step, and return its score and whether the episode has ended. The state gets the learning reward."""
+    model, work = model_in(constants), new_work()
+    extras = state[first_extra(model) :]
+    load(model, work, state)
+    before = centre_of_mass(model, work)
+    nearness = _nearness(model, work) if model.goal == LAND else 0.0
+    advance(model, work, extras, action)
+    store(model, work, state)
+    after = centre_of_mass(model, work)
+    effort, thrust = _effort(model, work, action)
+
+    touching = False
+    for place in range(model.part_count):
+        if extras[EXTRAS + place]:
+            touching = True
+            extras[HAS_TOUCHED] = 1.0
+            if model.parts[place].fragile and not extras[OUTCOME]:
+                extras[OUTCOME] = FELL
+
+    if model.goal == RUN:
+        score, worth, hints = _run(model, before, after, extras[OUTCOME] != GOING)
+    elif model.goal == JUMP:
+        score, worth, hints = _jump(model, work, extras, extras[OUTCOME] != GOING)
+    elif model.goal == BALANCE:
+        score, worth, hints = _balance(model, work, extras, after)
+    elif model.goal == SWING_UP:
+        score, worth, hints = _swing_up(model, work)
+    else:
+        fuel = 2 * STEP * thrust
+        score = _land(model, work, extras, before, after, touching) - fuel
+        worth, hints, effort = 0.5 * score, 50 * (_nearness(model, work) - nearness), 0.0
+    extras[LEARNING_REWARD] = worth + model.guidance * hints - model.effort_cost * _EFFORT_COST * effort
+    return score, extras[OUTCOME] != GOING

@@ -1,0 +1,150 @@
+"""The built-in rigs, and the user's own."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from upright.sim.core.controls import Axis, Stick
+from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.sandbox import Sandbox
+from upright.sim.core.task import Physics, Task
+
+from .design import Design
+from .observation import action_space, observation_space
+from .rig_file import read_rig_text, rig_text
+from .scene import RigScene
+from .settings import STEP, RigSettings, why_it_cannot_learn
+
+RIG_SUFFIX = ".rig"
+OWN_RIG = " (rig)"  # ends the name of a user's rig
+DESIGNS = Path(__file__).with_name("designs")
+MAX_BYTES = 100_000
+_IDEAS = {
+    "run": "Go as far to the right as you can.",
+    "jump": "Get as high off the ground as you can.",
+    "balance": "Stay up for as long as you can.",
+    "swing-up": "Swing every rod upright, and hold it still.",
+    "land": "Come to rest on the pad, gently and with little fuel.",
+}
+_SUCCESSES = {"run": "good run", "jump": "good jump", "balance": "full balance", "swing-up": "swing-up", "land": "landing"}
+
+
+def _build(task: Task, count: int) -> Physics:
+    from .physics import Rigs  # numba loads with the first rig, not with the catalogue
+
+    return Rigs(task, count)
+
+
+def _sandbox(task: Task, seed: int) -> Sandbox:
+    from .sandbox import RigSandbox
+
+    return RigSandbox(task, seed)
+
+
+def _solved_score(settings: RigSettings) -> float | None:
+    """The design's own line, or else one that follows from its goal. Running and jumping have no natural end."""
+    design = settings.design
+    usual = {"balance": 0.95 * settings.max_steps, "swing-up": 0.7 * settings.max_steps, "land": 70.0}
+    return usual.get(design.goal) if design.solved is None else design.solved
+
+
+def _return_range(settings: RigSettings) -> tuple[float, float]:
+    goal = settings.design.goal
+    if goal in ("balance", "swing-up"):
+        return 0, settings.max_steps
+    return (0 if goal == "jump" else -math.inf), (100 if goal == "land" else math.inf)
+
+
+def _stick(design: Design) -> Stick:
+    space = action_space(design)
+    hints = [("Drag", "work it gently or hard"), ("← →", space.names[0])]
+    if space.size > 1:
+        hints.append(("↑ ↓", space.names[1]))
+    if space.size > 2:
+        hints.append(("Digits", "choose the pair"))
+    return Stick(space, Axis(0), Axis(1) if space.size > 1 else None, tuple(hints), ramp=5)
+
+
+def _derived_fields(settings: RigSettings) -> dict[str, Any]:
+    design = settings.design
+    return {
+        "idea": design.idea or _IDEAS[design.goal],
+        "observation_space": observation_space(design),
+        "action_space": action_space(design),
+        "controls": _stick(design),
+        "success": _SUCCESSES[design.goal],
+        "lasts_to_the_limit": design.goal != "land",
+        "preset_table": f"rigs rigs-{design.goal}",
+        "deterministic": not settings.start_noise,
+    }
+
+
+def _rig(name: str, title: str, settings: RigSettings) -> Task:
+    return Task(
+        name=name,
+        title=title,
+        params=settings,
+        build=_build,
+        goal=_solved_score,
+        derived_fields=_derived_fields,
+        scene_type=RigScene,
+        has_poses=True,
+        guided=True,
+        step_seconds=STEP,
+        return_range=_return_range,
+        sandbox=_sandbox,
+        is_batched=lambda _: True,
+        **_derived_fields(settings),
+    )
+
+
+def settings_in(text: str) -> RigSettings:
+    """The settings that the text of a `.rig` file gives. A mistake is a `UserError` that begins in lower case."""
+    design, given = read_rig_text(text)
+    if reason := why_it_cannot_learn(design):
+        raise UserError(reason[0].lower() + reason[1:])
+    settings = RigSettings(rig=rig_text(design))
+    for key, (value, line) in given.items():
+        try:
+            settings = settings.replace(**{key: value})
+        except UserError as error:
+            raise UserError(f"on line {line}, {error}") from None
+    return settings
+
+
+def _built_in(name: str) -> Task:
+    settings = settings_in((DESIGNS / f"{name}{RIG_SUFFIX}").read_text(encoding="utf-8"))
+    return _rig(name, settings.design.title, settings)
+
+
+RIGS = tuple(map(_built_in, ("hopper", "walker", "crawler", "buggy", "rocket", "acrobot", "triple-swing-up")))
+_opened: dict[str, Task] = {}  # the rigs that have been read, which are their tasks' standard settings
+
+
+def own_rig(name: str) -> Task:
+    """The user's rig of this name, or a bare wheel if it has not been read.
+
+    A stored file names its rig, and holds all its settings, so the `.rig` file itself is not needed.
+    """
+    return _opened.get(name) or _rig(name, name.removesuffix(OWN_RIG), RigSettings())
+
+
+def opened_rig(name: str, settings: RigSettings) -> Task:
+    """The task for a rig that has just been read or built. Its settings become that task's standard ones."""
+    task = _opened[name + OWN_RIG] = _rig(name + OWN_RIG, settings.design.title or name, settings)
+    return task
+
+
+def read_rig(path: Path) -> Task:
+    """The task that a file describes, named after that file."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"it is over the limit of {MAX_BYTES:,} bytes.")
+        return opened_rig(path.stem, settings_in(path.read_text(encoding="utf-8-sig")))
+    except UnicodeDecodeError:
+        raise UserError(f"Cannot read the rig {path}: it is not UTF-8 text. Save it again as UTF-8.") from None
+    except UserError as error:
+        raise UserError(f"Cannot read the rig {path}: {error}") from None
+    except OSError as error:
+        raise UserError(plain_words(error)) from None
