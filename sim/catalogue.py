@@ -24,15 +24,23 @@ __all__ = [
     "GRID_SUFFIXES",
     "GYMNASIUM_IDS",
     "OWN",
+    "OWN_ENDINGS",
+    "OWN_RIG",
+    "RIG_SUFFIX",
+    "TASK_FILE_SUFFIXES",
     "SUFFIX",
     "TASKS",
     "find_task",
     "get_task",
     "is_standard",
     "read_grid",
+    "read_rig",
     "standard",
     "stored_task",
 ]
+
+TASK_FILE_SUFFIXES = (*GRID_SUFFIXES, RIG_SUFFIX)
+OWN_ENDINGS = (OWN, OWN_RIG)  # of the names of tasks that come from such files, and are stored whole in their settings
 
 TASKS: dict[str, Task] = {
     task.name: task
@@ -61,6 +69,7 @@ GYMNASIUM_IDS = {
     "upright/Lander-v0": "lander",
     "upright/LanderFixed-v0": "lander-fixed",
     "upright/LanderThrottle-v0": "lander-throttle",
+    **{f"upright/{rig.name.title().replace('-', '')}-v0": rig.name for rig in RIGS},
     **{f"upright/{name.capitalize()}-v0": name for name in ("cliff", "windy", "maze", "lake", "rover", "bandit")},
 }
 

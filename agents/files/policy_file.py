@@ -14,7 +14,7 @@ from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, unpack
-from upright.sim.catalogue import OWN, TASKS
+from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.errors import UserError
 from upright.sim.core.masks import mask_places
 from upright.sim.core.reader import Flattener
@@ -88,7 +88,7 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     info["visits"] = state.get("visits")
     policy = Policy(task_name=info.pop("task"), actor=actor, critic=critic, shift=shift, scale=scale, **info)
     # A policy for an outside environment is checked when it is played, since `act` needs no environment.
-    if policy.task_name in TASKS or policy.task_name.endswith(OWN):
+    if policy.task_name in TASKS or policy.task_name.endswith(OWN_ENDINGS):
         check_fit(policy)
         if "judge" not in state and policy.score is not None:  # it was scored where it trained
             return replace(policy, judge=policy.task.physics_name)

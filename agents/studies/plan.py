@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from upright.agents.support.disk import ASSETS, MB, check_format, exists, read_toml, reading
-from upright.sim.catalogue import GRID_SUFFIXES, OWN, find_task
+from upright.sim.catalogue import OWN_ENDINGS, TASK_FILE_SUFFIXES, find_task
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
 from upright.sim.external.imports import NeedsImport, is_file, split
@@ -46,8 +46,8 @@ def _spell(value: Any) -> str:
 
 
 def _file_in(task: str) -> str:
-    """The grid's file or the Python file that a task's name begins with, or nothing."""
-    if task.lower().endswith(GRID_SUFFIXES):
+    """The grid's, rig's or Python file that a task's name begins with, or nothing."""
+    if task.lower().endswith(TASK_FILE_SUFFIXES):
         return task
     module = split(task)[0]
     return module if is_file(module) else ""
@@ -167,7 +167,7 @@ class Plan(Settings):
             except UserError as error:
                 raise UserError(f"In the study, {algorithm} on {task}: {error}") from error
             if (chosen.name, algorithm, variant) in arms:
-                hint = " Two grids need different file names." if chosen.name.endswith(OWN) else ""
+                hint = " Their files need different names." if chosen.name.endswith(OWN_ENDINGS) else ""
                 raise UserError(f"The study lists {algorithm} {variant}".strip() + f" on {chosen.name} twice.{hint}")
             arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config)
         return list(arms.values())

@@ -16,7 +16,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import MB, check_format, exists, reading, write_atomically, writing
 from upright.agents.support.extras import require
 from upright.agents.support.tensor_tree import unpack
-from upright.sim.catalogue import OWN, find_task, stored_task
+from upright.sim.catalogue import OWN_ENDINGS, find_task, stored_task
 from upright.sim.core.errors import UserError
 from upright.sim.external.imports import ALLOWED
 
@@ -70,7 +70,7 @@ class Study:
             # It goes on with the settings that it began with, even if a later release has retuned a preset.
             study = cls.open(folder)
             study._check_same_plan(plan)
-            study._check_same_grids(arms)
+            study._check_same_files(arms)
             return study.extended(plan.runs)
         with writing(folder):
             if folder.exists() and (not folder.is_dir() or any(p.suffix != ".part" for p in folder.iterdir())):
@@ -91,14 +91,15 @@ class Study:
                 f"{self.folder} holds a different study (it differs in: {', '.join(other)}). Use a new folder."
             )
 
-    def _check_same_grids(self, arms: list[Arm]) -> None:
-        """Refuse a grid whose file was edited. The stored arms hold the whole grid, and would ignore the edit."""
+    def _check_same_files(self, arms: list[Arm]) -> None:
+        """Refuse a grid or a rig whose file was edited. The stored arms hold it whole, and would ignore the edit."""
         for stored, given in zip(self.arms, arms, strict=True):
-            if not stored.task.endswith(OWN):
+            if not stored.task.endswith(OWN_ENDINGS):
                 continue
             before, now = (dict(stored_task(arm.task, arm.config["task_settings"]).params) for arm in (stored, given))
             if any(now.get(name) != before.get(name) for name in stored.config["task_settings"]):
-                raise _edited(f"The grid '{stored.task.removesuffix(OWN)}'", self.folder)
+                name, _, kind = stored.task.rpartition(" ")
+                raise _edited(f"The {kind.strip('()')} '{name}'", self.folder)
 
     def extended(self, runs: int) -> Self:
         """The same study with this many runs in all. A run's seed follows from its number, so those done all stand."""

@@ -12,7 +12,7 @@ from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
 from upright.agents.networks.custom import NETWORKS, network_factory
 from upright.agents.networks.engine import Engine
 from upright.agents.support.disk import ASSETS, check_format
-from upright.sim.catalogue import OWN, find_task, get_task, gymnasium_variant
+from upright.sim.catalogue import OWN, OWN_ENDINGS, find_task, get_task, gymnasium_variant
 from upright.sim.core.errors import UserError, find_name, match_name, notify
 from upright.sim.core.gymnasium_arguments import from_gymnasium
 from upright.sim.core.sb3_names import OURS, match_setting
@@ -273,21 +273,23 @@ def _as_settings(task: Task, source: dict[str, Any], named_file: bool) -> dict[s
     stored = source.get("task_settings")
     if not isinstance(stored, Mapping):
         return from_gymnasium(task.name, source)
-    if named_file and task.name.endswith(OWN):
-        source = source | {"task_settings": _against_the_grid_file(task, stored)}
+    if named_file and task.name.endswith(OWN_ENDINGS):
+        source = source | {"task_settings": _against_the_task_file(task, stored)}
     return from_gymnasium(task.name, source)
 
 
-def _against_the_grid_file(task: Task, stored: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A run's task settings, for a new run that also names the grid's file."""
+def _against_the_task_file(task: Task, stored: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A run's task settings, for a new run that also names the file of the grid or the rig."""
     kept = task.configured(stored).params
     different = [name for name, value in task.params if value != getattr(kept, name)]
-    if "layout" in stored and "layout" in different:
+    key, drawing, kind = ("layout", "map", "grid") if task.name.endswith(OWN) else ("rig", "design", "rig")
+    if key in stored and key in different:
         notify(
-            f"The map in {task.title}'s file is not the one in the settings file. This run uses the grid's own file."
+            f"The {drawing} in {task.title}'s file is not the one in the settings file. "
+            f"This run uses the {kind}'s own file."
         )
         return {}
-    if different and "layout" in stored:
+    if different and key in stored:
         notify(f"The settings file overrides what {task.title}'s own file says of {', '.join(different)}.")
     return stored
 

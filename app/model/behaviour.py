@@ -13,7 +13,7 @@ from upright.agents.files.library import Entry
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.policies.policy import Policy
-from upright.sim.catalogue import OWN, TASKS
+from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import Action
@@ -135,7 +135,7 @@ def _behaviour_in_replay(path: Path) -> Behaviour:
 
 def is_previewed(entry: Entry) -> bool:
     """Whether an item is played without being opened. Other people's code is run only when the user asks."""
-    return not entry.problem and (entry.task in TASKS or entry.task.endswith(OWN))
+    return not entry.problem and (entry.task in TASKS or entry.task.endswith(OWN_ENDINGS))
 
 
 def behaviour_in(entry: Entry, pause: Callable[[], object]) -> Behaviour | None:

@@ -18,7 +18,7 @@ from .settings import STEP, RigSettings, why_it_cannot_learn
 
 RIG_SUFFIX = ".rig"
 OWN_RIG = " (rig)"  # ends the name of a user's rig
-DESIGNS = Path(__file__).with_name("designs")
+DESIGNS = Path(__file__).parents[2] / "assets" / "rigs"
 MAX_BYTES = 100_000
 _IDEAS = {
     "run": "Go as far to the right as you can.",

@@ -1,0 +1,1 @@
+"""A rig that the user can grab and push."""
