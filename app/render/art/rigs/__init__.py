@@ -1,0 +1,1 @@
+"""Art for any rig, derived from its design."""
