@@ -1,7 +1,6 @@
 """The built-in rigs, and the user's own."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +26,13 @@ _IDEAS = {
     "swing-up": "Swing every rod upright, and hold it still.",
     "land": "Come to rest on the pad, gently and with little fuel.",
 }
-_SUCCESSES = {"run": "good run", "jump": "good jump", "balance": "full balance", "swing-up": "swing-up", "land": "landing"}
+_SUCCESSES = {
+    "run": "good run",
+    "jump": "good jump",
+    "balance": "full balance",
+    "swing-up": "swing-up",
+    "land": "landing",
+}
 
 
 def _build(task: Task, count: int) -> Physics:

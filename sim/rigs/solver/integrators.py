@@ -10,7 +10,16 @@ from typing import Any
 from upright.sim.core.arrays import Array, kernel
 
 from ..settings import STEP
-from .constraints import TOP_SPEED, add_hand, tolerate_overlaps, allow_for_curving, find_rows, keep_impulses, recall_impulses, solve_rows
+from .constraints import (
+    TOP_SPEED,
+    add_hand,
+    allow_for_curving,
+    find_rows,
+    keep_impulses,
+    recall_impulses,
+    solve_rows,
+    tolerate_overlaps,
+)
 from .equations import factorise, joint_forces, solve, solve_transposed, thrust_of
 from .ground import clearance
 from .kinematics import centre_of_mass, energies, move_bodies, place_bodies, shift
