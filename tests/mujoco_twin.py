@@ -1,4 +1,4 @@
-"""A rig's design as a MuJoCo model, whose joints are in the order of the rig's state."""
+"""A rig's design as a MuJoCo model."""
 
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -21,7 +21,7 @@ JOINTS = {"weld": [], "hinge": [HINGE], "slide": [SLIDE], "free": [SLIDE, SLIDE 
 
 
 def add_body(parent, origin, name, part):
-    body = SubElement(parent, "body", pos=in_plane(np.subtract(part.start, origin)))
+    body = SubElement(parent, "body", name=name, pos=in_plane(np.subtract(part.start, origin)))
     inertia = words(*[part.inertia] * 3)
     SubElement(
         body, "inertial", pos=in_plane(np.subtract(part.centre, part.start)), mass=str(part.mass), diaginertia=inertia
@@ -63,3 +63,8 @@ def twin(design, timestep, integrator):
             SubElement(actuators, "motor", site=f"part{place}", gear=f"{in_plane(force)} 0 0 0", ctrlrange=limits)
     model = mujoco.MjModel.from_xml_string(tostring(root, encoding="unicode"))
     return model, mujoco.MjData(model)
+
+
+def in_rig_order(model):
+    """The places of MuJoCo's joints, in the order of a rig's state. MuJoCo's own order is depth first."""
+    return np.argsort([int(model.body(body).name.removeprefix("part")) for body in model.jnt_bodyid], kind="stable")

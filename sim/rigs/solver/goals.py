@@ -85,7 +85,7 @@ def _run(model: Any, before: Centre, after: Centre, fell: bool) -> tuple[float, 
 
 @kernel(inner=True)
 def _jump(model: Any, work: Any, extras: Array, fell: bool) -> tuple[float, float, float]:
-    """The score is each gain on the best clearance so far. Every jump is a hint, as is the height that it will reach."""
+    """The score is each gain on the best clearance so far. The learner is paid for every jump, and for rising fast."""
     gap = max(clearance(model, work), 0.0) if extras[HAS_TOUCHED] else 0.0
     gain = max(gap - extras[BEST_CLEARANCE], 0.0)
     extras[BEST_CLEARANCE] += gain

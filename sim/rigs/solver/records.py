@@ -57,7 +57,8 @@ PART = _record(
 CORNER = _record(ints="is_convex", floats="x y length along_x along_y")
 SENSOR = _record(ints="kind index", floats="offset")
 MODEL = _record(
-    ints="link_count part_count corner_count sensor_count action_count is_free is_stiff goal has_fragile top_part top_end",
+    ints="link_count part_count corner_count sensor_count action_count is_free is_stiff goal has_fragile "
+    "top_part top_end",
     floats="gravity friction size mass time_scale least_pivot start_noise guidance effort_cost "
     "usual_speed crash_speed pad_left pad_right far rest_x rest_y rest_height rest_bottom rest_top fallen_share",
     links=(LINK, MAX_LINKS),

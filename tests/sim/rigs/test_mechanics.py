@@ -6,7 +6,7 @@ from dataclasses import replace
 import mujoco
 import numpy as np
 import pytest
-from mujoco_twin import twin
+from mujoco_twin import in_rig_order, twin
 from random_rigs import simulator_of, smooth_rig, wild_rig
 
 import upright
@@ -35,9 +35,10 @@ def idle(sim, seconds, start=()):
 def energies(design, states):
     """As MuJoCo works them out."""
     model, data = twin(design, STEP, "RK4")
+    order = in_rig_order(model)
     model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_ENERGY
     for state in states:
-        data.qpos, data.qvel = state[: model.nq], state[model.nq : 2 * model.nq]
+        data.qpos[order], data.qvel[order] = state[: model.nq], state[model.nq : 2 * model.nq]
         mujoco.mj_forward(model, data)
         yield data.energy.sum()
 
@@ -51,7 +52,7 @@ def test_without_contact_it_follows_mujoco(seed):
     for action, state in zip(actions, states_under(simulator_of(design), actions)[1:], strict=True):
         data.ctrl = action
         mujoco.mj_step(model, data, 100)
-        assert state[: model.nq] == pytest.approx(data.qpos, abs=0.002)
+        assert state[: model.nq] == pytest.approx(data.qpos[in_rig_order(model)], abs=0.002)
     assert np.abs(data.qpos).max() > 0.05
 
 
@@ -103,8 +104,8 @@ def test_a_skidding_wheel_ends_at_two_thirds_of_its_speed():
 @pytest.mark.parametrize(("size", "mass"), [(1, 10), (0.05, 0.01), (20, 50_000)])
 def test_a_dropped_table_rests_on_the_ground(size, mass):
     def leg(x):
-        foot = x * size, 0.05 * size
-        return Part(f"leg {x}", (x * size, size), foot, 0.05 * size, mass / 10, 0, range=(-1, 1), motor=1)
+        foot = (1.2 * x - 0.1) * size, 0.05 * size
+        return Part(f"leg {x}", (x * size, size), foot, 0.05 * size, mass / 10, 0, range=(-1e-3, 1e-3), motor=1)
 
     top = Part("top", (0, size), (size, size), 0.05 * size, mass, joint="free")
     states = idle(simulator_of(Design((top, leg(0), leg(1)))), 10, [0, size / 2])
@@ -151,7 +152,7 @@ RUNNERS = [task.name for task in RIGS if task.params.design.goal == "run"]
 def test_a_learnt_gait_gains_no_energy_beyond_its_motors_work_and_does_not_sink(name):
     design, states, actions, scenes = learnt_gait(name)
     model, _ = twin(design, STEP, "RK4")
-    turned = np.diff(states[:, model.jnt_qposadr[model.actuator_trnid[:, 0]]], axis=0)
+    turned = np.diff(states[:, np.argsort(in_rig_order(model))[model.actuator_trnid[:, 0]]], axis=0)
     work = (actions * model.actuator_gear[:, 0] * turned).sum(1)
     assert (np.diff(list(energies(design, states))) - work).max() < 1e-3 * design.mass * G * design.size
     ends = [(end, part) for scene in scenes for place, part in enumerate(design.parts) for end in scene.ends(place)]
