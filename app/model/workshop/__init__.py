@@ -1,0 +1,1 @@
+"""The workshop without its window: a design, the edits to it, and where it is kept."""
