@@ -61,6 +61,15 @@ def _return_range(settings: RigSettings) -> tuple[float, float]:
     return (0 if goal == "jump" else -math.inf), (100 if goal == "land" else math.inf)
 
 
+def _discount(design: Design) -> float:
+    """The discount that looks a few swings or falls ahead, so that it suits a rig of any size."""
+    if design.goal == "land":
+        seconds = 4 * math.sqrt(design.way_to_pad / 9.81)
+    else:
+        seconds = 7 * design.time_scale
+    return round(1 - STEP / min(max(seconds, 0.5), 6), 3)
+
+
 def _stick(design: Design) -> Stick:
     space = action_space(design)
     hints = [("Drag", "work it gently or hard"), ("← →", space.names[0])]
@@ -81,6 +90,7 @@ def _derived_fields(settings: RigSettings) -> dict[str, Any]:
         "success": _SUCCESSES[design.goal],
         "lasts_to_the_limit": design.goal != "land",
         "preset_table": f"rigs rigs-{design.goal}",
+        "discount": _discount(design),
         "deterministic": not settings.start_noise,
     }
 

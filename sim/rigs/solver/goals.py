@@ -31,7 +31,7 @@ RUN, JUMP, BALANCE, SWING_UP, LAND = range(len(get_args(Goal)))
 GOING, FELL, CRASHED, LOST, LANDED, MISSED = range(6)  # the outcomes
 
 STEPS_TO_SETTLE = 10
-_EFFORT_COST = 0.05  # of a step with every actuator at its most
+_EFFORT_COST = 0.03  # of a step with every actuator at its most
 
 Centre = tuple[float, float, float, float]  # of mass: x, y and its velocity
 
@@ -61,7 +61,10 @@ def top_of(model: Any, work: Any) -> float:
 
 @kernel(inner=True)
 def uprightness(model: Any, work: Any) -> tuple[float, float, float]:
-    """The product and the mean of the rods' uprightness, each from 0 to 1, and how still they are, from 0 to 1."""
+    """The product and the mean of the rods' uprightness, each from 0 to 1, and the mean square of their spins.
+
+    A spin is in radians for each `time_scale`.
+    """
     product, total, spins, rods = 1.0, 0.0, 0.0, 0
     for place in range(model.part_count):
         part = model.parts[place]
@@ -73,7 +76,7 @@ def uprightness(model: Any, work: Any) -> tuple[float, float, float]:
             total += upright
             spins += (body.spin * model.time_scale) ** 2
             rods += 1
-    return product, total / rods, exp(-spins / rods / 2)
+    return product, total / rods, spins / rods
 
 
 @kernel(inner=True)
@@ -107,9 +110,12 @@ def _balance(model: Any, work: Any, extras: Array, after: Centre) -> tuple[float
 
 @kernel(inner=True)
 def _swing_up(model: Any, work: Any) -> tuple[float, float, float]:
-    product, mean, still = uprightness(model, work)
-    score = product * (1 + still) / 2
-    return score, score, 0.3 * mean * (1 + still) / 2
+    """The hints are to be high, and to have just the energy with which one rod of the rig's size would stand up."""
+    product, mean, spins = uprightness(model, work)
+    stillness = (1 + exp(-spins / 2)) / 2
+    score = product * stillness
+    energy = mean + spins / 6
+    return score, score, 0.15 * mean * stillness + 0.15 * max(1 - abs(energy - 1), -1.0)
 
 
 @kernel(inner=True)
@@ -183,6 +189,7 @@ def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
         score, worth, hints = _balance(model, work, extras, after)
     elif model.goal == SWING_UP:
         score, worth, hints = _swing_up(model, work)
+        effort *= score  # or else hanging still would pay better than a first try
     else:
         fuel = 2 * STEP * thrust
         score = _land(model, work, extras, before, after, touching) - fuel
