@@ -104,6 +104,7 @@ class Painter:
         mine = self.art_for(scene)
         trim = self.palette.you if pilot == "you" else self.palette.agent
         mine.advance(scene, self.palette, max(dt, 0.0))
+        mine.follow([scene], crowd, max(dt, 0.0))
         return Pixels(mine.paint(scene, size, mine.camera(scene, size), self.palette, trim, ghosts, crowd))
 
     def paint_frame(self, frame: Frame, size: Size, dt: float) -> Pixels:
@@ -118,6 +119,7 @@ class Painter:
         lanes = [Lane(self.art_for(one.scene, place), one.scene, one.colour) for place, one in enumerate(racers)]
         for lane in lanes:
             lane.art.advance(lane.scene, self.palette, dt)
+        lanes[0].art.follow([lane.scene for lane in lanes], None, dt)
         return Pixels(*lanes[0].art.paint_race(lanes, size, self.palette))
 
     def to_world(self, scene: Scene, size: Size, pixel: Point) -> Point:

@@ -103,6 +103,15 @@ def _clatter() -> Array:
     return _clinks(_times(0.9), [(0.0, 520, 0.17), (0.2, 610, 0.12), (0.34, 560, 0.08), (0.44, 640, 0.05)])
 
 
+def _tumble() -> Array:
+    """A soft body that hits the ground, with a wobbling tone that sinks after it."""
+    t = _times(0.6)
+    wobble = 0.13 * _slide(t, 640, 250, 0.22) * (1 + 0.6 * _tone(t, 13)) * _envelope(t - 0.06, 0.22)
+    thud = _impact(0.25, 330, 210, 0.32)
+    wobble[: len(thud)] += thud
+    return np.asarray(wobble)
+
+
 def _fall() -> Array:
     t = _times(0.55)
     return np.asarray(0.25 * _slide(t, 950, 220, 0.2) * _envelope(t, 0.25))
@@ -133,6 +142,7 @@ WAVES: dict[str, Callable[[], Array]] = LOOPS | {
     "shove": lambda: _impact(0.22, 700, 260, 0.35),
     "step": lambda: _impact(0.07, 760, 640, 0.12),
     "fall": _fall,
+    "tumble": _tumble,
     "coin": lambda: _bells([C6, G6], 0.045, 0.04, 0.08),
     "no coin": lambda: _bells([E4], 0.03, 0.03, 0.12),
     # Signals to the player.

@@ -84,6 +84,11 @@ class Scene:
         return []
 
     @property
+    def action_points(self) -> list[Point]:
+        """Where each number of the action acts, for a task whose keys are written there."""
+        return []
+
+    @property
     def steady_sounds(self) -> tuple[str, ...]:
         """The names of the sounds that loop for as long as scenes give them."""
         return ()

@@ -51,6 +51,9 @@ class Art(ABC, Generic[S]):
     def advance(self, scene: S, palette: Palette, dt: float) -> None:
         """Let the effects run on for `dt` simulated seconds."""
 
+    def follow(self, scenes: Sequence[S], crowd: Crowd | None, dt: float) -> None:
+        """Let a camera that lags behind its subject move for `dt` seconds. In a race there are several scenes."""
+
     @abstractmethod
     def camera(self, scene: S, size: Size) -> Camera: ...
 

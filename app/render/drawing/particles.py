@@ -13,6 +13,7 @@ from .shapes import Cache, Camera, glow
 
 MAX_PARTICLES = 220
 _STAGES = 10  # sprites over a particle's life
+_ZOOM_STEP = 1.1  # sprites are made at scales that are powers of this, so that a zoom needs few new ones
 
 
 class ParticleKind(NamedTuple):
@@ -79,10 +80,11 @@ class Particles:
     def paint(self, surface: Surface, camera: Camera) -> None:
         batch = []
         left, top, scale = camera
+        sprite_scale = _ZOOM_STEP ** round(math.log(scale, _ZOOM_STEP))
         for kind, born, life, x, y, vx, vy in self._alive:
             age = self.time - born
             coast = (1 - math.exp(-kind.drag * age)) / kind.drag
-            sprite = self._sprites(_sprite, kind, int(_STAGES * age / life), scale)
+            sprite = self._sprites(_sprite, kind, int(_STAGES * age / life), sprite_scale)
             half = sprite.width / 2
             x, y = x + vx * coast, y + vy * coast + kind.lift * (age - coast)
             batch.append((sprite, (left + x * scale - half, top - y * scale - half)))

@@ -3,6 +3,7 @@
 import math
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from upright.sim.core.scene import Point, Scene
 Size = tuple[int, int]
 WHITE = "#ffffff"
 BLACK = "#000000"
+_PATCH_PIXELS = 400_000  # a patch is drawn less finely where it would have more than this
 
 
 class Camera(NamedTuple):
@@ -221,13 +223,47 @@ class Sketch:
     def line(self, colour: str, start: Point, end: Point, radius: float) -> None:
         ax, ay = start
         bx, by = end
-        k = radius / math.hypot(bx - ax, by - ay)
+        k = radius / (math.hypot(bx - ax, by - ay) or math.inf)
         nx = (by - ay) * k
         ny = (ax - bx) * k
         self.polygon(colour, (ax + nx, ay + ny), (bx + nx, by + ny), (bx - nx, by - ny), (ax - nx, ay - ny))
         self.disc(colour, ax, ay, radius)
         self.disc(colour, bx, by, radius)
 
+    def path(self, colour: str, points: Sequence[Point], radius: float) -> None:
+        for start, end in pairwise(points):
+            self.line(colour, start, end, radius)
+
     def sprite(self) -> Surface:
         """The drawing at the screen's resolution."""
         return pygame.transform.smoothscale(self.fine, (self.fine.width // self._n, self.fine.height // self._n))
+
+
+class Patch(Sketch):
+    """A sketch in the world's own coordinates, over the part of a surface that lies within `margin` of some points.
+
+    It suits a drawing that changes at every frame, or under a camera that zooms, since nothing is cached.
+    """
+
+    def __init__(self, surface: Surface, camera: Camera, points: Sequence[Point], margin: float) -> None:
+        xs, ys = zip(*points, strict=True)
+        left, top = camera.pixels(min(xs) - margin, max(ys) + margin)
+        right, bottom = camera.pixels(max(xs) + margin, min(ys) - margin)
+        left, top = math.floor(max(left - 1, 0)), math.floor(max(top - 1, 0))
+        width = math.ceil(min(right + 1, surface.width)) - left
+        height = math.ceil(min(bottom + 1, surface.height)) - top
+        self.in_view = width > 0 and height > 0
+        area = width * height if self.in_view else 0
+        self._n = n = min(max(int(math.sqrt(_PATCH_PIXELS / max(area, 1))), 2), 4)
+        self.fine = blank(width * n, height * n) if self.in_view else blank(n, n)
+        self._view = Camera((camera.x - left) * n, (camera.y - top) * n, camera.scale * n)
+        self._surface = surface
+        self._corner = left, top
+
+    def paint(self, opacity: float = 1.0) -> None:
+        """Put the drawing on the surface."""
+        if self.in_view:
+            sprite = self.sprite()
+            if opacity < 1:
+                sprite.fill([round(255 * max(opacity, 0.0))] * 4, special_flags=pygame.BLEND_RGBA_MULT)
+            self._surface.blit(sprite, self._corner, special_flags=BLEND_PREMULTIPLIED)

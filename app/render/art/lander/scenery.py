@@ -94,7 +94,7 @@ def _rock(size: float, scale: float, palette: Palette) -> Surface:
     return sketch.sprite()
 
 
-def _pad(width: float, scale: float, palette: Palette) -> Surface:
+def landing_pad(width: float, scale: float, palette: Palette) -> Surface:
     """The landing deck, its surface across the sprite's middle."""
     half = width / 2
     sketch = Sketch(half + 0.2, 0.7, scale)
@@ -150,7 +150,7 @@ def ground(
         sprite = cache(_crater, radius * k, palette) if column % 2 else cache(_rock, radius / 4, k, palette)
         put(surface, sprite, camera.pixels(at, level - down * max(level - 0.3, 0)))
 
-    put(surface, cache(_pad, pad[1] - pad[0], k, palette), camera.pixels((pad[0] + pad[1]) / 2, pad[2]))
+    put(surface, cache(landing_pad, pad[1] - pad[0], k, palette), camera.pixels((pad[0] + pad[1]) / 2, pad[2]))
     for side in (0, LANDER_WORLD[0]):
         put(surface, cache(_mast, k, palette), camera.pixels(side, float(np.interp(side, xs, ys)) + 0.55))
     return surface

@@ -1,0 +1,160 @@
+"""The ground: a grassy track seen a little from above, and the soil under it in cross-section.
+
+The ground's own line runs along the track, so a crowd has room behind the rig. Depths are shares of `Anatomy.grain`.
+"""
+
+import math
+
+import numpy as np
+import pygame
+from pygame import Surface
+
+from upright.app.palette import Palette, mix
+from upright.app.render.drawing.crowds import scatter_of
+from upright.app.render.drawing.shapes import BLACK, WHITE, Cache, Camera, Sketch, put, seal
+from upright.sim.core.arrays import Array
+
+from .anatomy import Anatomy
+from .colours import meadow_of
+
+TRACK_BACK = 0.15
+TRACK_FRONT = -0.075
+_STRATA = (-0.25, -0.39, -0.56, -0.8, -1.15)
+_FLOWERS = ("#ffd9e8", "#fff1b8", "#d6e2ff")
+
+
+def _bush(pixels: int, kind: int, palette: Palette) -> Surface:
+    """A bush whose foot is the sprite's middle."""
+    meadow = meadow_of(palette)
+    sketch = Sketch(1.3, 1.2, pixels)
+    shade = mix(meadow.grass, meadow.woods, 0.55)
+    puffs = [(-0.7, 0.1, 0.5), (0.75, 0.1, 0.42), (0.15 * kind - 0.1, 0.35, 0.7)]
+    for x, y, radius in puffs:
+        sketch.disc(shade, x, y, radius)
+    for x, y, radius in puffs:
+        sketch.disc(meadow.grass, x - 0.12 * radius, y + 0.14 * radius, 0.76 * radius)
+    for x, y in ((-0.7, 0.3), (-0.1, 0.7), (0.3, 0.4), (0.8, 0.25)) if kind else ():
+        sketch.disc(mix(_FLOWERS[kind], meadow.grass, 0.35 if palette.dark else 0), x, y, 0.07)
+    return sketch.sprite()
+
+
+def _tuft(pixels: int, kind: int, palette: Palette) -> Surface:
+    """Blades of grass, and perhaps a flower, which grow from the sprite's middle."""
+    meadow = meadow_of(palette)
+    sketch = Sketch(0.8, 1.5, pixels)
+    for root, tip, height in ((-0.25, -0.7, 0.7), (0.0, -0.1, 1.0), (0.25, 0.6, 0.8)):
+        sketch.polygon(mix(meadow.grass, meadow.track, 0.25), (root - 0.17, 0), (tip, height), (root + 0.17, 0))
+    if kind < len(_FLOWERS):
+        sketch.line(meadow.grass, (0.1, 0), (0.25, 1.2), 0.05)
+        sketch.disc(_FLOWERS[kind], 0.25, 1.2, 0.24)
+        sketch.disc("#f5b324", 0.25, 1.2, 0.09)
+    return sketch.sprite()
+
+
+def _stone(pixels: int, kind: int, palette: Palette) -> Surface:
+    meadow = meadow_of(palette)
+    sketch = Sketch(1.3, 0.8, pixels)
+    outline = [(-1.2, -0.1), (-0.7, 0.55), (0.2 * kind, 0.7), (1.1, 0.25), (0.9, -0.5), (-0.5, -0.65)]
+    sketch.polygon(mix(meadow.bedrock, BLACK, 0.08), *outline)
+    sketch.polygon(mix(meadow.soil, WHITE, 0.13), *((0.9 * x - 0.08, 0.8 * y + 0.13) for x, y in outline))
+    return sketch.sprite()
+
+
+class GroundPainter:
+    """Draws the ground that one camera sees."""
+
+    def __init__(self, surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, sprites: Cache) -> None:
+        self._surface = surface
+        self._camera = camera
+        self._anatomy = anatomy
+        self._palette = palette
+        self._sprites = sprites
+        self._grain = anatomy.grain
+        self._left = camera.world(0, 0)[0]
+        self._right = camera.world(surface.width, 0)[0]
+
+    def paint(self) -> None:
+        meadow = meadow_of(self._palette)
+        x = self._samples()
+        along = x / self._grain
+        heights = self._anatomy.ground(x)
+        lip = TRACK_FRONT - 0.05 - 0.011 * abs(np.sin(17 * along)) - 0.008 * np.sin(5.3 * along)
+        bands: list[tuple[Array | float, str]] = [
+            (TRACK_BACK + 0.035, meadow.grass),
+            (TRACK_BACK, mix(meadow.track, meadow.grass, 0.3)),
+            (TRACK_BACK / 2, meadow.track),
+            (TRACK_FRONT + 0.012, mix(meadow.track, WHITE, 0.25)),
+            (TRACK_FRONT, meadow.grass),
+            (lip, mix(meadow.soil, meadow.bedrock, 0.6)),
+            (lip - 0.025, meadow.soil),
+        ]
+        for number, depth in enumerate(_STRATA, 1):
+            wave = 0.02 * np.sin(1.9 * along + 2 * number) + 0.01 * np.sin(4.7 * along + 5 * number)
+            bands.append((depth + wave, mix(meadow.soil, meadow.bedrock, number / len(_STRATA))))
+        self._scatter_bushes()
+        edges = [heights + depth * self._grain for depth, _ in bands]
+        self._fill_bands(x, edges, [colour for _, colour in bands])
+        self._scatter_tufts()
+        self._scatter_stones()
+
+    def _samples(self) -> Array:
+        """The x of each corner of the ground in view, and of points between them. They do not move with the camera."""
+        step = self._grain / 32 * 2 ** math.ceil(math.log2(max(4 * 32 / (self._grain * self._camera.scale), 1)))
+        even = step * np.arange(math.floor(self._left / step), math.ceil(self._right / step) + 1)
+        corners = self._anatomy.ground_x
+        return np.union1d(even, corners[(even[0] < corners) & (corners < even[-1])])
+
+    def _fill_bands(self, x: Array, edges: list[Array], colours: list[str]) -> None:
+        """Fill from each edge down to the next, and from the last to the bottom of the stage."""
+        surface, camera = self._surface, self._camera
+        columns = camera.x + camera.scale * x
+        rows = np.clip(camera.y - camera.scale * np.array(edges), -4 * surface.height, 4 * surface.height)
+        if rows.min() > surface.height:
+            return
+        lines = [_without_straight_runs(columns, edge) for edge in rows]
+        floor = [[columns[0], surface.height], [columns[-1], surface.height]]
+        for line, below, colour in zip(lines, [*lines[1:], floor], colours, strict=True):
+            outline = [(x, y + 1) for x, y in line] + [(x, y + 2) for x, y in reversed(below)]
+            pygame.draw.polygon(surface, colour, outline)
+            pygame.draw.aalines(surface, colour, False, line)
+            pygame.draw.aalines(surface, colour, False, [(x, y + 0.7) for x, y in line])
+        top = max(int(rows.min()) - 1, 0)
+        seal(surface, pygame.Rect(0, top, surface.width, surface.height - top))
+
+    def _places(self, spacing: float, salt: int) -> list[tuple[float, float, float, float]]:
+        """Points of the ground in view, about `spacing` apart, each with two random numbers from 0 to 1."""
+        spacing *= self._grain
+        if spacing * self._camera.scale < 4:
+            return []
+        cells = np.arange(math.floor(self._left / spacing) - 1, math.ceil(self._right / spacing) + 1)
+        x = spacing * (cells + 0.5 + 0.45 * scatter_of(cells, salt))
+        first, second = ((1 + scatter_of(cells, salt + more)) / 2.001 for more in (1, 2))
+        return list(zip(x.tolist(), self._anatomy.ground(x).tolist(), first.tolist(), second.tolist(), strict=True))
+
+    def _pixels(self, share: float) -> int:
+        return max(round(share * self._grain * self._camera.scale), 1)
+
+    def _scatter_bushes(self) -> None:
+        for x, y, size, kind in self._places(1.25, 3):
+            bush = self._sprites(_bush, self._pixels(0.1 + 0.04 * int(3 * size)), int(3 * kind), self._palette)
+            reach = 0.2 * self._grain
+            level = min(y, *self._anatomy.ground([x - reach, x + reach])) + TRACK_BACK * self._grain
+            put(self._surface, bush, self._camera.pixels(x, level))
+
+    def _scatter_tufts(self) -> None:
+        for x, y, size, kind in self._places(0.27, 7):
+            tuft = self._sprites(_tuft, self._pixels(0.04 + 0.02 * int(2 * size)), int(14 * kind), self._palette)
+            put(self._surface, tuft, self._camera.pixels(x, y + (TRACK_BACK + 0.01) * self._grain))
+
+    def _scatter_stones(self) -> None:
+        for x, y, size, depth in self._places(0.17, 13):
+            kind = int(3 * size**2)
+            stone = self._sprites(_stone, self._pixels(0.014 + 0.012 * kind), kind, self._palette)
+            put(self._surface, stone, self._camera.pixels(x, y - (0.22 + 0.9 * depth) * self._grain))
+
+
+def _without_straight_runs(columns: Array, rows: Array) -> list[list[float]]:
+    """A line's points, less those at which it does not bend."""
+    slopes = np.diff(rows) / np.maximum(np.diff(columns), 1e-9)
+    bends = np.concatenate([[True], abs(np.diff(slopes)) > 1e-6, [True]])
+    return np.column_stack([columns[bends], rows[bends]]).tolist()  # type: ignore[no-any-return]
