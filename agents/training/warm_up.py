@@ -3,6 +3,7 @@
 Each algorithm's kernels are found by running a tiny learner of its class, so a new one needs nothing here.
 """
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -38,9 +39,10 @@ _STEPS = 2  # in an episode
 
 @cache
 def warm_up_playing() -> None:
-    """The kernels that it takes to play a policy on the stage."""
+    """The kernels that it takes to play a policy on the stage, except in the tasks that compile slowly."""
     for task in (TASKS["lander"], *TASKS.values()):  # the window opens on the lander
-        Episode(task, 0, [task.action_space.idle])
+        if not task.compiles_slowly:
+            Episode(task, 0, [task.action_space.idle])
     Tiles.blank(4, 2, 1, 16, 0.0, np.random.default_rng(0))(np.zeros((1, 4)))
     Table(np.zeros((1, 1)), (1,))(np.zeros((1, 1)))
     rover = TASKS["rover"]
@@ -48,11 +50,20 @@ def warm_up_playing() -> None:
     rover.model.with_ties_broken(rover.model.best_q(rover.gamma))
 
 
-def warm_up_all() -> None:
-    """The kernels of every built-in algorithm, the most used first."""
+@cache
+def warm_up_slow_tasks() -> None:
+    """The kernels of the tasks that compile slowly. A user's own task of such a kind shares them."""
+    for task in TASKS.values():
+        if task.compiles_slowly:
+            Episode(task, 0, [task.action_space.idle]).scene()
+
+
+def warm_up_all(before_each: Callable[[], None] = lambda: None) -> None:
+    """The kernels of every built-in algorithm, the most used first. `before_each` can put in more urgent work."""
     for algorithm in sorted(BUILT_IN, key=lambda one: one.name != "ppo"):
         for task in (TASKS["lander"], TASKS["pendulum"], TASKS["rover"]):
             if not algorithm.unsupported_reason(task):
+                before_each()
                 warm_up(algorithm, task)
 
 

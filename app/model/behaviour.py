@@ -1,6 +1,7 @@
 """One sentence on how a policy behaves, found by playing it, and an episode that shows it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -25,6 +26,7 @@ TRIES = 10
 MOST_STEPS = 2000  # of each try
 _STEADY_SECONDS = 1.5
 _SETTLED = 0.1  # the reward has settled once it stays within this share of its range
+_NUMBER = re.compile(r"-?\d[\d.,]*")
 
 
 class Behaviour(NamedTuple):
@@ -92,7 +94,7 @@ def _detail(task: Task, tries: Sequence[_Try]) -> str:
     """The end of the sentence, about tries that all ended alike."""
     if tries[0].terminated:
         return f", after {_duration(task, [len(one.actions) for one in tries])}."
-    if task.finite or not tries[0].ending[0]:
+    if task.finite or not tries[0].ending[0] or _NUMBER.search(tries[0].ending[1]):
         return "."
     if any(np.ptp(one.rewards) for one in tries):
         settling = [_steps_to_settle(one.rewards) for one in tries]
@@ -112,15 +114,25 @@ def _steps_worth_seeing(task: Task, played: _Try) -> int:
     return _steps_to_settle(played.rewards) + round(_STEADY_SECONDS / task.step_seconds)
 
 
+def _kind_of_ending(played: _Try) -> tuple[bool | None, str]:
+    """An ending without its figure, so that "Went 12 m" and "Went 13 m" count as alike."""
+    went_well, why = played.ending
+    return went_well, _NUMBER.sub("", why)
+
+
 def behaviour_of(policy: Policy, pause: Callable[[], object] = lambda: None) -> Behaviour:
     """How a policy's episodes most often end, in the physics that a stage plays. `pause` is called at each step."""
     task = policy.task.judged
     tries = _play(policy, task, 1 if task.deterministic else TRIES, pause)
-    ending, count = Counter(one.ending for one in tries).most_common(1)[0]
-    alike = [one for one in tries if one.ending == ending]
+    kind, count = Counter(map(_kind_of_ending, tries)).most_common(1)[0]
+    alike = [one for one in tries if _kind_of_ending(one) == kind]
     how_often = f" {counted(count, 'time')} out of {len(tries)}" if len(tries) > 1 else ""
-    words = f"{ending[1]}{how_often}{_detail(task, alike)}"
-    typical = sorted(alike, key=lambda one: len(one.actions))[count // 2]
+    if len({one.ending for one in alike}) > 1:  # they differ in a distance or a height
+        typical = sorted(alike, key=lambda one: one.rewards.sum())[count // 2]
+        words = _NUMBER.sub(r"about \g<0>", typical.ending[1], count=1) + f"{how_often}."
+    else:
+        typical = sorted(alike, key=lambda one: len(one.actions))[count // 2]
+        words = f"{typical.ending[1]}{how_often}{_detail(task, alike)}"
     return Behaviour(
         words, task, typical.seed, task.action_space.listed(typical.actions[: _steps_worth_seeing(task, typical)])
     )

@@ -171,7 +171,7 @@ def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array
         return None
     final = timeline.over and bool(timeline.episode.physics.terminated[0])
     followed = [0.0 if final else float(expected[-1])]
-    rewards = np.sum([*timeline.reward_parts(shaped=True).values()], 0).tolist()
+    rewards = timeline.learning_rewards().tolist()
     for step in range(now - 1, -1, -1):
         followed.append(rewards[step] + policy.gamma * followed[-1])
     return steps, expected, np.array(followed[::-1])[steps], final

@@ -8,10 +8,29 @@ from upright.agents.policies.policy import Policy
 from upright.sim.core.task import Task
 
 _stage_ready = threading.Event()
+_slow_tasks_wanted = threading.Event()
+_slow_tasks_ready = threading.Event()
+
+
+def _prepare_slow_tasks() -> None:
+    from upright.agents.training.warm_up import warm_up_slow_tasks
+
+    try:
+        warm_up_slow_tasks()
+    finally:
+        _slow_tasks_ready.set()
+
+
+def _prepare_slow_tasks_if_wanted() -> None:
+    if _slow_tasks_wanted.is_set():
+        _prepare_slow_tasks()
 
 
 def prepare(compile_drawing: Callable[[], None] = lambda: None) -> None:
-    """Compile the kernels that the stage needs to play and to draw, and then the rest."""
+    """Compile the kernels that the stage needs to play and to draw, and then the rest.
+
+    The tasks that compile slowly come last, unless a stage is waiting for one.
+    """
     try:
         from upright.agents.training.warm_up import warm_up_playing
 
@@ -21,9 +40,15 @@ def prepare(compile_drawing: Callable[[], None] = lambda: None) -> None:
         _stage_ready.set()
     from upright.agents.training.warm_up import warm_up_all
 
-    warm_up_all()
+    try:
+        warm_up_all(before_each=_prepare_slow_tasks_if_wanted)
+    finally:
+        _prepare_slow_tasks()
 
 
 def ready(task: Task, policy: Policy | None = None) -> bool:
     """Whether a policy can play a task without waiting for a compile. A network in Box2D needs no kernel."""
+    if task.compiles_slowly:
+        _slow_tasks_wanted.set()
+        return _slow_tasks_ready.is_set()
     return _stage_ready.is_set() or (not task.batched and (policy is None or isinstance(policy.actor, Layers)))

@@ -19,6 +19,9 @@ _BUTTONS = {
     pygame.CONTROLLER_BUTTON_START: "pause",
     pygame.CONTROLLER_BUTTON_Y: "new start",
     pygame.CONTROLLER_BUTTON_X: "rewind",
+    pygame.CONTROLLER_BUTTON_B: "next set",
+    pygame.CONTROLLER_BUTTON_LEFTSHOULDER: "left bumper",
+    pygame.CONTROLLER_BUTTON_RIGHTSHOULDER: "right bumper",
 }
 
 
@@ -45,11 +48,17 @@ class Gamepad:
         controller = self._updated_controller() if looks and self._start() else None
         if controller is None:
             return PadState()
-        x = controller.get_axis(pygame.CONTROLLER_AXIS_LEFTX) / _FULL_AXIS
-        y = -controller.get_axis(pygame.CONTROLLER_AXIS_LEFTY) / _FULL_AXIS  # SDL's axis points down
-        trigger = controller.get_axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT) / _FULL_AXIS
-        buttons = frozenset(name for number, name in _BUTTONS.items() if controller.get_button(number))
-        return PadState((x, y), trigger, buttons)
+
+        def axis(number: int) -> float:
+            return float(controller.get_axis(number) / _FULL_AXIS)
+
+        return PadState(  # SDL's vertical axes point down
+            stick=(axis(pygame.CONTROLLER_AXIS_LEFTX), -axis(pygame.CONTROLLER_AXIS_LEFTY)),
+            trigger=axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT),
+            buttons=frozenset(name for number, name in _BUTTONS.items() if controller.get_button(number)),
+            right_stick=(axis(pygame.CONTROLLER_AXIS_RIGHTX), -axis(pygame.CONTROLLER_AXIS_RIGHTY)),
+            left_trigger=axis(pygame.CONTROLLER_AXIS_TRIGGERLEFT),
+        )
 
     def _start(self) -> bool:
         """Start SDL's controller support if that is still to do, and return whether it is running."""

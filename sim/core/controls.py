@@ -1,8 +1,9 @@
 """How a player's keys and mouse become a task's actions."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from .arrays import Array
 from .scene import Point
@@ -11,6 +12,9 @@ from .spaces import ActionSpace, Continuous
 Hints = tuple[tuple[str, str], ...]  # a key, and what it does
 ARROWS = {"up": "↑", "down": "↓", "left": "←", "right": "→"}
 _EXCLUSIVE_KEYS = (("up", "down"), ("left", "right"), tuple("1234567890"))
+SET_SIZE = 6  # the dimensions that `KeyPairs` works at once
+_LEFT_HAND = ("Q", "A"), ("W", "S"), ("E", "D")  # the upper key of a pair raises its dimension, and the other lowers it
+_RIGHT_HAND = ("U", "J"), ("I", "K"), ("O", "L")
 
 
 def direction_of(stick: Point, beyond: float) -> str:
@@ -25,6 +29,11 @@ def direction_of(stick: Point, beyond: float) -> str:
 
 class _Hinted:
     hints: Hints
+
+    @property
+    def letters(self) -> str:
+        """The letter keys that have a meaning of their own. Otherwise W, A, S and D stand for the arrows."""
+        return ""
 
     @property
     def in_words(self) -> str:
@@ -87,6 +96,8 @@ class Axis(NamedTuple):
     dimension: int
     start: float = 0.0  # how far towards its end the dimension has to go before it acts
     one_way: bool = False  # it acts only above the middle of its range
+    flipped: bool = False  # right, or up, lowers the dimension
+    partners: tuple[int, ...] = ()  # other dimensions that it moves in the same way
 
 
 @dataclass(frozen=True)
@@ -105,21 +116,26 @@ class Stick(_Hinted):
         for axis, position in ((self.across, x), (self.up, y)):
             if axis is None:
                 continue
-            index = self.first_of(pair) + axis.dimension
-            is_pushed = position > 0 or (position < 0 and not axis.one_way)
-            if is_pushed and index < len(values):
-                rest, end = self._travel(axis, index, position > 0)
-                values[index] = rest + (end - rest) * (axis.start + (1 - axis.start) * abs(position))
+            for dimension in (axis.dimension, *axis.partners):
+                self._push(values, axis, self.first_of(pair) + dimension, position)
         return tuple(values)
+
+    def _push(self, values: list[float], axis: Axis, index: int, position: float) -> None:
+        """Set one of an action's values from an axis's position, unless the axis is at rest."""
+        is_pushed = position > 0 or (position < 0 and not axis.one_way)
+        if is_pushed and index < len(values):
+            rest, end = self._travel(axis, index, position > 0)
+            values[index] = rest + (end - rest) * (axis.start + (1 - axis.start) * abs(position))
+
+    def _ramped(self, position: float, signs: Mapping[str, int], held: Sequence[str]) -> float:
+        """An axis's position after one step, given the direction in which each of its keys moves it."""
+        sign = next((signs[key] for key in reversed(held) if key in signs), 0)
+        return sign * min(max(sign * position, 0) + 1 / self.ramp, 1.0)
 
     def moved_by_keys(self, position: Point, held: Sequence[str]) -> Point:
         """The stick after one step. It goes further at each step that a key is held, and springs back on release."""
-
-        def moved(start: float, signs: dict[str, int]) -> float:
-            sign = next((signs[key] for key in reversed(held) if key in signs), 0)
-            return sign * min(max(sign * start, 0) + 1 / self.ramp, 1.0)
-
-        return moved(position[0], {"left": -1, "right": 1}), moved(position[1], {"down": -1, "up": 1})
+        x, y = position
+        return self._ramped(x, {"left": -1, "right": 1}, held), self._ramped(y, {"down": -1, "up": 1}, held)
 
     @property
     def directions(self) -> list[str]:
@@ -137,13 +153,19 @@ class Stick(_Hinted):
 
     def first_of(self, pair: int) -> int:
         """The first action dimension of a pair."""
-        return 2 * min(pair, (self.space.size - 1) // 2)
+        return 2 * min(pair, self.choices - 1)
+
+    @property
+    def choices(self) -> int:
+        """How many pairs of dimensions the digits choose among. It is 1 if the stick reaches every dimension."""
+        reached = 2 + len(self.across.partners)
+        return 1 if self.space.size <= reached else (self.space.size + 1) // 2
 
     def _travel(self, axis: Axis, index: int, upwards: bool) -> tuple[float, float]:
         """The value at which a dimension rests, and its value at one of its ends."""
         dimension = self.space.dimensions[index]
         rest = dimension.at(0) if axis.one_way else self.space.idle[index]
-        end = dimension.high if upwards else dimension.low
+        end = dimension.high if upwards != axis.flipped else dimension.low
         return rest, end
 
     def key_for(self, action: Any) -> str:
@@ -157,4 +179,74 @@ class Stick(_Hinted):
                 rest, end = self._travel(axis, axis.dimension, upwards)
                 if (action[axis.dimension] - rest) * (end - rest) > least * (end - rest) ** 2:
                     caps.append(arrows[upwards])
+        return " ".join(caps)
+
+
+def _pairs_for(count: int) -> tuple[tuple[str, str], ...]:
+    """The pairs of letters for up to `SET_SIZE` dimensions, shared between the two hands."""
+    left = (count + 1) // 2
+    return _LEFT_HAND[:left] + _RIGHT_HAND[len(_RIGHT_HAND) - (count - left) :]
+
+
+@dataclass(frozen=True)
+class KeyPairs(Stick):
+    """Two letter keys for each dimension of an action, as in the game QWOP.
+
+    The keys work one set of `SET_SIZE` dimensions at a time, and the digits choose the set. The stick works the first
+    two dimensions of that set.
+    """
+
+    @classmethod
+    def of(cls, space: Continuous, names: Sequence[str], ramp: int) -> Self:
+        """`names` has a short name for each dimension, for the hints."""
+        pairs = _pairs_for(min(space.size, SET_SIZE))
+        if space.size <= 3:
+            hints = [(" ".join(pair), name) for pair, name in zip(pairs, names, strict=True)]
+        else:
+            upper, lower = (" ".join(row) for row in zip(*pairs, strict=True))
+            hints = [(upper, "one way"), (lower, "the other way")]
+        if space.size > SET_SIZE:
+            hints.append((f"1 to {math.ceil(space.size / SET_SIZE)}", "choose the motors"))
+        return cls(space, Axis(0), Axis(1) if space.size > 1 else None, tuple(hints), ramp)
+
+    @property
+    def pairs(self) -> tuple[tuple[str, str], ...]:
+        """The two letters for each dimension of a set."""
+        return _pairs_for(min(self.space.size, SET_SIZE))
+
+    @property
+    def letters(self) -> str:
+        return "".join(upper + lower for upper, lower in self.pairs)
+
+    @property
+    def choices(self) -> int:
+        """How many sets there are."""
+        return math.ceil(self.space.size / SET_SIZE)
+
+    def first_of(self, pair: int) -> int:
+        """The first action dimension of a set."""
+        return SET_SIZE * min(pair, self.choices - 1)
+
+    def is_left_hand(self, place: int) -> bool:
+        """Whether the left hand has the keys for this place in a set."""
+        return self.pairs[place] in _LEFT_HAND
+
+    def pushed_by_keys(self, positions: Sequence[float], held: Sequence[str]) -> list[float]:
+        """How far each dimension of the set is pushed after one step, from -1 to 1. They move as the stick does."""
+        pairs = zip(positions, self.pairs, strict=False)
+        return [self._ramped(position, {upper: 1, lower: -1}, held) for position, (upper, lower) in pairs]
+
+    def action_of(self, positions: Sequence[float], chosen: int) -> tuple[float, ...]:
+        """The action with each dimension of the `chosen` set pushed so far."""
+        values = list(self.space.idle)
+        for place, position in enumerate(positions[: len(self.pairs)]):
+            self._push(values, Axis(place), self.first_of(chosen) + place, position)
+        return tuple(values)
+
+    def key_for(self, action: Any) -> str:
+        """The keys that lead towards the larger numbers of an action's first set."""
+        caps = []
+        for (upper, lower), value, dimension in zip(self.pairs, action, self.space.dimensions, strict=False):
+            if not dimension.at(-0.5) < value < dimension.at(0.5):
+                caps.append(upper if value > dimension.at(0) else lower)
         return " ".join(caps)

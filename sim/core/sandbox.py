@@ -99,6 +99,9 @@ class ShoveSandbox(Sandbox):
     def aim(self, x: float, y: float) -> None:
         """Choose the point of the body nearest to (x, y) as the place for the next shove."""
 
+    def stop_aiming(self) -> None:
+        """Note that the shove that was being aimed has been given, or called off."""
+
     @property
     @abstractmethod
     def aimed_at(self) -> Point:

@@ -104,6 +104,9 @@ class Task:
     marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
     scene_of: Callable[[Any, Array, Any], Scene] | None = None  # given the params, an observation and an action
     has_poses: bool = False  # its physics gives `poses`, and its art can draw a crowd
+    is_race: bool = False  # its score is how far it gets, so a swarm's episodes all set off together
+    score_decimals: int = 0  # of the score on a stage
+    compiles_slowly: bool = False  # its kernels take many seconds, so the window prepares them after the others
     success: str = "success"  # what a good ending is called, as in "First success"
     lasts_to_the_limit: bool = False  # a good episode runs until the time limit
     episode_name: str = "episode"  # what a player would call one
@@ -221,6 +224,10 @@ class Task:
     def at_level(self, level: str) -> "Task":
         """The task as it is played at a level."""
         return self.configured(self.gentle) if level == GENTLE and self.gentle else self
+
+    def running_score(self, score: float) -> str:
+        """An episode's score so far, as a stage shows it."""
+        return score_text(score) if self.finite else f"{score:z.{self.score_decimals}f}"
 
     def physics(self, count: int) -> Physics:
         return self.build(self, count)

@@ -1,6 +1,7 @@
 """Copies of a rig in the compiled solver."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, get_args
 
@@ -132,8 +133,7 @@ class Rigs(CompiledPhysics):
         if design.goal == "jump":
             return scene.best_clearance > design.size / 4, f"Jumped {scene.best_clearance:.2f} m"
         if design.goal == "swing-up":
-            rises = [(scene.ends(one)[1][1] - scene.poses[one].y) / design.parts[one].length for one in design.swinging]
-            return (True, "Swung up") if min(rises) > 0.9 else (False, "Out of time, and not upright")
+            return (True, "Swung up") if scene.least_uprightness > 0.9 else (False, "Out of time, and not upright")
         return (True, "Stayed up") if design.goal == "balance" else (False, "Out of time, and not landed")
 
     def wreck(self, index: int, seed: int) -> Wreck:
@@ -153,7 +153,8 @@ class _Collapse(Wreck):
     def _tick(self) -> None:
         if self._ticks % round(STEP / TICK) == 0:
             self._physics.step(self._idle, np.ones(1, np.bool_))
-            self._before, self._after = self._after, self._physics.scene(0, None)
+            self._before = self._after
+            self._after = replace(self._physics.scene(0, None), failed=self._before.failed)  # the first ending stands
         self._ticks += 1
 
     def scene(self) -> RigScene:

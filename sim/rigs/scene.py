@@ -63,6 +63,12 @@ class RigScene(Scene):
         return {place: max(share, 0.0) if place in one_way else share for place, share in shares.items()}
 
     @property
+    def least_uprightness(self) -> float:
+        """For "swing-up": the cosine of the lean of the rod that leans most."""
+        parts = self.design.parts
+        return min((self.ends(rod)[1][1] - self.poses[rod].y) / parts[rod].length for rod in self.design.swinging)
+
+    @property
     def craft(self) -> Point:
         return self.centre
 

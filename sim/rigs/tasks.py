@@ -4,12 +4,13 @@ import math
 from pathlib import Path
 from typing import Any
 
-from upright.sim.core.controls import Axis, Stick
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.task import Physics, Task
 
+from .controls import controls_of
 from .design import Design
+from .marks import marks_of, scene_of
 from .observation import action_space, observation_space
 from .rig_file import read_rig_text, rig_text
 from .scene import RigScene
@@ -70,14 +71,16 @@ def _discount(design: Design) -> float:
     return round(1 - STEP / min(max(seconds, 0.5), 6), 3)
 
 
-def _stick(design: Design) -> Stick:
-    space = action_space(design)
-    hints = [("Drag", "work it gently or hard"), ("← →", space.names[0])]
-    if space.size > 1:
-        hints.append(("↑ ↓", space.names[1]))
-    if space.size > 2:
-        hints.append(("Digits", "choose the pair"))
-    return Stick(space, Axis(0), Axis(1) if space.size > 1 else None, tuple(hints), ramp=5)
+def _score_decimals(design: Design) -> int:
+    """Enough to show a tenth of the rig's size in a run, and a hundredth in a jump."""
+    finest = {"run": design.size / 10, "jump": design.size / 100}.get(design.goal, 1.0)
+    return max(-round(math.log10(finest)), 0)
+
+
+def _hardest_shove(design: Design) -> float:
+    """For Topple it. A rig that cannot fall has none."""
+    can_fall = design.goal in ("balance", "swing-up", "land") or any(part.fragile for part in design.parts)
+    return 0.6 * design.usual_speed if can_fall else 0.0
 
 
 def _derived_fields(settings: RigSettings) -> dict[str, Any]:
@@ -86,7 +89,10 @@ def _derived_fields(settings: RigSettings) -> dict[str, Any]:
         "idea": design.idea or _IDEAS[design.goal],
         "observation_space": observation_space(design),
         "action_space": action_space(design),
-        "controls": _stick(design),
+        "controls": controls_of(design),
+        "hardest_shove": _hardest_shove(design),
+        "is_race": design.goal == "run",
+        "score_decimals": _score_decimals(design),
         "success": _SUCCESSES[design.goal],
         "lasts_to_the_limit": design.goal != "land",
         "preset_table": f"rigs rigs-{design.goal}",
@@ -104,7 +110,10 @@ def _rig(name: str, title: str, settings: RigSettings) -> Task:
         goal=_solved_score,
         derived_fields=_derived_fields,
         scene_type=RigScene,
+        marks=marks_of,
+        scene_of=scene_of,
         has_poses=True,
+        compiles_slowly=True,
         guided=True,
         step_seconds=STEP,
         return_range=_return_range,

@@ -18,6 +18,7 @@ from upright.app.model.stage.recent import RECENT_SECONDS
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.app.model.stage.value_overlay import LAYERS, has_layers
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 
 from .stage import Stage
 
@@ -38,6 +39,11 @@ _LAYER_HINTS = {
     "error": "Each cell's value, less the exact one",
 }
 SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
+
+
+def flight_key(key: int, task: Task) -> str:
+    """What a key means to a player of a task, or an empty string. Qt's code for a letter is that of its capital."""
+    return {ord(letter): letter for letter in task.controls.letters}.get(key) or FLIGHT_KEYS.get(key, "")
 
 
 def film_button(context: AppContext) -> QPushButton:
@@ -177,9 +183,10 @@ class PlayerPanel(QWidget):
     def key_down(self, event: QKeyEvent) -> bool:
         """Handle a key, and return whether it was one of this panel's."""
         key = event.key()
-        if key in FLIGHT_KEYS and self.playback.pilot.you and self.stage.hasFocus():
+        meaning = flight_key(key, self.playback.task)
+        if meaning and self.playback.pilot.you and self.stage.hasFocus():
             if not event.isAutoRepeat():
-                self.context.keys.press(key, FLIGHT_KEYS[key])
+                self.context.keys.press(key, meaning)
             return True
         once: _Acts = {Key.Key_Space: self.toggle_pilot, Key.Key_P: self.on_pause_key, Key.Key_N: self.new_start}
         repeating: _Acts = {Key.Key_Backspace: self.rewind, Key.Key_Period: self.on_step}

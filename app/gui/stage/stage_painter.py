@@ -18,6 +18,7 @@ from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 
 from .hud import HudPainter
+from .key_labels import KeyLabelPainter
 from .overlay import OverlayPainter
 from .race_painter import RacePainter
 
@@ -99,6 +100,7 @@ class StagePainter:
             crafts = [QPointF(*craft) / ratio for craft in pixels.crafts]
             RacePainter(painter, *layout).paint(shot.frame.race, crafts)
             hud = replace(hud, banner="")  # the verdict, which heads the table of results
+        KeyLabelPainter(painter, *layout).paint(hud.key_labels)
         HudPainter(painter, *layout).paint(hud, scene.craft)
         painter.resetTransform()
 

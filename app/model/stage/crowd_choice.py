@@ -18,7 +18,8 @@ class CrowdChoice:
     """A stage's choice of crowd, and the episodes of that crowd.
 
     A policy that is `learning` gets a swarm that explores and never stops. Any other gets a formation of greedy
-    episodes, which sets off again with each episode on stage, as do a run's `generations`.
+    episodes, which sets off again with each episode on stage, as do a run's `generations`. In a race, a swarm also
+    sets off again with each episode on stage.
     """
 
     def __init__(self) -> None:
@@ -42,8 +43,8 @@ class CrowdChoice:
             return Generations
         return Swarm if self.learning else Formation
 
-    def advance(self, task: Task, seed: int, policy: Policy, seconds: float) -> None:
-        """Let simulated time pass, beside the episode that has this seed."""
+    def advance(self, task: Task, seed: int, policy: Policy, seconds: float, elapsed: float = 0.0) -> None:
+        """Let simulated time pass, beside the episode that has this seed and has lasted for `elapsed` seconds."""
         wanted = self._wanted(task)
         made_for = wanted, task.name, task.params, seed, policy.population is None
         swarm = self._episodes if isinstance(self._episodes, Swarm) and made_for[1:] == self._made_for[1:] else None
@@ -53,16 +54,22 @@ class CrowdChoice:
             self._made_for = made_for
             self._episodes = self._new_episodes(wanted, task, seed)
         if self._episodes is not None:
-            self._episodes.advance(seconds, policy)
+            behind = max(elapsed - self._episodes.seconds, 0.0) if task.is_race else 0.0  # if it joined a race late
+            self._episodes.advance(seconds + behind, policy)
 
     def clear(self) -> None:
         self._episodes = None
         self._made_for = ()
 
     @property
+    def is_exploring(self) -> bool:
+        """Whether it is the swarm of a policy that is still learning."""
+        return isinstance(self._episodes, Swarm) and not self._episodes.finishing
+
+    @property
     def keeps_start(self) -> bool:
         """Whether the next episode on stage must have the same seed, so that the scenery stays under the swarm."""
-        return isinstance(self._episodes, Swarm) and not self._episodes.finishing
+        return self.is_exploring and self._episodes is not None and not self._episodes.task.is_race
 
     def holds_up(self, waited: float) -> bool:
         """Whether the next episode on stage should wait longer than it has, so that the crowd can finish."""

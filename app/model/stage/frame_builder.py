@@ -1,14 +1,16 @@
 """Builds a stage's frame, head-up display and readout from its timeline."""
 
+from typing import Any
+
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.controls import Hints, Stick
-from upright.sim.core.task import score_text
+from upright.sim.core.controls import Hints, KeyPairs, Stick
 
 from .clock import Clock
 from .crowd import Crowd
 from .frame import Frame, Ghost, Hud, Mood, Readout
+from .key_labels import key_labels
 from .pilot import Pilot
 from .timeline import Timeline
 
@@ -29,7 +31,8 @@ def frame_of(timeline: Timeline, pilot: Pilot, crowd: Crowd | None) -> Frame:
 def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
     earned = timeline.scores[timeline.now]
     hints = _hints(timeline, pilot, clock)
-    score = score_text(earned) if timeline.episode.task.finite else f"{earned:z.0f}"
+    task = timeline.episode.task
+    score = task.running_score(earned)
     badge = _badge(pilot)
     if timeline.over:
         well, why = timeline.episode.ending()
@@ -37,15 +40,20 @@ def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
     banner = ""
     if clock.paused and pilot.you:
         banner = "Paused"
-    elif clock.waiting and not timeline.episode.task.finite:
-        banner = "Press an arrow key to go on" if timeline.length else "Press an arrow key to start"
+    elif clock.waiting and not task.finite:
+        key = "one of its keys" if task.controls.letters else "an arrow key"
+        banner = f"Press {key} to go on" if timeline.length else f"Press {key} to start"
     if pilot.you and pilot.keys.drag is not None and pilot.keys.drag.target is not None:
         return Hud(score, detail, badge, banner, hints=hints, marker=(pilot.keys.drag.target, _MARKER_HEIGHT))
-    if not (pilot.you and isinstance(stick := timeline.episode.task.controls, Stick)):
+    if not (pilot.you and isinstance(stick := task.controls, Stick)):
         return Hud(score, detail, badge, banner, hints=hints)
+    if isinstance(stick, KeyPairs):
+        action: Any = timeline.episode.actions[timeline.now - 1] if timeline.now and not clock.stopped else None
+        labels = key_labels(stick, pilot.keys, timeline.scene(), action)
+        return Hud(score, detail, badge, banner, hints=hints, key_labels=labels)
     x, y = pilot.keys.stick
     first = stick.first_of(pilot.keys.pair)
-    if stick.space.size > 2:
+    if stick.choices > 1:
         badge += f" · {', '.join(stick.space.names[first : first + 2])}"
     return Hud(score, detail, badge, banner, hints=hints, stick=(x, y if stick.up else None))
 
@@ -81,11 +89,11 @@ def readout_of(timeline: Timeline) -> Readout:
 
     parts = timeline.reward_parts(task.shaped)
     true = np.array(timeline.episode.rewards)
-    sums = (
-        [row("your reward", np.sum([*parts.values()], 0)), row("true reward", true)]
-        if task.shaped
-        else [row("reward", true)]
-    )
+    sums = [row("reward", true)]
+    if task.guided:
+        sums = [row("learning reward", timeline.learning_rewards()), row("score", true)]
+    elif task.shaped:
+        sums = [row("your reward", timeline.learning_rewards()), row("true reward", true)]
     action = timeline.episode.actions[now - 1] if now else None
     marks = [] if timeline.since_end and timeline.episode.failed else task.marks(timeline.scene(), obs)
     return Readout(obs, marks, action, [row(*part) for part in parts.items() if part[0] != "reward"], sums)

@@ -58,7 +58,8 @@ class GhostRace:
         if timeline.rewound or timeline.ghost is None:
             return f"{start} · Rewound: only practice"
         now = math.inf if timeline.over else timeline.now
-        return f"{start} · {self.rival} {timeline.ghost.scores[int(min(now, timeline.ghost.length))]:z.0f}"
+        score = timeline.ghost.scores[int(min(now, timeline.ghost.length))]
+        return f"{start} · {self.rival} {timeline.episode.task.running_score(score)}"
 
     def with_card(self, hud: Hud) -> Hud:
         """The head-up display, with the table of the results so far."""

@@ -24,6 +24,15 @@ class Arrow(NamedTuple):
     label: str
 
 
+class KeyLabel(NamedTuple):
+    """The keys that work a motor, to be written beside it."""
+
+    at: Point
+    caps: tuple[str, ...]  # the key for one way and the key for the other, or one label for both
+    side: int  # -1 for the left of the point, and 1 for its right
+    push: int  # -1, 0 or 1: the way in which the motor is pushing
+
+
 @dataclass(frozen=True)
 class Hud:
     """The head-up display: the text over the stage. Its points are in the scene's world."""
@@ -47,6 +56,7 @@ class Hud:
     name_tag: NameTag | None = None
     arrow: Arrow | None = None
     marker: Point | None = None  # where the mouse is leading the cart
+    key_labels: tuple[KeyLabel, ...] = ()
 
     @property
     def in_words(self) -> str:

@@ -169,7 +169,8 @@ class Playback:
         if clock.paused or (clock.waiting and not timeline.over):
             return 0.0
         if pilot.policy is not None and pilot.plays_policy:
-            self.crowd.advance(self.task, timeline.episode.seed, pilot.policy, seconds * clock.speed)
+            elapsed = timeline.cursor * self.task.step_seconds
+            self.crowd.advance(self.task, timeline.episode.seed, pilot.policy, seconds * clock.speed, elapsed)
         if timeline.over:
             timeline.linger(seconds)
             if self.restarts and pilot.plays_policy:
@@ -180,9 +181,11 @@ class Playback:
         return seconds
 
     def _go_on_when_rested(self, rested: float) -> None:
-        """Start an agent's next episode. Beside a swarm, which is never still, it comes sooner."""
+        """Start an agent's next episode. Beside a swarm, it comes sooner."""
         rest = REST_SECONDS / min(self.clock.speed, 2)
-        if self.crowd.keeps_start and rested > rest / 2:
+        if self.crowd.is_exploring:
+            rest /= 2
+        if self.crowd.keeps_start and rested > rest:
             self.new_start(self._seed)
         elif rested > rest and not self.crowd.holds_up(rested - rest):
             self.new_start()

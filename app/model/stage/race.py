@@ -56,7 +56,8 @@ def _shared_task(policies: Sequence[Policy]) -> tuple[Task, str]:
 
 def _points(timeline: Timeline) -> float:
     """An episode's score so far, rounded as it is shown, so that the table adds up."""
-    return round(timeline.scores[timeline.now], 2 if timeline.episode.task.finite else 0)
+    task = timeline.episode.task
+    return round(timeline.scores[timeline.now], 2 if task.finite else task.score_decimals)
 
 
 class Race:
@@ -170,7 +171,7 @@ class Race:
             return Hud(banner=self.verdict(), hints=_AFTER_THE_RACE) if self.finished else Hud(footnote=self.terms)
         (timeline,) = timelines
         detail = timeline.episode.ending()[1] if timeline.over else self.lanes[0].name
-        return Hud(score_text(_points(timeline)), detail)
+        return Hud(self.task.running_score(_points(timeline)), detail)
 
     def readout(self) -> Readout | None:
         return readout_of(self._timelines[0]) if len(self._timelines) == 1 else None

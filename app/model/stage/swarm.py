@@ -52,6 +52,11 @@ class Episodes(ABC):
     def playing(self) -> int:
         return int(self._playing.sum())
 
+    @property
+    def seconds(self) -> float:
+        """The simulated time since they began."""
+        return self._cursor * self.task.step_seconds
+
     @abstractmethod
     def _choose(self, slots: Array, policy: Policy) -> Array:
         """An action for each of these slots, in the task's own units."""
@@ -127,7 +132,10 @@ class Episodes(ABC):
 
 
 class Swarm(Episodes):
-    """Episodes of the present policy, exploring as it does in training. Each is replaced once it has finished."""
+    """Episodes of the present policy, exploring as it does in training.
+
+    Each is replaced once it has finished, except in a race: there all set off together, and none is replaced.
+    """
 
     def __init__(self, task: Task, seed: int, repeatable: bool = False) -> None:
         slots = 3 * SWARM_SIZE  # the rest hold episodes that have just ended
@@ -139,7 +147,7 @@ class Swarm(Episodes):
 
     def _refill(self, policy: Policy) -> None:
         wanted = max(self.size - self.playing, 0)
-        if self.finishing or not wanted:
+        if self.finishing or not wanted or (self.task.is_race and self._steps):
             return
         slots = np.argsort(self._ended)[:wanted].tolist()
         self._start(slots, self._rng.integers(2**31, size=wanted).tolist())

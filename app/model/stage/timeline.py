@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -18,6 +18,9 @@ from upright.sim.core.wreck import Wreck
 
 from .frame import Moment
 
+if TYPE_CHECKING:  # importing it loads numba
+    from upright.sim.core.dynamics import CompiledPhysics
+
 
 class Timeline:
     """An episode and its past. `cursor` is the time on screen, in steps, and may lie between two of them."""
@@ -28,6 +31,7 @@ class Timeline:
         self.observations = [self.episode.obs]
         self.masks = [self._legal_actions()]  # one for each observation, or None where every action is legal
         self.scores = [0.0]
+        self._guided_rewards: list[float] = []
         self.yours: list[bool] = []  # for each step, whether the player took it
         self.cursor = 0.0
         self.ghost: Timeline | None = None
@@ -81,6 +85,9 @@ class Timeline:
         self.observations.append(self.episode.obs)
         self.masks.append(self._legal_actions())
         self.scores.append(self.episode.score)
+        if self.episode.task.guided:
+            physics = cast("CompiledPhysics", self.episode.physics)
+            self._guided_rewards.append(float(physics.states[0, physics.dynamics.learning_reward]))
 
     def _legal_actions(self) -> Array | None:
         masks = self.episode.physics.masks
@@ -105,6 +112,12 @@ class Timeline:
             task = episode.task if shaped else episode.task.unshaped
             self._parts[shaped] = task.reward_parts(task.params, steps)
         return self._parts[shaped]
+
+    def learning_rewards(self) -> Array:
+        """Each step's reward as an agent learns from it, which is what its value estimates predict."""
+        if self.episode.task.guided:
+            return np.array(self._guided_rewards)
+        return np.asarray(np.sum([*self.reward_parts(shaped=True).values()], 0))
 
     def finish_with(self, policy: Policy) -> "Timeline":
         """Let a policy play the rest of the episode at once."""

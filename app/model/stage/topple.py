@@ -117,6 +117,7 @@ class ToppleGame(SandboxModel):
         self.cancel_shove()
 
     def cancel_shove(self) -> None:
+        self.world.stop_aiming()
         self._pressed_at = self._push = None
         self._charging = ""
 

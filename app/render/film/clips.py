@@ -20,7 +20,7 @@ from upright.app.render.external_pictures import ExternalPictures
 from upright.app.render.painter import Painter, Pixels
 from upright.sim.core.errors import UserError
 from upright.sim.core.spaces import Action
-from upright.sim.core.task import Task, score_text
+from upright.sim.core.task import Task
 
 from .lettering import EDGE, WIDTH, Lettering, Typeface, dejavu_sans
 from .writer import Frames
@@ -148,7 +148,7 @@ class EpisodeFilm:
             for take, pixels in painter.pictures(clip, every):
                 note = clip.ending[1] if take.number >= clip.playing_frames else ""
                 lettering.caption(pixels.surface, clip.caption, note, ending_colour(clip, self.palette), 0.75 * WIDTH)
-                score = score_text(take.score if clip.task.finite else round(take.score))
+                score = clip.task.running_score(take.score)
                 lettering.panel(pixels.surface, WIDTH - EDGE - 110, EDGE, 110, 30)
                 lettering.write(pixels.surface, "Score", (WIDTH - EDGE - 100, EDGE + 16), 11, self.palette.muted)
                 lettering.write(pixels.surface, score, (WIDTH - EDGE - 10, EDGE + 15), 15, bold=True, align="right")

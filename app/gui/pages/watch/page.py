@@ -161,7 +161,8 @@ class WatchPage(Page):
         if racing:
             bar.offer(bar.racers)
         elif has_agent:
-            pushing = (bar.sandbox, bar.topple) if self.player.playback.task.sandbox else ()
+            task = self.player.playback.task
+            pushing = [one for one, fits in ((bar.sandbox, task.sandbox), (bar.topple, task.hardest_shove)) if fits]
             bar.offer(bar.race, bar.race_yourself, *pushing, bar.inside, bar.more)
         else:
             bar.offer(bar.teach, bar.more)
