@@ -85,16 +85,19 @@ def bars(agent: AgentState) -> BarLengths:
     return BarLengths(title, -low / span, (values - low) / span, figures, best)
 
 
-def profiles(agent: AgentState) -> tuple[Array, Array, Array | None]:
-    """The greedy continuous action, the distribution over each of its dimensions, and Q over each if that is known."""
+def profiles(agent: AgentState, first: int = 0) -> tuple[Array, Array, Array | None]:
+    """The greedy continuous action, the distribution over each of its dimensions, and Q over each if that is known.
+
+    They cover up to `MAX_DIMENSIONS` dimensions, from the `first`.
+    """
     policy = agent.policy
     obs = agent.trail[-1]
     assert policy.bounds is not None
     chosen = np.ravel(policy.greedy(obs))
-    dimensions = np.arange(min(policy.bounds[0].size, MAX_DIMENSIONS))
+    dimensions = np.arange(first, min(policy.bounds[0].size, first + MAX_DIMENSIONS))
     tried = np.tile(chosen, (len(dimensions), BINS, 1))
     low, high = policy.bounds.reshape(2, -1)[:, dimensions]
-    tried[dimensions, :, dimensions] = np.linspace(low, high, BINS).clip(low, high).T
+    tried[dimensions - first, :, dimensions] = np.linspace(low, high, BINS).clip(low, high).T
     q = policy.action_values(np.tile(obs, (len(dimensions) * BINS, 1)), tried.reshape(-1, *policy.bounds.shape[1:]))
     return chosen[dimensions], policy.probabilities(obs)[dimensions], None if q is None else q.reshape(-1, BINS)
 

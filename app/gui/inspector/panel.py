@@ -41,7 +41,7 @@ class Inspector(Panel):
         self.layer = Segments({"action": "Action", "value": "Value"})
         self.across = Choice(hint="The variable across the map")
         self.up = Choice(hint="The variable up the map")
-        self.dimension = Choice(hint="The number of the action that is mapped")
+        self.dimension = Choice(hint="The number of the action that is mapped, and drawn above")
         for control in (self.layer, self.across, self.up, self.dimension):
             control.chosen.connect(self._update_map)
         self._list_variables(player.playback.task)
@@ -88,7 +88,7 @@ class Inspector(Panel):
         self.map.across = max(0, self.across.currentIndex())
         self.map.up = max(0, self.up.currentIndex())
         self.map.values = self.layer.value == "value"
-        self.map.dimension = max(0, self.dimension.currentIndex())
+        self.map.dimension = self.views[0].dimension = max(0, self.dimension.currentIndex())
         self.dimension.setVisible(self.dimension.count() > 1 and not self.map.values)
         self.map.update()
 

@@ -55,6 +55,8 @@ class InspectorView(Canvas):
 class ActionBars(InspectorView):
     """Each action's probability or value, or the distribution of a continuous action."""
 
+    dimension = 0  # of a continuous action that has too many to show, one that must be among them
+
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if isinstance(agent.task.action_space, Continuous):
             return self._profiles(painter, agent, agent.task.action_space)
@@ -80,12 +82,13 @@ class ActionBars(InspectorView):
 
     def _profiles(self, painter: QPainter, agent: AgentState, space: Continuous) -> str:
         p = colours()
-        chosen, chances, q = inspection.profiles(agent)
+        count = min(inspection.MAX_DIMENSIONS if self.box.height() >= 100 else 2, space.size)
+        first = min(self.dimension // count * count, space.size - count)
+        chosen, chances, q = inspection.profiles(agent, first)
         top = QRectF(0, 0, self.box.width(), LINE)
-        count = len(chosen) if self.box.height() >= 100 else min(2, len(chosen))
         title = "Chances" if agent.policy.head.width > 1 else "Action"
         if space.size > count:
-            title += f" (first {count})"
+            title += f" ({first + 1}–{first + count} of {space.size})"
         self.write(painter, top, title, colour=p.agent)
         if q is not None:
             low, high = inspection.distinct_figures(np.array([q[:count].min(), q[:count].max()]))
@@ -93,7 +96,7 @@ class ActionBars(InspectorView):
         for index, cell in enumerate(cells(self.box.adjusted(0, LINE + 2, 0, 0), count)):
             curves = [Curve(chances_as_heights(chances[index]), p.agent, filled=True)]
             curves += [] if q is None else [Curve(values_as_heights(q[:count])[index], p.you)]
-            draw_profile(painter, cell, space.dimensions[index], curves, float(chosen[index]))
+            draw_profile(painter, cell, space.dimensions[first + index], curves, float(chosen[index]))
         return ""
 
 

@@ -16,6 +16,7 @@ from upright.app.gui.widgets.layout import row
 MenuItem = tuple[str, str, Callable[[], Any]] | None  # None is a separator
 KEYS = {
     "Arrows or WASD": "Fly: push the cart, or turn and fire the engine",
+    "Q A, W S, E D, U J, I K, O L": "Work a rig's motors, each one way or the other",
     "Left mouse button": "Drag the cart, set a force or the throttles, or aim a shove",
     "Right mouse button": "Drop a crate, in the sandbox and in Topple it",
     "Space": "Take over, and hand back. In Play: start, pause or try again",
