@@ -92,7 +92,8 @@ def test_a_rod_is_drawn_where_it_is_in_the_colour_that_the_editor_gives_it():
         pixels = painter.paint(scene, (1200, 800)).rgb().astype(int)
         for place in (0, 1):
             x, y = painter.to_pixels(scene, (1200, 800), np.mean(scene.ends(place), axis=0))
-            assert abs(pixels[int(y), int(x)] - rgb(part_colour(scene.design, place, palette))).max() < 45
+            around = pixels[int(y) - 3 : int(y) + 4, int(x) - 3 : int(x) + 4]
+            assert (around == rgb(part_colour(scene.design, place, palette))).all(axis=2).any()
 
 
 def test_a_far_limb_is_darker_than_its_twin_and_a_chosen_colour_is_kept():
