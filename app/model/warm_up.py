@@ -12,38 +12,43 @@ _slow_tasks_wanted = threading.Event()
 _slow_tasks_ready = threading.Event()
 
 
-def _prepare_slow_tasks() -> None:
+def _nothing() -> None:
+    pass
+
+
+def _prepare_slow_tasks(compile_drawing: Callable[[], None]) -> None:
     from upright.agents.training.warm_up import warm_up_slow_tasks
 
     try:
         warm_up_slow_tasks()
+        compile_drawing()
     finally:
         _slow_tasks_ready.set()
 
 
-def _prepare_slow_tasks_if_wanted() -> None:
-    if _slow_tasks_wanted.is_set():
-        _prepare_slow_tasks()
-
-
-def prepare(compile_drawing: Callable[[], None] = lambda: None) -> None:
+def prepare(
+    compile_drawing: Callable[[], None] = _nothing, compile_slow_drawing: Callable[[], None] = _nothing
+) -> None:
     """Compile the kernels that the stage needs to play and to draw, and then the rest.
 
-    The tasks that compile slowly come last, unless a stage is waiting for one.
+    The tasks that compile slowly come last, with what draws them, unless a stage is waiting for one.
     """
     try:
-        from upright.agents.training.warm_up import warm_up_playing
+        from upright.agents.training.warm_up import warm_up_all, warm_up_playing
 
         warm_up_playing()
         compile_drawing()
     finally:
         _stage_ready.set()
-    from upright.agents.training.warm_up import warm_up_all
+
+    def prepare_slow_tasks_if_wanted() -> None:
+        if _slow_tasks_wanted.is_set():
+            _prepare_slow_tasks(compile_slow_drawing)
 
     try:
-        warm_up_all(before_each=_prepare_slow_tasks_if_wanted)
+        warm_up_all(before_each=prepare_slow_tasks_if_wanted)
     finally:
-        _prepare_slow_tasks()
+        _prepare_slow_tasks(compile_slow_drawing)
 
 
 def ready(task: Task, policy: Policy | None = None) -> bool:

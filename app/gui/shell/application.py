@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from upright.agents.support.interrupts import on_interrupt
 from upright.app.model.launch import Launch
 from upright.app.model.warm_up import prepare
-from upright.app.render.drawing.crowds import compile_crowd_kernels
+from upright.app.render.drawing.crowds import compile_capsule_kernel, compile_crowd_kernels
 from upright.sim.core.errors import Notice, UserError, show_plainly
 from upright.sim.external.adapter import close_all
 
@@ -56,7 +56,7 @@ def open_window(launch: Launch) -> int:
     window.closed.connect(application.quit)
 
     def warm_up() -> None:
-        prepare(compile_crowd_kernels)
+        prepare(compile_crowd_kernels, compile_capsule_kernel)
         gc.freeze()  # all that has been imported stays, so collections need not look through it
 
     preparing = threading.Thread(target=warm_up, name="upright-prepare", daemon=True)

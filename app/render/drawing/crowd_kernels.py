@@ -1,4 +1,4 @@
-"""Draws many sprites or lines in one call, compiled and free of the GIL, so that a crowd does not slow a run."""
+"""Draws many sprites, lines or capsules in one call. It is free of the GIL, so that a crowd does not slow a run."""
 
 import math
 
@@ -105,4 +105,70 @@ def draw_lines(pixels: Array, points: Array, colours: Array, opacities: Array, r
                 for column in range(first, end):
                     cover = min(max(edge - abs(across_at_0 + along_y * column), 0.0), 1.0)
                     blended = _mixed(_spread(pixels[row, column]), colour, u64(max(opacity, 0.0) * cover))
+                    pixels[row, column] = _packed(blended) | np.uint32(0xFF000000)
+
+
+@kernel(inner=True, fast=True)
+def _capsule_columns(capsule: Array, along_x: float, along_y: float, y: float, radius: float) -> tuple[float, float]:
+    """The range of x in which a row is within `radius` of a capsule's axis. Its direction is given."""
+    x0, y0, x1, y1 = capsule[0], capsule[1], capsule[2], capsule[3]
+    first, last = 1e9, -1e9
+    if radius <= 0:
+        return first, last
+    for end_x, end_y in ((x0, y0), (x1, y1)):
+        if abs(y - end_y) < radius:
+            half = math.sqrt(radius**2 - (y - end_y) ** 2)
+            first, last = min(first, end_x - half), max(last, end_x + half)
+    if abs(along_y) > 1e-9:
+        for side in (-radius, radius):
+            share = (y - y0 - side * along_x) / (y1 - y0)
+            if 0 <= share <= 1:
+                x = x0 + share * (x1 - x0) - side * along_y
+                first, last = min(first, x), max(last, x)
+    return first, last
+
+
+@kernel(inner=True, fast=True)
+def _tint_run(row: Array, colour: np.uint32, opacity: float) -> None:
+    """Blend one colour into a run of pixels. It works on two channels at once, in a loop that vectorises."""
+    u32 = np.uint32
+    share, rest = u32(opacity), u32(256 - u32(opacity))
+    red_blue, green = u32((colour & u32(0xFF00FF)) * share), u32((colour & u32(0xFF00)) * share)
+    for k in range(len(row)):
+        first = u32(u32((row[k] & u32(0xFF00FF)) * rest + red_blue) & u32(0xFF00FF00))
+        second = u32(u32((row[k] & u32(0xFF00)) * rest + green) & u32(0xFF0000))
+        row[k] = u32(first | second) >> u32(8) | u32(0xFF000000)
+
+
+@kernel(fast=True)
+def draw_capsules(pixels: Array, capsules: Array, colours: Array, opacities: Array) -> None:
+    """Draw a capsule for each row of `capsules`.
+
+    A row has the x and y of both ends, the radius and the rim's width, in pixels. Last comes the opacity inside the
+    rim, as a share of the rim's. Only the rim is shaded pixel by pixel, so a large capsule costs little.
+    """
+    for i in range(len(capsules)):
+        x0, y0, x1, y1, radius, rim, fill = capsules[i]
+        length = math.hypot(x1 - x0, y1 - y0)
+        if not (opacities[i] > 0 and length < 1e6 and -radius < max(x0, x1) and min(x0, x1) < pixels.shape[1] + radius):
+            continue
+        along_x, along_y = ((x1 - x0) / length, (y1 - y0) / length) if length > 1e-6 else (1.0, 0.0)
+        colour, opacity = _spread(colours[i]), 256 * min(opacities[i], 1.0)
+        first_row, end_row = _whole_range(min(y0, y1) - radius - 1, max(y0, y1) + radius, len(pixels))
+        for row in range(first_row, end_row):
+            left, right = _capsule_columns(capsules[i], along_x, along_y, row + 0.5, radius + 0.5)
+            first, end = _whole_range(left - 0.5, right - 0.5, pixels.shape[1])
+            left, right = _capsule_columns(capsules[i], along_x, along_y, row + 0.5, radius - rim - 0.5)
+            inner_first, inner_end = _whole_range(left - 0.5, right - 0.5, pixels.shape[1])
+            if inner_first >= inner_end:
+                inner_first = inner_end = end
+            elif fill:
+                _tint_run(pixels[row, inner_first:inner_end], colours[i], opacity * fill)
+            for start, stop in ((first, inner_first), (inner_end, end)):
+                for column in range(start, stop):
+                    dx, dy = column + 0.5 - x0, row + 0.5 - y0
+                    along = min(max(dx * along_x + dy * along_y, 0.0), length)
+                    depth = radius + 0.5 - math.sqrt((dx - along * along_x) ** 2 + (dy - along * along_y) ** 2)
+                    cover = min(max(depth, 0.0), 1.0) - (1 - fill) * min(max(depth - rim, 0.0), 1.0)
+                    blended = _mixed(_spread(pixels[row, column]), colour, u64(opacity * cover))
                     pixels[row, column] = _packed(blended) | np.uint32(0xFF000000)

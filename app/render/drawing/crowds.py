@@ -118,6 +118,19 @@ class CrowdPainter:
         pixel_radius = max(radius * self._camera.scale, 0.5)
         draw_lines(self._pixels(), points, *_for_each(len(points), colours, opacities), pixel_radius, fade)
 
+    def capsules(
+        self, ends: tuple[Array, ...], radius: float, colours: ArrayLike, opacities: ArrayLike, rim: float, fill: float
+    ) -> None:
+        """Draw rods with round ends, given as x0, y0, x1 and y1. Inside the `rim` they are `fill` times as opaque."""
+        from .crowd_kernels import draw_capsules
+
+        camera = self._camera
+        rows = np.empty((len(ends[0]), 7))
+        rows[:, :4] = np.transpose(ends) * (camera.scale, -camera.scale, camera.scale, -camera.scale)
+        rows[:, :4] += camera.x, camera.y, camera.x, camera.y
+        rows[:, 4:] = max(radius * camera.scale, 0.6), max(rim * camera.scale, 1.0), fill
+        draw_capsules(self._pixels(), rows, *_for_each(len(rows), colours, opacities))
+
     def _pixels(self) -> Array:
         return np.asarray(pygame.surfarray.pixels2d(self._surface).T)
 
@@ -131,3 +144,8 @@ def compile_crowd_kernels() -> None:
     painter = CrowdPainter(blank(4, 4), Camera(0, 0, 1))
     painter.dots(np.zeros(1), np.zeros(1), 1.0, 0, 1.0)
     painter.lines(np.zeros((2, 1)), np.zeros((2, 1)), 1.0, 0, 1.0)
+
+
+def compile_capsule_kernel() -> None:
+    """Compile the kernel that only rigs draw with. It is apart from the others so that no other task waits for it."""
+    CrowdPainter(blank(4, 4), Camera(0, 0, 1)).capsules((np.zeros(1),) * 4, 1.0, 0, 1.0, 0.1, 0.5)

@@ -28,6 +28,9 @@ class Anatomy:
         self.size = design.size
         self.start = design.centre_of_mass
         self.pad = design.pad
+        root = design.parts[0]
+        # A chain that hangs from a hinge, with no ground to touch, is drawn as a gymnast on a bar.
+        self.hangs = root.joint == "hinge" and bool(root.end) and len(design.parts) > 1 and not design.ground
         self.head = self._find_head()
         self.far = [is_far(design, place) for place in range(len(design.parts))]
         self.order = sorted(range(len(design.parts)), key=self._layer)  # from the back to the front
@@ -45,6 +48,11 @@ class Anatomy:
     def ground_at(self, x: float) -> float:
         return float(self.ground(x))
 
+    def is_wheel(self, place: int) -> bool:
+        """Whether a part is drawn with spokes. A round part that is welded on, or has the face, is a ball."""
+        part = self.design.parts[place]
+        return not part.end and part.joint != "weld" and place != self.head
+
     def _find_head(self) -> int | None:
         """The part that has the face: one that is named "head", or else the highest thick part of the trunk."""
         design = self.design
@@ -54,9 +62,9 @@ class Anatomy:
                 return place
         trunk = [place for place in range(len(parts)) if not joints_from_root(design, place)]
         thickest = max(parts[place].radius for place in trunk)
-        if not design.is_free and thickest < _THICK_ENOUGH * self.size:
+        if not (design.is_free or self.hangs or thickest >= _THICK_ENOUGH * self.size):
             return None
-        thick = [place for place in trunk if parts[place].radius >= 0.8 * thickest]
+        thick = [place for place in trunk if parts[place].radius >= 0.55 * thickest]
         return max(thick, key=lambda place: max(y for _, y in parts[place].ends))
 
     def _layer(self, place: int) -> int:

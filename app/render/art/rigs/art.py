@@ -73,7 +73,8 @@ class RigArt(Art[RigScene]):
     ) -> Surface:
         design = scene.design
         trim = bright(trim, palette)
-        surface, markers = self._scenery(scene, size, camera, palette, trim)
+        surface, markers = self._scenery(scene, size, camera, palette)
+        markers.paint(scene, trim, self._expression.seconds)
         paint_fixture(surface, camera, anatomy_of(design), palette)
         if crowd:
             paint_crowd(surface, crowd, scene, camera, palette)
@@ -96,7 +97,8 @@ class RigArt(Art[RigScene]):
         camera = self.camera(first, size)
         best = max(lane.scene.best_clearance for lane in lanes)
         shared = replace(first, touching=(), failed=False, best_clearance=best)
-        surface, markers = self._scenery(shared, size, camera, palette, bright(palette.agent, palette))
+        surface, markers = self._scenery(first, size, camera, palette)
+        markers.paint(shared, bright(palette.agent, palette), self._expression.seconds)
         depth = TRACK_BACK * anatomy.grain / len(lanes) if design.is_free else 0.0
         if design.parts[0].joint == "slide":
             depth = 2.6 * design.parts[0].radius
@@ -124,21 +126,23 @@ class RigArt(Art[RigScene]):
         if design.ground and design.is_free:
             bottom = min(bottom, design.ground_height(scene.centre[0]) - 0.2 * design.size)
         camera = fitted(Box(min(xs) - margin, bottom, max(xs) + margin, max(ys) + margin), size, bool(design.ground))
-        return self.paint(scene, size, camera, palette, palette.agent)
+        trim = bright(palette.agent, palette)
+        surface, markers = self._scenery(scene, size, camera, palette)
+        if design.goal == "land":
+            markers.paint(scene, trim, 0.0)
+        paint_fixture(surface, camera, anatomy_of(design), palette)
+        self._paint_rig(surface, scene, camera, palette, trim)
+        return surface
 
-    def _scenery(
-        self, scene: RigScene, size: Size, camera: Camera, palette: Palette, trim: str
-    ) -> tuple[Surface, MarkerPainter]:
-        """A new picture of the sky, the ground and the goal's markers."""
+    def _scenery(self, scene: RigScene, size: Size, camera: Camera, palette: Palette) -> tuple[Surface, MarkerPainter]:
+        """A new picture of the sky and the ground, and a painter of markers on it."""
         anatomy = anatomy_of(scene.design)
-        seconds = self._expression.seconds
         travel = self._travel(scene, size, camera) if self._parallax else (0.0, 0.0)
-        surface = backdrop(size, travel, seconds if self._parallax else 0.0, palette, self._sprites, self._layers)
+        drift = self._expression.seconds if self._parallax else 0.0
+        surface = backdrop(size, travel, drift, palette, self._layers, bool(scene.design.ground))
         if scene.design.ground:
             GroundPainter(surface, camera, anatomy, palette, self._sprites).paint()
-        markers = MarkerPainter(surface, camera, anatomy, palette, self._sprites)
-        markers.paint(scene, trim, seconds)
-        return surface, markers
+        return surface, MarkerPainter(surface, camera, anatomy, palette, self._sprites)
 
     @staticmethod
     def _travel(scene: RigScene, size: Size, camera: Camera) -> Point:

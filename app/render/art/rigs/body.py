@@ -11,12 +11,14 @@ from upright.sim.core.scene import Point, Pose, between
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, anatomy_of
-from .colours import DARK_METAL, INK, METAL, TYRE, part_colour, shaded_if_far
+from .colours import DARK_METAL, INK, METAL, TYRE, body_colour, part_colour, shaded_if_far
 from .face import Expression, face_place, paint_face
+from .shading import shaded_capsule
 
-_LIGHT = -0.6, 0.8  # the direction of the light
 _FLAME = (("#ff5a2a", 1.0, 1.0), ("#ffa23c", 0.78, 0.8), ("#ffe08a", 0.52, 0.58), (WHITE, 0.27, 0.34))
 _LEAST_THRUST = 0.04  # that shows a flame
+_OVAL_ALONG = [(1 + math.cos(corner * math.tau / 16)) / 2 for corner in range(16)]
+_OVAL_ACROSS = [math.sin(corner * math.tau / 16) for corner in range(16)]
 
 
 def _towards(start: Point, end: Point, share: float) -> Point:
@@ -49,21 +51,6 @@ def flame_size(scene: RigScene, place: int) -> tuple[float, float]:
     return length, min(max(part.radius, length / 14), length / 7)
 
 
-def shaded_capsule(sketch: Sketch, colour: str, start: Point, end: Point, radius: float, outline: float) -> None:
-    """Draw a rod that is lit from the upper left, whichever way it lies."""
-    layers = (
-        (mix(colour, INK, 0.72), 0.0, radius + outline),
-        (mix(colour, INK, 0.3), 0.0, radius),
-        (mix(colour, INK, 0.12), 0.1, 0.88 * radius),
-        (colour, 0.22, 0.72 * radius),
-        (mix(colour, WHITE, 0.22), 0.42, 0.38 * radius),
-        (mix(colour, WHITE, 0.5), 0.54, 0.13 * radius),
-    )
-    for shade, lift, thickness in layers:
-        dx, dy = (lift * radius * along for along in _LIGHT)
-        sketch.line(shade, (start[0] + dx, start[1] + dy), (end[0] + dx, end[1] + dy), thickness)
-
-
 def paint_ghost(surface: Surface, camera: Camera, scene: RigScene, colour: str, opacity: float) -> None:
     """Draw a rig as one translucent shape."""
     parts = scene.design.parts
@@ -91,10 +78,6 @@ def paint_shadow(surface: Surface, camera: Camera, scene: RigScene) -> None:
         for nearness, outline in sorted(shadows):
             patch.polygon(f"#000000{round(80 * nearness):02x}", *outline)
         patch.paint()
-
-
-_OVAL_ALONG = [(1 + math.cos(corner * math.tau / 16)) / 2 for corner in range(16)]
-_OVAL_ACROSS = [math.sin(corner * math.tau / 16) for corner in range(16)]
 
 
 class BodyPainter:
@@ -127,7 +110,7 @@ class BodyPainter:
         patch = Patch(surface, self._camera, points, margin)
         if not patch.in_view:
             return
-        for place in sorted(anatomy.order, key=lambda place: not anatomy.far[place]):
+        for place in anatomy.order:
             self._link(patch, place)
         for is_far in (True, False):
             side = [place for place in anatomy.order if anatomy.far[place] == is_far]
@@ -147,7 +130,7 @@ class BodyPainter:
 
     def _part(self, sketch: Sketch, place: int) -> None:
         part = self._design.parts[place]
-        if not part.end and part.joint != "weld" and place != self._anatomy.head:
+        if self._anatomy.is_wheel(place):
             self._wheel(sketch, place)
             return
         for direction in ((1,) if part.one_way else (1, -1)) if part.thrust else ():
@@ -156,16 +139,31 @@ class BodyPainter:
         shaded_capsule(sketch, self._colours[place], start, end, self._radius(place), self._outline)
         if part.parent is None and part.length > 3 * part.radius > 0.15 * self._anatomy.size:
             self._bands(sketch, place)
+            if self._design.goal == "land":
+                self._nose(sketch, place)
 
     def _bands(self, sketch: Sketch, place: int) -> None:
         """Draw two bands round a long trunk, in the colour of whoever has the controls."""
         part = self._design.parts[place]
         frame = _frame(*self._scene.ends(place))
         radius = part.radius
-        for share, half in ((0.36, 0.22), (0.36 + 0.6 * radius / part.length, 0.08)):
+        for share, half in ((0.25, 0.22), (0.25 + 0.6 * radius / part.length, 0.08)):
             near, far = (share * part.length + side * half * radius for side in (-1, 1))
             corners = (near, -radius), (far, -radius), (far, radius), (near, radius)
             sketch.polygon(self._trim, *(frame.place(*corner) for corner in corners))
+
+    def _nose(self, sketch: Sketch, place: int) -> None:
+        """Paint the round top of an upright hull."""
+        part = self._design.parts[place]
+        (x0, y0), (x1, y1) = part.ends
+        if abs(y1 - y0) <= abs(x1 - x0):
+            return
+        low, high = self._scene.ends(place)[:: 1 if y1 > y0 else -1]
+        tip = Pose(*high, _frame(low, high).angle)
+        colour = body_colour(self._design)
+        for shade, radius in ((mix(colour, INK, 0.25), part.radius), (colour, 0.78 * part.radius)):
+            turns = [(step / 12 - 0.5) * math.pi for step in range(13)]
+            sketch.polygon(shade, *(tip.place(radius * math.cos(turn), radius * math.sin(turn)) for turn in turns))
 
     def _wheel(self, sketch: Sketch, place: int) -> None:
         """Draw a tyre with a tread, and spokes of which one is marked, so that it is seen to turn."""
@@ -245,16 +243,12 @@ class BodyPainter:
             return 0.3 * part.radius
         return max(min(max(0.85 * part.radius, 0.016 * size), 0.042 * size), 1.5 * self._pixel)
 
-    def _hub(self, place: int) -> Point:
-        """Where a joint is drawn. A slide has no axle, so its motor is drawn at its start."""
-        return self._scene.ends(place)[0]
-
     def _joint(self, sketch: Sketch, place: int) -> None:
         """Draw a pin. A motor's has a ring that lights up, and an arc that shows which way and how hard it turns."""
         part = self._design.parts[place]
         if part.joint in ("weld", "free") or (not part.end and place == self._anatomy.head):
             return
-        x, y = self._hub(place)
+        x, y, _ = self._scene.poses[place]
         radius = self._hub_radius(place)
         dim = 0.4 if self._anatomy.far[place] else 0.0
         if part.spring and part.joint == "hinge" and (part.motor or not part.end or part.parent is None):
@@ -288,7 +282,8 @@ class BodyPainter:
             strength = round(6 * abs(effort) * (0.5 if self._anatomy.far[place] else 1)) / 6
             radius = round(3.2 * self._hub_radius(place) * self._camera.scale)
             if strength and radius < surface.height:
-                put(surface, sprites(glow, radius, self._trim, 0.6 * strength), self._camera.pixels(*self._hub(place)))
+                hub = self._camera.pixels(*self._scene.poses[place][:2])
+                put(surface, sprites(glow, radius, self._trim, 0.6 * strength), hub)
 
     def _paint_flames(self, surface: Surface, sprites: Cache, seconds: float) -> None:
         for place, share in self._scene.shares("thrust").items():

@@ -12,7 +12,7 @@ from .anatomy import Anatomy, anatomy_of
 
 _LAG_SECONDS = 0.3
 _SOIL = 0.52  # the depth of ground in view, as a share of the rig's size
-_WIDEST_PACK = 9.0  # the most of a race that is in view, in sizes of the rig
+_WIDEST_PACK = 8.0  # the most of a race that is in view, in sizes of the rig
 _HIGHEST_VIEW = 14.0  # of a flight, in sizes of the rig
 
 
@@ -72,17 +72,17 @@ def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Rival]) -> B
     size = anatomy.size * (1.15 if anatomy.rolls else 1.0)
     x, y = scene.centre
     subject = Rival(x, y, scene.velocity[0])
-    left, right = x - 1.6 * size, x + 1.6 * size
-    height = 1.75 * size
+    left, right = x - 1.3 * size, x + 1.3 * size
+    height = 1.1 * size + 0.5 * (design.box[3] - design.box[1])
     if design.goal == "run" and rivals:
         subject = max(subject, *rivals)
         right = subject.x + 1.3 * size
-        left = max(min(x - size, right - 5 * size), right - _WIDEST_PACK * size)
-        height = 1.9 * size
+        left = max(min(x - size, right - 4 * size), right - _WIDEST_PACK * size)
+        height *= 1.1
     elif design.goal == "run":
-        right += 1.2 * size
+        right += size
     lead = subject.speed * _LAG_SECONDS  # this cancels the lag of a camera that follows a steady runner
-    top = subject.y + 0.8 * size
+    top = subject.y + 0.7 * size
     if not design.ground:
         return Box(left + lead, top - 2 * size, right + lead, top + 0.4 * size)
     levels = anatomy.ground([subject.x, x if x > left else subject.x, subject.x + lead + size, (left + right) / 2])

@@ -29,6 +29,7 @@ class Meadow(NamedTuple):
     mountains: str
     hills: str
     woods: str
+    near_woods: str
     grass: str
     track: str
     soil: str
@@ -44,6 +45,7 @@ _NIGHT = Meadow(
     mountains="#2c4674",
     hills="#1f3a5e",
     woods="#152c47",
+    near_woods="#0d1d33",
     grass="#24605f",
     track="#3a7f73",
     soil="#403a5c",
@@ -58,6 +60,7 @@ _DAY = Meadow(
     mountains="#b9cdea",
     hills="#a9d3c6",
     woods="#7fbfa0",
+    near_woods="#5aa585",
     grass="#56ab74",
     track="#9ad68f",
     soil="#b98c68",

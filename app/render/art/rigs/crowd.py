@@ -8,7 +8,7 @@ from pygame import Surface
 from upright.app.model.stage.crowd import FAILED, PLAYING, Crowd
 from upright.app.palette import Palette
 from upright.app.render.drawing.crowds import CrowdPainter, as_number, colours_of, presence_of, scatter_of
-from upright.app.render.drawing.shapes import WHITE, Camera, Sketch, grid, tinted
+from upright.app.render.drawing.shapes import WHITE, Camera, grid, tinted
 from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Point
 from upright.sim.rigs.design import Design
@@ -17,12 +17,12 @@ from upright.sim.rigs.scene import RigScene
 from .anatomy import Anatomy, anatomy_of
 from .body import flame_size
 from .camera import Rival
+from .colours import INK
 from .face import face_place
 from .ground import TRACK_BACK
 
-_SLIM = 0.62  # of a rod's true thickness. Whole ones would merge into a smear
+_SLIM = 0.75  # of a rod's true thickness. Whole ones would merge into a smear
 _TRAIL_SECONDS = 0.3
-_SPRITE_STEP = 1.3  # sprites are made at scales that are powers of this, so that a zoom needs few new ones
 
 
 def _centres(poses: Array, design: Design) -> Array:
@@ -76,25 +76,39 @@ def paint_crowd(surface: Surface, crowd: Crowd, scene: RigScene, camera: Camera,
     _paint_trails(painter, crowd, anatomy, colours, presence)
     _paint_flames(painter, scene, poses, presence * (crowd.endings == PLAYING), camera.scale, palette)
 
-    scale = _SPRITE_STEP ** math.ceil(math.log(camera.scale, _SPRITE_STEP))
-    shrink = (camera.scale / scale,) * 2
-    opacities = presence * min(0.34 + 4 / max(len(crowd), 1), 0.85)
+    opacities = presence * min(0.42 + 4 / max(len(crowd), 1), 0.9)
     for place in anatomy.order:
-        part = design.parts[place]
-        middle = _along(design, place, 0.5)
-        angles = poses[:, 3 * place + 2] + math.atan2(middle[1], middle[0])
-        is_wheel = not part.end and part.joint != "weld" and place != anatomy.head
-        radius = part.radius * (1.0 if not part.end or place == anatomy.head else _SLIM) * scale
-        sprite = (_wheel, radius) if is_wheel else (_rod, part.length * scale, max(radius, 0.8))
-        faintness = 0.6 if anatomy.far[place] else 1.0
-        painter.sprites(sprite, *_place(poses, place, middle), colours, faintness * opacities, angles, shrink)
+        _paint_part(painter, anatomy, poses, place, colours, opacities * (0.55 if anatomy.far[place] else 1.0))
     if anatomy.head is not None:
-        offset, radius = face_place(design.parts[anatomy.head], anatomy)
-        eyes = _eyes, radius * scale
-        angles = poses[:, 3 * anatomy.head + 2]
-        painter.sprites(eyes, *_place(poses, anatomy.head, offset), as_number(WHITE), 1.5 * opacities, angles, shrink)
+        _paint_eyes(painter, anatomy, anatomy.head, poses, 1.5 * opacities)
     if design.goal == "land":
         _paint_fireballs(painter, crowd, anatomy)
+
+
+def _paint_part(
+    painter: CrowdPainter, anatomy: Anatomy, poses: Array, place: int, colours: Array, opacities: Array
+) -> None:
+    """Draw one part of every copy, as if of glass. A wheel is a ring with one spoke."""
+    design = anatomy.design
+    part = design.parts[place]
+    start = _place(poses, place, (0, 0))
+    rim = 0.006 * anatomy.size
+    if anatomy.is_wheel(place):
+        painter.capsules((*start, *start), part.radius, colours, opacities, 1.6 * rim, 0.0)
+        painter.capsules(
+            (*start, *_place(poses, place, (0.95 * part.radius, 0))), rim / 2, colours, opacities, rim, 1.0
+        )
+        return
+    radius = part.radius * (1.0 if place == anatomy.head or not part.end else _SLIM)
+    painter.capsules((*start, *_place(poses, place, _along(design, place, 1.0))), radius, colours, opacities, rim, 0.4)
+
+
+def _paint_eyes(painter: CrowdPainter, anatomy: Anatomy, head: int, poses: Array, opacities: Array) -> None:
+    (x, y), radius = face_place(anatomy.design.parts[head], anatomy)
+    for right in (-0.15, 0.55):
+        for colour, ahead, size in ((WHITE, 0.0, 0.3), (INK, 0.1, 0.16)):
+            centre = _place(poses, head, (x + (right + ahead) * radius, y + 0.2 * radius))
+            painter.capsules((*centre, *centre), size * radius, as_number(colour), opacities, 0.0, 1.0)
 
 
 def _paint_trails(painter: CrowdPainter, crowd: Crowd, anatomy: Anatomy, colours: Array, presence: Array) -> None:
@@ -138,33 +152,6 @@ def _paint_fireballs(painter: CrowdPainter, crowd: Crowd, anatomy: Anatomy) -> N
     seconds = crowd.since_end[crashed]
     radii = anatomy.size * (0.3 + 0.7 * np.sqrt(seconds))
     painter.dots(x[crashed], y[crashed], radii, as_number("#ff8a3c"), 1.0 - 2.2 * seconds, soft=True)
-
-
-def _rod(length: float, radius: float) -> Surface:
-    """A level capsule with a darker edge, in pixels."""
-    x, y = grid(length / 2 + radius + 1, radius + 1)
-    inside = radius - np.hypot(np.maximum(abs(x) - length / 2, 0), y)
-    shade = 255 * np.clip(0.5 + inside / max(0.7 * radius, 1), 0, 1)
-    return tinted(np.repeat(shade[..., None], 3, axis=-1), inside + 0.5)
-
-
-def _wheel(radius: float) -> Surface:
-    """A ring with one spoke, in pixels."""
-    x, y = grid(radius + 1, radius + 1)
-    distance = np.hypot(x, y)
-    thickness = max(0.09 * radius, 0.6)
-    ring = thickness - abs(distance - radius + thickness)
-    spoke = np.minimum(0.6 * thickness - abs(y), radius - distance)
-    return tinted(WHITE, np.maximum(ring, spoke) + 0.5)
-
-
-def _eyes(radius: float) -> Surface:
-    """Two eyes, for a face of this radius in pixels."""
-    sketch = Sketch(1.1, 0.7, radius)
-    for x in (-0.15, 0.55):
-        sketch.disc(WHITE, x, 0.2, 0.33)
-        sketch.disc("#101010", x + 0.1, 0.2, 0.18)
-    return sketch.sprite()
 
 
 def _flame() -> Surface:

@@ -12,6 +12,7 @@ from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy
 from .colours import INK
+from .shading import shaded_capsule
 
 _BLINK_EVERY = 3.3  # seconds
 _BLINK_SECONDS = 0.13
@@ -43,14 +44,18 @@ class Expression(NamedTuple):
 
 
 def face_place(part: Part, anatomy: Anatomy) -> tuple[Point, float]:
-    """Where a face is, from the part's start at rest, and its radius. It is at the part's top or its front."""
+    """Where a face is, from the part's start at rest, and its radius. It is near the part's top or its front."""
     (x0, y0), (x1, y1) = part.ends
+    design = anatomy.design
     is_upright = abs(y1 - y0) > abs(x1 - x0)
-    at_end = y1 > y0 if is_upright else x1 > x0
-    share = 1.0 if at_end else 0.0
-    if not is_upright and anatomy.design.goal != "run":
-        share = 0.5
-    least = _LEAST_RADIUS * anatomy.size if anatomy.design.is_free else 0.0
+    from_front = 0.0
+    if anatomy.hangs:
+        from_front = 0.42
+    elif design.goal == "land":
+        from_front = 0.2 if is_upright else 0.5
+    ends_in_front = y1 > y0 if is_upright else x1 > x0
+    share = 1 - from_front if ends_in_front else from_front
+    least = _LEAST_RADIUS * anatomy.size if design.is_free or anatomy.hangs else 0.0
     return (share * (x1 - x0), share * (y1 - y0)), max(part.radius, least)
 
 
@@ -67,6 +72,8 @@ def paint_face(sketch: Sketch, scene: RigScene, anatomy: Anatomy, expression: Ex
     def at(x: float, y: float) -> Point:
         return centre.place((x + turn) * radius, y * radius)
 
+    if anatomy.hangs:
+        shaded_capsule(sketch, skin, centre[:2], centre[:2], radius, 0.06 * radius)
     is_blinking = expression.seconds % _BLINK_EVERY > _BLINK_EVERY - _BLINK_SECONDS
     for side in (-1, 1) if turn >= 0 else (1, -1):
         x, y = 0.37 * side, 0.2
@@ -83,7 +90,7 @@ def paint_face(sketch: Sketch, scene: RigScene, anatomy: Anatomy, expression: Ex
             pupil = 0.15 if expression.alarmed else 0.22
             sketch.disc(INK, *at(x, y), pupil * radius)
             sketch.disc(WHITE, *at(x - 0.3 * pupil, y + 0.35 * pupil), 0.32 * pupil * radius)
-    if part.radius > 0.6 * radius:
+    if part.radius > 0.6 * radius or anatomy.hangs:
         _mouth(sketch, at, radius, scene.failed, expression.alarmed)
     if scene.failed:
         _stars(sketch, (centre.x, centre.y + 1.7 * radius), radius, expression.seconds)

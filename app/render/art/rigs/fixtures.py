@@ -23,10 +23,10 @@ def _post_colour(palette: Palette) -> str:
     return mix(palette.steel, meadow_of(palette).woods, 0.55 if palette.dark else 0.3)
 
 
-def paint_fixture(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, posts: bool = True) -> None:
+def paint_fixture(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette) -> None:
     joint = anatomy.design.parts[0].joint
     if joint == "slide":
-        _rail(surface, camera, anatomy, palette, posts)
+        _rail(surface, camera, anatomy, palette)
     elif joint != "free":
         _stand(surface, camera, anatomy, palette)
 
@@ -57,7 +57,7 @@ def _stand(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette)
     patch.paint()
 
 
-def _rail(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, posts: bool) -> None:
+def _rail(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette) -> None:
     """Draw a rail through the first part, with a stop at each end of its range."""
     root = anatomy.design.parts[0]
     size = anatomy.size
@@ -78,7 +78,7 @@ def _rail(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, 
     ends = stops[0] - 0.07 * size, stops[1] + 0.07 * size
     spacing = 2 * size
     regular = range(math.floor(view_left / spacing), math.ceil(view_right / spacing))
-    for x in (ends if root.range else [spacing * (index + 0.5) for index in regular]) if posts else ():
+    for x in ends if root.range else [spacing * (index + 0.5) for index in regular]:
         floor = camera.world(0, _floor_pixel(surface, camera, anatomy, x))[1]
         slab(colour, x - 0.028 * size, x + 0.028 * size, y, min(floor, y))
         slab(mix(colour, palette.steel, 0.4), x - 0.028 * size, x - 0.014 * size, y, min(floor, y))

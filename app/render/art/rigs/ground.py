@@ -4,6 +4,8 @@ The ground's own line runs along the track, so a crowd has room behind the rig. 
 """
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pygame
@@ -12,15 +14,43 @@ from pygame import Surface
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.crowds import scatter_of
 from upright.app.render.drawing.shapes import BLACK, WHITE, Cache, Camera, Sketch, put, seal
-from upright.sim.core.arrays import Array
+from upright.sim.core.scene import Point
 
 from .anatomy import Anatomy
 from .colours import meadow_of
 
 TRACK_BACK = 0.15
 TRACK_FRONT = -0.075
-_STRATA = (-0.25, -0.39, -0.56, -0.8, -1.15)
+_STRATA = (-0.26, -0.4, -0.62, -1.0)
 _FLOWERS = ("#ffd9e8", "#fff1b8", "#d6e2ff")
+
+
+class _Band(NamedTuple):
+    """One layer of the ground."""
+
+    depth: float  # of its top edge, upwards from the ground's line
+    colour: str
+    stands_out: bool = False
+    waves: tuple[tuple[float, float], ...] = ()  # along that edge: each one's radians to a grain and its height
+
+
+@lru_cache(4)
+def _bands(palette: Palette) -> list[_Band]:
+    """The layers from the top down: the verge, the track, the turf's edge and the soil."""
+    meadow = meadow_of(palette)
+    strata = [
+        _Band(depth, mix(meadow.soil, meadow.bedrock, number / len(_STRATA)), waves=((4.7, 0.01), (1.3 + depth, 0.02)))
+        for number, depth in enumerate(_STRATA, 1)
+    ]
+    return [
+        _Band(TRACK_BACK + 0.035, meadow.grass, stands_out=True),
+        _Band(TRACK_BACK, mix(meadow.track, meadow.grass, 0.3)),
+        _Band(TRACK_BACK / 2, meadow.track),
+        _Band(TRACK_FRONT, meadow.grass, stands_out=True),
+        _Band(TRACK_FRONT - 0.055, mix(meadow.soil, meadow.bedrock, 0.6), True, ((23, 0.007), (5.3, 0.008))),
+        _Band(TRACK_FRONT - 0.085, meadow.soil, waves=((5.3, 0.008),)),
+        *strata,
+    ]
 
 
 def _bush(pixels: int, kind: int, palette: Palette) -> Surface:
@@ -74,52 +104,38 @@ class GroundPainter:
         self._right = camera.world(surface.width, 0)[0]
 
     def paint(self) -> None:
-        meadow = meadow_of(self._palette)
-        x = self._samples()
-        along = x / self._grain
-        heights = self._anatomy.ground(x)
-        lip = TRACK_FRONT - 0.05 - 0.011 * abs(np.sin(17 * along)) - 0.008 * np.sin(5.3 * along)
-        bands: list[tuple[Array | float, str]] = [
-            (TRACK_BACK + 0.035, meadow.grass),
-            (TRACK_BACK, mix(meadow.track, meadow.grass, 0.3)),
-            (TRACK_BACK / 2, meadow.track),
-            (TRACK_FRONT + 0.012, mix(meadow.track, WHITE, 0.25)),
-            (TRACK_FRONT, meadow.grass),
-            (lip, mix(meadow.soil, meadow.bedrock, 0.6)),
-            (lip - 0.025, meadow.soil),
-        ]
-        for number, depth in enumerate(_STRATA, 1):
-            wave = 0.02 * np.sin(1.9 * along + 2 * number) + 0.01 * np.sin(4.7 * along + 5 * number)
-            bands.append((depth + wave, mix(meadow.soil, meadow.bedrock, number / len(_STRATA))))
+        bands = _bands(self._palette)
+        lines = [self._edge(band) for band in bands]
         self._scatter_bushes()
-        edges = [heights + depth * self._grain for depth, _ in bands]
-        self._fill_bands(x, edges, [colour for _, colour in bands])
+        if min(y for _, y in lines[0]) < self._surface.height:
+            bottom = [(x, self._surface.height) for x, _ in (lines[0][0], lines[0][-1])]
+            for band, line, below in zip(bands, lines, [*lines[1:], bottom], strict=True):
+                self._fill(band, line, below)
         self._scatter_tufts()
         self._scatter_stones()
 
-    def _samples(self) -> Array:
-        """The x of each corner of the ground in view, and of points between them. They do not move with the camera."""
-        step = self._grain / 32 * 2 ** math.ceil(math.log2(max(4 * 32 / (self._grain * self._camera.scale), 1)))
-        even = step * np.arange(math.floor(self._left / step), math.ceil(self._right / step) + 1)
-        corners = self._anatomy.ground_x
-        return np.union1d(even, corners[(even[0] < corners) & (corners < even[-1])])
+    def _edge(self, band: _Band) -> list[Point]:
+        """The pixels along the top of a band. The points of a wave keep their places as the camera moves."""
+        camera, corners = self._camera, self._anatomy.ground_x
+        x = np.array([self._left, self._right])
+        if band.waves:
+            step = self._grain * 0.7 / band.waves[0][0]
+            step *= 2 ** math.ceil(math.log2(max(3 / (step * camera.scale), 1)))
+            x = step * np.arange(math.floor(self._left / step), math.ceil(self._right / step) + 1)
+        if not self._anatomy.is_level:
+            x = np.union1d(x, corners[(x[0] < corners) & (corners < x[-1])])
+        depths = band.depth + sum(size * np.sin(rate * (x / self._grain + band.depth)) for rate, size in band.waves)
+        rows = camera.y - camera.scale * (self._anatomy.ground(x) + depths * self._grain)
+        limit = 4 * self._surface.height
+        return list(zip((camera.x + camera.scale * x).tolist(), rows.clip(-limit, limit).tolist(), strict=True))
 
-    def _fill_bands(self, x: Array, edges: list[Array], colours: list[str]) -> None:
-        """Fill from each edge down to the next, and from the last to the bottom of the stage."""
-        surface, camera = self._surface, self._camera
-        columns = camera.x + camera.scale * x
-        rows = np.clip(camera.y - camera.scale * np.array(edges), -4 * surface.height, 4 * surface.height)
-        if rows.min() > surface.height:
-            return
-        lines = [_without_straight_runs(columns, edge) for edge in rows]
-        floor = [[columns[0], surface.height], [columns[-1], surface.height]]
-        for line, below, colour in zip(lines, [*lines[1:], floor], colours, strict=True):
-            outline = [(x, y + 1) for x, y in line] + [(x, y + 2) for x, y in reversed(below)]
-            pygame.draw.polygon(surface, colour, outline)
-            pygame.draw.aalines(surface, colour, False, line)
-            pygame.draw.aalines(surface, colour, False, [(x, y + 0.7) for x, y in line])
-        top = max(int(rows.min()) - 1, 0)
-        seal(surface, pygame.Rect(0, top, surface.width, surface.height - top))
+    def _fill(self, band: _Band, line: list[Point], below: list[Point]) -> None:
+        """Fill from a band's edge down to the next. Only an edge that stands out is worth smoothing."""
+        surface = self._surface
+        outline = [(x, y + 1) for x, y in line] + [(x, y + 2) for x, y in reversed(below)]
+        pygame.draw.polygon(surface, band.colour, outline)
+        if band.stands_out and (band.waves or not self._anatomy.is_level):
+            seal(surface, pygame.draw.aalines(surface, band.colour, False, line))
 
     def _places(self, spacing: float, salt: int) -> list[tuple[float, float, float, float]]:
         """Points of the ground in view, about `spacing` apart, each with two random numbers from 0 to 1."""
@@ -151,10 +167,3 @@ class GroundPainter:
             kind = int(3 * size**2)
             stone = self._sprites(_stone, self._pixels(0.014 + 0.012 * kind), kind, self._palette)
             put(self._surface, stone, self._camera.pixels(x, y - (0.22 + 0.9 * depth) * self._grain))
-
-
-def _without_straight_runs(columns: Array, rows: Array) -> list[list[float]]:
-    """A line's points, less those at which it does not bend."""
-    slopes = np.diff(rows) / np.maximum(np.diff(columns), 1e-9)
-    bends = np.concatenate([[True], abs(np.diff(slopes)) > 1e-6, [True]])
-    return np.column_stack([columns[bends], rows[bends]]).tolist()  # type: ignore[no-any-return]
