@@ -9,6 +9,7 @@ from upright.sim.core.arrays import Array, kernel
 u64 = np.uint64
 _LANES = u64(0x00FF00FF00FF00FF)  # a pixel's four channels, spread out so that one multiplication scales them all
 _WHOLE = u64(256)
+_RIM_SHADE = 100  # of 256: how much darker a solid capsule's rim is
 
 
 @kernel(inline=True, inner=True)
@@ -144,8 +145,8 @@ def _tint_run(row: Array, colour: np.uint32, opacity: float) -> None:
 def draw_capsules(pixels: Array, capsules: Array, colours: Array, opacities: Array) -> None:
     """Draw a capsule for each row of `capsules`.
 
-    A row has the x and y of both ends, the radius and the rim's width, in pixels. Last comes the opacity inside the
-    rim, as a share of the rim's. Only the rim is shaded pixel by pixel, so a large capsule costs little.
+    A row has the x and y of both ends, the radius and the rim's width, in pixels. Last comes 1 for a solid capsule,
+    whose rim is darker, or 0 for a rim alone. Only the rim is shaded pixel by pixel, so a large capsule costs little.
     """
     for i in range(len(capsules)):
         x0, y0, x1, y1, radius, rim, fill = capsules[i]
@@ -163,12 +164,14 @@ def draw_capsules(pixels: Array, capsules: Array, colours: Array, opacities: Arr
             if inner_first >= inner_end:
                 inner_first = inner_end = end
             elif fill:
-                _tint_run(pixels[row, inner_first:inner_end], colours[i], opacity * fill)
+                _tint_run(pixels[row, inner_first:inner_end], colours[i], opacity)
             for start, stop in ((first, inner_first), (inner_end, end)):
                 for column in range(start, stop):
                     dx, dy = column + 0.5 - x0, row + 0.5 - y0
                     along = min(max(dx * along_x + dy * along_y, 0.0), length)
                     depth = radius + 0.5 - math.sqrt((dx - along * along_x) ** 2 + (dy - along * along_y) ** 2)
-                    cover = min(max(depth, 0.0), 1.0) - (1 - fill) * min(max(depth - rim, 0.0), 1.0)
-                    blended = _mixed(_spread(pixels[row, column]), colour, u64(opacity * cover))
+                    inside = min(max(depth - rim, 0.0), 1.0)
+                    cover = min(max(depth, 0.0), 1.0) - (1 - fill) * inside
+                    shade = _mixed(colour, u64(0), u64(_RIM_SHADE * fill * (1 - inside))) if rim else colour
+                    blended = _mixed(_spread(pixels[row, column]), shade, u64(opacity * cover))
                     pixels[row, column] = _packed(blended) | np.uint32(0xFF000000)

@@ -118,17 +118,12 @@ class CrowdPainter:
         pixel_radius = max(radius * self._camera.scale, 0.5)
         draw_lines(self._pixels(), points, *_for_each(len(points), colours, opacities), pixel_radius, fade)
 
-    def capsules(
-        self, ends: tuple[Array, ...], radius: float, colours: ArrayLike, opacities: ArrayLike, rim: float, fill: float
-    ) -> None:
-        """Draw rods with round ends, given as x0, y0, x1 and y1. Inside the `rim` they are `fill` times as opaque."""
+    def capsules(self, rows: Array, colours: ArrayLike, opacities: ArrayLike) -> None:
+        """Draw rods with round ends, in order. Each row is as `draw_capsules` takes it, but in the world's units."""
         from .crowd_kernels import draw_capsules
 
-        camera = self._camera
-        rows = np.empty((len(ends[0]), 7))
-        rows[:, :4] = np.transpose(ends) * (camera.scale, -camera.scale, camera.scale, -camera.scale)
-        rows[:, :4] += camera.x, camera.y, camera.x, camera.y
-        rows[:, 4:] = max(radius * camera.scale, 0.6), max(rim * camera.scale, 1.0), fill
+        x, y, scale = self._camera
+        rows = rows * (scale, -scale, scale, -scale, scale, scale, 1) + (x, y, x, y, 0, 0, 0)
         draw_capsules(self._pixels(), rows, *_for_each(len(rows), colours, opacities))
 
     def _pixels(self) -> Array:
@@ -148,4 +143,4 @@ def compile_crowd_kernels() -> None:
 
 def compile_capsule_kernel() -> None:
     """Compile the kernel that only rigs draw with. It is apart from the others so that no other task waits for it."""
-    CrowdPainter(blank(4, 4), Camera(0, 0, 1)).capsules((np.zeros(1),) * 4, 1.0, 0, 1.0, 0.1, 0.5)
+    CrowdPainter(blank(4, 4), Camera(0, 0, 1)).capsules(np.ones((1, 7)), 0, 1.0)

@@ -16,10 +16,10 @@ from upright.sim.rigs.design import Design
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import anatomy_of
-from .body import BodyPainter, all_ends, paint_ghost, paint_shadow
+from .body import BodyPainter, all_ends, paint_ghost, paint_shadow, top_of
 from .camera import Box, Follower, Rival, fitted, wanted_box
 from .colours import bright
-from .crowd import paint_crowd, rivals_in, runners_in
+from .crowd import paint_crowd, rivals_in, runners_in, top_of_leader
 from .effects import Effects
 from .face import Expression
 from .fixtures import paint_fixture
@@ -83,6 +83,7 @@ class RigArt(Art[RigScene]):
                 paint_ghost(surface, camera, other, colour, opacity)
         self._paint_rig(surface, scene, camera, palette, trim)
         if crowd and design.goal == "run":
+            markers.crown(top_of_leader(crowd, scene))
             markers.point_to(camera.pixels(*scene.centre), trim)
             markers.race_map(runners_in(crowd, design, palette), (scene.centre[0], trim))
         return surface
@@ -109,8 +110,7 @@ class RigArt(Art[RigScene]):
             shifted = Camera(camera.x + right * camera.scale, camera.y - up * camera.scale, camera.scale)
             paint_fixture(surface, shifted, anatomy, palette)
             lane.art._paint_rig(surface, lane.scene, shifted, palette, lane.colour, livery=lane.colour)
-            top = max(y for _, y in all_ends(lane.scene)) + max(part.radius for part in design.parts)
-            tops.append(shifted.pixels(lane.scene.centre[0], top))
+            tops.append(shifted.pixels(*top_of(lane.scene)))
         if design.goal == "run":
             markers.race_map([(lane.scene.centre[0], lane.colour) for lane in lanes], None)
         return surface, tops[::-1]

@@ -34,6 +34,12 @@ def all_ends(scene: RigScene) -> list[Point]:
     return [end for place in range(len(scene.poses)) for end in scene.ends(place)]
 
 
+def top_of(scene: RigScene) -> Point:
+    """The point over the centre of mass that is level with the rig's highest point."""
+    parts = enumerate(scene.design.parts)
+    return scene.centre[0], max(y + part.radius for place, part in parts for _, y in scene.ends(place))
+
+
 def nozzle_of(scene: RigScene, place: int, share: float) -> Pose:
     """Where a thruster's exhaust leaves its part. The pose's x axis is the way that the exhaust goes."""
     start, end = scene.ends(place)

@@ -15,7 +15,7 @@ DARK_METAL = "#566089"
 TYRE = "#2b3150"
 _HULL = "#f1f4fc"
 _BODIES = ("#ff6b62", "#8f8bff", "#6aa5ff", "#ff7fc0", "#c687ff", "#52d6b0", "#9bd94c", "#ffcf3f")
-_RODS = {True: ("#ffe3b0", "#ff5f9e", "#a993ff"), False: ("#6f7fe0", "#f0448c", "#f5b324")}  # dark, and light
+_RODS = {True: ("#ffe3b0", "#ff5f9e", "#a993ff"), False: ("#ffcd5c", "#f0448c", "#9460f0")}  # dark, and light
 _FAR_SHADE = 0.36
 
 

@@ -1,28 +1,30 @@
 """A crowd of one rig. A row of its poses is as `Rigs.poses` gives it."""
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from pygame import Surface
 
 from upright.app.model.stage.crowd import FAILED, PLAYING, Crowd
-from upright.app.palette import Palette
+from upright.app.palette import Palette, rgb
 from upright.app.render.drawing.crowds import CrowdPainter, as_number, colours_of, presence_of, scatter_of
 from upright.app.render.drawing.shapes import WHITE, Camera, grid, tinted
 from upright.sim.core.arrays import Array
-from upright.sim.core.scene import Point
+from upright.sim.core.scene import Point, Pose
 from upright.sim.rigs.design import Design
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, anatomy_of
-from .body import flame_size
+from .body import flame_size, top_of
 from .camera import Rival
-from .colours import INK
+from .colours import meadow_of
 from .face import face_place
 from .ground import TRACK_BACK
 
-_SLIM = 0.75  # of a rod's true thickness. Whole ones would merge into a smear
 _TRAIL_SECONDS = 0.3
+_SHIFTS = np.array([16, 8, 0], np.uint32)  # of red, green and blue in a pixel
 
 
 def _centres(poses: Array, design: Design) -> Array:
@@ -43,14 +45,32 @@ def rivals_in(crowd: Crowd, design: Design) -> list[Rival]:
     return [Rival(x, y, speed if crowd.endings[leader] == PLAYING else 0.0)]
 
 
+def top_of_leader(crowd: Crowd, scene: RigScene) -> Point:
+    """The point above whichever is furthest to the right: one of the copies, or the rig in front of them."""
+    design = scene.design
+    poses = crowd.poses
+    leader = int(_centres(poses, design)[:, 0].argmax())
+    x = float(_centres(poses, design)[leader, 0])
+    if x <= scene.centre[0]:
+        return top_of(scene)
+    lane = TRACK_BACK * anatomy_of(design).grain * float(_lanes(crowd)[leader])
+    parts = tuple(Pose(*pose) for pose in poses[leader, : 3 * len(design.parts)].reshape(-1, 3).tolist())
+    return top_of(RigScene(design, parts, (x, 0.0)).moved(0, lane))
+
+
+def _lanes(crowd: Crowd) -> Array:
+    """How far back each copy is, as a share of the track's depth."""
+    return np.asarray(0.55 + 0.4 * scatter_of(crowd.labels, 1))
+
+
 def runners_in(crowd: Crowd, design: Design, palette: Palette) -> list[tuple[float, str]]:
     """Each copy's x and its colour."""
     xs = _centres(crowd.poses, design)[:, 0].tolist()
     return [(x, f"#{colour:06x}") for x, colour in zip(xs, colours_of(crowd, palette).tolist(), strict=True)]
 
 
-def _place(poses: Array, place: int, offset: Point) -> tuple[Array, Array]:
-    """Where a point of a part is in each copy. `offset` is from the part's start, at rest."""
+def _place(poses: Array, place: int | Array, offset: Point | Array) -> tuple[Array, Array]:
+    """Where a point of a part, or of each of several, is in each copy. `offset` is from the part's start, at rest."""
     x, y, angle = (poses[..., 3 * place + column] for column in range(3))
     cos, sin = np.cos(angle), np.sin(angle)
     return x + cos * offset[0] - sin * offset[1], y + sin * offset[0] + cos * offset[1]
@@ -62,53 +82,81 @@ def _along(design: Design, place: int, share: float) -> Point:
     return share * (x1 - x0), share * (y1 - y0)
 
 
+class _Stroke(NamedTuple):
+    """One capsule of a copy. Its ends are measured from its part's start, at rest."""
+
+    place: int
+    start: Point
+    end: Point
+    radius: float
+    solid: bool = True  # or else it is a ring
+    lightness: float = 0.0  # from -1 for black, through the copy's colour, to 1 for white
+    has_rim: bool = True
+
+
+@lru_cache(32)
+def _strokes(anatomy: Anatomy) -> list[_Stroke]:
+    """A simple picture of the rig, from back to front. A wheel is a ring with one spoke."""
+    design = anatomy.design
+    slim = 0.85 if design.is_free else 0.6  # of a rod's true thickness. Rods on one mount hide each other more
+    strokes = []
+    for place in anatomy.order:
+        part = design.parts[place]
+        lightness = -0.22 if anatomy.far[place] else 0.0
+        if anatomy.is_wheel(place):
+            spoke = 0.9 * part.radius, 0.0
+            strokes.append(_Stroke(place, (0, 0), (0, 0), part.radius, False, lightness))
+            strokes.append(_Stroke(place, (0, 0), spoke, 0.05 * part.radius, True, lightness, has_rim=False))
+        else:
+            radius = part.radius * (1.0 if place == anatomy.head or not part.end else slim)
+            strokes.append(_Stroke(place, (0, 0), _along(design, place, 1.0), radius, True, lightness))
+    if anatomy.head is not None and not anatomy.hangs:
+        (x, y), radius = face_place(design.parts[anatomy.head], anatomy)
+        for right in (-0.1, 0.52):
+            for lightness, ahead, size in ((0.5, 0.0, 0.27), (-0.75, 0.08, 0.14)):
+                centre = x + (right + ahead) * radius, y + 0.2 * radius
+                strokes.append(_Stroke(anatomy.head, centre, centre, size * radius, True, lightness, has_rim=False))
+    return strokes
+
+
 def paint_crowd(surface: Surface, crowd: Crowd, scene: RigScene, camera: Camera, palette: Palette) -> None:
-    """Draw every copy. On the ground each keeps to a lane of its own, further back on the track."""
+    """Draw every copy. On the ground each keeps to a lane of its own, and those further back are hazier."""
     design = scene.design
     anatomy = anatomy_of(design)
     painter = CrowdPainter(surface, camera)
     colours, presence = colours_of(crowd, palette), presence_of(crowd)
     poses = crowd.poses
-    lanes = np.zeros(len(crowd))
+    depths = _lanes(crowd)
     if design.is_free and design.ground:
-        lanes = TRACK_BACK * anatomy.grain * (0.55 + 0.4 * scatter_of(crowd.labels, 1))
-    poses[:, 1 : 3 * len(design.parts) : 3] += lanes[:, None]
+        poses[:, 1 : 3 * len(design.parts) : 3] += TRACK_BACK * anatomy.grain * depths[:, None]
     _paint_trails(painter, crowd, anatomy, colours, presence)
     _paint_flames(painter, scene, poses, presence * (crowd.endings == PLAYING), camera.scale, palette)
 
-    opacities = presence * min(0.42 + 4 / max(len(crowd), 1), 0.9)
-    for place in anatomy.order:
-        _paint_part(painter, anatomy, poses, place, colours, opacities * (0.55 if anatomy.far[place] else 1.0))
-    if anatomy.head is not None:
-        _paint_eyes(painter, anatomy, anatomy.head, poses, 1.5 * opacities)
+    stands_out = crowd.generations is not None or crowd.elite is not None  # its colours have more to say
+    haze = (0.1 + 0.25 * depths if stands_out else 0.25 + 0.45 * depths)[:, None]
+    channels = (1 - haze) * (colours[:, None] >> _SHIFTS & 255) + haze * np.array(rgb(meadow_of(palette).mountains))
+    order = np.argsort(-depths)
+    opacities = presence * (0.92 if design.is_free else 0.55)
+    _paint_bodies(painter, anatomy, poses[order], channels[order], opacities[order], camera.scale)
     if design.goal == "land":
         _paint_fireballs(painter, crowd, anatomy)
 
 
-def _paint_part(
-    painter: CrowdPainter, anatomy: Anatomy, poses: Array, place: int, colours: Array, opacities: Array
+def _paint_bodies(
+    painter: CrowdPainter, anatomy: Anatomy, poses: Array, channels: Array, opacities: Array, scale: float
 ) -> None:
-    """Draw one part of every copy, as if of glass. A wheel is a ring with one spoke."""
-    design = anatomy.design
-    part = design.parts[place]
-    start = _place(poses, place, (0, 0))
-    rim = 0.006 * anatomy.size
-    if anatomy.is_wheel(place):
-        painter.capsules((*start, *start), part.radius, colours, opacities, 1.6 * rim, 0.0)
-        painter.capsules(
-            (*start, *_place(poses, place, (0.95 * part.radius, 0))), rim / 2, colours, opacities, rim, 1.0
-        )
-        return
-    radius = part.radius * (1.0 if place == anatomy.head or not part.end else _SLIM)
-    painter.capsules((*start, *_place(poses, place, _along(design, place, 1.0))), radius, colours, opacities, rim, 0.4)
-
-
-def _paint_eyes(painter: CrowdPainter, anatomy: Anatomy, head: int, poses: Array, opacities: Array) -> None:
-    (x, y), radius = face_place(anatomy.design.parts[head], anatomy)
-    for right in (-0.15, 0.55):
-        for colour, ahead, size in ((WHITE, 0.0, 0.3), (INK, 0.1, 0.16)):
-            centre = _place(poses, head, (x + (right + ahead) * radius, y + 0.2 * radius))
-            painter.capsules((*centre, *centre), size * radius, as_number(colour), opacities, 0.0, 1.0)
+    """Draw one whole copy after another. `channels` has each one's red, green and blue."""
+    places, starts, ends, radii, solid, lightness, has_rim = map(np.array, zip(*_strokes(anatomy), strict=True))
+    rows = np.empty((len(poses), len(places), 7))
+    rows[..., 0], rows[..., 1] = _place(poses, places, starts.T)
+    rows[..., 2], rows[..., 3] = _place(poses, places, ends.T)
+    rows[..., 4] = np.maximum(radii, 0.6 / scale)
+    rows[..., 5] = has_rim * np.where(solid, max(0.005 * anatomy.size, 0.7 / scale), 0.16 * radii)
+    rows[..., 6] = solid
+    shares = abs(lightness)[:, None]
+    shades = (1 - shares) * channels[:, None] + shares * 255 * (lightness > 0)[:, None]
+    colours = (shades.astype(np.uint32) << _SHIFTS).sum(axis=-1)
+    painter.capsules(rows.reshape(-1, 7), colours.ravel(), np.repeat(opacities, len(places)))
 
 
 def _paint_trails(painter: CrowdPainter, crowd: Crowd, anatomy: Anatomy, colours: Array, presence: Array) -> None:

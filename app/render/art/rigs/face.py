@@ -50,7 +50,7 @@ def face_place(part: Part, anatomy: Anatomy) -> tuple[Point, float]:
     is_upright = abs(y1 - y0) > abs(x1 - x0)
     from_front = 0.0
     if anatomy.hangs:
-        from_front = 0.42
+        from_front = 0.55
     elif design.goal == "land":
         from_front = 0.2 if is_upright else 0.5
     ends_in_front = y1 > y0 if is_upright else x1 > x0

@@ -8,6 +8,7 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.shapes import BLACK, WHITE, Camera, Patch, bar
+from upright.sim.core.scene import Point
 
 from .anatomy import Anatomy
 from .colours import INK, meadow_of
@@ -39,7 +40,7 @@ def _stand(surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette)
     unit = anatomy.size * camera.scale
     colour = _post_colour(palette)
 
-    def leg(side: int, row: float) -> tuple[float, float]:
+    def leg(side: int, row: float) -> Point:
         return x + side * (0.015 * unit + 0.2 * (row - top)), row
 
     rows = [top + 0.12 * unit]

@@ -19,7 +19,7 @@ from upright.sim.core.scene import Point
 from .anatomy import Anatomy
 from .colours import meadow_of
 
-TRACK_BACK = 0.15
+TRACK_BACK = 0.19
 TRACK_FRONT = -0.075
 _STRATA = (-0.26, -0.4, -0.62, -1.0)
 _FLOWERS = ("#ffd9e8", "#fff1b8", "#d6e2ff")

@@ -10,6 +10,7 @@ from upright.app.palette import Palette, mix
 from upright.app.render.art.lander.scenery import landing_pad
 from upright.app.render.art.tables.text import text_sprite
 from upright.app.render.drawing.shapes import WHITE, Cache, Camera, Sketch, bar, glow, put
+from upright.sim.core.scene import Point
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, round_step
@@ -54,6 +55,14 @@ def _arrow(pixels: int, turn: float, colour: str) -> Surface:
     return sketch.sprite()
 
 
+def _crown(pixels: int) -> Surface:
+    sketch = Sketch(1.2, 1.1, pixels)
+    outline = (-0.8, -0.7), (-1, 0.5), (-0.45, 0), (0, 0.8), (0.45, 0), (1, 0.5), (0.8, -0.7)
+    sketch.path("#a86a00", [*outline, outline[0]], 0.1)
+    sketch.polygon("#ffd23f", *outline)
+    return sketch.sprite()
+
+
 class MarkerPainter:
     """Draws the markers that one camera sees."""
 
@@ -64,7 +73,7 @@ class MarkerPainter:
         self._palette = palette
         self._sprites = sprites
         self._meadow = meadow_of(palette)
-        self._font = round(min(max(surface.height / 17, 14), surface.width / 14))
+        self._font = round(max(min(surface.height / 19, surface.width / 36), 15))
 
     def paint(self, scene: RigScene, trim: str, seconds: float) -> None:
         goal = scene.design.goal
@@ -75,11 +84,11 @@ class MarkerPainter:
         elif goal == "land":
             self._pad(scene, trim, seconds)
 
-    def _write(self, text: str, at: tuple[float, float], paper: str, ink: str) -> None:
+    def _write(self, text: str, at: Point, paper: str, ink: str) -> None:
         if self._surface.height >= _LEAST_HEIGHT_FOR_WORDS:
             put(self._surface, self._sprites(_sign, text, self._font, paper, ink), at)
 
-    def _on_track(self, x: float, depth: float) -> tuple[float, float]:
+    def _on_track(self, x: float, depth: float) -> Point:
         """The pixel of a point that is level with x, but `depth` further back on the track."""
         grain = self._anatomy.grain
         x += _SLANT * depth * grain
@@ -173,7 +182,13 @@ class MarkerPainter:
                 colour = "#232a47" if index % 2 else "#f2c14e"
                 bar(self._surface, colour, points[index], points[index + 1], max(0.15 * unit * camera.scale, 1))
 
-    def point_to(self, pixel: tuple[float, float], colour: str) -> None:
+    def crown(self, top: Point) -> None:
+        """Mark the leader of a race, given the top of it."""
+        size = max(round(0.07 * self._anatomy.size * self._camera.scale), 2)
+        x, y = self._camera.pixels(*top)
+        put(self._surface, self._sprites(_crown, size), (x, y - 1.8 * size))
+
+    def point_to(self, pixel: Point, colour: str) -> None:
         """If a pixel is out of view, draw an arrow that points to it from the nearest edge."""
         view = self._surface.get_rect()
         if view.collidepoint(pixel):
@@ -189,7 +204,7 @@ class MarkerPainter:
         surface, palette, anatomy = self._surface, self._palette, self._anatomy
         if surface.height < 200 or surface.width < 480:
             return
-        unit = self._font / 18
+        unit = self._font / 21
         area = pygame.FRect(0, 0, 210 * unit, 22 * unit)
         area.bottomright = surface.width - 12 * unit, surface.height - 12 * unit
         put(surface, self._sprites(_map_frame, unit, palette), area.center)
