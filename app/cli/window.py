@@ -12,11 +12,15 @@ from .common import Assignments, assigned
 
 
 def gui(
-    policy: Annotated[str | None, typer.Argument(help="A policy, replay, run, study, mission or exercise.")] = None,
+    policy: Annotated[
+        str | None, typer.Argument(help="A policy, replay, run, study, rig, mission or exercise.")
+    ] = None,
     task: Annotated[str | None, typer.Option(help="The task to show.")] = None,
     assignments: Assignments = None,
     algo: Annotated[str | None, typer.Option(help="The algorithm to choose.")] = None,
-    mode: Annotated[str | None, typer.Option(help="learn, play, train (starts at once), watch or compare.")] = None,
+    mode: Annotated[
+        str | None, typer.Option(help="learn, play, train (starts at once), watch, compare or workshop.")
+    ] = None,
     pace: Annotated[str | None, typer.Option(help="step, watch or full.")] = None,
 ) -> None:
     """Open the window. --set changes the task."""

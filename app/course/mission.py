@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from upright.sim.catalogue import get_task
+from upright.sim.core.errors import find_name
 from upright.sim.core.settings import Settings, setting
 from upright.sim.core.task import Task
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 OWN_CHAPTER = "Your missions"
-Kind = Literal["play", "race", "teach", "train", "sums", "study"]
+Kind = Literal["play", "race", "teach", "train", "build", "sums", "study"]
 Results = Mapping[str, float]
 
 # What each kind measures.
@@ -33,6 +34,13 @@ MEASURES: dict[Kind, dict[str, str]] = {
         "solved": "Seeds that end solved",
         "steps": "Steps to solve, at worst",
         "spent": "Steps taken",
+    },
+    "build": {
+        "score": "Greedy score at the end",
+        "worst": "Worst seed's greedy score at the end",
+        "parts": "Parts",
+        "motors": "Motors",
+        "wheels": "Wheels",
     },
     "sums": {"right": "Right answers"},
     "study": {"right": "Right answers"},
@@ -115,10 +123,16 @@ class Mission(Settings):
     show: Literal["", "numbers", "inside", "values", "q", "visits", "error"] = ""
     start: int = setting(-1, "", -1, 2**31)  # the seed of every attempt by hand; -1 draws them
     rival: int = setting(1, "", 1, 5)
+    max_parts: int = setting(24, "", 1, 24)
+    max_size: float = setting(2.0, "", 0.01, 100)  # of the player's rig, in metres
     sums: Literal["return", "q-update"] = "return"
     study: str = ""
     ask: list[Ask] = Field(default_factory=list, max_length=5)
     solution: dict[str, Any] = Field(default_factory=dict)
+
+    @property
+    def trains(self) -> bool:
+        return self.kind in ("train", "build")
 
     @property
     def measures(self) -> list[str]:
@@ -139,4 +153,7 @@ class Mission(Settings):
 
         values = dict(values or {})
         algorithm = values.pop("algorithm", self.algorithms[0])
-        return resolve(get_task(self.task), algorithm, self.settings, values, preset=self.preset)
+        task = get_task(self.task)
+        if self.kind == "build" and (key := find_name("rig", self.settings)):  # its goal decides the preset
+            task = task.configured({"rig": self.settings[key]})
+        return resolve(task, algorithm, self.settings, values, preset=self.preset)

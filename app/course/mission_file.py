@@ -9,8 +9,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from upright.agents.support.disk import ASSETS, check_format, claim, file_name, home, listed, reading, write_atomically
+from upright.sim.catalogue import RIG_SUFFIX, get_task
 from upright.sim.catalogue import SUFFIX as GRID
-from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Declared, explain
 
@@ -26,6 +26,7 @@ _KEYS = {
     "race": "task | show rival",
     "teach": "task | settings show",
     "train": "task algorithms | preset settings controls seeds show solution",
+    "build": "task algorithms | preset settings seeds max_parts max_size solution",
     "sums": "task sums | settings",
     "study": "study ask |",
 }
@@ -81,7 +82,13 @@ def _check_settings(mission: Mission, lines: _Lines) -> None:
     with lines.at("task"):
         if mission.task.lower().endswith(GRID):
             raise UserError("a mission is one file. Use task = 'maze', and put the map in [settings] as its layout.")
+        if mission.task.lower().endswith(RIG_SUFFIX):
+            raise UserError("a mission is one file. Use task = 'crawler', and put the design in [settings] as its rig.")
         task = get_task(mission.task)
+        if mission.kind == "build" and "rig" not in type(task.params).model_fields:
+            raise UserError(f"a 'build' mission needs a rig, such as 'crawler', and '{task.name}' is not one.")
+    if mission.kind == "build" and len(mission.algorithms) > 1:
+        raise lines.refusal("a 'build' mission has one algorithm.", "algorithms")
     for algorithm in mission.algorithms:
         with lines.at("algorithms"):
             if reason := get_algorithm(algorithm).unsupported_reason(task):
@@ -89,7 +96,7 @@ def _check_settings(mission: Mission, lines: _Lines) -> None:
         mission = mission.model_copy(update={"algorithms": [algorithm]})
         _each_in_turn(mission, lines)
         with lines.at("controls"):
-            controls = controls_of(mission)
+            controls = ["rig"] if mission.kind == "build" else list(controls_of(mission))
         for key, value in mission.solution.items():
             with lines.at("solution", key):
                 mission.config({match_name(key, [*controls, "algorithm"], "control"): value})
@@ -120,7 +127,7 @@ def _check(mission: Mission, lines: _Lines) -> None:
             raise lines.refusal(f"a '{mission.kind}' mission has no use for '{key}'.", key)
     if mission.predict.answer not in range(1, (count := len(mission.predict.choices)) + 1):
         raise lines.refusal(f"the answer is the number of a choice, from 1 to {count}.", "predict", "answer")
-    if mission.kind != "train" and "evidence" in mission.predict.model_fields_set:
+    if not mission.trains and "evidence" in mission.predict.model_fields_set:
         raise lines.refusal(f"a '{mission.kind}' mission has no use for 'evidence'.", "predict", "evidence")
     if mission.kind == "study":
         from .questions import stored_study, study_question

@@ -13,22 +13,24 @@ from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import exists, reading
 from upright.app.course.mission_file import read_mission
-from upright.sim.catalogue import GRID_SUFFIXES, SUFFIX, read_grid
+from upright.app.model.workshop.design_folder import read_draft
+from upright.sim.catalogue import GRID_SUFFIXES, RIG_SUFFIX, SUFFIX, read_grid, read_rig
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 from upright.sim.external.imports import NeedsImport
 
-MODES = ("home", "learn", "play", "train", "watch", "compare")
+MODES = ("home", "learn", "play", "train", "watch", "compare", "workshop")
 PACES = ("step", "watch", "full")
 _ENDS_ON_NUMBERS = re.compile(rb"\d\W+\d[\d.,eE+-]*\W*$")
 
 
-Kind = Literal["study", "run", "replay", "model", "grid", "mission", "code", "policy"]
+Kind = Literal["study", "run", "replay", "model", "grid", "rig", "mission", "code", "policy"]
 _KINDS: dict[str, Kind] = {
     ".json": "replay",
     ".toml": "mission",
     ".py": "code",
     SUFFIX: "grid",
+    RIG_SUFFIX: "rig",
     **dict.fromkeys(MODEL_SUFFIXES, "model"),
 }
 OPENABLE_SUFFIXES = tuple(dict.fromkeys([POLICY_SUFFIX, *_KINDS, *GRID_SUFFIXES]))
@@ -67,8 +69,18 @@ class Launch:
     mode: str | None = None
     pace: str | None = None
 
+    @property
+    def opens_a_design(self) -> bool:
+        """Whether the path is for the workshop: a rig with no other page or algorithm named, or anything if asked."""
+        if self.path is None:
+            return False
+        return self.mode == "workshop" or (kind_of(self.path) == "rig" and not (self.mode or self.algorithm))
+
     def check(self) -> None:
         """Refuse a bad file in the terminal where it was typed, before any window opens."""
+        if self.path is not None and (self.opens_a_design or kind_of(self.path) == "rig"):
+            (read_draft if self.opens_a_design else read_rig)(self.path)
+            return
         if self.path is None or kind_of(self.path) in ("study", "model", "code"):
             return
         if kind_of(self.path) in ("grid", "mission"):

@@ -13,14 +13,17 @@ _PAGES = {
     "train": "train.page.TrainPage",
     "watch": "watch.page.WatchPage",
     "compare": "compare.page.ComparePage",
+    "workshop": "workshop.page.WorkshopPage",
     "by hand": "learn.by_hand.ByHandPage",
     "training": "learn.training.TrainingPage",
+    "building": "learn.building.BuildingPage",
     "sums": "learn.asking.SumsPage",
     "study": "learn.asking.StudyPage",
     "homework": "learn.homework.HomeworkPage",
 }
 MISSION_PAGES = dict.fromkeys(("play", "race", "teach"), "by hand") | {
     "train": "training",
+    "build": "building",
     "sums": "sums",
     "study": "study",
 }

@@ -1,4 +1,4 @@
-"""The first screen: the four things to do in Upright, each with a live picture."""
+"""The first screen: the five things to do in Upright, each with a live picture."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -38,8 +38,7 @@ def _playback_of(path: Path) -> Playback:
 
 def _best_on(task: str) -> Playback:
     best = best_shipped(task)
-    assert best is not None
-    return _playback_of(best.path)
+    return Playback(TASKS[task], Keyboard()) if best is None else _playback_of(best.path)
 
 
 class _Card(QAbstractButton):
@@ -164,6 +163,12 @@ class HomePage(Page):
                 "Watch them, race them, and try to knock them over.",
                 lambda: go_to("watch"),
                 _best_on("double-swing-up"),
+            ),
+            _Card(
+                "Build a creature",
+                "Draw your own machine, and watch it learn to move.",
+                lambda: go_to("workshop"),
+                _best_on("crawler"),
             ),
             _Card(
                 "Take the course",

@@ -98,6 +98,10 @@ class Page(QWidget):
 
     # What the File menu works on.
 
+    def save_own_work(self) -> bool:
+        """Offer to save what the user has made on this page. Returns False if it has only a policy to save."""
+        return False
+
     def policy(self) -> Policy | None:
         return None
 

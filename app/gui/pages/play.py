@@ -28,6 +28,7 @@ from .level_list import LevelList
 from .page import STAGE, Page
 from .task_tiles import TaskTiles
 from .teach_dialog import TeachDialog
+from .workshop.edit_button import add_edit_button
 
 _GAMES = {"solo": "Solo", "race": "Race", "topple": "Topple it"}
 _GAME_HINTS = {
@@ -74,6 +75,7 @@ class PlayPage(Page):
         self._sent: Opponent | None = None  # by another page
         self._opponent: Policy | None = None
         self.player = _GamePanel(context, self.hand_play)
+        self.change_design = add_edit_button(self.player)
 
         self.tiles = TaskTiles()
         self.tiles.chosen.connect(self.set_task)

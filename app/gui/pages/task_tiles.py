@@ -12,9 +12,10 @@ from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import TAB_ONLY, heading, label, tip
 from upright.app.gui.widgets.layout import column, holder, row, scrolling
 from upright.app.gui.widgets.theme import colours, px, sized
+from upright.app.model.workshop.rig_tasks import designs_as_tasks
 from upright.app.render.external_renderer import FIRST_PICTURES
 from upright.app.render.painter import Pixels, thumbnail
-from upright.sim.catalogue import GRID_SUFFIXES, TASKS, read_grid
+from upright.sim.catalogue import GRID_SUFFIXES, RIG_SUFFIX, TASKS, read_grid, read_rig
 from upright.sim.core.task import Task
 
 from .own_task import ask_for_task
@@ -145,6 +146,7 @@ class TaskDialog(dialogs.Dialog):
         own = (
             self.answer("Another environment…", partial(_ask_for_environment, parent, then)),
             self.answer("Open a grid…", partial(_ask_for_grid, parent, then)),
+            self.answer("Open a rig…", partial(_ask_for_rig, parent, then)),
         )
         self.present(self.search, self._area, row(*own, None, self.answer("Cancel")))
         self.resize(QSize(px(760), px(640)).boundedTo(parent.window().size() - QSize(20, 20)))
@@ -202,6 +204,10 @@ def _ask_for_grid(parent: QWidget, then: Callable[[Task], None]) -> None:
     dialogs.choose_file(parent, "Open a grid", kinds, lambda path: then(read_grid(path)))
 
 
+def _ask_for_rig(parent: QWidget, then: Callable[[Task], None]) -> None:
+    dialogs.choose_file(parent, "Open a rig", f"Rigs (*{RIG_SUFFIX})", lambda path: then(read_rig(path)))
+
+
 class TaskTiles(_PictureButton):
     """Shows the present task, and lets the user choose another. It also lists their own tasks that it has shown."""
 
@@ -222,7 +228,8 @@ class TaskTiles(_PictureButton):
     def ask(self) -> None:
         """Open the dialog of all tasks."""
         if self.task is not None and self.isEnabled():
-            TaskDialog(self.window(), [*TASKS.values(), *self._own.values()], self.task.name, self.chosen.emit)
+            own = self._own | {task.name: task for task in designs_as_tasks()}
+            TaskDialog(self.window(), [*TASKS.values(), *own.values()], self.task.name, self.chosen.emit)
 
     def sizeHint(self) -> QSize:
         return QSize(px(210), px(38))

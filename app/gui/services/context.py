@@ -22,9 +22,10 @@ from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import label, progress_bar
 from upright.app.gui.widgets.layout import row
 from upright.app.model.stage.keyboard import COMMANDS, Keyboard, PadState
+from upright.app.model.workshop.rig_tasks import restored_task
 from upright.app.render.gamepad import Gamepad
 from upright.app.render.sound import Sounds
-from upright.sim.catalogue import OWN, get_task, standard, stored_task
+from upright.sim.catalogue import OWN, OWN_RIG, get_task, standard, stored_task
 from upright.sim.core.errors import UserError, plain_words
 from upright.sim.core.task import LEVELS, Task
 from upright.sim.external.imports import NeedsImport, allowed_module, import_user_module, is_file, split
@@ -63,6 +64,8 @@ class AppContext(QObject):
     go_to = Signal(str)
     toggle_panel = Signal(str)
     put_on_a_show = Signal()
+    learn_task = Signal(object)  # PPO starts on it at once
+    edit_rig = Signal(object)  # a draft for the workshop
     open_mission = Signal(object)
     open_exercise = Signal(object)
     panel_needed = Signal(str)  # in lecture mode, this panel takes the place beside the stage
@@ -84,8 +87,10 @@ class AppContext(QObject):
 
     def _last_task(self) -> Task:
         """The task that the window was left on, if it can be had without its file."""
-        with contextlib.suppress(UserError):
+        with contextlib.suppress(UserError, ValueError, TypeError):
             task = get_task(self.recall("task", FIRST_TASK))
+            if task.name.endswith(OWN_RIG):
+                return restored_task(task.name, json.loads(self.recall("rig")))
             if self._can_be_restored(task):
                 return self.as_painted(task)
         return get_task(FIRST_TASK)
@@ -115,6 +120,8 @@ class AppContext(QObject):
         self._task = task
         if self._can_be_restored(task):
             self.remember("task", task.name)
+        if task.name.endswith(OWN_RIG):
+            self.remember("rig", task.params.model_dump_json())
         if is_file(where := split(task.name)[0]) and (module := allowed_module(where)):
             self.remember(f"code/{quote(where, safe='')}", str(module.__file__))
 

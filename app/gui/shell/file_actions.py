@@ -38,7 +38,7 @@ class FileActions:
 
     def menu_items(self) -> list[MenuItem]:
         return [
-            ("&Save the policy…", "Ctrl+S", self.keep_policy),
+            ("&Save the policy or design…", "Ctrl+S", self.save),
             ("&Export the policy…", "Ctrl+E", self.export_policy),
             ("Export the &plot…", "", self.export_plot),
             (f"Save the last {RECENT_SECONDS} seconds as a &film…", "Ctrl+R", self.film_stage),
@@ -53,6 +53,10 @@ class FileActions:
     def _saved(self, path: Path) -> None:
         self.context.said.emit(f"Saved {path.name}")
         self.context.library.refresh()
+
+    def save(self) -> None:
+        if not self._page().save_own_work():
+            self.keep_policy()
 
     def keep_policy(self) -> None:
         policy, name = self._policy()

@@ -11,6 +11,7 @@ from upright.app.gui.pages.own_task import open_task
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets import dialogs
 from upright.app.model.launch import OPENABLE_SUFFIXES, kind_of
+from upright.app.model.workshop.design_folder import read_draft
 from upright.sim.catalogue import read_grid
 from upright.sim.core.task import Task
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from upright.app.gui.pages.compare.page import ComparePage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
+    from upright.app.gui.pages.workshop.page import WorkshopPage
 
 OPENABLE = f"Upright's files and models ({' '.join(f'*{suffix}' for suffix in OPENABLE_SUFFIXES)})"
 
@@ -32,6 +34,8 @@ class Pages(Protocol):
     def show_watch(self) -> "WatchPage": ...
 
     def show_compare(self) -> "ComparePage": ...
+
+    def show_workshop(self) -> "WorkshopPage": ...
 
     def load_plugin(self, path: Path) -> None: ...
 
@@ -49,6 +53,9 @@ def open_path(context: AppContext, pages: Pages, path: Path, task: Task | None) 
             import_model(context, path, task)
         case "grid":
             train_on(read_grid(path))
+        case "rig":
+            draft = read_draft(path)
+            pages.show_workshop().open(draft, path)
         case "study":
             pages.show_compare().open(path)
         case "mission":

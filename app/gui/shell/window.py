@@ -28,7 +28,7 @@ from upright.app.gui.widgets.theme import sized
 from upright.app.model.frame_gate import FRAME_SECONDS, drawing_a_frame
 from upright.app.model.launch import MODES, Launch, kind_of
 from upright.app.palette import DARK, LIGHT, PALETTES
-from upright.sim.catalogue import read_grid
+from upright.sim.catalogue import read_grid, read_rig
 from upright.sim.core.task import Task
 
 from . import menus, opening
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from upright.app.gui.pages.play import PlayPage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
+    from upright.app.gui.pages.workshop.page import WorkshopPage
 
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
 _USUAL_SIZE = QSize(1360, 800)
@@ -103,6 +104,8 @@ class Window(QMainWindow):
         context.show_study.connect(lambda name: self.show_compare().choose(name, predicted=True))
         context.toggle_panel.connect(self.presentation.toggle_panel)
         context.put_on_a_show.connect(lambda: self.show_train().put_on_a_show())
+        context.learn_task.connect(lambda task: self.show_train().learn_at_once(task))
+        context.edit_rig.connect(lambda draft: self.show_workshop().open_from_another_page(draft))
         context.go_to.connect(self.set_mode)
         context.open_mission.connect(lambda mission: self._open_on(MISSION_PAGES[mission.kind], mission))
         context.open_exercise.connect(partial(self._open_on, "homework"))
@@ -182,6 +185,11 @@ class Window(QMainWindow):
             if mode is None and launch.algorithm is None:
                 mode = "play"
             launch = replace(launch, path=None, task=read_grid(launch.path), mode=mode)
+        design = launch.path if launch.opens_a_design else None
+        if design is not None:
+            launch = replace(launch, path=None, mode="workshop")
+        elif launch.path is not None and kind_of(launch.path) == "rig":
+            launch = replace(launch, path=None, task=read_rig(launch.path))
         if launch.task is not None:
             self.context.task = launch.task
         for key, value in (("algorithm", launch.algorithm), ("pace", launch.pace)):
@@ -199,6 +207,10 @@ class Window(QMainWindow):
             self.open_path(launch.path, launch.task)
         elif launch.mode == "train":
             self.page.main_action()
+        elif design is not None:
+            self.show_workshop().open_file(design)
+        elif launch.mode == "workshop" and launch.task is not None:
+            self.show_workshop().open_task(launch.task)
         else:
             if mode == "watch":
                 self.show_watch().open_something(task)
@@ -282,6 +294,9 @@ class Window(QMainWindow):
 
     def show_compare(self) -> "ComparePage":
         return cast("ComparePage", self.set_mode("compare"))
+
+    def show_workshop(self) -> "WorkshopPage":
+        return cast("WorkshopPage", self.set_mode("workshop"))
 
     @property
     def _train_page(self) -> "TrainPage | None":

@@ -10,6 +10,7 @@ from upright.app.course.progress import Progress, Record, changing
 from upright.sim.core.errors import UserError, plain_words
 
 _MEANS = ("score", "final", "overall", "shaped", "spent")
+_OF_THE_DESIGN = ("parts", "motors", "wheels")  # no run is needed to measure these
 
 
 def all_missions() -> list[Mission]:
@@ -84,7 +85,7 @@ class Attempt:
     @property
     def has_verdict(self) -> bool:
         """Whether to show the prediction's answer. In a training mission it is a strong hint, so it waits longer."""
-        return self.explained or self.tries >= (3 if self.mission.kind == "train" else 1)
+        return self.explained or self.tries >= (3 if self.mission.trains else 1)
 
     def predict(self, choice: int) -> None:
         self.prediction = choice
@@ -143,7 +144,9 @@ class Attempt:
         """A line for each run that tests the prediction, with the measures of the first star."""
         mission = self.mission
         names = MEASURES[self.mission.kind]
-        measures = [name for name in mission.star[0].measures if name in names] or ["score"]
+        measures = [name for name in mission.star[0].measures if name in names and name not in _OF_THE_DESIGN] or [
+            "score"
+        ]
         lines = []
         for title, results in self.evidence.items():
             figures = (f"{names[name].lower()} {figure_text(mission, results, name)}" for name in measures)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from upright.agents.training.config import RunConfig
-from upright.sim.catalogue import OWN, standard
+from upright.sim.catalogue import OWN_ENDINGS, OWN_RIG, standard
 from upright.sim.core.errors import UserError
 from upright.sim.core.settings import Settings
 from upright.sim.core.task import Task
@@ -31,10 +31,10 @@ class TrainChoices:
     def as_last_seen(self, task: Task) -> Task:
         """The task with the user's last edits to it.
 
-        A grid or an environment that was reloaded is returned unchanged.
+        A grid, a rig or an environment that was reloaded is returned unchanged.
         """
         usual, edited = self._tasks.get(task.name, (task, task))
-        return edited if usual is task or (usual == task and not task.name.endswith(OWN)) else task
+        return edited if usual is task or (usual == task and not task.name.endswith(OWN_ENDINGS)) else task
 
     def edit(self, preset: RunConfig, group: Group, name: str, value: Any) -> None:
         edits = self._edits[preset.algorithm.name, preset.preset, group]
@@ -75,9 +75,15 @@ class TrainChoices:
         return config, notice
 
 
+def unedited(task: Task) -> Task:
+    """A task with its standard settings. The user's own rig keeps its design, which is no edit."""
+    usual = standard(task)
+    return usual.configured({"rig": task.params.rig}) if task.name.endswith(OWN_RIG) else usual
+
+
 def edited_labels(task: Task, settings: Settings, options: Settings, preset: RunConfig) -> list[str]:
     """The labels of the settings that are not the preset's, or the task's standard ones."""
-    pairs = (settings, preset.settings), (options, preset.options), (task.params, standard(task).params)
+    pairs = (settings, preset.settings), (options, preset.options), (task.params, unedited(task).params)
     return [
         one.label
         for mine, usual in pairs

@@ -134,11 +134,11 @@ def _damping(design: Design, place: int) -> float:
     if part.joint == "slide":
         usual_speed = design.usual_speed
     elif design.is_round(place):
-        usual_speed = design.usual_speed / design.reach(place) / 2
+        usual_speed = design.usual_speed / design.reach(place) / 3
     else:
         usual_speed = 1 / design.time_scale
     if part.motor and design.is_free:
-        return part.motor / (7 * usual_speed)
+        return part.motor / (11 * usual_speed)
     if part.spring:
         return 0.12 * part.spring * design.time_scale
     return 0.005 * _load(design, place) / usual_speed

@@ -123,7 +123,7 @@ class Guide(Panel):
         self._verdict_heading.setVisible(bool(attempt.verdict))
         self.verdict.say(attempt.verdict)
         self.evidence.setText(attempt.evidence_text)
-        self.evidence.setVisible(bool(attempt.verdict and mission.kind == "train" and mission.predict.evidence))
+        self.evidence.setVisible(bool(attempt.verdict and mission.trains and mission.predict.evidence))
         self.why.say(mission.why if attempt.explained else "")
         self._why_heading.setVisible(attempt.explained)
         self.hint.setText("Hint" if attempt.hints < len(mission.hints) else "Why?")

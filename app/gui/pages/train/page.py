@@ -12,6 +12,7 @@ from upright.agents.training.teach import settings_to_continue
 from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.microscope.panel import Microscope
 from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, STAGE, Page
+from upright.app.gui.pages.workshop.edit_button import add_edit_button
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.plots.run_plots import RunPlots
 from upright.app.gui.services.context import FIRST_TASK, AppContext
@@ -28,6 +29,7 @@ from upright.app.model.training.on_stage import put_on_stage
 from upright.app.model.training.pace import with_enough_evaluations
 from upright.app.model.training.stops import STOPS
 from upright.app.model.training.trainer import ForkOrder, Progress, Trainer
+from upright.sim.core.task import Task
 
 from .editing import Editing
 from .narrator import Narrator
@@ -54,6 +56,7 @@ class TrainPage(Page):
         self._learning = False  # whether the agent on the stage is the one being trained
         self._asked_about: Progress | None = None
         self._go_on_when_ended = False
+        self._next_show: Task | None = None  # it begins once the present run has ended
         self._inspected_before_editing = False
         self._paused_for_player = False
         self._forms_eval_every: int | None = None  # of the last run that was begun from the form
@@ -69,6 +72,7 @@ class TrainPage(Page):
         self.narrator = Narrator(context, self.player, self.plots.returns, self._keep_training)
         self.crowd = CrowdControl(context, "crowd/train", "swarm")
         self.player.beside_speed.addWidget(self.crowd)
+        self.change_design = add_edit_button(self.player)
 
         self.run_bar = bar = RunBar(self.setup.tiles, self.setup.algorithms)
         self.go, self.paces = bar.go, bar.paces
@@ -133,10 +137,16 @@ class TrainPage(Page):
 
     # Starting and stopping.
 
-    def put_on_a_show(self) -> None:
-        """Train PPO to land at the Slow pace, with its swarm. A run that is under way is left to go on."""
+    def learn_at_once(self, task: Task) -> None:
+        """Put on a show of a task. A run that is under way is stopped and kept first."""
+        self._next_show = task if self.trainer is not None else None
+        self.stop()
+        self.put_on_a_show(task)
+
+    def put_on_a_show(self, task: Task | str = FIRST_TASK) -> None:
+        """Train PPO at the Slow pace, with its swarm. A run that is under way is left to go on."""
         if self.trainer is None:
-            self.setup.display(resolve(FIRST_TASK, "ppo"))
+            self.setup.display(resolve(task, "ppo"))
             self.context.task = self.setup.task
             self.crowd.set("swarm")
             self.set_pace("watch")
@@ -273,6 +283,8 @@ class TrainPage(Page):
         if self._go_on_when_ended:
             self._go_on_when_ended = False
             self._keep_training()
+        elif self._next_show is not None:
+            self.learn_at_once(self._next_show)
 
     def shut_down(self) -> None:
         super().shut_down()

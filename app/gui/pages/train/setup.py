@@ -16,7 +16,7 @@ from upright.app.gui.widgets.controls import Choice, Fold, Line, Segments, butto
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import column, holder, row, scrolling
 from upright.app.gui.widgets.theme import dot, sized
-from upright.app.model.training.choices import Group, TrainChoices, edited_labels
+from upright.app.model.training.choices import Group, TrainChoices, edited_labels, unedited
 from upright.app.palette import algorithm_colour
 from upright.sim.catalogue import TASKS, standard
 from upright.sim.core.errors import UserError
@@ -136,7 +136,7 @@ class TrainSetup(QWidget):
     def _reset(self) -> None:
         self._commit()
         self._choices.forget_edits(self._preset)
-        if self.task != (usual := standard(self.task)):
+        if self.task != (usual := unedited(self.task)):
             self.context.keep_painted(usual)
             self.set_task(usual)
         self.load_preset()

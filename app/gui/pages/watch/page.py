@@ -17,6 +17,7 @@ from upright.agents.training.history import Snapshot
 from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.pages.page import INSIDE, PLOTS, STAGE, Page
 from upright.app.gui.pages.teach_dialog import TeachDialog
+from upright.app.gui.pages.workshop.edit_button import add_edit_button
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.crowd_control import CrowdControl
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -76,6 +77,7 @@ class WatchPage(Page):
         self.player = PlayerPanel(context, Playback(context.task, context.keys))
         self.crowd = CrowdControl(context, "crowd/watch", "none")
         self.player.beside_speed.addWidget(self.crowd)
+        self.change_design = add_edit_button(self.player)
         self.inspector = Inspector(self.player)
         self.race_panel = RacePanel(context)
         self.line_up = LineUp(context, self._show_race)

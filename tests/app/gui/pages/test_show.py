@@ -28,7 +28,7 @@ def short_show(monkeypatch):
     monkeypatch.setattr("upright.app.model.training.pace.AFTER_SOLVING_SECONDS", 1.0)
 
 
-def test_the_first_screen_has_four_moving_pictures_that_lead_to_their_pages(qtbot):
+def test_the_first_screen_has_five_moving_pictures_that_lead_to_their_pages(qtbot):
     with opened(qtbot) as ui:
         ui.frames()
         cards = {card.text(): card for card in ui.page.cards}

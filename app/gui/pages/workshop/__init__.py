@@ -1,0 +1,1 @@
+"""The Workshop page, where the user builds a rig."""
