@@ -13,7 +13,7 @@ from upright.sim.rigs.rig_file import LEAST_LENGTH, MAX_REACH
 
 from .draft import Draft
 from .geometry import coincide, minus, plus, rounded, shifted
-from .sizing import DERIVED_KEYS, sized, usual_limits
+from .sizing import DERIVED_KEYS, OPTIONAL, sized, usual_limits
 
 _JOINT_KEYS = ("motor", "spring", "damping", "range")
 
@@ -184,8 +184,7 @@ def set_value(draft: Draft, place: int, key: str, value: Any) -> Draft:
     """Set one of a part's fields. A number then stays as it is, whatever else changes."""
     part = draft.parts[place]
     kept = draft.kept - {(part.name, key)}
-    is_derivable = key in DERIVED_KEYS and not (key == "radius" and part.end is None)
-    if is_derivable and (value or key in ("range", "damping")):
+    if key in DERIVED_KEYS and (value or key not in OPTIONAL) and not (key == "radius" and part.end is None):
         kept |= {(part.name, key)}
     return _with_part(draft, place, replace(part, **{key: value}), kept)
 

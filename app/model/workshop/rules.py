@@ -50,7 +50,7 @@ class Rules:
         if parts and parts[0].joint != given.parts[0].joint:
             first = given.parts[0]
             parts[0] = replace(parts[0], joint=first.joint, motor=first.motor, spring=first.spring, range=first.range)
-        kept = frozenset(pair for pair in draft.kept if pair[1] == "range")
+        kept = frozenset(pair for pair in draft.kept if pair[1] in ("range", "fragile"))
         return replace(self.given, design=sized(replace(given, parts=tuple(parts)), kept), kept=kept)
 
     def at_the_start(self, draft: Draft) -> Draft:

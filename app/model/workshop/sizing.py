@@ -19,6 +19,7 @@ _GRAVITY = 9.81
 _ROD_DENSITY = 28.0  # kilograms for each square metre of its outline
 _WHEEL_DENSITY = 9.0
 _MOST_DENSITY_RATIO = 5.0  # between the first part and any other
+_FOOT_HEIGHT = 0.15  # as a share of a rig's size: an end that is this near its bottom counts as a foot
 
 
 def _span(design: Design) -> float:
@@ -144,6 +145,21 @@ def _damping(design: Design, place: int) -> float:
     return 0.005 * _load(design, place) / usual_speed
 
 
+def _fragile(design: Design, place: int) -> bool:
+    """A body that stands firmly on legs must not touch the ground. Otherwise it learns to scrabble along on its back."""
+    if place > 0:
+        return design.parts[place].fragile
+    has_wheels = any(part.end is None and part.joint == "hinge" for part in design.parts)
+    if has_wheels or not design.is_free or design.goal not in ("run", "jump"):
+        return False
+    ankle = design.box[1] + _FOOT_HEIGHT * design.size
+    feet = [(x, one) for one, part in enumerate(design.parts) for x, y in part.ends if y - part.radius < ankle]
+    if any(one == 0 for _, one in feet):
+        return False
+    margin = _FOOT_HEIGHT * design.size / 4
+    return min(feet)[0] + margin < design.centre_of_mass[0] < max(feet)[0] - margin
+
+
 # Each is derived from those before it.
 _DERIVATIONS: dict[str, Callable[[Design, int], Any]] = {
     "radius": _radius,
@@ -153,6 +169,7 @@ _DERIVATIONS: dict[str, Callable[[Design, int], Any]] = {
     "motor": _motor,
     "spring": _spring,
     "damping": _damping,
+    "fragile": _fragile,
 }
 DERIVED_KEYS = tuple(_DERIVATIONS)
 
@@ -182,7 +199,8 @@ def _with_derived(design: Design, key: str, places: Iterable[int]) -> Design:
 def sized(design: Design, kept: Kept = ()) -> Design:
     """The design with all its numbers derived, apart from those that are `kept` and the radii of its wheels.
 
-    To ask for a motor, a spring or a thruster, give the part any value of it but 0.
+    To ask for a motor, a spring or a thruster, give the part any value of it but 0. Whether the first part is
+    `fragile` is derived too.
     """
     for key in DERIVED_KEYS:
         places = [place for place, part in enumerate(design.parts) if (part.name, key) not in kept]

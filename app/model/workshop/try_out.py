@@ -1,14 +1,15 @@
 """Trying a design by hand, in its task's sandbox."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 from upright.agents.policies.policy import Policy
 from upright.app.model.stage.frame import Frame, Hud, Readout
+from upright.app.model.stage.key_labels import key_labels
 from upright.app.model.stage.keyboard import Keyboard
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.sim.core.arrays import Array
-from upright.sim.core.controls import Stick
+from upright.sim.core.controls import KeyPairs
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
@@ -43,12 +44,10 @@ class TryOut(SandboxModel):
     def hud(self) -> Hud:
         controls = self.task.controls
         keys = self._player.keys
-        badge = "YOU"
-        if isinstance(controls, Stick) and controls.space.size > 2:
-            first = controls.first_of(keys.pair)
-            badge += f" · {', '.join(controls.space.names[first : first + 2])}"
+        action: Any = self._player.last_action
+        labels = key_labels(controls, keys, self.frame().scene, action) if isinstance(controls, KeyPairs) else ()
         by_key = tuple(hint for hint in controls.hints if hint[0] != "Drag")  # here the mouse grabs
-        return Hud(badge=badge, hints=(*by_key, *self.world.hints, ("Space", "edit")))
+        return Hud(badge="YOU", hints=(*by_key, *self.world.hints, ("Space", "edit")), key_labels=labels)
 
     def readout(self) -> Readout:
         return Readout(self.world.obs, (), self._player.last_action)

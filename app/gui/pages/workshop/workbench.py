@@ -79,6 +79,7 @@ class Workbench(QWidget):
 
     def opened(self) -> None:
         """Begin afresh, now that the editor has another draft."""
+        ready(RIGS[0])  # the solver is compiled while the user draws
         self.stop_trying()
         self.choose_tool("move" if self.editor.draft.parts else "rod")
         self.canvas.fit()

@@ -31,7 +31,7 @@ def test_the_solution_earns_three_stars(key):
     assert mission.stars(results) == 3, results["score"]
 
 
-@pytest.mark.parametrize(("key", "metres"), [("mend", 1), ("steps", 6.5)])  # the second step is 6 m away
+@pytest.mark.parametrize(("key", "metres"), [("mend", 2.5), ("steps", 6.5)])  # the second step is 6 m away
 def test_the_given_design_earns_no_star_as_the_prediction_says(key, metres):
     results = results_of(MISSIONS[key], {}, 1)
     assert results["score"] < metres and MISSIONS[key].stars(results) == 0

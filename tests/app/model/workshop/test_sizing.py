@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from creatures import CAR, FOUR_JOINTS, TWO_LEGS, drawn
+from creatures import BODY, CAR, FOUR_JOINTS, TWO_LEGS, drawn
 from helpers import finished, played
 
 from upright.app.model.workshop import part_edits, world_edits
@@ -26,6 +26,13 @@ def test_a_creature_stands_by_itself(shape, size):
 def test_an_untouched_creature_learns_to_run(shape, size):
     run = finished(task_of(drawn(*shape, size=size)), "ppo", steps=200_000)
     assert run.best.score > 5 * size
+
+
+def test_only_a_body_that_stands_on_legs_must_stay_off_the_ground_until_the_user_says():
+    shapes = TWO_LEGS, FOUR_JOINTS, CAR, TWO_LEGS[:2], (BODY, (0, (0.4, 0.5), (1, 0.5)))
+    assert [drawn(*shape).parts[0].fragile for shape in shapes] == [True, True, False, False, False]
+    allowed = part_edits.set_value(drawn(*TWO_LEGS), 0, "fragile", False)
+    assert not part_edits.duplicate(allowed, 1).parts[0].fragile
 
 
 def test_strengths_scale_as_they_do_between_similar_animals():
