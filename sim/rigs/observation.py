@@ -26,6 +26,8 @@ class Sense(enum.IntEnum):
     GROUND_AHEAD = enum.auto()
     FROM_PAD = enum.auto()
     ABOVE_PAD = enum.auto()
+    LEAN = enum.auto()  # of a part from upright, magnified, and fading as the whole rig leaves upright
+    LEAN_SPEED = enum.auto()
 
 
 class Sensor(NamedTuple):
@@ -33,7 +35,7 @@ class Sensor(NamedTuple):
 
     variable: Variable
     kind: Sense
-    index: int = 0  # of a link, or for a contact of a part
+    index: int = 0  # of a link, or for a contact or a lean of a part
     offset: float = 0.0  # how far ahead it looks
 
 
@@ -102,6 +104,15 @@ def _body_sensors(design: Design) -> list[Sensor]:
     return found
 
 
+def _balance_sensors(design: Design, place: int) -> list[Sensor]:
+    """A close view of a rod near the top of its swing. Balancing depends on differences of a few degrees."""
+    name = design.parts[place].name
+    return [
+        Sensor(Variable(f"{name} lean", "", 1.0), Sense.LEAN, place),
+        Sensor(Variable(f"{name} lean speed", "", 1.0), Sense.LEAN_SPEED, place),
+    ]
+
+
 def _feels_the_ground(design: Design, place: int) -> bool:
     """Whether a part has a contact sensor: the tips of a rig that can reach the ground do."""
     is_tip = all(part.parent != place for part in design.parts)
@@ -111,11 +122,13 @@ def _feels_the_ground(design: Design, place: int) -> bool:
 def sensors_of(design: Design) -> list[Sensor]:
     joints = [(place, link) for place, link in enumerate(joint_links(design)) if design.parts[place].joint != "weld"]
     feelers = [place for place in range(len(design.parts)) if _feels_the_ground(design, place)]
+    balanced = design.swinging if design.goal == "swing-up" else []
     return [
         *(_body_sensors(design) if design.is_free else ()),
         *(sensor for joint in joints for sensor in _travel_sensors(design, *joint)),
         *(_speed_sensor(design, *joint) for joint in joints),
         *(Sensor(Variable(f"{design.parts[one].name} touching", "", 1.0), Sense.CONTACT, one) for one in feelers),
+        *(sensor for place in balanced for sensor in _balance_sensors(design, place)),
     ]
 
 

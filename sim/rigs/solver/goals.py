@@ -110,12 +110,12 @@ def _balance(model: Any, work: Any, extras: Array, after: Centre) -> tuple[float
 
 @kernel(inner=True)
 def _swing_up(model: Any, work: Any) -> tuple[float, float, float]:
-    """The hints are to be high, and to have just the energy with which one rod of the rig's size would stand up."""
+    """The hints are to be very nearly upright, to be high, and to have the energy that would just stand a rod up."""
     product, mean, spins = uprightness(model, work)
     stillness = (1 + exp(-spins / 2)) / 2
     score = product * stillness
     energy = mean + spins / 6
-    return score, score, 0.15 * mean * stillness + 0.15 * max(1 - abs(energy - 1), -1.0)
+    return score, score, score**8 + 0.15 * mean * stillness + 0.15 * max(1 - abs(energy - 1), -1.0)
 
 
 @kernel(inner=True)
@@ -194,5 +194,7 @@ def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
         fuel = 2 * STEP * thrust
         score = _land(model, work, extras, before, after, touching) - fuel
         worth, hints, effort = 0.5 * score, 50 * (_nearness(model, work) - nearness), 0.0
+        if extras[OUTCOME] == CRASHED:  # being stopped by the ground is no gain
+            hints = 0.0
     extras[LEARNING_REWARD] = worth + model.guidance * hints - model.effort_cost * _EFFORT_COST * effort
     return score, extras[OUTCOME] != GOING

@@ -13,7 +13,7 @@ from ..design import MAX_GROUND_POINTS, MAX_PARTS
 
 MAX_LINKS = MAX_PARTS + 3
 MAX_ROWS = 200
-MAX_SENSORS = 5 * MAX_PARTS + 20
+MAX_SENSORS = 6 * MAX_PARTS + 20
 SLOTS_FOR_A_PART = 12  # in a state, for the forces of its contacts
 
 # What a state holds after its joints' displacements and speeds. Each part's contact comes next, and then the forces

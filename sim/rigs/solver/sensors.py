@@ -1,13 +1,26 @@
 """What an agent observes of a rig. The list of sensors is made in `observation.py`."""
 
+from math import tanh
 from typing import Any
 
 from upright.sim.core.arrays import Array, kernel
 
 from ..observation import Sense
+from .goals import SWING_UP, uprightness
 from .ground import ground_height
-from .kinematics import centre_of_mass, first_extra, load
+from .kinematics import centre_of_mass, end_of, first_extra, load
 from .records import EXTRAS, model_in, new_work
+
+
+@kernel(inner=True)
+def _lean(model: Any, work: Any, sensor: Any, nearness: float) -> float:
+    """A rod's lean or its speed, magnified near 0. `nearness` is how near the whole rig is to upright."""
+    part = model.parts[sensor.index]
+    body = work.bodies[part.link]
+    if sensor.kind == Sense.LEAN_SPEED.value:
+        return nearness * tanh(1.5 * body.spin * model.time_scale)
+    sine = (end_of(part, body, 0)[0] - end_of(part, body, 1)[0]) / part.length
+    return nearness * tanh(3 * sine)
 
 
 @kernel(inner=True)
@@ -43,5 +56,8 @@ def observe(constants: Array, state: Array, obs: Array) -> None:
     load(model, work, state)
     centre = centre_of_mass(model, work)
     extras = state[first_extra(model) :]
+    nearness = 2 * uprightness(model, work)[0] ** 4 if model.goal == SWING_UP else 0.0
     for k in range(model.sensor_count):
-        obs[k] = _read(model, work, extras, model.sensors[k], centre)
+        sensor = model.sensors[k]
+        is_lean = sensor.kind >= Sense.LEAN.value
+        obs[k] = _lean(model, work, sensor, nearness) if is_lean else _read(model, work, extras, sensor, centre)
