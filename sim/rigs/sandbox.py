@@ -16,7 +16,7 @@ from .settings import STEP
 from .solver import goals
 from .solver.records import HAND_ALONG, HAND_FORCE, HAND_PART, HAND_SPEED, OUTCOME
 
-_GRAB_DISTANCE = 0.1  # from a part's surface, as a share of the rig's size
+_GRAB_DISTANCE = 0.2  # from a part's surface, as a share of the rig's size
 _CATCH_UP_RATE = 14.0  # per second: the hand closes the gap to the mouse at this many times the gap
 _TOP_HAND_SPEED = 4.0  # in the rig's usual speeds
 _HAND_STRENGTH = 4.0  # in the rig's weights

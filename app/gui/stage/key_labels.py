@@ -9,19 +9,21 @@ from upright.app.model.stage.hud import KeyLabel
 from .text_painter import TextPainter
 
 _CAP = 17  # the side of a keycap
-_GAP = 46  # from a joint to its label
+_GAP = 46  # from the outermost joint to the labels
 
 
 class KeyLabelPainter(TextPainter):
-    """Paints `KeyLabel`s. The left hand's keys go to the left of their joints, and the right hand's to the right."""
+    """Paints `KeyLabel`s. The left hand's keys go to the left of the joints, and the right hand's to the right."""
 
     def paint(self, labels: Sequence[KeyLabel]) -> None:
         taken: list[QRectF] = []
-        for label in labels:
-            joint = self._at(label.at)
+        joints = [self._at(label.at) for label in labels]
+        xs = [joint.x() for joint in joints]
+        for label, joint in zip(labels, joints, strict=True):
             widths = [max(self._measure(cap, 11, True) + 6, _CAP) for cap in label.caps]
             box = QRectF(0, 0, sum(widths) + 2 * (len(widths) - 1), _CAP)
-            box.moveCenter(joint + QPointF(label.side * (_GAP + box.width() / 2), -_CAP / 2))
+            outermost = max(xs) if label.side > 0 else min(xs)
+            box.moveCenter(QPointF(outermost + label.side * (_GAP + box.width() / 2), joint.y() - _CAP / 2))
             while any(box.intersects(other.adjusted(-2, -2, 2, 2)) for other in taken):
                 box.translate(0, 2)
             taken.append(box)

@@ -57,7 +57,9 @@ def draw_profile(
     painter.setPen(QPen(QColor(p.text), 1.5))
     painter.drawLine(QLineF(x, area.top() - 2, x, area.bottom()))
     foot = QRectF(box.left(), box.bottom() - LINE + 2, box.width(), LINE - 2)
-    words = f"{dimension.name} {dimension.figure(marked)}"
+    figure = f" {dimension.figure(marked)}"
+    room = int(box.width()) - painter.fontMetrics().horizontalAdvance(figure)
+    words = painter.fontMetrics().elidedText(dimension.name, Qt.TextElideMode.ElideRight, room) + figure
     Canvas.write(painter, foot, words, Align.AlignHCenter, p.text)
     if painter.fontMetrics().horizontalAdvance(words) + 56 < box.width():
         Canvas.write(painter, foot, f"{dimension.low:.3g}".replace("-", "−"))

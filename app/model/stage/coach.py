@@ -33,7 +33,10 @@ def agents_choice(policy: Policy, timeline: Timeline) -> tuple[str, str]:
     task = timeline.episode.task
     action = timeline.greedy_action(policy, min(timeline.now + 1, timeline.length))
     action = task.action_space.checked(action)
-    return task.controls.key_for(action), task.action_space.name(action)
+    keys = task.controls.key_for(action)
+    if task.controls.letters:  # a name for each of its many numbers would not fit
+        return (keys, "hold these") if keys else NOTHING
+    return keys, task.action_space.name(action)
 
 
 class Reaction:

@@ -110,7 +110,7 @@ class RigArt(Art[RigScene]):
             shifted = Camera(camera.x + right * camera.scale, camera.y - up * camera.scale, camera.scale)
             paint_fixture(surface, shifted, anatomy, palette)
             lane.art._paint_rig(surface, lane.scene, shifted, palette, lane.colour, livery=lane.colour)
-            tops.append(shifted.pixels(*top_of(lane.scene)))
+            tops.append(shifted.pixels(lane.scene.centre[0], top_of(lane.scene)[1]))
         if design.goal == "run":
             markers.race_map([(lane.scene.centre[0], lane.colour) for lane in lanes], None)
         return surface, tops[::-1]

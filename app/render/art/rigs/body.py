@@ -35,9 +35,10 @@ def all_ends(scene: RigScene) -> list[Point]:
 
 
 def top_of(scene: RigScene) -> Point:
-    """The point over the centre of mass that is level with the rig's highest point."""
+    """The top of the part that is highest."""
     parts = enumerate(scene.design.parts)
-    return scene.centre[0], max(y + part.radius for place, part in parts for _, y in scene.ends(place))
+    tops = [(x, y + part.radius) for place, part in parts for x, y in scene.ends(place)]
+    return max(tops, key=lambda top: top[1])
 
 
 def nozzle_of(scene: RigScene, place: int, share: float) -> Pose:

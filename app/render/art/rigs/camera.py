@@ -77,7 +77,8 @@ def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Rival]) -> B
     if design.goal == "run" and rivals:
         subject = max(subject, *rivals)
         right = subject.x + 1.3 * size
-        left = max(min(x - size, right - 4 * size), right - _WIDEST_PACK * size)
+        last = min(x, *(rival.x for rival in rivals))
+        left = max(min(last - size, right - 4 * size), right - _WIDEST_PACK * size)
         height *= 1.1
     elif design.goal == "run":
         right += size

@@ -24,6 +24,7 @@ from .face import face_place
 from .ground import TRACK_BACK
 
 _TRAIL_SECONDS = 0.3
+_SPREAD = 2.2  # to each side, in sizes of the rig
 _SHIFTS = np.array([16, 8, 0], np.uint32)  # of red, green and blue in a pixel
 
 
@@ -129,11 +130,13 @@ def paint_crowd(surface: Surface, crowd: Crowd, scene: RigScene, camera: Camera,
     depths = _lanes(crowd)
     if design.is_free and design.ground:
         poses[:, 1 : 3 * len(design.parts) : 3] += TRACK_BACK * anatomy.grain * depths[:, None]
+    if design.is_free and anatomy.is_level and design.goal in ("jump", "balance"):  # or all would be on one spot
+        poses[:, 0 : 3 * len(design.parts) : 3] += _SPREAD * anatomy.size * scatter_of(crowd.labels, 2)[:, None]
     _paint_trails(painter, crowd, anatomy, colours, presence)
     _paint_flames(painter, scene, poses, presence * (crowd.endings == PLAYING), camera.scale, palette)
 
-    stands_out = crowd.generations is not None or crowd.elite is not None  # its colours have more to say
-    haze = (0.1 + 0.25 * depths if stands_out else 0.25 + 0.45 * depths)[:, None]
+    is_plain = (crowd.endings == PLAYING) & (crowd.generations is None)  # any other colour has something to say
+    haze = np.where(is_plain, 0.25 + 0.45 * depths, 0.05 + 0.25 * depths)[:, None]
     channels = (1 - haze) * (colours[:, None] >> _SHIFTS & 255) + haze * np.array(rgb(meadow_of(palette).mountains))
     order = np.argsort(-depths)
     opacities = presence * (0.92 if design.is_free else 0.55)
