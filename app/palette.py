@@ -4,7 +4,7 @@ import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 RGB = tuple[int, int, int]
 
@@ -203,6 +203,7 @@ def vivid(colour: str) -> str:
     return "#" + bytes(channel * 235 // max(*channels, 1) for channel in channels).hex()
 
 
+@lru_cache(4096)
 def mix(first: str, second: str, share: float) -> str:
     """The colour `share` of the way from `first` to `second`."""
     return "#" + bytes(round(a + (b - a) * share) for a, b in zip(rgb(first), rgb(second), strict=True)).hex()

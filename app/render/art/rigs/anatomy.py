@@ -40,13 +40,14 @@ class Anatomy:
         self.grain = max(self.size, design.way_to_pad / 3.5) if design.goal == "land" else self.size
         self.ground_x, self.ground_y = np.transpose(design.ground or ((0.0, design.box[1]),))
         self.is_level = not np.ptp(self.ground_y)
+        self._level = float(self.ground_y[0])
 
     def ground(self, x: ArrayLike) -> Array:
         """The ground's height at each x. Without a ground, it is the height of the rig's underside at rest."""
         return np.asarray(np.interp(np.asarray(x), self.ground_x, self.ground_y))
 
     def ground_at(self, x: float) -> float:
-        return float(self.ground(x))
+        return self._level if self.is_level else float(self.ground(x))
 
     def is_wheel(self, place: int) -> bool:
         """Whether a part is drawn with spokes. A round part that is welded on, or has the face, is a ball."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 from pygame import Surface
 
 from upright.app.palette import Palette, mix
@@ -17,8 +18,8 @@ from .shading import shaded_capsule
 
 _FLAME = (("#ff5a2a", 1.0, 1.0), ("#ffa23c", 0.78, 0.8), ("#ffe08a", 0.52, 0.58), (WHITE, 0.27, 0.34))
 _LEAST_THRUST = 0.04  # that shows a flame
-_OVAL_ALONG = [(1 + math.cos(corner * math.tau / 16)) / 2 for corner in range(16)]
-_OVAL_ACROSS = [math.sin(corner * math.tau / 16) for corner in range(16)]
+_OVAL_ALONG = np.cos(np.arange(16) * math.tau / 16)
+_OVAL_ACROSS = np.sin(np.arange(16) * math.tau / 16)
 
 
 def _towards(start: Point, end: Point, share: float) -> Point:
@@ -77,9 +78,9 @@ def paint_shadow(surface: Surface, camera: Camera, scene: RigScene) -> None:
         height = (y0 + y1) / 2 - part.radius - anatomy.ground_at((x0 + x1) / 2)
         if (nearness := 1 - max(height, 0) / (2.5 * size)) > 0:
             spread = part.radius + 0.05 * size
-            xs = [between(min(x0, x1) - spread, max(x0, x1) + spread, share) for share in _OVAL_ALONG]
-            edges = zip(xs, anatomy.ground(xs).tolist(), _OVAL_ACROSS, strict=True)
-            shadows.append((nearness**2, [(x, y + 0.028 * size * across) for x, y, across in edges]))
+            xs = (x0 + x1) / 2 + (abs(x1 - x0) / 2 + spread) * _OVAL_ALONG
+            outline = np.column_stack([xs, anatomy.ground(xs) + 0.028 * size * _OVAL_ACROSS])
+            shadows.append((nearness**2, outline.tolist()))
     if shadows:
         patch = Patch(surface, camera, [point for _, outline in shadows for point in outline], 0.0)
         for nearness, outline in sorted(shadows):

@@ -4,6 +4,7 @@ The ground's own line runs along the track, so a crowd has room behind the rig. 
 """
 
 import math
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +14,8 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.crowds import scatter_of
-from upright.app.render.drawing.shapes import BLACK, WHITE, Cache, Camera, Sketch, put, seal
+from upright.app.render.drawing.shapes import BLACK, WHITE, Cache, Camera, Sketch, seal
+from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Point
 
 from .anatomy import Anatomy
@@ -23,6 +25,12 @@ TRACK_BACK = 0.19
 TRACK_FRONT = -0.075
 _STRATA = (-0.26, -0.4, -0.62, -1.0)
 _FLOWERS = ("#ffd9e8", "#fff1b8", "#d6e2ff")
+# The size and the kind of each sprite that is scattered about.
+_BUSHES = ((0.1, 0), (0.14, 1), (0.18, 0), (0.12, 2), (0.17, 1))
+_TUFTS = ((0.05, 0), (0.06, 1), (0.05, 2), (0.04, 3), (0.06, 3), (0.05, 3))
+_STONES = ((0.014, 0), (0.026, 1), (0.038, 2))
+_SALTS = np.array([[0.0], [0.31], [0.67]])
+_Maker = Callable[[int, int, Palette], Surface]
 
 
 class _Band(NamedTuple):
@@ -137,33 +145,38 @@ class GroundPainter:
         if band.stands_out and (band.waves or not self._anatomy.is_level):
             seal(surface, pygame.draw.aalines(surface, band.colour, False, line))
 
-    def _places(self, spacing: float, salt: int) -> list[tuple[float, float, float, float]]:
-        """Points of the ground in view, about `spacing` apart, each with two random numbers from 0 to 1."""
+    def _places(self, spacing: float, salt: int) -> tuple[Array, Array, Array]:
+        """The x of points in view, about `spacing` apart, and two random numbers from 0 to 1 for each."""
         spacing *= self._grain
-        if spacing * self._camera.scale < 4:
-            return []
-        cells = np.arange(math.floor(self._left / spacing) - 1, math.ceil(self._right / spacing) + 1)
-        x = spacing * (cells + 0.5 + 0.45 * scatter_of(cells, salt))
-        first, second = ((1 + scatter_of(cells, salt + more)) / 2.001 for more in (1, 2))
-        return list(zip(x.tolist(), self._anatomy.ground(x).tolist(), first.tolist(), second.tolist(), strict=True))
+        cells = np.arange(0)
+        if spacing * self._camera.scale >= 4:
+            cells = np.arange(math.floor(self._left / spacing) - 1, math.ceil(self._right / spacing) + 1)
+        shift, first, second = (1 + scatter_of(cells + _SALTS, salt)) / 2.001
+        return spacing * (cells + shift), first, second
 
-    def _pixels(self, share: float) -> int:
-        return max(round(share * self._grain * self._camera.scale), 1)
+    def _scatter(self, make: _Maker, looks: Sequence[tuple[float, int]], chosen: Array, x: Array, y: Array) -> None:
+        """Draw a sprite at each point. `looks` has each sprite's size and kind, and `chosen` a share of that list."""
+        camera = self._camera
+        sprites = [
+            self._sprites(make, max(round(size * self._grain * camera.scale), 1), kind, self._palette)
+            for size, kind in looks
+        ]
+        numbers = (chosen * len(looks)).astype(int)
+        halves = np.array([sprite.size for sprite in sprites])[numbers] / 2
+        corners = np.column_stack([camera.x + camera.scale * x, camera.y - camera.scale * y]) - halves
+        shown = (-2 * halves[:, 1] < corners[:, 1]) & (corners[:, 1] < self._surface.height)
+        batch = zip(numbers[shown].tolist(), corners[shown].round().tolist(), strict=True)
+        self._surface.fblits([(sprites[number], corner) for number, corner in batch], pygame.BLEND_PREMULTIPLIED)
 
     def _scatter_bushes(self) -> None:
-        for x, y, size, kind in self._places(1.25, 3):
-            bush = self._sprites(_bush, self._pixels(0.1 + 0.04 * int(3 * size)), int(3 * kind), self._palette)
-            reach = 0.2 * self._grain
-            level = min(y, *self._anatomy.ground([x - reach, x + reach])) + TRACK_BACK * self._grain
-            put(self._surface, bush, self._camera.pixels(x, level))
+        x, chosen, _ = self._places(1.25, 3)
+        lowest = self._anatomy.ground(np.add.outer([-0.2 * self._grain, 0, 0.2 * self._grain], x)).min(axis=0)
+        self._scatter(_bush, _BUSHES, chosen, x, lowest + TRACK_BACK * self._grain)
 
     def _scatter_tufts(self) -> None:
-        for x, y, size, kind in self._places(0.27, 7):
-            tuft = self._sprites(_tuft, self._pixels(0.04 + 0.02 * int(2 * size)), int(14 * kind), self._palette)
-            put(self._surface, tuft, self._camera.pixels(x, y + (TRACK_BACK + 0.01) * self._grain))
+        x, chosen, _ = self._places(0.27, 7)
+        self._scatter(_tuft, _TUFTS, chosen**0.6, x, self._anatomy.ground(x) + (TRACK_BACK + 0.01) * self._grain)
 
     def _scatter_stones(self) -> None:
-        for x, y, size, depth in self._places(0.17, 13):
-            kind = int(3 * size**2)
-            stone = self._sprites(_stone, self._pixels(0.014 + 0.012 * kind), kind, self._palette)
-            put(self._surface, stone, self._camera.pixels(x, y - (0.22 + 0.9 * depth) * self._grain))
+        x, chosen, depth = self._places(0.13, 13)
+        self._scatter(_stone, _STONES, chosen**2, x, self._anatomy.ground(x) - (0.22 + 0.9 * depth) * self._grain)

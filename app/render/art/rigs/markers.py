@@ -211,11 +211,11 @@ class MarkerPainter:
         origin = anatomy.start[0]
         furthest = max(x for x, _ in [*runners, *filter(None, [chief])]) - origin
         length = max(furthest, anatomy.design.solved or 0.0, 6 * anatomy.size)
-        dots = [(*runner, 3.0 if len(runners) > 8 else 5.0) for runner in runners]
-        for x, colour, radius in [*dots, *([(*chief, 5.5)] if chief else [])]:
-            along = 14 + 182 * max((x - origin) / length, -0.03)
-            dot = self._sprites(glow, (radius + 1) * unit, colour, 0.0, radius * unit)
-            put(surface, dot, (area.left + along * unit, area.centery))
+        for group, radius in ((runners, 3.0 if len(runners) > 8 else 5.0), ([chief] if chief else [], 5.5)):
+            spots = {round(7 + 91 * max((x - origin) / length, -0.03)): colour for x, colour in group}
+            for spot, colour in spots.items():
+                dot = self._sprites(glow, (radius + 1) * unit, colour, 0.0, radius * unit)
+                put(surface, dot, (area.left + 2 * spot * unit, area.centery))
 
 
 def _map_frame(unit: float, palette: Palette) -> Surface:
