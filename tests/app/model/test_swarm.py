@@ -159,3 +159,19 @@ def test_a_line_and_a_dot_cover_their_areas_and_nothing_wild_is_drawn():
     )
     assert ink(lambda painter: painter.dots(wild, wild, 2, white, 1.0)) == 0
     assert ink(lambda painter: painter.lines(np.array([wild, wild + 1]), np.array([wild, wild]), 1, white, 1.0)) == 0
+
+
+@pytest.mark.parametrize(
+    "ends", [(8.2, 9.5, 30.7, 21.3), (20, 5, 20, 25), (6, 15.5, 33, 15.5), (20, 15, 20, 15), (-9, 3, 9, 40)]
+)
+@pytest.mark.parametrize("solid", [True, False])
+def test_a_capsule_covers_the_pixels_within_its_radius(ends, solid):
+    surface = gradient((40, 30), [(0, "#000000"), (1, "#000000")])
+    CrowdPainter(surface, Camera(0, 30, 1)).capsules(np.array([[*ends, 5, 2, solid]]), 0xFF8000, 1.0)
+    red = Pixels(surface).rgb()[..., 0]
+    axis = np.linspace(ends[:2], ends[2:], 400)
+    x, y = np.meshgrid(np.arange(40) + 0.5, 29.5 - np.arange(30))
+    distance = np.hypot(x[..., None] - axis[:, 0], y[..., None] - axis[:, 1]).min(axis=2)
+    assert (red[distance > 5.6] == 0).all()
+    assert (red[(distance > 3.6) & (distance < 4.4)] > 150).all()
+    assert (red[distance < 2.4] == (255 if solid else 0)).all()

@@ -86,11 +86,11 @@ def test_the_whole_rig_is_in_view_and_fills_a_fair_share_of_it(task, size):
 
 
 def test_a_rod_is_drawn_where_it_is_in_the_colour_that_the_editor_gives_it():
-    scene = RigScene.posed(TASKS["acrobot"].params.design, {0: 1.0, 1: 1.5})
+    scene = RigScene.posed(TASKS["triple-swing-up"].params.design, {1: 1.0, 2: 1.5})
     for palette in (DARK, LIGHT):
         painter = Painter(palette)
         pixels = painter.paint(scene, (1200, 800)).rgb().astype(int)
-        for place in (0, 1):
+        for place in (1, 2, 3):
             x, y = painter.to_pixels(scene, (1200, 800), np.mean(scene.ends(place), axis=0))
             around = pixels[int(y) - 3 : int(y) + 4, int(x) - 3 : int(x) + 4]
             assert (around == rgb(part_colour(scene.design, place, palette))).all(axis=2).any()
@@ -119,7 +119,7 @@ def test_the_camera_keeps_up_with_a_runner_but_waits_while_the_mouse_holds_it():
         scene = start.moved(0.12 * step, 0)
         painter.paint(scene, (180, 80), dt=0.02)
         columns.append(painter.to_pixels(scene, SIZE, scene.centre)[0] / SIZE[0])
-    assert min(columns) > 0.15 and max(columns) < 0.55
+    assert 0.3 < columns[0] < 0.5 and np.ptp(columns) < 0.01
     before = painter.to_world(scene, SIZE, (0, 0))
     held = replace(scene.moved(1, 0.3), held=True)
     painter.paint(held, SIZE, dt=0.2)

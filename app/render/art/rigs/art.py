@@ -17,7 +17,7 @@ from upright.sim.rigs.scene import RigScene
 
 from .anatomy import anatomy_of
 from .body import BodyPainter, all_ends, paint_ghost, paint_shadow, top_of
-from .camera import Box, Follower, Rival, fitted, wanted_box
+from .camera import Box, Follower, fitted, wanted_box
 from .colours import bright
 from .crowd import paint_crowd, rivals_in, runners_in, top_of_leader
 from .effects import Effects
@@ -49,7 +49,7 @@ class RigArt(Art[RigScene]):
 
     def follow(self, scenes: Sequence[RigScene], crowd: Crowd | None, dt: float) -> None:
         scene, *others = scenes
-        rivals = [Rival(*other.centre, other.velocity[0]) for other in others]
+        rivals = [other.centre for other in others]
         if crowd is not None:
             rivals += rivals_in(crowd, scene.design)
         self._follower.advance(scene, rivals, dt, margin=_lane_gap(scene.design) * len(others) / 2)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 from upright.app.render.drawing.shapes import Camera, Size
 from upright.sim.core.scene import Point, between
+from upright.sim.rigs.design import Design
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, anatomy_of
 
 _LAG_SECONDS = 0.3
+_TOP_SPEED = 8.0  # at which the camera is carried along, in the rig's usual speeds
 _SOIL = 0.52  # the depth of ground in view, as a share of the rig's size
 _WIDEST_PACK = 8.0  # the most of a race that is in view, in sizes of the rig
 _HIGHEST_VIEW = 14.0  # of a flight, in sizes of the rig
@@ -23,14 +25,6 @@ class Box(NamedTuple):
     bottom: float
     right: float
     top: float
-
-
-class Rival(NamedTuple):
-    """Where another copy's centre of mass is, and its speed to the right."""
-
-    x: float
-    y: float
-    speed: float
 
 
 def _fixed_box(anatomy: Anatomy) -> Box:
@@ -66,42 +60,44 @@ def _flight_box(anatomy: Anatomy, places: Sequence[Point]) -> Box:
     return Box(max(left, x - most), bottom, min(right, x + most), min(top, bottom + most))
 
 
-def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Rival]) -> Box:
+def _subject(scene: RigScene, rivals: Sequence[Point]) -> Point:
+    """The centre of the rig that the camera keeps up with: in a run, the leader's."""
+    return max([scene.centre, *rivals]) if scene.design.goal == "run" else scene.centre
+
+
+def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Point]) -> Box:
     """A free rig and the ground under it. In a race, the leader and as many of the others as will fit."""
     design = anatomy.design
     size = anatomy.size * (1.15 if anatomy.rolls else 1.0)
-    x, y = scene.centre
-    subject = Rival(x, y, scene.velocity[0])
+    x, y = _subject(scene, rivals)
     left, right = x - 1.3 * size, x + 1.3 * size
     height = 1.1 * size + 0.5 * (design.box[3] - design.box[1])
     if design.goal == "run" and rivals:
-        subject = max(subject, *rivals)
-        right = subject.x + 1.3 * size
-        last = min(x, *(rival.x for rival in rivals))
+        last, _ = min([scene.centre, *rivals])
         left = max(min(last - size, right - 4 * size), right - _WIDEST_PACK * size)
         height *= 1.1
     elif design.goal == "run":
         right += size
-    lead = subject.speed * _LAG_SECONDS  # this cancels the lag of a camera that follows a steady runner
-    top = subject.y + 0.7 * size
+    top = y + 0.7 * size
     if not design.ground:
-        return Box(left + lead, top - 2 * size, right + lead, top + 0.4 * size)
-    levels = anatomy.ground([subject.x, x if x > left else subject.x, subject.x + lead + size, (left + right) / 2])
-    floor = min(float(levels.mean()), *levels[:2])
+        return Box(left, top - 2 * size, right, top + 0.5 * size)
+    under_leader, under_rig, *around = anatomy.ground([x, max(scene.centre[0], left), x + size, x - size]).tolist()
+    floor = min(under_leader, under_rig, sum(around) / 2)
     if design.goal == "jump":
         top = max(top, floor + scene.best_clearance + 1.3 * size)
     top = max(top, floor + height)
-    bottom = floor - _SOIL * size * max((top - floor) / height, 1.0)
-    return Box(left + lead, max(bottom, top - 3.2 * height), right + lead, top)
+    bottom = floor - _SOIL * size * (top - floor) / height
+    return Box(left, max(bottom, top - 3.2 * height), right, top)
 
 
-def wanted_box(scene: RigScene, rivals: Sequence[Rival] = ()) -> Box:
+def wanted_box(scene: RigScene, rivals: Sequence[Point] = ()) -> Box:
+    """What to show of a scene. `rivals` has the centres of any other copies that should be in view."""
     anatomy = anatomy_of(scene.design)
     if not scene.design.is_free:
         return _fixed_box(anatomy)
     if scene.design.goal != "land":
         return _ground_box(anatomy, scene, rivals)
-    return _flight_box(anatomy, [scene.centre, *((rival.x, rival.y) for rival in rivals)])
+    return _flight_box(anatomy, [scene.centre, *rivals])
 
 
 def fitted(box: Box, size: Size, on_ground: bool) -> Camera:
@@ -121,19 +117,30 @@ class Follower:
         self._box: Box | None = None
         self._anatomy: Anatomy | None = None
         self._follows_pack = False
+        self._subject_x = 0.0
 
-    def advance(self, scene: RigScene, rivals: Sequence[Rival], dt: float, margin: float = 0.0) -> None:
+    def advance(self, scene: RigScene, rivals: Sequence[Point], dt: float, margin: float = 0.0) -> None:
         """Move for `dt` seconds. It keeps still while the mouse holds the rig. `margin` is more room on each side."""
         anatomy = anatomy_of(scene.design)
         wanted = wanted_box(scene, rivals)
         wanted = wanted._replace(left=wanted.left - margin, right=wanted.right + margin)
+        x, _ = _subject(scene, rivals)
         if self._box is None or anatomy is not self._anatomy:
             self._box = wanted
         elif not scene.held:
             share = 1 - math.exp(-dt / _LAG_SECONDS)
-            self._box = Box(*(between(old, new, share) for old, new in zip(self._box, wanted, strict=True)))
+            box = self._carried_along(self._box, scene.design, x - self._subject_x, dt)
+            self._box = Box(*(between(old, new, share) for old, new in zip(box, wanted, strict=True)))
+        self._subject_x = x
         self._anatomy = anatomy
         self._follows_pack = bool(rivals) and scene.design.goal == "run"
+
+    @staticmethod
+    def _carried_along(box: Box, design: Design, right: float, dt: float) -> Box:
+        """The box moved with its subject, so that it does not lag behind a fast one. A leap is left to be eased."""
+        if not design.is_free or design.goal == "land" or abs(right) > _TOP_SPEED * design.usual_speed * dt:
+            return box
+        return box._replace(left=box.left + right, right=box.right + right)
 
     def camera(self, scene: RigScene, size: Size) -> Camera:
         """The camera on its present box, moved if need be so that the rig is not lost from view."""

@@ -18,7 +18,6 @@ from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, anatomy_of
 from .body import flame_size, top_of
-from .camera import Rival
 from .colours import meadow_of
 from .face import face_place
 from .ground import TRACK_BACK
@@ -34,16 +33,15 @@ def _centres(poses: Array, design: Design) -> Array:
     return poses[..., first : first + 4]
 
 
-def rivals_in(crowd: Crowd, design: Design) -> list[Rival]:
-    """The copies that the camera should keep in view: in a race the leader, and in a flight the place of the start."""
+def rivals_in(crowd: Crowd, design: Design) -> list[Point]:
+    """What the camera should keep in view: in a race the leader's centre, and in a flight the start."""
     if design.goal == "land":
-        return [Rival(*anatomy_of(design).start, 0.0)]
+        return [anatomy_of(design).start]
     if design.goal != "run" or not len(crowd):
         return []
     centres = _centres(crowd.poses, design)
-    leader = int(centres[:, 0].argmax())
-    x, y, speed, _ = centres[leader].tolist()
-    return [Rival(x, y, speed if crowd.endings[leader] == PLAYING else 0.0)]
+    x, y = centres[centres[:, 0].argmax(), :2].tolist()
+    return [(x, y)]
 
 
 def top_of_leader(crowd: Crowd, scene: RigScene) -> Point:
