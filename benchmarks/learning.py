@@ -1,6 +1,6 @@
 """How often, and how soon, each `tuned` preset solves each task. It also rewrites the window's forecasts.
 
-    python benchmarks/learning.py [--tasks T ...] [--algorithms A ...] [--workers N]
+    python benchmarks/learning.py [--tasks T ...] [--algorithms A ...] [--seeds N] [--workers N]
 
 A pair whose first five seeds all fail is given no more, and has no time to solve.
 """
@@ -9,6 +9,7 @@ import argparse
 import json
 import statistics
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from figures import SEEDS, publish, quartiles, rounded
@@ -31,16 +32,23 @@ class Result(NamedTuple):
     best: float
 
 
+def is_rig(task):
+    return "rigs" in TASKS[task].preset_table.split()
+
+
 def pairs():
-    """Monte Carlo and SARSA have no presets for the landers."""
+    """Monte Carlo and SARSA have no presets for the landers. The rigs are measured with three algorithms."""
     for name, task in TASKS.items():
+        if is_rig(name):
+            yield from ((name, one) for one in (("ppo",) if name == "triple-swing-up" else ("ppo", "sac", "cem")))
+            continue
         left_out = ("monte-carlo", "sarsa") if "lander" in name else ()
         yield from ((name, algorithm) for algorithm in able_to_learn(task) if algorithm not in left_out)
 
 
-def train_seeds(task, algorithm, **options):
+def train_seeds(task, algorithm, seeds, **options):
     results = []
-    for seed in SEEDS:
+    for seed in SEEDS[:seeds]:
         run = Run(resolve(task, algorithm, {"seed": seed, "until_solved": True} | options))
         run.advance()
         results.append(Result(run.solved, run.train_seconds + run.eval_seconds, run.steps, run.best.score))
@@ -54,21 +62,23 @@ def median_steps(results):
     return round(statistics.median(solved)) if solved else None
 
 
-def refined(task, algorithm, steps):
+def refined(task, algorithm, seeds, steps):
     """The steps to solve. If that was only a few evaluations, it is measured again with more of them."""
     config = resolve(task, algorithm)
     if steps is None or config.algorithm.plans or steps >= FEW_EVALUATIONS * config.options.eval_every:
         return steps
     gap = min(config.options.eval_every, max(steps // (2 * FEW_EVALUATIONS), 25))
-    return median_steps(train_seeds(task, algorithm, eval_every=gap)) or steps
+    return median_steps(train_seeds(task, algorithm, seeds, eval_every=gap)) or steps
 
 
-def measure(task, algorithm):
-    results = train_seeds(task, algorithm)
-    return results, refined(task, algorithm, median_steps(results))
+def measure(task, algorithm, seeds):
+    results = train_seeds(task, algorithm, seeds)
+    return results, refined(task, algorithm, seeds, median_steps(results))
 
 
 def table_of(task):
+    if is_rig(task):
+        return "solving-rigs"
     if TASKS[task].finite:
         return "solving-tables"
     return "solving-continuous" if TASKS[task].action_space.continuous else "solving-discrete"
@@ -95,11 +105,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=list(TASKS))
     parser.add_argument("--algorithms", nargs="+", default=list(ALGORITHMS))
+    parser.add_argument("--seeds", type=int, default=len(SEEDS))
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
     chosen = [(task, algorithm) for task, algorithm in pairs() if task in args.tasks and algorithm in args.algorithms]
     with ProcessPoolExecutor(args.workers) as pool:
-        for pair, measured in zip(chosen, pool.map(measure, *zip(*chosen, strict=True)), strict=True):
+        for pair, measured in zip(
+            chosen, pool.map(partial(measure, seeds=args.seeds), *zip(*chosen, strict=True)), strict=True
+        ):
             record(*pair, *measured)
 
 

@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from learning import is_rig
 
 from upright.agents.files.library import best_shipped
 from upright.agents.training.config import resolve
@@ -52,8 +53,8 @@ def build(task):
     low, high = random_score(task), best_shipped(task.name).score
     low = min(low, 0) if task.finite else max(low, idle_score(task))  # a random walk gets out of the maze too
     targets, ladders = [low + share * (high - low) for share in SHARES], []
-    for seed in SEEDS[: 1 if "swing" in task.name else None]:
-        found = snapshots(task, seed, low + 0.97 * (high - low))
+    for seed in SEEDS[: 1 if "swing" in task.name or is_rig(task.name) else None]:
+        found = snapshots(task, seed, targets[-1] if is_rig(task.name) else low + 0.97 * (high - low))
         nearest = [min(found, key=lambda score, target=target: abs(score - target)) for target in targets]
         ladders.append((np.abs(np.subtract(nearest, targets)).sum(), [found[score] for score in nearest]))
     for old in (RIVALS / f"{task.name}-{name.lower()}.safetensors" for name in NAMES):

@@ -10,7 +10,7 @@ import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
 
-from learning import pairs
+from learning import is_rig, pairs
 
 from upright.agents.policies.lqr import lqr_policy
 from upright.agents.support.disk import SAVED_MODELS
@@ -28,6 +28,10 @@ LEARNT = {
     "lander-throttle": 0,
     "two-poles": 100,
     "jointed-pole": 100,
+    "hopper": 10,
+    "walker": 10,
+    "acrobot": 250,
+    "rocket": 0,
 }  # a lower score is not worth watching
 # Each task's best policies get longer runs than the preset's.
 LANDER = {
@@ -105,7 +109,7 @@ def build(name, algorithm):
             run.advance()
             if not robust(run.best):
                 runs.pop()
-            elif run.solved or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
+            elif run.solved or (is_rig(name) and algorithm != "ppo") or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import mujoco
 import numpy as np
@@ -157,6 +158,26 @@ def test_a_learnt_gait_gains_no_energy_beyond_its_motors_work_and_does_not_sink(
     assert (np.diff(list(energies(design, states))) - work).max() < 1e-3 * design.mass * G * design.size
     ends = [(end, part) for scene in scenes for place, part in enumerate(design.parts) for end in scene.ends(place)]
     assert min(y - part.radius - design.ground_height(x) for (x, y), part in ends) > -0.003
+
+
+@pytest.mark.parametrize("name", ["hopper", "walker", "crawler"])
+def test_a_learnt_gait_does_not_skate(name):
+    design, _, _, scenes = learnt_gait(name)
+
+    def planted(scene):
+        """The x of each end that is on the ground, less the distance that it has rolled."""
+        return {
+            (place, end): x + part.radius * scene.poses[place].angle
+            for place, part in enumerate(design.parts)
+            for end, (x, y) in enumerate(scene.ends(place))
+            if scene.touching[place] and y < part.radius + 0.001
+        }
+
+    slips = [
+        abs(now[key] - before[key]) for before, now in pairwise(map(planted, scenes)) for key in before.keys() & now
+    ]
+    assert np.median(slips) < 0.001
+    assert sum(slips) < 0.05 * (scenes[-1].centre[0] - scenes[0].centre[0])
 
 
 @pytest.mark.parametrize("seed", range(6))
