@@ -14,6 +14,7 @@ from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import exists, reading
 from upright.app.course.mission_file import read_mission
 from upright.app.model.workshop.design_folder import read_draft
+from upright.app.model.workshop.draft import Draft
 from upright.sim.catalogue import GRID_SUFFIXES, RIG_SUFFIX, SUFFIX, read_grid, read_rig
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
@@ -78,6 +79,8 @@ class Launch:
 
     def check(self) -> None:
         """Refuse a bad file in the terminal where it was typed, before any window opens."""
+        if self.mode == "workshop" and self.task is not None:
+            Draft.from_task(self.task)
         if self.path is not None and (self.opens_a_design or kind_of(self.path) == "rig"):
             (read_draft if self.opens_a_design else read_rig)(self.path)
             return

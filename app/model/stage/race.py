@@ -68,6 +68,8 @@ class Race:
             raise UserError(f"Up to {MAX_LANES} policies can race at once.")
         if len({policy.task_name for _, policy in entrants}) > 1:
             raise UserError("Policies can race only on the same task.")
+        if len({getattr(policy.task.params, "rig", "") for _, policy in entrants}) > 1:
+            raise UserError("These policies learnt on different designs of the rig, so they cannot race.")
         self.task, self.terms = _shared_task([policy for _, policy in entrants])
         self.lanes = [Lane(*entrant, colour) for entrant, colour in zip(entrants, LANE_COLOURS, strict=False)]
         self.speed = 1.0

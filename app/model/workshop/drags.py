@@ -8,7 +8,7 @@ from upright.sim.rigs.rig_file import PART_NUMBERS
 
 from . import part_edits, world_edits
 from .draft import Draft
-from .geometry import coincide, direction, distance_from_axis, gap, minus, plus
+from .geometry import coincide, direction, distance_from_axis, ends_of, gap, minus, plus
 from .handles import RADIUS_HANDLE_PIXELS, Handle, rest_angle
 from .snapping import Snapping
 
@@ -39,14 +39,14 @@ class Drag:
         """A rod joins where it starts. One that is drawn from the open towards the rig joins at its other end."""
         design = self.draft.design
         if not design.parts:
-            start, end = (self.snapping.free_point(design, point) for point in (self.origin, pointer))
+            start, end = (self.snapping.free_point(point, ()) for point in (self.origin, pointer))
             return part_edits.add_rod(self.draft, None, start, end)
         near, far = self.origin, pointer
         near_gap, far_gap = (min(gap(part, point) for part in design.parts) for point in (near, far))
         if near_gap > max(far_gap, self._metres(_JOINING_PIXELS)):
             near, far = far, near
         parent, start = self.snapping.joint(design, near, self._parent_for_a_new_part(near))
-        return part_edits.add_rod(self.draft, parent, start, self.snapping.free_point(design, far))
+        return part_edits.add_rod(self.draft, parent, start, self.snapping.free_point(far, [start, *ends_of(design)]))
 
     def _parent_for_a_new_part(self, point: Point) -> int | None:
         """The chosen part, unless the point is at its joint: a second leg at the same hip belongs to the body."""
@@ -59,7 +59,7 @@ class Drag:
     def new_wheel(self, pointer: Point) -> Draft:
         design = self.draft.design
         parent = None
-        centre = self.snapping.free_point(design, self.origin)
+        centre = self.snapping.free_point(self.origin, ())
         if design.parts:
             parent, centre = self.snapping.joint(design, self.origin, self._parent_for_a_new_part(self.origin))
         radius = self._radius(self.snapping.length(math.dist(self.origin, pointer)))
@@ -96,8 +96,8 @@ class Drag:
         return part_edits.move_end(self.draft, place, 0, self.snapping.on_part(parent, pointer))
 
     def _end(self, place: int, end: int, pointer: Point) -> Draft:
-        point = self.snapping.free_point(self.draft.design, pointer, [self.draft.parts[place].ends[end]])
-        return part_edits.move_end(self.draft, place, end, point)
+        others = [one for one in ends_of(self.draft.design) if not coincide(one, self.draft.parts[place].ends[end])]
+        return part_edits.move_end(self.draft, place, end, self.snapping.free_point(pointer, others))
 
     def _limit(self, place: int, is_high: bool, pointer: Point) -> Draft:
         part = self.draft.parts[place]

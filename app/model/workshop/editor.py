@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from upright.sim.core.errors import UserError
-from upright.sim.rigs.design import Design
+from upright.sim.rigs.design import Design, Part
 
 from .design_folder import Autosave
 from .draft import Draft
@@ -22,6 +22,7 @@ class Editor:
     def __init__(self, say: Callable[[str], object]) -> None:
         self.say = say
         self.listeners: list[Callable[[], object]] = []  # called after any change, of the selection too
+        self.finish_typing: Callable[[], None] = lambda: None  # called before an edit, which would discard the text
         self.draft = Draft(Design(()))
         self.rules: Rules | None = None
         self.selected_name = ""
@@ -57,6 +58,10 @@ class Editor:
             first = 0 if step > 0 else -1
             self.select(first if self.selected is None else (self.selected + step) % len(self.draft.parts))
 
+    def lets_set(self, part: Part, key: str) -> bool:
+        """Whether the user may set a value of a part that is otherwise derived."""
+        return self.rules is None or self.rules.lets_set(part, key)
+
     def allowed(self, draft: Draft) -> Draft:
         """A draft as any rules would have it. Raises `UserError` if it breaks them."""
         if self.rules is None:
@@ -67,6 +72,7 @@ class Editor:
 
     def apply(self, edit: Callable[..., Draft], *arguments: Any) -> None:
         """Make an edit, which is called with the draft and the arguments. A new or renamed part becomes chosen."""
+        self.finish_typing()
         before = self.draft
         try:
             after = self.allowed(edit(before, *arguments))

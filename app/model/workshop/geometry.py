@@ -36,6 +36,10 @@ def coincide(point: Point, other: Point) -> bool:
     return math.dist(point, other) < _SAME_POINT
 
 
+def ends_of(design: Design) -> list[Point]:
+    return [end for part in design.parts for end in part.ends]
+
+
 def distance_from_axis(part: Part, point: Point) -> float:
     return math.dist(point, part.nearest_on_axis(point))
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 from upright.agents.training.config import RunConfig
 from upright.app.course.mission import Mission
 from upright.sim.core.errors import UserError
-from upright.sim.rigs.design import Design
+from upright.sim.rigs.design import Design, Part
 from upright.sim.rigs.rig_file import rig_text
 
 from .draft import Draft
 from .geometry import all_shifted, on_the_ground
 from .rig_tasks import obstacle
-from .sizing import sized
+from .sizing import DERIVED_KEYS, sized
 
 _ROUNDING = 0.001  # metres
 
@@ -42,6 +42,11 @@ class Rules:
         if design.parts and design.size > largest + _ROUNDING:
             raise UserError(f"In this mission a rig can be at most {mission.max_size:g} m long or high.")
 
+    @staticmethod
+    def lets_set(part: Part, key: str) -> bool:
+        """Whether the player may set one of a part's derived values. A long slide would get round the size limit."""
+        return key == "fragile" or (key == "range" and part.joint == "hinge")
+
     def within(self, draft: Draft) -> Draft:
         """A draft's shape in the mission's world, with derived numbers and with no more thrusters than it was given."""
         given = self.given.design
@@ -50,7 +55,8 @@ class Rules:
         if parts and parts[0].joint != given.parts[0].joint:
             first = given.parts[0]
             parts[0] = replace(parts[0], joint=first.joint, motor=first.motor, spring=first.spring, range=first.range)
-        kept = frozenset(pair for pair in draft.kept if pair[1] in ("range", "fragile"))
+        settable = {(part.name, key) for part in parts for key in DERIVED_KEYS if self.lets_set(part, key)}
+        kept = draft.kept & settable
         return replace(self.given, design=sized(replace(given, parts=tuple(parts)), kept), kept=kept)
 
     def at_the_start(self, draft: Draft) -> Draft:
@@ -74,5 +80,5 @@ class Rules:
 def counts(config: RunConfig) -> dict[str, float]:
     """The measures of a mission that come from the design alone."""
     design: Design = config.task.params.design
-    wheels = sum(part.end is None and part.joint != "weld" for part in design.parts)
+    wheels = sum(part.end is None for part in design.parts)
     return {"parts": len(design.parts), "motors": len(design.actuators), "wheels": wheels}

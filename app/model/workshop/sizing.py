@@ -12,6 +12,8 @@ from typing import Any
 from upright.sim.rigs.design import Design, Part
 from upright.sim.rigs.rig_file import MAX_REACH, PART_NUMBERS
 
+from .geometry import ends_of
+
 Kept = Collection[tuple[str, str]]  # the name of a part, and the key of a number that the user has set
 
 OPTIONAL = ("motor", "spring", "thrust")  # a part has one of these only if it is not 0
@@ -24,7 +26,7 @@ _FOOT_HEIGHT = 0.15  # as a share of a rig's size: an end that is this near its 
 
 def _span(design: Design) -> float:
     """The width or the height of a design's bare lines, whichever is greater."""
-    xs, ys = zip(*(end for part in design.parts for end in part.ends), strict=True)
+    xs, ys = zip(*ends_of(design), strict=True)
     return float(max(max(xs) - min(xs), max(ys) - min(ys)))
 
 

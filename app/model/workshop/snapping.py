@@ -32,12 +32,12 @@ class Snapping:
         step = _DEGREES if self.on else 1
         return float(round(angle / step) * step)
 
-    def free_point(self, design: Design, point: Point, moving: Collection[Point] = ()) -> Point:
-        """A point in line with the ends of the parts if it nearly is, and otherwise on the grid.
+    def free_point(self, point: Point, guides: Collection[Point]) -> Point:
+        """A point that is level with one of the guides, or straight above or below it, if it nearly is.
 
-        Ends that are `moving` with the point do not count.
+        Otherwise it is on the grid.
         """
-        ends = [end for part in design.parts for end in part.ends if end not in moving] if self.on else []
+        ends = guides if self.on else ()
 
         def snapped(axis: int) -> float:
             distance, nearest = min(((abs(end[axis] - point[axis]), end[axis]) for end in ends), default=(math.inf, 0))

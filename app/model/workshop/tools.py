@@ -58,8 +58,10 @@ class Tools:
             return {}
         part = self.shown.parts[place]
         handles = handles_of(part, self.view)
-        if part.end and self.editor.rules is not None:
+        if part.end and not self.editor.lets_set(part, "radius"):
             del handles["radius"]
+        if part.range and not self.editor.lets_set(part, "range"):
+            del handles["low"], handles["high"]
         return {name: at for name, at in handles.items() if self.tool == "move" or name in ("low", "high")}
 
     def handle_at(self, point: Point) -> Handle | None:
@@ -84,7 +86,7 @@ class Tools:
             return None
         design = self.editor.draft.design
         if not design.parts:
-            return self.snapping.free_point(design, self.pointer)
+            return self.snapping.free_point(self.pointer, ())
         return self.snapping.joint(design, self.pointer, self.editor.selected)[1]
 
     # The pointer.

@@ -2,16 +2,19 @@
 
 import numpy as np
 import pytest
+from creatures import CAR, TWO_LEGS, drawn
 from driver import count_like
-from helpers import played, shipped
+from helpers import new_run, played, shipped
 
 from upright.agents.files.library import best_shipped, find_file
 from upright.agents.files.policy_file import load_policy
 from upright.app.model.stage.race import STARTS, Race
 from upright.app.model.warm_up import prepare
+from upright.app.model.workshop.rig_tasks import task_of
 from upright.app.palette import DARK
 from upright.app.render.painter import Painter
 from upright.sim.catalogue import TASKS
+from upright.sim.core.errors import UserError
 
 
 def race_of(*names):
@@ -68,3 +71,9 @@ def test_every_racer_is_drawn_in_its_own_colour(task):
         picture = Painter(DARK).paint_frame(frame._replace(race=frame.race._replace(racers=order)), (900, 600), 0.02)
         assert count_like(picture.rgb(), order[0].colour) > 15
         assert len(picture.crafts) == 2 and np.isfinite(picture.crafts).all()
+
+
+def test_two_designs_with_one_title_cannot_race():
+    policies = [new_run(task_of(drawn(*shape))).last() for shape in (TWO_LEGS, CAR)]
+    with pytest.raises(UserError, match="different designs"):
+        Race([("mine", policy) for policy in policies])

@@ -5,9 +5,13 @@ from PySide6.QtWidgets import QPushButton
 
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import button
+from upright.app.gui.widgets.theme import px, sized
 from upright.app.model.workshop.draft import Draft
 from upright.app.model.workshop.rig_tasks import is_rig
 from upright.sim.core.task import Task
+
+_WORDS = "Change design"
+_WIDTH_FOR_WORDS = 830  # under a narrower stage, the button has only its icon
 
 
 def add_edit_button(player: PlayerPanel) -> QPushButton:
@@ -19,10 +23,14 @@ def add_edit_button(player: PlayerPanel) -> QPushButton:
     def edit() -> None:
         player.context.edit_rig.emit(Draft.from_task(task()))
 
-    made = button("Change design", edit, "hammer-wrench", "segment", "Open this rig in the workshop")
+    def refresh() -> None:
+        made.setVisible(is_rig(task()))
+        made.setText(_WORDS if player.width() >= px(_WIDTH_FOR_WORDS) else "")
+
+    made = sized(button(_WORDS, edit, "hammer-wrench", "segment", "Change this rig in the workshop"), minimumWidth=34)
     player.beside_speed.addWidget(made)
-    made.setVisible(is_rig(task()))
+    refresh()
     timer = QTimer(made, interval=200)
-    timer.timeout.connect(lambda: made.setVisible(is_rig(task())))
+    timer.timeout.connect(refresh)
     timer.start()
     return made

@@ -143,17 +143,17 @@ class PartPanel(QWidget):
             box.setChecked(bool(getattr(part, key)))
         for key in ("motor", "spring", "range"):
             self.switches[key].setVisible(part.joint in ("hinge", "slide"))
+        self.switches["range"].setEnabled(self._editor.lets_set(part, "range"))
         self.switches["thrust"].setVisible(part.end is not None and not in_mission)
         self.flags["one_way"].setVisible(bool(part.thrust) and not in_mission)
 
     def _show_numbers(self, part: Part) -> None:
         shown = numbers_of(part)
-        in_mission = self._editor.rules is not None
-        self._about_numbers.setVisible(not in_mission)
+        self._about_numbers.setVisible(self._editor.rules is None)
         for name, field in self.numbers.items():
             key = NUMBERS[name].key
             field.setVisible(name in shown)
-            field.setEnabled(key == "range" or not in_mission)
+            field.setEnabled(self._editor.lets_set(part, key))
             if name in shown:
                 value, unit = shown[name]
                 field.edit.setText(spell(value))

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QStackedWidget, QWidget
 
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -35,6 +35,12 @@ _TOOLS = {  # each one's icon, key and tooltip
     "ground": ("terrain", Key.Key_G, "Draw the ground (G)"),
     "target": ("flag-outline", Key.Key_T, "Place the pad to land on (T)"),
 }
+
+
+def _finish_typing() -> None:
+    """Accept any text that is being typed. A click on a button does not, since buttons take no focus."""
+    if isinstance(field := QApplication.focusWidget(), QLineEdit) and field.isModified():
+        field.editingFinished.emit()
 
 
 class Workbench(QWidget):
@@ -73,6 +79,7 @@ class Workbench(QWidget):
         self._stack.addWidget(self._sheet)
         self._stack.addWidget(self.player)
         self.setLayout(column(self._stack))
+        editor.finish_typing = _finish_typing
         editor.listeners.append(self._refresh)
         self.canvas.pointed.connect(self._advise)
         self._refresh()

@@ -2,7 +2,7 @@
 
 import pytest
 from creatures import CAR, TWO_LEGS, drawn
-from driver import choose, opened, pick_task, task_dialog
+from driver import choose, opened, pick_task, show_panels, task_dialog
 from helpers import finished
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
@@ -70,6 +70,8 @@ def test_from_home_to_a_learning_creature_and_back_to_change_it(qtbot):
         assert config.task.params.design.box[1] == pytest.approx(0, abs=2e-4)
 
         ui.until(train.change_design.isVisible)
+        show_panels(train)
+        assert train.inspector.isVisible()  # the button leaves room for every panel
         ui.click(train.change_design)
         assert ui.page is workshop and workshop.editor.can_undo
         ui.click(workshop.goals.buttons["jump"])
@@ -115,7 +117,8 @@ def test_the_panel_edits_the_chosen_part_and_the_world(qtbot):
         ui.click(side.part.more)
         ui.click(side.world)
         type_into(side.part.numbers["mass"].edit, "9")
-        type_into(side.part.name, "<b>hind leg")
+        side.part.name.setFocus(Qt.FocusReason.TabFocusReason)
+        QTest.keyClicks(side.part.name, "<b>hind leg")  # the next click accepts it
         for box in (side.part.switches["spring"], side.part.switches["thrust"], side.part.flags["fragile"]):
             box.click()
         ui.type(side.settings.fields["gravity"], "1.6")
@@ -205,6 +208,8 @@ def test_a_file_with_no_motor_opens_only_in_the_workshop(tmp_path):
     Launch(path=path).check()
     with pytest.raises(UserError, match="no motor"):
         Launch(path=path, mode="train").check()
+    with pytest.raises(UserError, match="not a rig"):
+        Launch(task=TASKS["lander"], mode="workshop").check()
 
 
 def test_a_mission_is_won_by_changing_its_design(qtbot, monkeypatch):

@@ -69,6 +69,12 @@ def test_rods_and_wheels_join_where_they_start_and_snap():
     assert len(hand.design.actuators) == 3
 
 
+def test_a_rod_from_a_middle_that_is_off_the_grid_can_hang_straight():
+    hand = Hand(in_the_air((None, (0, 0.5), (0.55, 0.5))))
+    hand.drag("rod", (0.28, 1.5), (0.29, 1))
+    assert hand.parts[1].ends == ((0.275, 1.5), (0.275, 1))
+
+
 def test_a_second_leg_from_the_same_hip_joins_the_body():
     hand = Hand(in_the_air(BODY))
     hand.drag("rod", (0, 1.5), (0.2, 1))

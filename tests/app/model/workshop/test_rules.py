@@ -50,6 +50,11 @@ def test_no_strength_world_or_head_start_of_the_players_own_is_trained():
     assert trained.design.box[2] == pytest.approx(RULES.given.design.box[2], abs=1e-3)
 
 
+def test_a_slide_cannot_be_made_longer_than_the_rig():
+    slider = part_edits.set_value(part_edits.set_joint(drawn(*CAR), 2, "slide"), 2, "range", (0.0, 90.0))
+    assert RULES.config(slider).task.params.design.parts[2].range[1] < 1
+
+
 def test_too_many_parts_or_too_large_a_rig_is_refused_when_drawn_and_when_trained():
     said = []
     editor = Editor(said.append)
