@@ -106,7 +106,7 @@ def _load(design: Design, place: int) -> float:
         if part.joint == "slide":
             return 3 * _GRAVITY * sum(one.mass for one in carried)
         holding = _GRAVITY * sum(one.mass * max(math.dist(part.start, one.centre), one.radius) for one in carried)
-        return holding * (0.6 if place == 0 and design.goal == "swing-up" else 1.3)
+        return holding * (0.8 if place == 0 and design.goal == "swing-up" else 1.3)
     weight = design.mass * _GRAVITY / math.sqrt(_limb_count(design))
     if part.joint == "slide":
         return 2 * weight
@@ -148,7 +148,7 @@ def _damping(design: Design, place: int) -> float:
 
 
 def _fragile(design: Design, place: int) -> bool:
-    """A body that stands firmly on legs must not touch the ground. Otherwise it learns to scrabble along on its back."""
+    """A body that stands firmly on legs must not touch the ground, or it learns to scrabble along on its back."""
     if place > 0:
         return design.parts[place].fragile
     has_wheels = any(part.end is None and part.joint == "hinge" for part in design.parts)

@@ -1,12 +1,14 @@
 """The Workshop page, and rigs in the rest of the window."""
 
+import random
+
 import pytest
 from creatures import CAR, TWO_LEGS, drawn
 from driver import choose, opened, pick_task, show_panels, task_dialog
 from helpers import finished
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QLabel, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QLabel, QLineEdit
 
 from upright.app.course.mission_file import built_in_missions
 from upright.app.model.launch import Launch
@@ -236,3 +238,29 @@ def test_a_mission_is_won_by_changing_its_design(qtbot, monkeypatch):
         won_with = bench.editor.draft
         ui.context.open_mission.emit(mission)
         assert bench.editor.draft == won_with
+
+
+def test_random_clicks_drags_and_keys_cause_no_fault(qtbot):
+    rng = random.Random(0)
+    keys = [*(Key(ord(letter)) for letter in "RRWVVGTMCNPFLS "), Key.Key_Return, Key.Key_Up, Key.Key_Delete]
+
+    def somewhere(widget):
+        return QPoint(rng.randrange(widget.width()), rng.randrange(widget.height()))
+
+    with opened(qtbot, mode="workshop") as ui:
+        bench = ui.page.bench
+        for count in range(200):
+            roll = rng.random()
+            if roll < 0.35:
+                ui.key(rng.choice(keys))
+            elif roll < 0.7:
+                sheet = bench.player.stage if bench.trying else bench.canvas
+                QTest.mousePress(sheet, LEFT, pos=somewhere(sheet))
+                QTest.mouseMove(sheet, end := somewhere(sheet))
+                QTest.mouseRelease(sheet, LEFT, pos=end)
+            else:
+                buttons = [one for part in (ui.page.panes, ui.page.goals) for one in part.findChildren(QAbstractButton)]
+                rng.choice([one for one in buttons if one.isVisible() and one is not bench.player.film]).click()
+            if count % 4 == 0:
+                ui.frames(1)
+        assert bench.editor.can_undo and not ui.dialogs()
