@@ -78,9 +78,13 @@ def _score_decimals(design: Design) -> int:
 
 
 def _hardest_shove(design: Design) -> float:
-    """For Topple it. A rig that cannot fall has none."""
-    can_fall = design.goal in ("balance", "swing-up", "land") or any(part.fragile for part in design.parts)
-    return 0.6 * design.usual_speed if can_fall else 0.0
+    """For Topple it. A low, wide rig takes a harder shove than a tall one, and a rig that cannot fall takes none."""
+    if design.goal in ("swing-up", "land"):
+        return 0.2 * design.usual_speed
+    if design.goal != "balance" and not any(part.fragile for part in design.parts):
+        return 0.0
+    left, bottom, right, top = design.box
+    return (0.25 + 0.6 * min((right - left) / (top - bottom), 2)) * design.usual_speed
 
 
 def _derived_fields(settings: RigSettings) -> dict[str, Any]:
