@@ -80,7 +80,7 @@ def _score_decimals(design: Design) -> int:
 def _hardest_shove(design: Design) -> float:
     """For Topple it. A low, wide rig takes a harder shove than a tall one, and a rig that cannot fall takes none."""
     if design.goal in ("swing-up", "land"):
-        return 0.2 * design.usual_speed
+        return (0.2 if design.goal == "land" else 0.05) * design.usual_speed
     if design.goal != "balance" and not any(part.fragile for part in design.parts):
         return 0.0
     left, bottom, right, top = design.box

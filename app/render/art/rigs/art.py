@@ -78,6 +78,8 @@ class RigArt(Art[RigScene]):
         paint_fixture(surface, camera, anatomy_of(design), palette)
         if crowd:
             paint_crowd(surface, crowd, scene, camera, palette)
+        if design.goal == "jump":
+            markers.height_marks(scene, trim)
         for other, colour, opacity in ghosts:
             if isinstance(other, RigScene):
                 paint_ghost(surface, camera, other, colour, opacity)
@@ -100,6 +102,8 @@ class RigArt(Art[RigScene]):
         shared = replace(first, touching=(), failed=False, best_clearance=best)
         surface, markers = self._scenery(first, size, camera, palette)
         markers.paint(shared, bright(palette.agent, palette), self._expression.seconds)
+        if design.goal == "jump":
+            markers.height_marks(shared, bright(palette.agent, palette))
         depth = TRACK_BACK * anatomy.grain / len(lanes) if design.is_free else 0.0
         if design.parts[0].joint == "slide":
             depth = 2.6 * design.parts[0].radius

@@ -15,6 +15,7 @@ _LAG_SECONDS = 0.3
 _TOP_SPEED = 8.0  # at which the camera is carried along, in the rig's usual speeds
 _SOIL = 0.52  # the depth of ground in view, as a share of the rig's size
 _WIDEST_PACK = 8.0  # the most of a race that is in view, in sizes of the rig
+_HIGHEST_JUMP = 3.0  # that is in view together with the ground, in heights of the usual view
 _HIGHEST_VIEW = 14.0  # of a flight, in sizes of the rig
 
 
@@ -84,10 +85,10 @@ def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Point]) -> B
     under_leader, under_rig, *around = anatomy.ground([x, max(scene.centre[0], left), x + size, x - size]).tolist()
     floor = min(under_leader, under_rig, sum(around) / 2)
     if design.goal == "jump":
-        top = max(top, floor + scene.best_clearance + 1.3 * size)
+        top = max(top, floor + min(scene.best_clearance + 1.3 * size, _HIGHEST_JUMP * height))
     top = max(top, floor + height)
     bottom = floor - _SOIL * size * (top - floor) / height
-    return Box(left, max(bottom, top - 3.2 * height), right, top)
+    return Box(left, max(bottom, top - 1.4 * _HIGHEST_JUMP * height), right, top)
 
 
 def wanted_box(scene: RigScene, rivals: Sequence[Point] = ()) -> Box:

@@ -129,7 +129,10 @@ def paint_crowd(surface: Surface, crowd: Crowd, scene: RigScene, camera: Camera,
     if design.is_free and design.ground:
         poses[:, 1 : 3 * len(design.parts) : 3] += TRACK_BACK * anatomy.grain * depths[:, None]
     if design.is_free and anatomy.is_level and design.goal in ("jump", "balance"):  # or all would be on one spot
-        poses[:, 0 : 3 * len(design.parts) : 3] += _SPREAD * anatomy.size * scatter_of(crowd.labels, 2)[:, None]
+        shifts = _SPREAD * anatomy.size * scatter_of(crowd.labels, 2)
+        if design.goal == "jump":  # only its height counts, so none is let out of view
+            shifts += scene.centre[0] - _centres(poses, design)[:, 0]
+        poses[:, 0 : 3 * len(design.parts) : 3] += shifts[:, None]
     _paint_trails(painter, crowd, anatomy, colours, presence)
     _paint_flames(painter, scene, poses, presence * (crowd.endings == PLAYING), camera.scale, palette)
 

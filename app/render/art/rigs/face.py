@@ -53,6 +53,8 @@ def face_place(part: Part, anatomy: Anatomy) -> tuple[Point, float]:
         from_front = 0.55
     elif design.goal == "land":
         from_front = 0.2 if is_upright else 0.5
+    elif any(anatomy.is_wheel(place) for place in range(len(design.parts))) and not is_upright:
+        from_front = 0.35  # clear of the front wheel
     ends_in_front = y1 > y0 if is_upright else x1 > x0
     share = 1 - from_front if ends_in_front else from_front
     least = _LEAST_RADIUS * anatomy.size if design.is_free or anatomy.hangs else 0.0

@@ -76,11 +76,10 @@ class MarkerPainter:
         self._font = round(max(min(surface.height / 19, surface.width / 36), 15))
 
     def paint(self, scene: RigScene, trim: str, seconds: float) -> None:
+        """Draw the goal's markers that lie on the ground."""
         goal = scene.design.goal
         if goal == "run" and scene.design.ground:
             self._distance_marks()
-        elif goal == "jump":
-            self._height_marks(scene, trim)
         elif goal == "land":
             self._pad(scene, trim, seconds)
 
@@ -122,7 +121,7 @@ class MarkerPainter:
             flag = self._sprites(_flag, max(round(anatomy.size * camera.scale / 2) * 2, 2))
             put(self._surface, flag, self._on_track(origin + solved, TRACK_BACK))
 
-    def _height_marks(self, scene: RigScene, trim: str) -> None:
+    def height_marks(self, scene: RigScene, trim: str) -> None:
         """Draw a line at each round height above the ground under the rig, and a bold one at the best so far."""
         surface, camera, palette = self._surface, self._camera, self._palette
         level = self._anatomy.ground_at(scene.centre[0])
