@@ -129,7 +129,7 @@ def behaviour_of(policy: Policy, pause: Callable[[], object] = lambda: None) -> 
     how_often = f" {counted(count, 'time')} out of {len(tries)}" if len(tries) > 1 else ""
     if len({one.ending for one in alike}) > 1:  # they differ in a distance or a height
         typical = sorted(alike, key=lambda one: one.rewards.sum())[count // 2]
-        words = _NUMBER.sub(r"about \g<0>", typical.ending[1], count=1) + f"{how_often}."
+        words = _NUMBER.sub(r"about \g<0>", typical.ending[1], count=1) + f",{how_often}."
     else:
         typical = sorted(alike, key=lambda one: len(one.actions))[count // 2]
         words = f"{typical.ending[1]}{how_often}{_detail(task, alike)}"

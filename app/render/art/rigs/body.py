@@ -8,7 +8,7 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.shapes import WHITE, Cache, Camera, Patch, Sketch, glow, put
-from upright.sim.core.scene import Point, Pose, between
+from upright.sim.core.scene import Point, Pose
 from upright.sim.rigs.scene import RigScene
 
 from .anatomy import Anatomy, anatomy_of
@@ -20,10 +20,6 @@ _FLAME = (("#ff5a2a", 1.0, 1.0), ("#ffa23c", 0.78, 0.8), ("#ffe08a", 0.52, 0.58)
 _LEAST_THRUST = 0.04  # that shows a flame
 _OVAL_ALONG = np.cos(np.arange(16) * math.tau / 16)
 _OVAL_ACROSS = np.sin(np.arange(16) * math.tau / 16)
-
-
-def _towards(start: Point, end: Point, share: float) -> Point:
-    return between(start[0], end[0], share), between(start[1], end[1], share)
 
 
 def _frame(start: Point, end: Point) -> Pose:
@@ -125,6 +121,8 @@ class BodyPainter:
             for place in side:
                 self._part(patch, place)
             for place in side:
+                self._suspension(patch, place)
+            for place in side:
                 self._joint(patch, place)
         if anatomy.head is not None:
             paint_face(patch, scene, anatomy, expression, self._colours[anatomy.head])
@@ -213,7 +211,7 @@ class BodyPainter:
         return self._scene.poses[parent].place(point[0] - x, point[1] - y)
 
     def _link(self, sketch: Sketch, place: int) -> None:
-        """Draw what lies behind the parts: a bracket that reaches to a joint, a slide's rod, and a spring."""
+        """Draw what lies behind the parts: a bracket that reaches to a joint, and a slide's rod and spring."""
         part = self._design.parts[place]
         if part.parent is None:
             return
@@ -221,7 +219,7 @@ class BodyPainter:
         nearest = parent.nearest_on_axis(part.start)
         anchor = self._on_parent(place, nearest)
         seat = self._on_parent(place, part.start)
-        start, end = self._scene.ends(place)
+        start, _ = self._scene.ends(place)
         thin = max(min(0.5 * part.radius, 0.5 * parent.radius, 0.02 * self._anatomy.size), 0.6 * self._pixel)
         if math.dist(nearest, part.start) > parent.radius:
             shaded_capsule(sketch, DARK_METAL, anchor, seat, thin, self._outline)
@@ -230,11 +228,15 @@ class BodyPainter:
             if part.spring:
                 back = min((part.range or (0.0,))[0], 0.0) - 0.15 * self._anatomy.size
                 self._coil(sketch, self._on_parent(place, (part.start[0] + back, part.start[1])), start)
-        elif part.joint == "hinge" and part.spring and part.end and not part.motor:
-            # It is stretched between the rod and a point above the joint, as a car's is.
-            reach = part.centre[0] - part.start[0], part.centre[1] - part.start[1]
-            mount = parent.nearest_on_axis((part.start[0] + 1.4 * reach[0], part.start[1] - 1.4 * reach[1]))
-            self._coil(sketch, self._on_parent(place, mount), _towards(start, end, 0.75))
+
+    def _suspension(self, sketch: Sketch, place: int) -> None:
+        """For a sprung rod with no motor, draw a coil from its end to its parent, as a car has."""
+        part = self._design.parts[place]
+        if part.parent is None or part.joint != "hinge" or part.motor or not (part.spring and part.end):
+            return
+        right, up = part.centre[0] - part.start[0], part.centre[1] - part.start[1]
+        mount = self._design.parts[part.parent].nearest_on_axis((part.start[0] + right, part.start[1] - up))
+        self._coil(sketch, self._on_parent(place, mount), self._scene.ends(place)[1])
 
     def _coil(self, sketch: Sketch, start: Point, end: Point) -> None:
         frame = _frame(start, end)

@@ -78,7 +78,7 @@ def _ground_box(anatomy: Anatomy, scene: RigScene, rivals: Sequence[Point]) -> B
         left = max(min(last - size, right - 4 * size), right - _WIDEST_PACK * size)
         height *= 1.1
     elif design.goal == "run":
-        right += size
+        right += 0.6 * size
     top = y + 0.7 * size
     if not design.ground:
         return Box(left, top - 2 * size, right, top + 0.5 * size)
