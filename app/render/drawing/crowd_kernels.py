@@ -112,7 +112,8 @@ def draw_lines(pixels: Array, points: Array, colours: Array, opacities: Array, r
 @kernel(inner=True, fast=True)
 def _capsule_columns(capsule: Array, along_x: float, along_y: float, y: float, radius: float) -> tuple[float, float]:
     """The range of x in which a row is within `radius` of a capsule's axis. Its direction is given."""
-    x0, y0, x1, y1 = capsule[0], capsule[1], capsule[2], capsule[3]
+    x0, y0 = capsule[0], capsule[1]
+    x1, y1 = capsule[2], capsule[3]
     first, last = 1e9, -1e9
     if radius <= 0:
         return first, last

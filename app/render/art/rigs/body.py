@@ -139,8 +139,10 @@ class BodyPainter:
         if self._anatomy.is_wheel(place):
             self._wheel(sketch, place)
             return
-        for direction in ((1,) if part.one_way else (1, -1)) if part.thrust else ():
-            self._nozzle(sketch, place, direction)
+        if part.thrust:
+            self._nozzle(sketch, place, 1)
+        if part.thrust and not part.one_way:
+            self._nozzle(sketch, place, -1)
         start, end = self._scene.ends(place)
         shaded_capsule(sketch, self._colours[place], start, end, self._radius(place), self._outline)
         if part.parent is None and part.length > 3 * part.radius > 0.15 * self._anatomy.size:

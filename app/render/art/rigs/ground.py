@@ -14,12 +14,12 @@ from pygame import Surface
 
 from upright.app.palette import Palette, mix
 from upright.app.render.drawing.crowds import scatter_of
-from upright.app.render.drawing.shapes import BLACK, WHITE, Cache, Camera, Sketch, seal
+from upright.app.render.drawing.shapes import BLACK, WHITE, Sketch, seal
 from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Point
 
-from .anatomy import Anatomy
 from .colours import meadow_of
+from .scenery_painter import SceneryPainter
 
 TRACK_BACK = 0.19
 TRACK_FRONT = -0.075
@@ -98,25 +98,15 @@ def _stone(pixels: int, kind: int, palette: Palette) -> Surface:
     return sketch.sprite()
 
 
-class GroundPainter:
+class GroundPainter(SceneryPainter):
     """Draws the ground that one camera sees."""
-
-    def __init__(self, surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, sprites: Cache) -> None:
-        self._surface = surface
-        self._camera = camera
-        self._anatomy = anatomy
-        self._palette = palette
-        self._sprites = sprites
-        self._grain = anatomy.grain
-        self._left = camera.world(0, 0)[0]
-        self._right = camera.world(surface.width, 0)[0]
 
     def paint(self) -> None:
         bands = _bands(self._palette)
         lines = [self._edge(band) for band in bands]
         self._scatter_bushes()
         if min(y for _, y in lines[0]) < self._surface.height:
-            bottom = [(x, self._surface.height) for x, _ in (lines[0][0], lines[0][-1])]
+            bottom: list[Point] = [(x, self._surface.height) for x, _ in (lines[0][0], lines[0][-1])]
             for band, line, below in zip(bands, lines, [*lines[1:], bottom], strict=True):
                 self._fill(band, line, below)
         self._scatter_tufts()

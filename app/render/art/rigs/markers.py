@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import pygame
 from pygame import Surface
@@ -9,13 +10,14 @@ from pygame import Surface
 from upright.app.palette import Palette, mix
 from upright.app.render.art.lander.scenery import landing_pad
 from upright.app.render.art.tables.text import text_sprite
-from upright.app.render.drawing.shapes import WHITE, Cache, Camera, Sketch, bar, glow, put
+from upright.app.render.drawing.shapes import WHITE, Sketch, bar, glow, put
 from upright.sim.core.scene import Point
 from upright.sim.rigs.scene import RigScene
 
-from .anatomy import Anatomy, round_step
+from .anatomy import round_step
 from .colours import INK, METAL, bright, meadow_of
 from .ground import TRACK_BACK, TRACK_FRONT
+from .scenery_painter import SceneryPainter
 
 _SLANT = 0.7  # of a line across the track: how far right it goes for each step back
 _LEAST_HEIGHT_FOR_WORDS = 90  # pixels
@@ -63,17 +65,13 @@ def _crown(pixels: int) -> Surface:
     return sketch.sprite()
 
 
-class MarkerPainter:
+class MarkerPainter(SceneryPainter):
     """Draws the markers that one camera sees."""
 
-    def __init__(self, surface: Surface, camera: Camera, anatomy: Anatomy, palette: Palette, sprites: Cache) -> None:
-        self._surface = surface
-        self._camera = camera
-        self._anatomy = anatomy
-        self._palette = palette
-        self._sprites = sprites
-        self._meadow = meadow_of(palette)
-        self._font = round(max(min(surface.height / 19, surface.width / 36), 15))
+    @cached_property
+    def _font(self) -> int:
+        """The height of the writing, in pixels."""
+        return round(max(min(self._surface.height / 19, self._surface.width / 36), 15))
 
     def paint(self, scene: RigScene, trim: str, seconds: float) -> None:
         """Draw the goal's markers that lie on the ground."""
@@ -89,20 +87,22 @@ class MarkerPainter:
 
     def _on_track(self, x: float, depth: float) -> Point:
         """The pixel of a point that is level with x, but `depth` further back on the track."""
-        grain = self._anatomy.grain
+        grain = self._grain
         x += _SLANT * depth * grain
         return self._camera.pixels(x, self._anatomy.ground_at(x) + depth * grain)
 
     def _line_across(self, x: float, colour: str, width: float) -> None:
-        radius = max(width * self._anatomy.grain * self._camera.scale, 0.6)
+        radius = max(width * self._grain * self._camera.scale, 0.6)
         bar(self._surface, colour, self._on_track(x, TRACK_FRONT + 0.01), self._on_track(x, TRACK_BACK), radius)
 
     def _distance_marks(self) -> None:
         """Draw numbered lines across the track, counted from the start, and a flag at the distance that solves it."""
-        anatomy, camera, meadow = self._anatomy, self._camera, self._meadow
+        anatomy = self._anatomy
+        camera = self._camera
+        meadow = meadow_of(self._palette)
         step = round_step(1.1 * anatomy.size)
         origin = anatomy.start[0]
-        left, right = (camera.world(x, 0)[0] - origin for x in (0, self._surface.width))
+        left, right = self._left - origin, self._right - origin
         if step * camera.scale < 12:
             return
         for half in range(2 * math.floor(left / step), 2 * math.ceil(right / step) + 1):
@@ -123,12 +123,14 @@ class MarkerPainter:
 
     def height_marks(self, scene: RigScene, trim: str) -> None:
         """Draw a line at each round height above the ground under the rig, and a bold one at the best so far."""
-        surface, camera, palette = self._surface, self._camera, self._palette
+        surface = self._surface
+        camera = self._camera
+        palette = self._palette
         level = self._anatomy.ground_at(scene.centre[0])
         step = round_step(2.2 * self._font / camera.scale)
         low, high = (camera.world(0, y)[1] - level for y in (surface.height, 0))
         pole = min(camera.pixels(scene.centre[0] + 1.5 * self._anatomy.size, 0)[0], surface.width - 3.6 * self._font)
-        ink = mix(self._meadow.horizon, palette.text, 0.6)
+        ink = mix(meadow_of(self._palette).horizon, palette.text, 0.6)
         thin = max(surface.height / 500, 0.6)
         bar(surface, ink, (pole, min(camera.pixels(0, level)[1], surface.height)), (pole, 0), 1.6 * thin)
         for count in range(max(math.ceil(2 * low / step), 1), math.floor(2 * high / step) + 1):
@@ -148,7 +150,9 @@ class MarkerPainter:
 
     def _pad(self, scene: RigScene, trim: str, seconds: float) -> None:
         """Draw the pad. Its lamps turn green under a rig that has come down on it, and red after a crash."""
-        anatomy, camera, palette = self._anatomy, self._camera, self._palette
+        anatomy = self._anatomy
+        camera = self._camera
+        palette = self._palette
         left, right = anatomy.pad
         levels = anatomy.ground([left + (right - left) * share / 8 for share in range(9)])
         unit = anatomy.grain / _PAD_WIDTH
@@ -200,7 +204,9 @@ class MarkerPainter:
 
     def race_map(self, runners: Sequence[tuple[float, str]], chief: tuple[float, str] | None) -> None:
         """Draw the whole track in small, with a dot for each runner's x and colour, and a larger one for the chief."""
-        surface, palette, anatomy = self._surface, self._palette, self._anatomy
+        surface = self._surface
+        palette = self._palette
+        anatomy = self._anatomy
         if surface.height < 200 or surface.width < 480:
             return
         unit = self._font / 21
