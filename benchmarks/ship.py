@@ -109,7 +109,9 @@ def build(name, algorithm):
             run.advance()
             if not robust(run.best):
                 runs.pop()
-            elif run.solved or (is_rig(name) and algorithm != "ppo") or (usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)):
+                continue
+            is_good_enough = usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)
+            if run.solved or is_good_enough or (is_rig(name) and algorithm != "ppo"):
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)

@@ -14,15 +14,18 @@ FEATURED = "Featured"
 REPLAYS = "Your replays"
 # Each is a task, and the name of one of its rivals or else nothing for its best shipped policy.
 _SIGHTS = (
-    ("double-swing-up", ""),
+    ("triple-swing-up", ""),
     ("lander", ""),
+    ("walker", ""),
+    ("buggy", ""),
+    ("double-swing-up", ""),
+    ("rocket", ""),
+    ("hopper", "clumsy"),
+    ("crawler", ""),
     ("lander-throttle", "clumsy"),
     ("pendulum", ""),
     ("jointed-pole", "novice"),
     ("two-poles", ""),
-    ("swing-up", ""),
-    ("double-swing-up", "novice"),
-    ("lander-throttle", ""),
     ("windy", ""),
 )
 

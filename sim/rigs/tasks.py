@@ -64,10 +64,7 @@ def _return_range(settings: RigSettings) -> tuple[float, float]:
 
 def _discount(design: Design) -> float:
     """The discount that looks a few swings or falls ahead, so that it suits a rig of any size."""
-    if design.goal == "land":
-        seconds = 4 * math.sqrt(design.way_to_pad / 9.81)
-    else:
-        seconds = 7 * design.time_scale
+    seconds = 4 * math.sqrt(design.way_to_pad / 9.81) if design.goal == "land" else 7 * design.time_scale
     return round(1 - STEP / min(max(seconds, 0.5), 6), 3)
 
 
