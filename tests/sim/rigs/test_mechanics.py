@@ -15,6 +15,7 @@ from upright.agents.files.library import best_shipped
 from upright.sim.core.episode import Episode
 from upright.sim.rigs.design import Design, Part
 from upright.sim.rigs.settings import STEP
+from upright.sim.rigs.solver.records import EXTRAS, SLOTS_FOR_A_PART
 from upright.sim.rigs.tasks import RIGS
 
 G = 9.81
@@ -33,14 +34,18 @@ def idle(sim, seconds, start=()):
     return states_under(sim, np.zeros((round(seconds / STEP), sim.task.action_space.size)), start)
 
 
+def load(model, data, state):
+    order = in_rig_order(model)
+    data.qpos[order], data.qvel[order] = state[: model.nq], state[model.nq : 2 * model.nq]
+    mujoco.mj_forward(model, data)
+
+
 def energies(design, states):
     """As MuJoCo works them out."""
     model, data = twin(design, STEP, "RK4")
-    order = in_rig_order(model)
     model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_ENERGY
     for state in states:
-        data.qpos[order], data.qvel[order] = state[: model.nq], state[model.nq : 2 * model.nq]
-        mujoco.mj_forward(model, data)
+        load(model, data, state)
         yield data.energy.sum()
 
 
@@ -161,23 +166,25 @@ def test_a_learnt_gait_gains_no_energy_beyond_its_motors_work_and_does_not_sink(
 
 
 @pytest.mark.parametrize("name", ["hopper", "walker", "crawler"])
-def test_a_learnt_gait_does_not_skate(name):
-    design, _, _, scenes = learnt_gait(name)
+def test_a_foot_slips_only_when_friction_is_at_its_limit(name):
+    design, states, _, scenes = learnt_gait(name)
+    first_force = 2 * twin(design, STEP, "RK4")[0].nq + EXTRAS + len(design.parts)
 
-    def planted(scene):
-        """The x of each end that is on the ground, less the distance that it has rolled."""
+    def gripping(state, scene):
+        """The x of each end whose friction is within its limit, less the distance that it has rolled."""
+        forces = state[first_force:][: SLOTS_FOR_A_PART * len(design.parts)].reshape(len(design.parts), -1, 4)
         return {
             (place, end): x + part.radius * scene.poses[place].angle
             for place, part in enumerate(design.parts)
-            for end, (x, y) in enumerate(scene.ends(place))
-            if scene.touching[place] and y < part.radius + 0.001
+            for end, (x, _) in enumerate(scene.ends(place))
+            if abs(forces[place, end, 1]) < 0.99 * forces[place, end, 0]
         }
 
-    slips = [
-        abs(now[key] - before[key]) for before, now in pairwise(map(planted, scenes)) for key in before.keys() & now
-    ]
+    steps = pairwise(map(gripping, states[1:], scenes))
+    slips = [abs(now[end] - before[end]) for before, now in steps for end in before.keys() & now]
+    assert len(slips) > 20
     assert np.median(slips) < 0.001
-    assert sum(slips) < 0.05 * (scenes[-1].centre[0] - scenes[0].centre[0])
+    assert sum(slips) < 0.01 * (scenes[-1].centre[0] - scenes[0].centre[0])
 
 
 @pytest.mark.parametrize("seed", range(6))

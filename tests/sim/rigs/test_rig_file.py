@@ -1,5 +1,6 @@
 """Reading and writing `.rig` files, and rigs as tasks."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 from random_rigs import wild_rig
 
 import upright
+from upright.agents.files.replay import load_replay
 from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError
 from upright.sim.rigs.design import Part
@@ -137,3 +139,13 @@ def test_format_1_opens_whole():
         Part("foot", (0, 3.6), (0.5, 3.6), 0.05, 1, 0, "slide", (-0.2, 0.3), damping=2, spring=40, motor=9),
         Part("wheel", (0.5, 3.6), None, 0.1, 0.5, 1),
     )
+
+
+def test_stored_policies_and_replays_of_rigs_play_as_they_did():
+    """The observations hold the list of sensors to what stored policies were trained on."""
+    for name, expected in json.loads((FIXTURES / "rig-observations.json").read_text()).items():
+        episode = load_replay(FIXTURES / f"{name}.json").episode()
+        assert episode.obs == pytest.approx(expected["obs"], abs=1e-3)
+        assert episode.score == pytest.approx(expected["score"], abs=1e-3)
+    policy = upright.load_policy(FIXTURES / "runs" / "rig" / "last.safetensors")
+    assert policy.task.params.design == get_task(FIXTURES / "every-key.rig").params.design
