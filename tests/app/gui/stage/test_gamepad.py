@@ -61,8 +61,11 @@ def test_a_gamepad_is_read_without_the_display_and_may_be_unplugged(pad):
     assert gamepad.read() == PadState() and gamepad.connected
     pad.tilt(pygame.CONTROLLER_AXIS_LEFTX, 0.5), pad.tilt(pygame.CONTROLLER_AXIS_LEFTY, -1)
     pad.tilt(pygame.CONTROLLER_AXIS_TRIGGERRIGHT, 0), pad.hold(pygame.CONTROLLER_BUTTON_DPAD_LEFT)
-    stick, trigger, buttons = gamepad.read()
-    assert (*stick, trigger) == pytest.approx((0.5, 1, 0.5), abs=1e-3) and buttons == {"left"}
+    pad.tilt(pygame.CONTROLLER_AXIS_RIGHTY, 0.5), pad.tilt(pygame.CONTROLLER_AXIS_TRIGGERLEFT, 1)
+    pad.hold(pygame.CONTROLLER_BUTTON_LEFTSHOULDER)
+    stick, trigger, buttons, right_stick, left_trigger = gamepad.read()
+    assert (*stick, trigger) == pytest.approx((0.5, 1, 0.5), abs=1e-3) and buttons == {"left", "left bumper"}
+    assert (*right_stick, left_trigger) == pytest.approx((0, -0.5, 1), abs=1e-3)
     pad.unplug()
     assert gamepad.read() == PadState() and not gamepad.connected
     assert pygame.display.get_init() == display_was_started
