@@ -53,7 +53,7 @@ class View:
         corners = (design.box[:2], design.box[2:]) if design.parts else ()
         return all(0 <= x <= self.width and 0 <= y <= self.height for x, y in map(self.to_pixels, corners))
 
-    def fit(self, design: Design, room: float = 0.45, with_world: bool = False) -> None:
+    def fit(self, design: Design, room: float = 0.45, with_world: bool = False, least_width: float = 0.0) -> None:
         """Show a design, with any ground that is near it. The `room` on each side is a share of its size.
 
         `with_world` also shows all the ground that has been drawn, and any pad.
@@ -68,6 +68,7 @@ class View:
         if with_world or (heights and bottom - heights[0] < 3 * margin):
             left, right = min(left, *xs), max(right, *xs)
             bottom, top = min([bottom, *heights]), max([top, *heights])
-        scale = min(self.width / (right - left + 2 * margin), self.height / (top - bottom + 1.6 * margin))
+        width = max(right - left + 2 * margin, least_width)
+        scale = min(self.width / width, self.height / (top - bottom + 1.6 * margin))
         self.scale = min(max(scale, _LEAST_SCALE), _MOST_SCALE)
         self.centre = (left + right) / 2, (bottom + top + 0.3 * margin) / 2

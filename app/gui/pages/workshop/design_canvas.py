@@ -42,7 +42,9 @@ class DesignCanvas(Canvas):
 
     def fit(self, with_world: bool = False) -> None:
         self.view.width, self.view.height = self.box.width(), self.box.height()
-        self.view.fit(self.tools.editor.draft.design, with_world=with_world)
+        editor = self.tools.editor
+        largest = editor.rules.mission.max_size if editor.rules else 0.0
+        self.view.fit(editor.draft.design, with_world=with_world, least_width=1.4 * largest)
         self._fits_on_resize = not with_world
         self.update()
 

@@ -92,6 +92,10 @@ def test_one_key_flips_to_trying_it_where_the_arrows_drive(qtbot, car_file):
         ui.until(lambda: abs(world.scene().centre[0]) > 0.5)
         ui.key(Key.Key_Right, QTest.keyRelease)
         assert world.params.gravity == 5
+        stage = bench.player.stage
+        QTest.mousePress(stage, LEFT, pos=(body := stage._to_widget(world.scene().centre).toPoint()))
+        assert world.tether()
+        QTest.mouseRelease(stage, LEFT, pos=body)
         ui.key(Key.Key_Space)
         assert bench.canvas.isVisible() and bench.canvas.hasFocus() and not bench.editor.can_undo
 
