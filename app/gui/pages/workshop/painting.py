@@ -142,7 +142,7 @@ class DesignPainter:
             self._mount(design.parts[0])
         for place in order:
             if place in (lit, selected):
-                self.capsule(design.parts[place], faded(self.palette.text, 0.9 if place == selected else 0.35), 3.5)
+                self._halo(design.parts[place], faded(self.palette.text, 0.9 if place == selected else 0.35))
             self._part(place)
             if signs and design.parts[place].fragile:
                 self._warning_sign(self.at(design.parts[place].centre))
@@ -169,16 +169,30 @@ class DesignPainter:
         part = self.design.parts[place]
         colour = part_colour(self.design, place, self.palette)
         dark = mix(colour, "#000000", 0.45)
-        radius = part.radius * self.view.scale
+        if self._is_spoked(part):
+            self._wheel(part, colour, dark)
+            return
         if part.thrust:
             self._flame(part)
         self.capsule(part, dark, 1)
         self.capsule(part, colour, -0.5)
-        if part.end is None and part.joint == "hinge" and radius > 6:
-            self.disc(self.at(part.start), 0.87 * radius, None, round_pen(dark, 0.26 * radius))
-            for spoke in range(_SPOKES):
-                rim = towards(part.start, math.tau * spoke / _SPOKES, 0.8 * part.radius)
-                self.line(self.at(part.start), self.at(rim), round_pen(dark, max(0.08 * radius, 1)))
+
+    def _is_spoked(self, part: Part) -> bool:
+        return part.end is None and part.joint == "hinge" and part.radius * self.view.scale > 6
+
+    def _wheel(self, part: Part, colour: str, dark: str) -> None:
+        """A wheel, through which the parts behind it can be seen."""
+        radius = part.radius * self.view.scale
+        for spoke in range(_SPOKES):
+            rim = towards(part.start, math.tau * spoke / _SPOKES, 0.85 * part.radius)
+            self.line(self.at(part.start), self.at(rim), round_pen(dark, max(0.05 * radius, 1)))
+        self.disc(self.at(part.start), 0.9 * radius, faded(colour, 0.2), round_pen(colour, 0.2 * radius))
+
+    def _halo(self, part: Part, colour: QColor) -> None:
+        if self._is_spoked(part):
+            self.disc(self.at(part.start), part.radius * self.view.scale + 1, None, round_pen(colour, 3))
+        else:
+            self.capsule(part, colour, 3.5)
 
     def _flame(self, part: Part) -> None:
         """A flame behind each end from which a thruster pushes."""
