@@ -145,7 +145,7 @@ class DesignPainter:
                 self._halo(design.parts[place], faded(self.palette.text, 0.9 if place == selected else 0.35))
             self._part(place)
             if signs and design.parts[place].fragile:
-                self._warning_sign(self.at(design.parts[place].centre))
+                self._warning_sign(design.parts[place])
         for place in order:
             self._joint(design.parts[place])
 
@@ -203,7 +203,8 @@ class DesignPainter:
             tip = towards(tail, back, 3 * width + self.view.metres(10))
             self.polygon([self.at(point) for point in (*sides, tip)], faded(self.palette.you, 0.75))
 
-    def _warning_sign(self, centre: QPointF) -> None:
+    def _warning_sign(self, part: Part) -> None:
+        centre = self.at(part.centre) - QPointF(0, 0 if part.end else 16)  # a wheel has its joint in the middle
         self.disc(centre, 7, self.palette.bad, round_pen(self.palette.panel, 1))
         self.line(centre - QPointF(0, 3.5), centre + QPointF(0, 0.3), round_pen(self.palette.panel, 2))
         self.disc(centre + QPointF(0, 3.6), 1.1, self.palette.panel)
