@@ -5,6 +5,7 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
@@ -17,9 +18,15 @@ STATISTICS: tuple[Statistic, ...] = ("mean", "iqm")
 Rows = Iterator[Sequence[Any]]
 
 
+@lru_cache(1024)
+def _as_text(text: str) -> str:
+    """Text, marked as such if it starts like a formula, which a spreadsheet would run."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
 def _cell(value: Any) -> Any:
-    if isinstance(value, str):  # a spreadsheet would run text that starts like a formula
-        return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    if isinstance(value, str):
+        return _as_text(value)
     if isinstance(value, float):
         if math.isnan(value):
             return ""

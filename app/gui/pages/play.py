@@ -26,7 +26,7 @@ from upright.sim.core.task import GENTLE, Task
 
 from .level_list import LevelList
 from .page import STAGE, Page
-from .task_tiles import TaskTiles
+from .task_picker import TaskPicker
 from .teach_dialog import TeachDialog
 
 _GAMES = {"solo": "Solo", "race": "Race", "topple": "Topple it"}
@@ -75,7 +75,7 @@ class PlayPage(Page):
         self._opponent: Policy | None = None
         self.player = _GamePanel(context, self.hand_play)
 
-        self.tiles = TaskTiles()
+        self.tiles = TaskPicker()
         self.tiles.chosen.connect(self.set_task)
         self.games = Segments(_GAMES, _GAME_HINTS)
         self.games.chosen.connect(self.set_game)

@@ -115,7 +115,7 @@ class Stage(QWidget):
             self._painter.paint(painter, self.width(), self.height(), self.devicePixelRatioF(), shot)
             round_corners(painter, self.width(), self.height(), _RADIUS, colours().window)
 
-    def _to_widget(self, point: Point) -> QPointF:
+    def to_widget(self, point: Point) -> QPointF:
         assert self._frame is not None
         pixel = self._painter.pictures.to_pixels(self._frame.scene, device_size(self), point)
         return QPointF(*pixel) / self.devicePixelRatioF()

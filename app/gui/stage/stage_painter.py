@@ -54,8 +54,8 @@ def round_corners(painter: QPainter, width: int, height: int, radius: int, colou
         painter.fillPath(corner, QColor(colour))
 
 
-def _beside_overlay(hud: Hud) -> Hud:
-    """A display that keeps clear of the overlay's tables. They have the totals, so the ending goes by the score."""
+def _compact(hud: Hud) -> Hud:
+    """A display that keeps clear of the overlay's tables and of a crowd. It puts an episode's ending by the score."""
     if hud.card or not (hud.sources or hud.mood != "plain"):
         return hud
     return replace(hud, detail=" · ".join(filter(None, [hud.banner, hud.cheer])), banner="", sources=(), tip="")
@@ -94,11 +94,13 @@ class StagePainter:
         hud = shot.hud
         if shot.task and shot.readout:
             self._paint_overlay(painter, layout, shot.task, shot.readout, moving=shot.seconds > 0)
-            hud = _beside_overlay(hud)
+            hud = _compact(hud)
         if shot.frame.race:
             crafts = [QPointF(*craft) / ratio for craft in pixels.crafts]
             RacePainter(painter, *layout).paint(shot.frame.race, crafts)
             hud = replace(hud, banner="")  # the verdict, which heads the table of results
+        elif shot.frame.crowd:
+            hud = _compact(hud)
         HudPainter(painter, *layout).paint(hud, scene.craft)
         painter.resetTransform()
 

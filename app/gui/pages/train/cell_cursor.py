@@ -59,5 +59,5 @@ class CellCursor(QFrame):
         x = min(max(self._cell[0] + right, 0), size.columns - 1)
         y = min(max(self._cell[1] + up, 0), size.rows - 1)
         self._cell = x, y
-        self.setGeometry(QRectF(self._stage._to_widget((x, y + 1)), self._stage._to_widget((x + 1, y))).toRect())
+        self.setGeometry(QRectF(self._stage.to_widget((x, y + 1)), self._stage.to_widget((x + 1, y))).toRect())
         self.show()

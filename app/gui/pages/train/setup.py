@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 from upright.agents.algorithms.catalogue import ALGORITHMS
 from upright.agents.training.config import PRESETS, RunConfig, resolve
 from upright.agents.training.expectations import Expectation, expectation
-from upright.app.gui.pages.task_tiles import TaskTiles
+from upright.app.gui.pages.task_picker import TaskPicker
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice, Fold, Line, Segments, button, checkbox, heading, label, tip
 from upright.app.gui.widgets.form import SettingsForm
@@ -49,7 +49,7 @@ class TrainSetup(QWidget):
         self.locked = False
         self.edit_count = 0
         self._choices = TrainChoices()
-        self.tiles = TaskTiles()
+        self.tiles = TaskPicker()
         self.algorithms = Choice(hint="The algorithm")
         self.list_algorithms()
         self.algorithms.set(_USUAL[self.task.finite])

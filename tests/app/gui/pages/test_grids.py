@@ -24,7 +24,7 @@ def notes(ui):
 
 def place_of(ui, state):
     stage = ui.page.player.stage
-    return stage._to_widget(stage._frame.scene.centre(state)).toPoint()
+    return stage.to_widget(stage._frame.scene.centre(state)).toPoint()
 
 
 def paint(ui, first, last=None, button=LEFT):
@@ -52,7 +52,7 @@ def test_a_click_or_a_digit_pulls_an_arm_and_the_means_stay_hidden(qtbot):
     with opened(qtbot, mode="play", task=TASKS["bandit"]) as ui:
         ui.frames()
         stage = ui.page.player.stage
-        ui.click(stage, pos=stage._to_widget((3.5, 0)).toPoint()), ui.key(Key.Key_0), ui.key(Key.Key_1)
+        ui.click(stage, pos=stage.to_widget((3.5, 0)).toPoint()), ui.key(Key.Key_0), ui.key(Key.Key_1)
         ui.until(lambda: ui.playback.timeline.now == 3)
         assert ui.playback.timeline.episode.actions == [3, 9, 0] and not stage._frame.scene.revealed and not notes(ui)
 

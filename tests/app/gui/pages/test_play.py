@@ -81,7 +81,7 @@ def test_a_policy_is_toppled_with_the_mouse_and_the_best_is_kept(qtbot):
         ui.context.topple_policy.emit(policy, "Mine")
         ui.until(lambda: ui.page.player.topple_game), ui.frames(2)
         game, stage = ui.page.player.topple_game, ui.page.player.stage
-        tip = stage._to_widget(game.world.top).toPoint()
+        tip = stage.to_widget(game.world.top).toPoint()
         for _ in range(2):
             QTest.mousePress(stage, LEFT, pos=tip), QTest.mouseMove(stage, tip + QPoint(300, 0))
             QTest.mouseRelease(stage, LEFT, pos=tip + QPoint(300, 0))

@@ -36,7 +36,7 @@ def test_the_sandbox_takes_the_mouse_and_sliders_and_scores_nothing(qtbot):
         QTest.mouseClick(stage, Qt.MouseButton.RightButton, pos=QPoint(100, 100))
         ui.type(ui.page.sliders.fields["pole_length"], "1.5"), ui.frames(2)
         assert len(world.scene().crates) == 1 and world.scene().lengths == (1.5,)
-        QTest.mousePress(stage, Qt.MouseButton.LeftButton, pos=stage._to_widget((world.scene().x, -0.1)).toPoint())
+        QTest.mousePress(stage, Qt.MouseButton.LeftButton, pos=stage.to_widget((world.scene().x, -0.1)).toPoint())
         assert world.tether() is not None
         QTest.mouseRelease(stage, Qt.MouseButton.LeftButton)
         assert (

@@ -56,6 +56,6 @@ def test_the_overlay_is_drawn_and_remembered_and_the_coach_is_beside_the_craft(q
         assert ui.context.overlay
         ui.click(ui.page.player.numbers), ui.click(ui.page.coach), ui.frames()
         stage = ui.page.player.stage
-        beside = stage._to_widget(ui.playback.frame().scene.craft).toPoint()
+        beside = stage.to_widget(ui.playback.frame().scene.craft).toPoint()
         patch = stage.grab(QRect(beside.x(), 50, 180, 60)).toImage()
         assert sum(patch.pixelColor(x, y).name() == DARK.agent for x in range(180) for y in range(60)) > 60

@@ -202,7 +202,7 @@ def _ask_for_grid(parent: QWidget, then: Callable[[Task], None]) -> None:
     dialogs.choose_file(parent, "Open a grid", kinds, lambda path: then(read_grid(path)))
 
 
-class TaskTiles(_PictureButton):
+class TaskPicker(_PictureButton):
     """Shows the present task, and lets the user choose another. It also lists their own tasks that it has shown."""
 
     chosen = Signal(object)
