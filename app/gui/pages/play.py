@@ -26,7 +26,7 @@ from upright.sim.core.task import GENTLE, Task
 
 from .level_list import LevelList
 from .page import STAGE, Page
-from .task_tiles import TaskTiles
+from .task_picker import TaskPicker
 from .teach_dialog import TeachDialog
 from .workshop.edit_button import add_edit_button
 
@@ -77,7 +77,7 @@ class PlayPage(Page):
         self.player = _GamePanel(context, self.hand_play)
         self.change_design = add_edit_button(self.player)
 
-        self.tiles = TaskTiles()
+        self.tiles = TaskPicker()
         self.tiles.chosen.connect(self.set_task)
         self.games = Segments(_GAMES, _GAME_HINTS)
         self.games.chosen.connect(self.set_game)

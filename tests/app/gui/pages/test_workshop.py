@@ -93,7 +93,7 @@ def test_one_key_flips_to_trying_it_where_the_arrows_drive(qtbot, car_file):
         ui.key(Key.Key_Right, QTest.keyRelease)
         assert world.params.gravity == 5
         stage = bench.player.stage
-        QTest.mousePress(stage, LEFT, pos=(body := stage._to_widget(world.scene().centre).toPoint()))
+        QTest.mousePress(stage, LEFT, pos=(body := stage.to_widget(world.scene().centre).toPoint()))
         assert world.tether()
         QTest.mouseRelease(stage, LEFT, pos=body)
         ui.key(Key.Key_Space)

@@ -208,7 +208,7 @@ def _ask_for_rig(parent: QWidget, then: Callable[[Task], None]) -> None:
     dialogs.choose_file(parent, "Open a rig", f"Rigs (*{RIG_SUFFIX})", lambda path: then(read_rig(path)))
 
 
-class TaskTiles(_PictureButton):
+class TaskPicker(_PictureButton):
     """Shows the present task, and lets the user choose another. It also lists their own tasks that it has shown."""
 
     chosen = Signal(object)
