@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
 from upright.agents.support.disk import MB, check_format, claim, file_name, home, reading, write_atomically
-from upright.sim.catalogue import is_standard, stored_task
+from upright.sim.catalogue import OWN_RIG, is_standard, stored_task
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
@@ -55,7 +55,12 @@ class Replay(BaseModel):
 
     @property
     def ranks(self) -> bool:
-        """Whether it may count as a personal best: whole, unaided, and on its level's standard settings."""
+        """Whether it may count as a personal best: whole, unaided, and on its level's standard settings.
+
+        None on the user's own rig does, since its design changes under one name.
+        """
+        if self.task.endswith(OWN_RIG):
+            return False
         fair = self.yours is None and not (self.assisted or self.rewound) and self.ending != "Unfinished"
         return fair and is_standard(self.get_task(), self.level)
 

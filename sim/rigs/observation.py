@@ -35,7 +35,7 @@ class Sensor(NamedTuple):
 
     variable: Variable
     kind: Sense
-    index: int = 0  # of a link, or for a contact or a lean of a part
+    number: int = 0  # of a link, or for a contact or a lean of a part
     offset: float = 0.0  # how far ahead it looks
 
 

@@ -81,7 +81,7 @@ def dynamics_of(settings: RigSettings) -> Dynamics:
     _add_goal(model, design)
     _add_start_noise(model, design, settings.start_noise)
     model["guidance"], model["effort_cost"] = settings.guidance, settings.effort_cost
-    listed = [(sensor.kind, sensor.index, sensor.offset) for sensor in sensors_of(design)]
+    listed = [(sensor.kind, sensor.number, sensor.offset) for sensor in sensors_of(design)]
     model["sensors"][: len(listed)], model["sensor_count"] = listed, len(listed)
     joints, parts = int(model["link_count"]) - 1, len(design.parts)
     size = 2 * joints + records.EXTRAS + parts * (1 + records.SLOTS_FOR_A_PART) + 2 * joints

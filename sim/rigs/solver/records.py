@@ -36,7 +36,7 @@ def _record(ints: str = "", floats: str = "", **arrays: tuple[object, int]) -> n
     fields: list[tuple[object, ...]] = [(name, "i8") for name in ints.split()]
     fields += [(name, "f8") for name in floats.split()]
     fields += [(name, kind, (count,)) for name, (kind, count) in arrays.items()]
-    return np.dtype(fields, align=True)  # type: ignore[no-any-return]
+    return np.dtype(fields, align=True)
 
 
 LINK = _record(

@@ -8,8 +8,9 @@ import pytest
 from random_rigs import wild_rig
 
 import upright
-from upright.agents.files.replay import load_replay
+from upright.agents.files.replay import Replay, load_replay
 from upright.sim.catalogue import get_task
+from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.rigs.design import Part
 from upright.sim.rigs.rig_file import read_rig_text, rig_text
@@ -124,6 +125,14 @@ def test_a_policy_holds_its_rig_and_ignores_a_later_one_of_that_name(read, tmp_p
     loaded = upright.load_policy(tmp_path / "gift.safetensors")
     assert loaded.task.params.design.parts[0].mass == 3
     assert upright.evaluate(loaded, 3).mean == returns
+
+
+def test_a_score_on_one_design_is_no_personal_best_for_the_next(read):
+    def ranks(task):
+        return Replay.of(Episode(task, 0, [task.action_space.idle] * task.max_steps)).ranks
+
+    assert ranks(get_task("acrobot"))
+    assert not ranks(read(KICKER))
 
 
 def test_format_1_opens_whole():
