@@ -31,7 +31,9 @@ class HudPainter(TextPainter):
             self._end_card(hud, craft_at.y() if craft_at else self.height)
         elif hud.banner or hud.countdown:
             self._prompt(hud, craft_at)
-        if hud.coach:
+        if hud.coach and hud.key_labels:  # those are beside the craft, so it goes at the top
+            self._coach(*hud.coach, hud.coach_keys, QPointF(0.4 * self.width, 0))
+        elif hud.coach:
             self._coach(*hud.coach, hud.coach_keys, craft_at or QPointF(self.width / 2, self.height / 2))
         if hud.footnote:
             self._measure("", 12)
