@@ -1,4 +1,4 @@
-"""The window beside a training lander: frame rate, frame gaps, pause delay, and the time to start and to close.
+"""The window beside a training run: frame rate, frame gaps, pause delay, and the time to start and to close.
 
     xvfb-run -s "-screen 0 1600x900x24" python benchmarks/window.py [OPTIONS]
 
@@ -36,7 +36,7 @@ from upright.app.gui.shell.window import Window
 from upright.app.gui.stage.stage import Stage
 from upright.app.model.launch import Launch
 from upright.app.model.warm_up import prepare
-from upright.app.render.drawing.crowds import compile_crowd_kernels
+from upright.app.render.drawing.crowds import compile_capsule_kernel, compile_crowd_kernels
 from upright.sim.catalogue import TASKS
 from upright.sim.core.episode import Episode
 
@@ -79,18 +79,20 @@ def timed_alone(config):
     return time.perf_counter() - started
 
 
-def smoothness(window, algorithm, row):
+def smoothness(window, task, algorithm, row):
     """Whole runs, with their evaluations and saves, taking turns with the same runs with no window at work."""
     page, shares, gaps, delays = window.set_mode("train"), [], [], []
     for _ in range(ROUNDS):
-        page.setup.display(resolve("lander", algorithm, {"steps": STEPS[algorithm]}))
+        page.setup.display(
+            resolve(task, algorithm, {"steps": STEPS[algorithm]} if task == "lander" else {"steps": 10**6})
+        )
         PAINTS.clear()
         page.main_action()
         seconds = wait_until(lambda: page.trainer is None, 0.05)
         gaps = np.r_[gaps, np.diff(PAINTS[10:]) * 1000]
         shares.append(timed_alone(page.progress.curves.config) / seconds)
     share = statistics.median(shares)
-    page.setup.display(resolve("lander", algorithm, {"steps": 10**8}))
+    page.setup.display(resolve(task, algorithm, {"steps": 10**8}))
     page.main_action()
     wait_until(lambda: page.progress is not None)
     for _ in range(10):
@@ -189,6 +191,7 @@ STEPS = {"ppo": 3_000_000, "dqn": 600_000, "cem": 20_000_000}  # each about a qu
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--algorithms", nargs="+", default=["ppo", "dqn", "cem"])
+    parser.add_argument("--task", default="lander")
     parser.add_argument("--soak", type=float, metavar="MINUTES")
     parser.add_argument("--library", action="store_true")
     parser.add_argument("--panels", action="store_true")
@@ -202,7 +205,7 @@ def main():
             Stage.paintEvent = lambda *given: (paint(*given), PAINTS.append(time.perf_counter()))[0]
         application, window = make_application(), Window()
         with sharing_the_interpreter():
-            prepare(compile_crowd_kernels)
+            prepare(compile_crowd_kernels, compile_capsule_kernel)
             window.launch(Launch(task=TASKS["lander"], mode="play", pace="full"))
             window.show()
             if args.soak:
@@ -218,7 +221,7 @@ def main():
                 window.page.plots.returns.readings.setChecked(args.panels)
                 extra = ", with the microscope" if args.microscope else ", with every panel" if args.panels else ""
                 for algorithm in args.algorithms:
-                    smoothness(window, algorithm, f"`{algorithm}`{extra}")
+                    smoothness(window, args.task, algorithm, f"`{args.task} {algorithm}`{extra}")
             window.set_mode("train").main_action()
             wait(3)
             started = time.perf_counter()

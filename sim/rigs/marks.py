@@ -22,7 +22,7 @@ def _placed_sensors(design: Design) -> list[tuple[Sensor, int]]:
     """Each sensor, with the place of the part that it is on."""
     links = joint_links(design)
     sensors = sensors_of(design)
-    return [(one, links.index(one.index) if one.kind in _OF_A_JOINT else one.index) for one in sensors]
+    return [(one, links.index(one.number) if one.kind in _OF_A_JOINT else one.number) for one in sensors]
 
 
 def _joint_mark(scene: RigScene, number: int, kind: Sense, place: int, value: float) -> Mark | None:

@@ -67,7 +67,9 @@ def _add_goal(model: Any, design: Design) -> None:
     model["usual_speed"], model["crash_speed"] = design.usual_speed, design.crash_speed
     model["has_fragile"] = any(part.fragile for part in design.parts)
     model["pad_left"], model["pad_right"] = design.pad
-    model["far"], model["rest_height"], model["rest_bottom"] = design.way_to_pad, y - bottom, bottom
+    model["far"] = design.way_to_pad
+    model["rest_height"] = y - bottom
+    model["rest_bottom"] = bottom
     ends = [(y, place, end) for place, part in enumerate(design.parts) for end, (_, y) in enumerate(part.ends)]
     top, model["top_part"], model["top_end"] = max(ends)
     model["rest_top"], model["fallen_share"] = top - bottom, FALLEN_SHARE

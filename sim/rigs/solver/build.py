@@ -19,7 +19,9 @@ def _add_link(model: Any, parent: int, offset: Point, is_hinge: bool, axis: Poin
     index = int(model["link_count"])
     model["link_count"] += 1
     link = model["links"][index]
-    link["parent"], link["is_hinge"], link["action"] = parent, is_hinge, -1
+    link["parent"] = parent
+    link["is_hinge"] = is_hinge
+    link["action"] = -1
     link["joint_x"], link["joint_y"] = offset
     link["axis_x"], link["axis_y"] = axis
     link["low"], link["high"] = -math.inf, math.inf
@@ -36,7 +38,9 @@ def _add_joint(model: Any, part: Part, parent: int, offset: Point) -> int:
         return _add_link(model, along_y, (0, 0), True)
     index = _add_link(model, parent, offset, part.joint == "hinge")
     link = model["links"][index]
-    link["damping"], link["spring"], link["motor"] = part.damping, part.spring, part.motor
+    link["damping"] = part.damping
+    link["spring"] = part.spring
+    link["motor"] = part.motor
     if part.range:
         link["low"], link["high"] = np.radians(part.range) if part.joint == "hinge" else part.range
     return index
@@ -74,8 +78,12 @@ def _add_parts(model: Any, design: Design) -> None:
             model["links"][link]["is_round"] = design.is_round(place)
         members.setdefault(link, []).append(part)
         record["x"], record["y"] = (np.array(part.ends) - origins[link]).T
-        record["radius"], record["length"], record["thrust"] = part.radius, part.length, part.thrust
-        record["one_way"], record["fragile"], record["action"] = part.one_way, part.fragile, -1
+        record["radius"] = part.radius
+        record["length"] = part.length
+        record["thrust"] = part.thrust
+        record["one_way"] = part.one_way
+        record["fragile"] = part.fragile
+        record["action"] = -1
         record["swings"] = place in design.swinging
         if link:
             record["first_end"], record["last_end"] = _is_covered(design, part), 2 if part.end else 1

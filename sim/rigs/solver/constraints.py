@@ -26,8 +26,13 @@ _TOLERANCE = 1e-3  # as a share of the speed that gravity adds in a substep
 def _new_row(work: Any, link: int, slot: int, target: float) -> Any:
     row = work.rows[work.row_count]
     work.row_count += 1
-    row.link, row.slot, row.normal, row.part = link, slot, -1, -1
-    row.target, row.low, row.high = target, 0.0, inf
+    row.link = link
+    row.slot = slot
+    row.normal = -1
+    row.part = -1
+    row.target = target
+    row.low = 0.0
+    row.high = inf
     row.x = row.y = row.dx = row.dy = row.curving = row.impulse = 0.0
     for i in range(link + 1):
         row.jacobian[i] = 0.0
@@ -56,7 +61,10 @@ def _finish_row(model: Any, work: Any, row: Any) -> None:
 def _point_row(model: Any, work: Any, link: int, slot: int, x: float, y: float, dx: float, dy: float) -> Any:
     """A row for the speed of a link's point (x, y) in the direction (dx, dy)."""
     row = _new_row(work, link, slot, 0.0)
-    row.x, row.y, row.dx, row.dy = x, y, dx, dy
+    row.x = x
+    row.y = y
+    row.dx = dx
+    row.dy = dy
     moment = x * dy - y * dx
     i = link
     while i:

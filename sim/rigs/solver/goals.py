@@ -65,7 +65,10 @@ def uprightness(model: Any, work: Any) -> tuple[float, float, float]:
 
     A spin is in radians for each `time_scale`.
     """
-    product, total, spins, rods = 1.0, 0.0, 0.0, 0
+    product = 1.0
+    total = 0.0
+    spins = 0.0
+    rods = 0
     for place in range(model.part_count):
         part = model.parts[place]
         if part.swings:
@@ -193,7 +196,9 @@ def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
     else:
         fuel = 2 * STEP * thrust
         score = _land(model, work, extras, before, after, touching) - fuel
-        worth, hints, effort = 0.5 * score, 50 * (_nearness(model, work) - nearness), 0.0
+        worth = 0.5 * score
+        hints = 50 * (_nearness(model, work) - nearness)
+        effort = 0.0
         if extras[OUTCOME] == CRASHED:  # being stopped by the ground is no gain
             hints = 0.0
     extras[LEARNING_REWARD] = worth + model.guidance * hints - model.effort_cost * _EFFORT_COST * effort

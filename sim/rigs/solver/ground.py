@@ -48,8 +48,14 @@ def clearance(model: Any, work: Any) -> float:
         x0, y0 = end_of(part, work.bodies[part.link], 0)
         x1, y1 = end_of(part, work.bodies[part.link], 1)
         if x1 < x0:
-            x0, y0, x1, y1 = x1, y1, x0, y0
-        x0, y0, x1, y1 = x0 + work.origin_x, y0 + work.origin_y, x1 + work.origin_x, y1 + work.origin_y
+            x0 = x1
+            y0 = y1
+            x1 = x0
+            y1 = y0
+        x0 = x0 + work.origin_x
+        y0 = y0 + work.origin_y
+        x1 = x1 + work.origin_x
+        y1 = y1 + work.origin_y
         for k in range(piece_under(model, x0 - part.radius), piece_under(model, x1 + part.radius) + 1):
             corner = model.corners[k]
             for x, y in ((x0, y0), (x1, y1)):

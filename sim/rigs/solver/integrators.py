@@ -56,7 +56,11 @@ def _runge_kutta(model: Any, work: Any, h: float) -> float:
 
     The estimate is the difference from the third-order rule that uses the last stage in place of the fourth.
     """
-    first, second, third, fourth, last = work.stages[0], work.stages[1], work.stages[2], work.stages[3], work.stages[4]
+    first = work.stages[0]
+    second = work.stages[1]
+    third = work.stages[2]
+    fourth = work.stages[3]
+    last = work.stages[4]
     for number in range(1, 5):
         before, stage = work.stages[number - 1], work.stages[number]
         for i in range(1, model.link_count):

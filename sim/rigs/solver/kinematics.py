@@ -17,9 +17,13 @@ def place_bodies(model: Any, work: Any, q: Array) -> None:
         if link.is_hinge:
             body.angle = parent.angle + q[i]
             body.cos, body.sin = cos(body.angle), sin(body.angle)
-            body.axis_spin, body.axis_x, body.axis_y = 1.0, body.y, -body.x
+            body.axis_spin = 1.0
+            body.axis_x = body.y
+            body.axis_y = -body.x
         else:
-            body.angle, body.cos, body.sin = parent.angle, parent.cos, parent.sin
+            body.angle = parent.angle
+            body.cos = parent.cos
+            body.sin = parent.sin
             body.axis_spin = 0.0
             body.axis_x = parent.cos * link.axis_x - parent.sin * link.axis_y
             body.axis_y = parent.sin * link.axis_x + parent.cos * link.axis_y
@@ -52,7 +56,9 @@ def load(model: Any, work: Any, state: Array) -> None:
     work.origin_y = model.rest_y + (state[1] if model.is_free else 0.0)
     world = work.bodies[0]
     world.x, world.y = -work.origin_x, -work.origin_y
-    world.angle, world.cos, world.sin = 0.0, 1.0, 0.0
+    world.angle = 0.0
+    world.cos = 1.0
+    world.sin = 0.0
     world.spin = world.vx = world.vy = world.bias_x = world.bias_y = 0.0
     place_bodies(model, work, work.q)
     move_bodies(model, work, work.v)

@@ -131,7 +131,7 @@ def test_a_show_never_evaluates_less_often_than_the_user_asked():
 
 
 def test_the_picker_takes_thirty_tasks_and_the_users_own_by_keyboard(qtbot, monkeypatch, tmp_path):
-    for number in range(15):
+    for number in range(30 - len(TASKS)):
         monkeypatch.setitem(TASKS, f"pole-{number}", replace(TASKS["cartpole"], name=f"pole-{number}"))
     (tmp_path / "moat.grid").write_text("S.G")
     with opened(qtbot, algorithm="ppo", task=get_task(str(tmp_path / "moat.grid"))) as ui:
