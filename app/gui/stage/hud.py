@@ -146,25 +146,39 @@ class HudPainter(TextPainter):
         """Draw the score with its detail and its bar at the top left, and the pilot's badge at the top right."""
         room = self.width - 2 * EDGE
         if hud.badge:
-            width = self._measure(hud.badge, 12, True) + 24
-            box = QRectF(self.width - EDGE - width, EDGE, width, 26)
-            room = room - width - 8
-            colour = {"YOU": self.p.you, "AGENT": self.p.agent}.get(hud.badge.split()[0], self.p.muted)
-            self._rounded_box(box, colour, 13)
-            self._write(hud.badge, box, self.p.on_accent)
+            room -= self._badge(hud.badge) + 8
         if not (hud.score or hud.detail):
             return
-        score = self._measure("0" * max(3, len(hud.score)), 22, True) + 10 if hud.score else 0
-        detail = min(self._measure(hud.detail, 12) + 10, room - score - 12) if hud.detail else 0
-        self._rounded_box(QRectF(EDGE, EDGE, score + detail + 12, 34))
-        self._write(hud.detail, QRectF(EDGE + 11 + score, EDGE, detail - 10, 34), self.p.muted, LEFT)
+        score = self._width_of("0" * max(3, len(hud.score)), 22, True) + 10 if hud.score else 0
+        detail = min(self._width_of(hud.detail, 12) + 10, room - score - 12) if hud.detail else 0
+        box = QRectF(EDGE, EDGE, score + detail + 12, 34)
+
+        def draw() -> None:
+            self._rounded_box(box)
+            self._measure("", 12)
+            self._write(hud.detail, QRectF(EDGE + 11 + score, EDGE, detail - 10, 34), self.p.muted, LEFT)
+
+        self._keep(("detail", hud.detail, score), box, draw)
         self._measure("", 22, True)
-        self._write(hud.score, QRectF(EDGE + 6, EDGE, score, 34), self.p.text)
+        self._write(hud.score.replace("-", "−"), QRectF(EDGE + 6, EDGE, score, 34), self.p.text)
         if hud.progress is not None:
             bar = QRectF(EDGE + 2, EDGE + 37, score + detail + 8, 4)
             self._rounded_box(bar, self.p.border, 2)
             bar.setWidth(bar.width() * hud.progress)
             self._rounded_box(bar, self.p.you, 2)
+
+    def _badge(self, words: str) -> float:
+        """Draw the pilot's badge, and return its width."""
+        width = self._width_of(words, 12, True) + 24
+        box = QRectF(self.width - EDGE - width, EDGE, width, 26)
+
+        def draw() -> None:
+            self._rounded_box(box, {"YOU": self.p.you, "AGENT": self.p.agent}.get(words.split()[0], self.p.muted), 13)
+            self._measure("", 12, True)
+            self._write(words, box, self.p.on_accent)
+
+        self._keep(("badge", words), box, draw)
+        return width
 
     def _tone(self, hud: Hud) -> str:
         return {"good": self.p.good, "bad": self.p.bad}.get(hud.mood, self.p.text)
@@ -180,7 +194,7 @@ class HudPainter(TextPainter):
         centre = max(76, 0.2 * self.height + 22)
         if hud.stick is not None and hud.stick[1] is None:  # a pole that swings may hang below as well
             centre = 78 if hud.detail or self.width < box.width() + 220 else EDGE + box.height() / 2
-        elif hud.countdown and craft is not None and craft.y() < 0.3 * self.height:
+        elif craft is not None and craft.y() < 0.3 * self.height:  # between a lander and its pad
             centre = 0.45 * self.height
         elif craft is not None:
             centre = self.height - EDGE - 74
@@ -239,12 +253,15 @@ class HudPainter(TextPainter):
             parts += [(cap, True) for cap in (keys.split() if len(keys) <= 3 else [keys])]
             if words:
                 parts.append((words, False))
-        widths = [max(22, self._measure(text, 12, is_cap) + 14) for text, is_cap in parts]
-        top = self.height - EDGE - 32
-        self._rounded_box(QRectF(EDGE, top, sum(widths) + 3 * len(parts) + 7, 32))
-        x = EDGE + 5.0
+        widths = [max(22, self._width_of(text, 12, is_cap) + 14) for text, is_cap in parts]
+        strip = QRectF(EDGE, self.height - EDGE - 32, sum(widths) + 3 * len(parts) + 7, 32)
+        self._keep(("hints", *parts), strip, lambda: self._keycaps(strip, parts, widths))
+
+    def _keycaps(self, strip: QRectF, parts: list[tuple[str, bool]], widths: list[float]) -> None:
+        self._rounded_box(strip)
+        x = strip.left() + 5
         for (text, is_cap), width in zip(parts, widths, strict=True):
-            box = QRectF(x, top + 5, width, 22)
+            box = QRectF(x, strip.top() + 5, width, 22)
             self._measure("", 12, is_cap)
             if is_cap:
                 self._rounded_box(box, self.p.text, 5)

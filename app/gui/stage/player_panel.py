@@ -37,6 +37,7 @@ _LAYER_HINTS = {
     "visits": "How often training has acted in each cell",
     "error": "Each cell's value, less the exact one",
 }
+REFRESH_FRAMES = 6  # between updates of the controls under the stage
 SPEEDS = {"0.1": "0.1×", "0.25": "¼×", "0.5": "½×", "1": "1×", "2": "2×", "4": "4×", "8": "8×"}
 
 
@@ -58,6 +59,7 @@ class PlayerPanel(QWidget):
         self.on_pause_key: Callable[[], None] = self.toggle_pause
         self.on_step: Callable[[], None] = self.single_step
         self.frozen_frames: Sequence[FrozenFrame] = ()  # shown in place of either
+        self.refresh_frames = REFRESH_FRAMES
         self.numbers_on = False  # show the overlay, whatever the user has chosen
         self.stage = Stage()
         self.second_stage = Stage()
@@ -73,7 +75,7 @@ class PlayerPanel(QWidget):
         self.scrubber.moved.connect(self._scrub)
         self._time = Line("note", Qt.AlignmentFlag.AlignHCenter)
         self._time.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Preferred)
-        sized(self._time, width=62)
+        sized(self._time, width=62, height=30)  # with a fixed size, new text does not lay the page out again
         self._speed = Choice(SPEEDS, "The agent's speed", fitted=True)
         self._speed.set("1")
         self.take_over = button(
@@ -215,7 +217,7 @@ class PlayerPanel(QWidget):
         while heard.sounds:
             self.context.sounds.play(heard.sounds.popleft())
         self._obey_gamepad()
-        if frame % 6 == 1:
+        if frame % self.refresh_frames == 1:
             self._refresh()
 
     def _about_the_grid(self) -> str:

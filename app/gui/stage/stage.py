@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QPointF, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QFocusEvent, QMouseEvent, QPainter, QPaintEvent, QRegion
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from upright.app.gui.widgets.theme import colours
@@ -21,6 +21,7 @@ from .stage_painter import StagePainter, device_size, round_corners
 from .stage_painter import as_image as as_image
 
 _RADIUS = 10
+_UNDER_CARD_EVERY = 15  # paints
 _EMPTY = Frame(PictureScene(None), "agent")
 
 
@@ -41,6 +42,7 @@ class Stage(QWidget):
         self.paints = 0
         self.overlay = False
         self.recent = RecentShots()
+        self.card: QWidget | None = None  # an opaque child, which hides the stage but for its rounded corners
         self._overlaid = False  # whether the last frame had the overlay
         self._painter = StagePainter()
         self._source: FrameSource | None = None
@@ -61,7 +63,7 @@ class Stage(QWidget):
             hud = self._with_picture_status(frame, hud)
         changed = bool(passed or cut or (frame, hud, self.overlay) != (self._frame, self._hud, self._overlaid))
         if changed or (self.overlay and self._painter.tables_age):
-            self.update()
+            self.update(self._area_to_repaint(cut))
         self._overlaid = self.overlay
         self._frame = frame
         self._hud = hud
@@ -69,6 +71,13 @@ class Stage(QWidget):
         self._seconds += passed
         if plain_frame is not None:  # an outside environment's pictures are too large to keep, and are drawn again
             self.recent.watch(seconds, passed, changed, cut, lambda: self._shot(plain_frame))
+
+    def _area_to_repaint(self, cut: bool) -> QRegion:
+        """Usually all but what lies under the card. Repainting that repaints the card and its buttons too."""
+        area = QRegion(self.rect())
+        if self.card is not None and self.card.isVisible() and not cut and self.paints % _UNDER_CARD_EVERY:
+            return area.subtracted(QRegion(self.card.geometry()))
+        return area
 
     def _follow(self, source: FrameSource | None) -> bool:
         """Take up a source, and return whether it is a new one or its time has jumped."""

@@ -1,10 +1,10 @@
 """The base class for painting text over a stage."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter, QPen
+from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen
 
 from upright.app.gui.widgets.theme import colours, zoom
 from upright.sim.core.scene import Point
@@ -30,6 +30,12 @@ def _width(text: str, family: str, size: int, bold: bool) -> float:
     return QFontMetrics(_font(family, size, bold)).horizontalAdvance(text)
 
 
+@lru_cache(16)
+def _canvas(_content: Hashable) -> QImage:
+    """The image that is kept for some content. It is null until that has been drawn on it."""
+    return QImage()
+
+
 class TextPainter:
     """Writes text and its backing boxes, in units that grow with the stage."""
 
@@ -51,11 +57,36 @@ class TextPainter:
         """Where a point of the scene is."""
         return self._to_widget(point) / self._scale
 
+    def _keep(self, content: Hashable, box: QRectF, draw: Callable[[], None]) -> None:
+        """Draw something that seldom changes, from a kept image. `content` must say all that `draw` puts in `box`."""
+        painter = self.painter
+        ratio = painter.device().devicePixelRatioF()
+        scale = self._scale * ratio
+        area = QRectF(box.topLeft() * scale, box.size() * scale).toAlignedRect()
+        image = _canvas((content, box.getRect(), scale, ratio, self.p, self._family))
+        if image.isNull():
+            image.swap(QImage(area.size(), QImage.Format.Format_ARGB32_Premultiplied))
+            image.fill(0)
+            with QPainter(image) as self.painter:
+                self.painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                self.painter.translate(-area.topLeft())
+                self.painter.scale(scale, scale)
+                draw()
+            self.painter = painter
+            image.setDevicePixelRatio(ratio)
+        painter.setWorldMatrixEnabled(False)
+        painter.drawImage(QPointF(area.topLeft()) / ratio, image)
+        painter.setWorldMatrixEnabled(True)
+
     def _measure(self, text: str, size: int, bold: bool = False) -> float:
         """Choose a font, and return the text's width in it."""
         self._font = self._family, size, bold
         self.painter.setFont(_font(*self._font))
         return _width(text, *self._font)
+
+    def _width_of(self, text: str, size: int, bold: bool = False) -> float:
+        """A text's width, without choosing its font."""
+        return _width(text, self._family, size, bold)
 
     def _write(self, text: str, box: QRectF, colour: str, align: int = CENTRE) -> None:
         self.painter.setPen(QColor(colour))

@@ -34,7 +34,10 @@ class Crowd:
         before, after = self.past[-2:]
         return np.asarray(before + (after - before) * self.share)
 
-    def trails(self, seconds: float) -> Array:
-        """The poses of the last so many seconds, as (step, episode, pose). They end with those on screen."""
+    def trails(self, seconds: float, stride: int = 1) -> Array:
+        """The poses of the last so many seconds, as (step, episode, pose). They end with those on screen.
+
+        A `stride` leaves out all but every so many steps, which is enough for a path that bends slowly.
+        """
         steps = max(2, round(seconds / self.step_seconds))
-        return np.concatenate([self.past[-steps:-1], self.poses[None]])
+        return np.concatenate([self.past[-steps:-1:stride], self.poses[None]])

@@ -32,6 +32,7 @@ from .story import FirstSuccess
 REST_SECONDS = 0.01
 EPISODE_PAUSE_SECONDS = 0.8  # at step pace, after the episode on stage has ended
 PUBLISH_SECONDS = 0.05
+FULL_PACE_PUBLISH_SECONDS = 0.2  # each publication costs the run some time, and the window some more
 NOTICEABLE_SECONDS = 0.3  # a shorter evaluation is not mentioned, so that the status line does not flicker
 State = Literal["running", "paused", "unsaved", "finished"]
 
@@ -374,9 +375,10 @@ class Trainer:
         return 0.0
 
     def _publish(self, run: Run, state: State | None = None) -> None:
-        """Replace `progress`. Without a `state`, that happens at most every `PUBLISH_SECONDS`."""
+        """Replace `progress`. Without a `state`, that happens only a few times a second."""
         now = monotonic()
-        if state is None and now - self._published_at < PUBLISH_SECONDS:
+        interval = FULL_PACE_PUBLISH_SECONDS if self.pace == "full" and not self._examining else PUBLISH_SECONDS
+        if state is None and now - self._published_at < interval:
             return
         self._published_at = now
         try:

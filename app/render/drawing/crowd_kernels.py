@@ -9,6 +9,7 @@ from upright.sim.core.arrays import Array, kernel
 u64 = np.uint64
 _LANES = u64(0x00FF00FF00FF00FF)  # a pixel's four channels, spread out so that one multiplication scales them all
 _WHOLE = u64(256)
+_ONE_PIXEL = 1 << 24  # places in a sprite are whole numbers in these units, since floats are slow to convert
 
 
 @kernel(inline=True, inner=True)
@@ -44,6 +45,17 @@ def _whole_range(first: float, last: float, size: int) -> tuple[int, int]:
     return math.ceil(min(max(first, 0.0), size)), math.floor(min(max(last, -1.0), size - 1.0)) + 1
 
 
+@kernel(inline=True, inner=True)
+def _sample(sprite: Array, u: int, v: int) -> np.uint64:
+    """A sprite's value between four of its pixels. The upper and the lower pair are mixed in one multiplication."""
+    left, top = u64(u >> 24), u64(v >> 24)
+    right, bottom = left + u64(1), top + u64(1)
+    on_left = u64(sprite[top, left]) | u64(sprite[bottom, left]) << u64(32)
+    on_right = u64(sprite[top, right]) | u64(sprite[bottom, right]) << u64(32)
+    pairs = _mixed(on_left, on_right, u64(u >> 16 & 255))
+    return _mixed(pairs & u64(0xFFFFFFFF), pairs >> u64(32), u64(v >> 16 & 255))
+
+
 @kernel()
 def draw_sprites(pixels: Array, sprite: Array, places: Array, colours: Array, opacities: Array) -> None:
     """Draw a sprite once for each row of `places`: x and y in pixels, an anticlockwise angle, and two scales.
@@ -60,6 +72,7 @@ def draw_sprites(pixels: Array, sprite: Array, places: Array, colours: Array, op
         v_by_column, v_by_row = math.sin(angle) / scale_y, math.cos(angle) / scale_y
         reach = (abs(math.sin(angle)) * width * scale_x + abs(math.cos(angle)) * height * scale_y) / 2
         colour, opacity = _spread(colours[i]), u64(256 * min(opacities[i], 1.0))
+        u_step, v_step = int(_ONE_PIXEL * u_by_column), int(_ONE_PIXEL * v_by_column)
         first_row, end_row = _whole_range(y - reach, y + reach, len(pixels))
         for row in range(first_row, end_row):
             u_at_0 = (width - 1) / 2 + u_by_column * (0.5 - x) + u_by_row * (row + 0.5 - y)
@@ -67,17 +80,17 @@ def draw_sprites(pixels: Array, sprite: Array, places: Array, colours: Array, op
             u_first, u_last = _columns(u_by_column, u_at_0, 0.001, width - 1.001)
             v_first, v_last = _columns(v_by_column, v_at_0, 0.001, height - 1.001)
             first, end = _whole_range(max(u_first, v_first), min(u_last, v_last), pixels.shape[1])
-            for column in range(first, end):
-                u, v = u64(256 * (u_at_0 + u_by_column * column)), u64(256 * (v_at_0 + v_by_column * column))
-                left, top = u >> u64(8), v >> u64(8)
-                right, bottom = left + u64(1), top + u64(1)
-                upper = _mixed(u64(sprite[top, left]), u64(sprite[top, right]), u & u64(255))
-                lower = _mixed(u64(sprite[bottom, left]), u64(sprite[bottom, right]), u & u64(255))
-                sample = _mixed(upper, lower, v & u64(255))
+            u = int(_ONE_PIXEL * (u_at_0 + u_by_column * first))
+            v = int(_ONE_PIXEL * (v_at_0 + v_by_column * first))
+            line = pixels[row, first:end]
+            for column in range(len(line)):
+                sample = _sample(sprite, u, v)
                 if sample:
                     cover, light = (sample & u64(255)) * opacity >> u64(8), (sample >> u64(16)) * opacity >> u64(8)
-                    under = _spread(pixels[row, column]) * (_WHOLE - cover)
-                    pixels[row, column] = _packed((under + colour * light) >> u64(8) & _LANES) | np.uint32(0xFF000000)
+                    under = _spread(line[column]) * (_WHOLE - cover)
+                    line[column] = _packed((under + colour * light) >> u64(8) & _LANES) | np.uint32(0xFF000000)
+                u += u_step
+                v += v_step
 
 
 @kernel()

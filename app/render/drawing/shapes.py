@@ -4,6 +4,7 @@ import math
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pygame
@@ -16,6 +17,7 @@ from upright.sim.core.scene import Point, Scene
 Size = tuple[int, int]
 WHITE = "#ffffff"
 BLACK = "#000000"
+_DRAWN_AREAS: WeakKeyDictionary[Surface, pygame.Rect] = WeakKeyDictionary()  # of the sprites that were stamped
 
 
 class Camera(NamedTuple):
@@ -71,10 +73,8 @@ def blank(width: float, height: float) -> Surface:
 
 
 def copy_of(surface: Surface) -> Surface:
-    """A copy of a large surface. Unlike `Surface.copy`, it lets a training thread run meanwhile."""
-    copy = Surface(surface.size, surface.get_flags(), surface)
-    np.copyto(np.asarray(copy.get_view("2")), np.asarray(surface.get_view("2")))
-    return copy
+    """A copy of a large surface made by `blank`. It is quicker than `Surface.copy`, and releases the GIL."""
+    return pygame.image.frombuffer(np.array(surface.get_view("0")).data, surface.size, "BGRA")
 
 
 def grid(half_width: float, half_height: float) -> tuple[Array, Array]:
@@ -135,9 +135,17 @@ def put(surface: Surface, sprite: Surface, at: Point) -> None:
 
 def fineness(scale: float) -> int:
     """How many times finer than the screen sprites are drawn, at `scale` pixels to a metre."""
-    if scale < 60:
+    if scale < 32:
         return 4
     return 3 if scale < 320 else 2
+
+
+def _without_margins(sprite: Surface) -> tuple[Surface, Point]:
+    """The part of a sprite that is drawn on, and how far its middle is from the sprite's. It is quicker to turn."""
+    if (area := _DRAWN_AREAS.get(sprite)) is None:
+        area = _DRAWN_AREAS[sprite] = sprite.get_bounding_rect().inflate(2, 2).clip(sprite.get_rect())
+    offset = area.x + (area.width - sprite.width) / 2, area.y + (area.height - sprite.height) / 2
+    return sprite.subsurface(area), offset
 
 
 def stamp(surface: Surface, fine: Surface, camera: Camera, x: float, y: float, angle: float = 0.0) -> None:
@@ -147,9 +155,11 @@ def stamp(surface: Surface, fine: Surface, camera: Camera, x: float, y: float, a
     reach = (fine.width + fine.height) / n
     if not (-reach < px < surface.width + reach and -reach < py < surface.height + reach):
         return
-    turned = pygame.transform.rotate(fine, math.degrees(angle) % 360) if angle else fine
-    left, dx = divmod(round(px * n - turned.width / 2), n)
-    top, dy = divmod(round(py * n - turned.height / 2), n)
+    drawn, (right, down) = _without_margins(fine)
+    turned = pygame.transform.rotate(drawn, math.degrees(angle) % 360) if angle else drawn
+    cos, sin = math.cos(angle), math.sin(angle)
+    left, dx = divmod(round(px * n + right * cos + down * sin - turned.width / 2), n)
+    top, dy = divmod(round(py * n + down * cos - right * sin - turned.height / 2), n)
     width, height = turned.width // n + 2, turned.height // n + 2
     aligned = blank(width * n, height * n)
     aligned.blit(turned, (dx, dy), special_flags=pygame.BLEND_RGBA_ADD)

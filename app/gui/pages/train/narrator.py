@@ -33,6 +33,7 @@ class Narrator:
             film=context.film_run.emit,
             keep_training=keep_training,
         )
+        player.stage.card = self.card
         self._progress: Progress | None = None
         self._told: set[str] = set()
 

@@ -17,7 +17,7 @@ from upright.app.gui.plots.run_plots import RunPlots
 from upright.app.gui.services.context import FIRST_TASK, AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.crowd_control import CrowdControl
-from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.stage.player_panel import REFRESH_FRAMES, PlayerPanel
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.layout import Panel, column, holder
 from upright.app.gui.widgets.panes import GAP, Pane, Split
@@ -442,10 +442,12 @@ class TrainPage(Page):
                 self.context.report(one.errors.popleft())
 
     def tick(self, seconds: float, frame: int) -> None:
-        self.crowd.apply(self.player.playback, self.snapshots(), self._learning)
-        self.player.tick(seconds, frame)
         trainer = self.trainer  # at full pace, the time that the panels take is the run's loss
         slower = 4 if trainer and trainer.pace == "full" and not trainer.paused else 1
+        if frame % slower == 0:
+            self.crowd.apply(self.player.playback, self.snapshots(), self._learning)
+        self.player.refresh_frames = REFRESH_FRAMES * min(slower, 2)
+        self.player.tick(seconds, frame)
         if frame % slower == 0:
             self.inspector.tick(frame // slower)
             self.plots.tick(frame // slower)

@@ -19,13 +19,14 @@ _FEET = 0.57  # below a real hull's origin. A small lander is drawn lower, so th
 _FLAME = 1.5
 _SHARDS = 5
 _TRAIL_SECONDS = 0.7
+_EXPLOSION_SECONDS = 0.8  # by when its last spark has faded
 
 
 def paint_crowd(surface: Surface, crowd: Crowd, camera: Camera, palette: Palette) -> None:
     painter = CrowdPainter(surface, camera)
     colours, presence = colours_of(crowd, palette), presence_of(crowd)
     small = camera.scale * _SIZE
-    trail_x, trail_y = _centres(crowd.trails(_TRAIL_SECONDS))
+    trail_x, trail_y = _centres(crowd.trails(_TRAIL_SECONDS, stride=3))
     painter.lines(trail_x, trail_y, 0.022, colours, 0.45 * presence, fade=True)
 
     x, y = trail_x[-1], trail_y[-1]
@@ -46,7 +47,9 @@ def paint_crowd(surface: Surface, crowd: Crowd, camera: Camera, palette: Palette
     wrecked = (crashed > 0.5) & (crowd.since_end > 0)
     toppling = wrecked * np.sign(tilt) * 0.9 * (1 - np.exp(-6 * crowd.since_end))
     painter.sprites((_lander, small), x, y, colours, 0.72 * presence, tilt + toppling)
-    _paint_explosions(painter, x[wrecked], y[wrecked], crowd.since_end[wrecked], crowd.labels[wrecked])
+    burning = np.flatnonzero(wrecked & (crowd.since_end < _EXPLOSION_SECONDS))
+    if len(burning):
+        _paint_explosions(painter, x[burning], y[burning], crowd.since_end[burning], crowd.labels[burning])
 
 
 def _centres(poses: Array) -> tuple[Array, Array]:
@@ -57,8 +60,6 @@ def _centres(poses: Array) -> tuple[Array, Array]:
 
 def _paint_explosions(painter: CrowdPainter, x: Array, y: Array, seconds: Array, labels: Array) -> None:
     """Draw a fireball and flying sparks for each crash, so many seconds after it."""
-    if not len(x):
-        return
     painter.dots(x, y, 0.7 + 1.6 * np.sqrt(seconds), as_number("#ff8a3c"), 1.1 - 2.4 * seconds, soft=True)
     x, y, seconds = (np.repeat(values, _SHARDS) for values in (x, y, seconds))
     shards = np.add.outer(_SHARDS * labels, np.arange(_SHARDS)).ravel()
