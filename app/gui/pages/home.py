@@ -155,7 +155,7 @@ class HomePage(Page):
             _Card(
                 "Play",
                 "Balance a pole or land on the moon, by hand.",
-                lambda: go_to("play"),
+                self._play,
                 _playback_of(ladder("cartpole")[2].path),
                 "you",
             ),
@@ -180,6 +180,12 @@ class HomePage(Page):
         for place, card in enumerate(others):
             grid.addWidget(card, place, 1)
         self.lay_out("home", [Pane(STAGE, holder(grid), 1)])
+
+    def _play(self) -> None:
+        """Open Play on what the card shows, unless the present task is already a game of quick hands."""
+        if self.context.task.coaching is None:
+            self.context.task = TASKS["cartpole"]
+        self.context.go_to.emit("play")
 
     def tick(self, seconds: float, frame: int) -> None:
         """Move the pictures on. The swarm is given a better policy every few seconds."""

@@ -1,8 +1,10 @@
 """The words over a stage: score, pilot, banner, countdown, end card, race card, coach and key hints."""
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QLinearGradient
 
 from upright.app.model.stage.hud import Arrow, Hud, NameTag
+from upright.app.render.drawing.crowds import generation_stops
 from upright.sim.core.controls import Hints
 from upright.sim.core.scene import Point
 
@@ -11,6 +13,7 @@ from .text_painter import EDGE, LEFT, RIGHT, TextPainter
 STICK_REACH = 0.35  # of the stage, from its middle to where the mouse holds the stick fully over
 _LINE = 18  # the height of a line of small text
 _CARD_ROW = 23
+_GENERATION_ENDS = "First", "Latest"
 
 
 class HudPainter(TextPainter):
@@ -179,6 +182,26 @@ class HudPainter(TextPainter):
 
         self._keep(("badge", words), box, draw)
         return width
+
+    def paint_generations_key(self) -> None:
+        """Say under the badge what the colours of a run's generations mean."""
+        first, last = (self._width_of(words, 12) + 20 for words in _GENERATION_ENDS)
+        box = QRectF(0, 0, first + 56 + last, 26)
+        box.moveTopRight(QPointF(self.width - EDGE, EDGE + 42))
+
+        def draw() -> None:
+            self._rounded_box(box)
+            bar = box.adjusted(first, 9, -last, -9)
+            colours = QLinearGradient(bar.topLeft(), bar.topRight())
+            for share, colour in generation_stops(self.p):
+                colours.setColorAt(share, QColor(colour))
+            self.painter.setBrush(colours)
+            self.painter.drawRoundedRect(bar, 4, 4)
+            self._measure("", 12)
+            for words, side in zip(_GENERATION_ENDS, (LEFT, RIGHT), strict=True):
+                self._write(words, box.adjusted(10, 0, -10, 0), self.p.muted, side)
+
+        self._keep("generations", box, draw)
 
     def _tone(self, hud: Hud) -> str:
         return {"good": self.p.good, "bad": self.p.bad}.get(hud.mood, self.p.text)

@@ -101,7 +101,10 @@ class StagePainter:
             hud = replace(hud, banner="")  # the verdict, which heads the table of results
         elif shot.frame.crowd:
             hud = _compact(hud)
-        HudPainter(painter, *layout).paint(hud, scene.craft)
+        hud_painter = HudPainter(painter, *layout)
+        if shot.frame.crowd and shot.frame.crowd.generations is not None and not shot.readout:
+            hud_painter.paint_generations_key()
+        hud_painter.paint(hud, scene.craft)
         painter.resetTransform()
 
     def _paint_overlay(self, painter: QPainter, layout: _Layout, task: Task, readout: Readout, moving: bool) -> None:

@@ -245,4 +245,4 @@ class HandPlay(Playback):
     def _hints(self, timeline: Timeline) -> Hints:
         if timeline.over:
             return ("Space", "next start" if self.race is not None else "try again"), ("Backspace", "rewind")
-        return self.task.controls.hints if self.clock.stopped else ()
+        return self.task.controls.hints if self.clock.stopped or (self.by_turns and not timeline.length) else ()

@@ -21,14 +21,35 @@ class Milestone(NamedTuple):
     detail: str  # when that was, or else what it takes
 
 
-class FirstSuccess:
-    """Watches a new run for the first training episode that ends well. Only the training thread uses it."""
+class SuccessSoFar(NamedTuple):
+    """What is known of a run's first success, after so many steps of the run."""
 
-    def __init__(self, run: Run) -> None:
-        self.step: int | None = None
+    steps: int = 0
+    first: int | None = None  # the step at which a training episode first ended well
+    is_known: bool = True  # false if it may have been in episodes that were not watched
+
+
+NO_SUCCESS_YET = SuccessSoFar()
+
+
+class FirstSuccess:
+    """Watches a run for the first training episode that ends well. Only the training thread uses it.
+
+    A run does not store that step. So it is not known for a resumed run, unless what was seen `earlier` is given.
+    """
+
+    def __init__(self, run: Run, earlier: SuccessSoFar | None = None) -> None:
+        if earlier is None or earlier.steps != run.steps:
+            earlier = SuccessSoFar(is_known=not run.steps)
+        self.step = earlier.first
+        self._is_known = earlier.is_known
         self._run = run
-        if run.worlds and not run.steps:
+        if run.worlds and self._is_known and self.step is None:
             run.worlds.watch_endings(self._note)
+
+    @property
+    def so_far(self) -> SuccessSoFar:
+        return SuccessSoFar(self._run.steps, self.step, self._is_known)
 
     def _note(self, world: int) -> None:
         if self.step is None and self._run.worlds and self._run.worlds.ended_well(world):
@@ -38,6 +59,7 @@ class FirstSuccess:
         """Call it between slices of training."""
         if self._run.worlds and (self.step is not None or self._run.history.episodes.count > MOST_EPISODES_WATCHED):
             self._run.worlds.stop_watching(self._note)
+            self._is_known = self.step is not None
 
 
 def milestones(
@@ -45,7 +67,7 @@ def milestones(
     plans: bool,
     players_best: float | None,
     curves: Curves | None = None,
-    first_success: int | None = None,
+    success: SuccessSoFar = NO_SUCCESS_YET,
     solved_step: int | None = None,
 ) -> list[Milestone]:
     """The milestones that a run on this task can reach, with the steps at which it has."""
@@ -57,14 +79,17 @@ def milestones(
         return Milestone(kind, title, step, when)
 
     found = []
-    if not plans and (task.has_poses or first_success is not None):
-        found.append(milestone("success", f"First {task.success}", first_success, ""))
+    if success.is_known and not plans and (task.has_poses or success.first is not None):
+        found.append(milestone("success", f"First {task.success}", success.first, ""))
     if players_best is not None:
         step, score = _first_to_reach(curves, players_best)
         verb = "Matched" if score == players_best else "Beat"
         found.append(milestone("player", f"{verb} your best of {score_text(players_best)}", step, ""))
     if task.solved_score is not None:
-        found.append(milestone("solved", "Solved", solved_step, f"needs an average of {score_text(task.solved_score)}"))
+        goal = f"needs an average of {score_text(task.solved_score)}"
+        if task.scored_exactly and 0 < task.gamma < 1:  # its discounted return decides, so a slow route will not do
+            goal = "needs nearly the best route"
+        found.append(milestone("solved", "Solved", solved_step, goal))
     return found
 
 

@@ -27,7 +27,7 @@ from upright.sim.core.worlds import WatchedEpisode
 from .curves import Curves
 from .pace import expected_share, watch_rate
 from .stops import Examined, Stepper
-from .story import FirstSuccess
+from .story import NO_SUCCESS_YET, FirstSuccess, SuccessSoFar
 
 REST_SECONDS = 0.01
 EPISODE_PAUSE_SECONDS = 0.8  # at step pace, after the episode on stage has ended
@@ -56,7 +56,7 @@ class Progress:
     examined: Examined | None = None  # while the microscope is open
     seeking: str = ""  # the microscope's breakpoint that a paused run is on its way to
     solved_step: int | None = None
-    first_success: int | None = None  # the step at which a training episode first ended well
+    success: SuccessSoFar = NO_SUCCESS_YET
     steps_at_start: int = 0  # of a run that was resumed or forked
     evaluation: EvaluationProgress | None = None  # one that has held up the learning long enough to be noticed
 
@@ -106,6 +106,7 @@ class Trainer:
         self.notices: deque[tuple[str, str]] = deque()  # a title, and the words
         self.preparing = "Preparing… The very first run compiles for some seconds."
         self.errors: deque[Exception] = deque()
+        self.earlier_success: SuccessSoFar | None = None  # of a resumed run; set it before `work` begins
         self._open = open_folder
         self._orders: queue.SimpleQueue[Callable[[RunFolder], None]] = queue.SimpleQueue()
         self._phase = _Phase.WORKING
@@ -234,7 +235,7 @@ class Trainer:
         try:
             with contextlib.closing(self._open()) as folder, contextlib.closing(folder.run):
                 self.path = folder.path
-                self._first_success = FirstSuccess(folder.run)
+                self._first_success = FirstSuccess(folder.run, self.earlier_success)
                 self._steps_at_start = folder.run.steps
                 if folder.run.worlds and not folder.run.task.batched:
                     folder.run.worlds.between_resets = wait_for_gap
@@ -412,7 +413,7 @@ class Trainer:
             examined=self._stepper.examined if self._examining else None,
             seeking=next(iter(self._stepper.waiting), ""),
             solved_step=None if run.solved_at is None else int(run.history.evaluations.rows["step"][run.solved_at]),
-            first_success=self._first_success.step if self._first_success else None,
+            success=self._first_success.so_far if self._first_success else NO_SUCCESS_YET,
             steps_at_start=self._steps_at_start,
             evaluation=evaluation,
         )

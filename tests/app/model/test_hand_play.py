@@ -248,3 +248,10 @@ def test_a_race_names_its_ghost_outlines_it_and_shows_the_totals_after_each_star
         total += play.timeline.length
         card = play.hud().card
         assert len(card) == start + 2 and card[0][2] == "Steady" and card[-1] == ("Total", f"{total}", f"{500 * start}")
+
+
+def test_a_grid_shows_its_keys_until_the_first_move():
+    prepare()
+    play = HandPlay(TASKS["maze"], Keyboard())
+    play.advance(0.1), play.toggle_pilot()
+    assert not play.clock.stopped and play.hud().hints == TASKS["maze"].controls.hints

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from upright.app.palette import ACTION_COLOURS, DARK, LIGHT, PALETTES, SERIES_COLOURS, algorithm_colour, rgb
-from upright.app.render.drawing.shapes import Cache, Tinted, blank
-from upright.app.render.painter import Painter, thumbnail
+from upright.app.render.drawing.shapes import Cache, Camera, Sketch, Tinted, blank, stamp
+from upright.app.render.painter import Painter, Pixels, thumbnail
 from upright.sim.carts.scene import Crate
 from upright.sim.catalogue import TASKS
 from upright.sim.core.scene import Pose
@@ -209,3 +209,14 @@ for task in TASKS.values():
 print({"numba", "Box2D", "pymunk"} & set(sys.modules), pygame.display.get_init())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set() False"
+
+
+@pytest.mark.parametrize("angle", [0, 0.4, 2.0, -1.1])
+def test_a_stamped_sprite_turns_about_its_own_middle_and_not_that_of_its_drawing(angle):
+    sketch = Sketch(1, 1, 40)
+    sketch.disc("#ffffff", 0.6, 0.3, 0.2)
+    surface, camera = blank(120, 120), Camera(60, 60, 40)
+    stamp(surface, sketch.fine, camera, 0.11, -0.07, angle)
+    weights = Pixels(surface).rgb()[..., 0].astype(float)
+    centre = [np.average(places + 0.5, weights=weights) for places in np.indices(weights.shape)[::-1]]
+    assert centre == pytest.approx(camera.pixels(*Pose(0.11, -0.07, angle).place(0.6, 0.3)), abs=0.6)

@@ -10,7 +10,7 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.model.training.story import Milestone, milestones
 from upright.app.model.training.trainer import Progress
-from upright.sim.catalogue import standard
+from upright.sim.catalogue import is_standard
 from upright.sim.core.task import Task, score_text
 
 from .story import Banner, SolvedCard, StoryList
@@ -36,6 +36,8 @@ class Narrator:
         player.stage.card = self.card
         self._progress: Progress | None = None
         self._told: set[str] = set()
+        self._checked_task: Task | None = None
+        self._is_standard = False
 
     def _agent(self) -> tuple[Policy, str]:
         assert self._progress is not None
@@ -44,7 +46,10 @@ class Narrator:
 
     def _players_best(self, task: Task) -> float | None:
         """The player's best score at any level, if the task is the standard one that it was scored on."""
-        if task.unshaped.judged.params != standard(task).judged.params:
+        if task is not self._checked_task:  # the check is slow, and a run's progress comes many times a second
+            self._checked_task = task
+            self._is_standard = is_standard(task)
+        if not self._is_standard:
             return None
         bests = self._context.library.listing.personal_bests
         return max(
@@ -69,7 +74,7 @@ class Narrator:
         task = progress.policy.task if progress.curves.config.changes else progress.curves.config.task
         plans = progress.curves.config.algorithm.plans
         best = self._players_best(task)
-        story = milestones(task, plans, best, progress.curves, progress.first_success, progress.solved_step)
+        story = milestones(task, plans, best, progress.curves, progress.success, progress.solved_step)
         reached = [one for one in story if one.step is not None]
         resumed = self._progress is None and progress.steps_at_start > 0
         news = [one for one in reached if one.kind not in self._told and not resumed]

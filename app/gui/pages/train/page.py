@@ -206,6 +206,7 @@ class TrainPage(Page):
         self.runs.check_idle()
         trainer = Trainer.resumed(folder, self.paces.value)
         if folder == self.folder and self.progress is not None:  # the form is this run's, so its edits are meant for it
+            trainer.earlier_success = self.progress.success
             form = self.setup.settings.checked()
             last = self.progress.settings
             for one in form.declared() if type(form) is type(last) else ():

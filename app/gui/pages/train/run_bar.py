@@ -1,5 +1,6 @@
 """The row above the Train page's stage: what to train, the main button, the pace, the status, and the panels."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -19,6 +20,17 @@ _MAIN_GLYPHS = {"Pause": "pause", "Save…": "content-save"}
 _WIDTH_FOR_WORDS = 1150  # in a narrower bar, the panels' buttons have only their icons
 
 
+class _Status(Line):
+    """A line of facts. Those at its end that do not fit are left out whole."""
+
+    def shown_text(self) -> str:
+        metrics = self.fontMetrics()
+        text = self.text()
+        while " · " in text and metrics.horizontalAdvance(text) > self.width():
+            text = text.rpartition(" · ")[0]
+        return metrics.elidedText(text, Qt.TextElideMode.ElideRight, self.width())
+
+
 class RunBar(QWidget):
     """The bar's controls. The page connects them."""
 
@@ -32,7 +44,7 @@ class RunBar(QWidget):
         self.paces = Segments(_PACES, _PACE_HINTS)
         self.bar = progress_bar()
         self.bar.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.status = Line("note")
+        self.status = _Status("note")
         self.settings = button("Settings", None, "tune", "segment", "The algorithm's and the task's settings")
         self.inside = button("Inside", None, "brain", "segment", "Look inside the agent (Ctrl+I)")
         self.microscope = button(

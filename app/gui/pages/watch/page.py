@@ -199,7 +199,8 @@ class WatchPage(Page):
         if entry:
             set_glyph(self.bar.star, "star" if self.item_actions.is_favourite(entry) else "star-outline")
             about += [found.words] if (found := self._previews.of(entry)) else []
-        self.bar.title.setText(" · ".join(filter(None, card_words(entry, listing) if entry else [*facts, self._name])))
+        words = [*(fact for fact in facts if f" {fact} " not in f" {self._name} "), self._name]
+        self.bar.title.setText(" · ".join(filter(None, card_words(entry, listing) if entry else words)))
         self.bar.about.setText(" ".join(about))
 
     def _fill_menu(self) -> None:

@@ -7,6 +7,7 @@ import pytest
 from driver import opened, pixels_like, task_dialog, train
 from helpers import finished, new_run, same_weights
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPushButton
 
@@ -84,6 +85,8 @@ def test_solving_ends_the_show_with_a_card_and_going_on_learns_what_the_command_
 
         ui.click(card.keep_training)
         ui.until(lambda: page.trainer is None and page.progress.steps >= 40_000)
+        assert page.progress.success.first == progress.success.first or progress.success.first is None
+        assert page.plots.returns.milestones[0].title == "First full balance"
         assert not card.isVisible() and page.setup.edits.text() == "Changed: steps"
         assert same_weights(upright.load_policy(page.folder / "last.safetensors"), finished(steps=40_000).last())
 
@@ -97,6 +100,8 @@ def test_the_card_leads_to_a_race_and_to_the_sandbox(qtbot, action, mode):
         assert ui.window.mode == mode
         agent = ui.playback.rival if action == "race" else ui.page.player.sandbox_model.policy
         assert same_weights(agent, page.progress.best)
+        if action == "poke":
+            assert ui.page.bar.title.text() == "Cart-pole · Your PPO"
 
 
 def test_all_generations_plays_every_snapshot(qtbot):
@@ -105,6 +110,15 @@ def test_all_generations_plays_every_snapshot(qtbot):
         ui.until(lambda: page.trainer is None)
         page.crowd.set("generations"), ui.frames()
         assert len(ui.playback.frame().crowd.generations) == len(page.snapshots()) > 4
+        stage = page.player.stage
+        key = stage.grab().toImage().copy(stage.width() - 200, 50, 200, 50)
+        colours = {
+            key.pixelColor(x, y).hue() // 20
+            for x in range(200)
+            for y in range(50)
+            if key.pixelColor(x, y).value() > 200
+        }
+        assert {QColor(colour).hue() // 20 for colour in (DARK.bad, DARK.warn, DARK.agent)} <= colours
 
 
 def test_the_first_success_is_the_first_training_episode_that_ends_well():
@@ -115,6 +129,52 @@ def test_the_first_success_is_the_first_training_episode_that_ends_well():
     full_length = run.episodes[run.episodes["length"] == 100]
     assert watcher.step == full_length["step"][0] > 0
     assert same_weights(run.last(), finished("cartpole", "ppo", steps=30_000, max_steps=100).last())
+
+
+def test_a_resumed_run_knows_its_first_success_only_if_all_of_it_was_watched():
+    run = new_run("cartpole", "ppo", steps=30_000, max_steps=100)
+    watcher = FirstSuccess(run)
+    run.advance(steps=100)
+    early = watcher.so_far
+    resumed, stranger = FirstSuccess(run, early), FirstSuccess(run)
+    while run.outcome is None:
+        run.advance(steps=500)
+    assert early.first is None and resumed.step == watcher.step > 0
+    assert FirstSuccess(run, resumed.so_far).step == watcher.step
+    for unknown in (stranger, FirstSuccess(run, early)):
+        assert [one.kind for one in milestones(run.task, False, None, success=unknown.so_far)] == ["solved"]
+
+
+def test_a_goal_is_a_score_only_where_the_score_decides():
+    goals = {name: milestones(TASKS[name], False, None)[-1].detail for name in ("lander", "maze")}
+    assert goals == {"lander": "needs an average of 200", "maze": "needs nearly the best route"}
+
+
+def test_the_status_leaves_out_whole_facts_when_it_is_too_long(qtbot):
+    with opened(qtbot, algorithm="ppo") as ui:
+        status = ui.page.run_bar.status
+        status.setText("Solved · 5 steps · " + "a very long remark " * 20)
+        assert status.shown_text() == "Solved · 5 steps"
+
+
+@pytest.mark.parametrize(("before", "after"), [("maze", "cartpole"), ("lander", "lander")])
+def test_the_play_card_opens_a_pole_or_a_lander(qtbot, before, after):
+    with opened(qtbot) as ui:
+        ui.window.context.task = TASKS[before]
+        ui.click(next(card for card in ui.page.cards if card.text() == "Play"))
+        assert ui.page.task.name == after
+
+
+def test_the_card_is_seldom_repainted_with_the_stage(qtbot):
+    with opened(qtbot) as ui:
+        page = train(ui, until_solved=True)
+        ui.until(lambda: page.trainer is None), ui.frames()
+        stage, words = page.player.stage, page.narrator.card.words
+        painted = []
+        words.shown_text = lambda: painted.append(stage.paints) or ""
+        before = stage.paints
+        ui.until(lambda: stage.paints > before + 60)
+        assert 0 < len(painted) < (stage.paints - before) / 4
 
 
 def test_the_players_best_is_beaten_at_the_first_evaluation_above_it():

@@ -1,12 +1,16 @@
 """Words on the stage and in the inspector are whole, and keep clear of each other."""
 
+import numpy as np
 import pytest
 from driver import opened
+from PySide6.QtCore import QPointF
+from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QLabel
 
 from upright.agents.files.library import find_file
 from upright.app.gui.inspector.views import StateMap
 from upright.app.gui.stage.hud import HudPainter
+from upright.app.model.stage.hud import Hud
 from upright.app.palette import DARK
 from upright.app.render.painter import Painter
 from upright.sim.catalogue import TASKS
@@ -52,3 +56,33 @@ def test_a_grid_starts_below_the_score(size):
     scene = Episode(TASKS["maze"], 0).scene()
     _, top = Painter(DARK).to_pixels(scene, size, (0, len(scene.cells)))
     assert top >= 46 * max(size[1] / 480, 1)
+
+
+def drawn(hud, craft=None, ratio=1):
+    """The opacity of each pixel of a display, painted alone on a stage of 960 x 600."""
+    image = QImage(960 * ratio, 600 * ratio, QImage.Format.Format_ARGB32_Premultiplied)
+    image.setDevicePixelRatio(ratio)
+    image.fill(0)
+    with QPainter(image) as painter:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        HudPainter(painter, 960, 600, lambda point: QPointF(*point)).paint(hud, craft)
+    return np.array(image.constBits()).reshape(600 * ratio, 960 * ratio, 4)[..., 3]
+
+
+@pytest.mark.usefixtures("qtbot")
+def test_the_prompt_to_start_is_between_the_lander_and_its_pad():
+    scene, art = Episode(TASKS["lander"], 0).scene(), Painter(DARK)
+    craft = art.to_pixels(scene, (960, 600), scene.craft)
+    _, lamps = art.to_pixels(scene, (960, 600), (10, scene.pad[2] + 1))
+    rows = np.flatnonzero(drawn(Hud(banner="Press Space to start"), craft).any(axis=1))
+    assert craft[1] + 60 < rows[0] and rows[-1] < lamps
+
+
+@pytest.mark.usefixtures("qtbot")
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_labels_that_are_kept_as_images_cover_what_they_would_if_drawn_afresh(ratio, monkeypatch):
+    huds = [Hud("12", detail, "AGENT", hints=(("Space", "take over"),)) for detail in ("after 9 episodes", "Best 3")]
+    kept = [drawn(hud, ratio=ratio) for hud in huds * 2]
+    monkeypatch.setattr(HudPainter, "_keep", lambda _, content, box, draw: draw())
+    for hud, picture in zip(huds * 2, kept, strict=True):
+        assert picture.any() and np.abs(picture - drawn(hud, ratio=ratio).astype(int)).max() < 48
