@@ -34,6 +34,7 @@ from .plot_view import PlotView
 
 T = TypeVar("T")
 _TEXT_HEIGHT = 15
+_MARK_HEIGHTS = 0.1, 0.27, 0.44, 0.61
 _NAMES_SHARE = 0.25  # of the plot's width, beyond which the names by the lines' ends are shortened
 _LEGEND_SHARE = 0.25  # of the plot's height, beyond which the legend scrolls
 
@@ -96,6 +97,7 @@ class Plot(Panel):
         self._marks: list[tuple[Marker, Any]] = []
         self._theme = "", 0.0
         self._given: Sequence[Series] = ()
+        self._y_range: tuple[float, float] | None = None
         self.series: Sequence[Series] = ()  # those in view
         self.labels = "", ""
         self.fit = button("Fit", self.view.fit, role="segment", hint="Show all of it again (double-click)")
@@ -110,7 +112,7 @@ class Plot(Panel):
             self.redraw()
 
     def redraw(self) -> None:
-        self.show_series(self._given, *self.labels)
+        self.show_series(self._given, *self.labels, self._y_range)
 
     def toggle(self, one: Series) -> None:
         self.hidden ^= {one.identity or one.name}
@@ -145,6 +147,7 @@ class Plot(Panel):
         if (x_label, y_label) != self.labels:
             self.view.forget_zoom()
         self._given = series
+        self._y_range = y_range
         self.labels = (x_label, y_label)
         self.series = [one for one in series if (one.identity or one.name) not in self.hidden]
         drawn = [one for one in self.series if len(one.x)]
@@ -225,15 +228,20 @@ class Plot(Panel):
         for index in range(len(self._marks) - 1, -1, -1):
             if self._marks[index][0] not in marks:
                 self.view.removeItem(self._marks.pop(index)[1])
-        for index, mark in enumerate(marks):
+        for mark in marks:
             if all(mark != shown for shown, _ in self._marks):
                 text = mark.text.replace("{", "{{").replace("}", "}}")  # pyqtgraph formats it
-                place = {"position": 0.1 + 0.17 * (index % 4), "color": mark.colour}
+                place = {"position": self._freest_height(), "color": mark.colour}
                 line = pg.InfiniteLine(mark.x, pen=pg.mkPen(mark.colour), label=text or None, labelOpts=place)
                 if text:
                     line.label.setFont(self._small_font)
                 self.view.addItem(line, ignoreBounds=True)
                 self._marks.append((mark, line))
+
+    def _freest_height(self) -> float:
+        """The height, as a share of the plot's, at which the fewest marks have their words."""
+        taken = [line.label.orthoPos for mark, line in self._marks if mark.text]
+        return min(_MARK_HEIGHTS, key=taken.count)
 
     def _paired(self, series: Sequence[T], items: list[Any], make: Any) -> Iterator[tuple[T, Any]]:
         """Pair each thing to draw with an item in the view, making or removing items as needed."""

@@ -104,7 +104,7 @@ class HudPainter(TextPainter):
 
     def _end_card(self, hud: Hud, craft_y: float) -> None:
         """Draw why the episode ended, a column for each part of the score, and any tip. It keeps clear of the craft."""
-        rows = hud.sources
+        rows = tuple((row[0].replace("-", "−"), *row[1:]) for row in hud.sources)
         if self.width < 560 and len(rows) > 1:  # only the totals fit
             rows = tuple(row[:1] for row in rows[1:])
         parts = len(rows[0]) - 1 if rows else 0

@@ -17,7 +17,7 @@ def status_line(progress: Progress) -> str:
     elif progress.state == "finished":
         parts = [_standing(progress), f"{spent} in all"]
     elif progress.solved:
-        parts = [_standing(progress), f"{spent} so far", *_activity(progress)]
+        parts = [_standing(progress), f"now at {progress.steps:,}", *_activity(progress)]
     else:
         parts = [spent, *_activity(progress)]
     return " · ".join(parts)

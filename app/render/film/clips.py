@@ -53,6 +53,13 @@ class Clip:
         return math.ceil(min(seconds, self.most_seconds) * FPS - 1e-9)
 
     @property
+    def ending_words(self) -> str:
+        """Why the episode ended. If the clip is cut before that, they say that it was later."""
+        _, why = self.ending
+        seconds = (len(self.actions) - self.first_step) * self.task.step_seconds / self.speed
+        return f"Later: {why[0].lower()}{why[1:]}" if why and seconds > self.most_seconds + 1 / FPS else why
+
+    @property
     def length(self) -> int:
         return self.playing_frames + self.ending_frames
 
@@ -146,7 +153,7 @@ class EpisodeFilm:
         lettering = Lettering(size, self.palette, self.typeface)
         with closing(ClipPainter(size, self.palette)) as painter:
             for take, pixels in painter.pictures(clip, every):
-                note = clip.ending[1] if take.number >= clip.playing_frames else ""
+                note = clip.ending_words if take.number >= clip.playing_frames else ""
                 lettering.caption(pixels.surface, clip.caption, note, ending_colour(clip, self.palette), 0.75 * WIDTH)
                 score = score_text(take.score if clip.task.finite else round(take.score))
                 lettering.panel(pixels.surface, WIDTH - EDGE - 110, EDGE, 110, 30)

@@ -90,7 +90,7 @@ class LearningFilm:
 
     def _caption(self, surface: Surface, lettering: Lettering, clip: Clip, ended: bool) -> None:
         if ended:
-            note, colour = clip.ending[1], ending_colour(clip, self._palette)
+            note, colour = clip.ending_words, ending_colour(clip, self._palette)
         else:
             note, colour = f"{clip.speed:.1f}× speed" if clip.speed >= 1.05 else "", self._palette.muted
         lettering.caption(surface, clip.caption, note, colour, _INSET.left - 2 * EDGE)

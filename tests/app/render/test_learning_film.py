@@ -12,11 +12,12 @@ from upright.agents.files.run_status import CHECKPOINT
 from upright.agents.training.run_folder import RunFolder
 from upright.app.model.training.curves import Curves
 from upright.app.palette import DARK
-from upright.app.render.film.clips import takes_of
+from upright.app.render.film.clips import Clip, takes_of
 from upright.app.render.film.files import film_of
 from upright.app.render.film.learning import CLOSING_FRAMES, TITLE_FRAMES, LearningFilm
 from upright.app.render.film.script import chapters_of, solved_at
 from upright.app.render.film.writer import film_size, write_film
+from upright.sim.catalogue import TASKS
 
 
 @cache
@@ -82,3 +83,10 @@ def test_record_names_a_missing_mp4_package_before_it_reads_anything(cli, tmp_pa
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
     code, _, error = cli("record", tmp_path / "no such run", "--out", tmp_path / "a.mp4")
     assert code != 0 and "upright[video]" in error
+
+
+@pytest.mark.parametrize(("first_step", "words"), [(0, "Later: flew out of range"), (400, "Flew out of range")])
+def test_a_clip_that_is_cut_before_its_ending_says_that_it_came_later(first_step, words):
+    ending = False, "Flew out of range"
+    clip = Clip(TASKS["lander"], 0, [2] * 500, ending=ending, first_step=first_step, most_seconds=2.0)
+    assert clip.ending_words == words

@@ -5,6 +5,7 @@ from time import monotonic
 
 from PySide6.QtGui import QKeyEvent
 
+from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.studies.results import StudyResults
@@ -20,6 +21,7 @@ from upright.app.gui.widgets.form import read
 from upright.app.gui.widgets.layout import Panel, column, row, scrolling
 from upright.app.gui.widgets.theme import set_glyph
 from upright.app.report import words
+from upright.app.report.words import task_title
 from upright.sim.core.errors import UserError
 
 from .study_builder import StudyBuilder
@@ -35,7 +37,8 @@ def _budget(plan: Plan) -> str:
 
 
 def _describe(plan: Plan) -> str:
-    lines = [f"Tasks: {', '.join(plan.short_tasks)}", f"Algorithms: {', '.join(plan.algorithms)}"]
+    tasks = ", ".join(map(task_title, plan.short_tasks))
+    lines = [f"Tasks: {tasks}", f"Algorithms: {', '.join(map(algorithm_title, plan.algorithms))}"]
     if varied := [*plan.variants, *(f"a sweep of {name}" for name in plan.sweep)]:
         lines.append(f"Varied: {', '.join(varied)}")
     return "\n\n".join([*lines, f"{plan.runs} runs each, of {_budget(plan)}, on the {plan.preset} presets."])

@@ -269,6 +269,8 @@ class TrainPage(Page):
                     self.context.said.emit(f"{unmet}{self.progress.verdict}. The run is in {place}.")
             self.setup.note_speed(self.progress.curves.config, trainer.solving_speed)
             self.player.playback.scorebook.agent_scores.clear()
+            if self.progress.solved and self.setup.task.finite and not self.player.playback.pilot.you:
+                self.player.playback.start_again()  # an earlier policy may have strayed to where the best one is lost
         self.context.library.refresh()
         self._show_state()
         if self._go_on_when_ended:

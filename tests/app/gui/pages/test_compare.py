@@ -24,6 +24,7 @@ def test_compare_opens_on_a_shipped_study_and_runs_one_of_your_own(qtbot, tmp_pa
         ui.frames()
         assert view.results.finished == 600 and pixels_like(view.plot.view, view.table.rows[3].look.colour) > 100
         assert view.race_panel.race.lanes[0].policy.algorithm == "cem"
+        assert "Cart-pole, Two poles" in page.about.text() and "Cross-entropy method" in page.about.text()
 
         page.choose("")
         for name in ("a2c", "reinforce"):

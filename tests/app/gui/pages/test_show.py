@@ -14,10 +14,12 @@ from PySide6.QtWidgets import QPushButton
 import upright
 from upright.agents.files.run_status import read_status
 from upright.agents.training.config import resolve
+from upright.app.gui.plots.plot import Marker, Plot
 from upright.app.model.training.curves import Curves
 from upright.app.model.training.pace import with_enough_evaluations
 from upright.app.model.training.story import FirstSuccess, milestones
 from upright.app.palette import DARK
+from upright.app.report.series import Series
 from upright.sim.catalogue import TASKS, get_task
 
 Key = Qt.Key
@@ -175,6 +177,33 @@ def test_the_card_is_seldom_repainted_with_the_stage(qtbot):
         before = stage.paints
         ui.until(lambda: stage.paints > before + 60)
         assert 0 < len(painted) < (stage.paints - before) / 4
+
+
+def test_milestones_that_come_out_of_order_are_written_at_different_heights(qtbot):
+    plot = Plot()
+    qtbot.addWidget(plot)
+    landing, beaten = Marker(141, "First landing", DARK.accent), Marker(116, "Beat your best", DARK.you)
+    plot.show_marks([beaten]), plot.show_marks([landing, beaten])
+    assert len({line.label.orthoPos for _, line in plot._marks}) == 2
+
+
+def test_a_plot_keeps_its_range_of_heights_when_it_is_redrawn(qtbot):
+    plot = Plot()
+    qtbot.addWidget(plot)
+    line = Series("return", np.arange(3.0), np.array([-500.0, -40, -20]), DARK.accent)
+    plot.show_series([line], "episodes", "return", (-60, -20)), plot.redraw()
+    assert plot.view.viewRange()[1] == pytest.approx([-60, -20], abs=2)
+
+
+def test_a_grid_that_is_solved_is_shown_from_its_start(qtbot):
+    with opened(qtbot) as ui:
+        page = train(ui, "watch", "cliff", "q-learning", steps=20_000)
+        ui.until(lambda: ui.playback.timeline and ui.playback.timeline.length > 1)
+        page.set_pace("full")
+        ui.until(lambda: page.trainer is None)
+        timeline = ui.playback.timeline
+        ui.until(lambda: timeline.over)
+        assert timeline.episode.score == -13
 
 
 def test_the_players_best_is_beaten_at_the_first_evaluation_above_it():
