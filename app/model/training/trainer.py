@@ -32,7 +32,7 @@ from .story import NO_SUCCESS_YET, FirstSuccess, SuccessSoFar
 REST_SECONDS = 0.01
 EPISODE_PAUSE_SECONDS = 0.8  # at step pace, after the episode on stage has ended
 PUBLISH_SECONDS = 0.05
-FULL_PACE_PUBLISH_SECONDS = 0.2  # each publication costs the run some time, and the window some more
+_RARER_AT_FULL_PACE = 4  # publishing takes time from the run, and so does showing what was published
 NOTICEABLE_SECONDS = 0.3  # a shorter evaluation is not mentioned, so that the status line does not flicker
 State = Literal["running", "paused", "unsaved", "finished"]
 
@@ -378,7 +378,7 @@ class Trainer:
     def _publish(self, run: Run, state: State | None = None) -> None:
         """Replace `progress`. Without a `state`, that happens only a few times a second."""
         now = monotonic()
-        interval = FULL_PACE_PUBLISH_SECONDS if self.pace == "full" and not self._examining else PUBLISH_SECONDS
+        interval = PUBLISH_SECONDS * (_RARER_AT_FULL_PACE if self.pace == "full" and not self._examining else 1)
         if state is None and now - self._published_at < interval:
             return
         self._published_at = now
