@@ -103,7 +103,10 @@ class StagePainter:
         elif shot.frame.crowd:
             hud = _compact(hud)
         KeyLabelPainter(painter, *layout).paint(hud.key_labels)
-        HudPainter(painter, *layout).paint(hud, scene.craft)
+        hud_painter = HudPainter(painter, *layout)
+        if shot.frame.crowd and shot.frame.crowd.generations is not None and not shot.readout:
+            hud_painter.paint_generations_key()
+        hud_painter.paint(hud, scene.craft)
         painter.resetTransform()
 
     def _paint_overlay(self, painter: QPainter, layout: _Layout, task: Task, readout: Readout, moving: bool) -> None:

@@ -18,7 +18,7 @@ from upright.app.gui.plots.run_plots import RunPlots
 from upright.app.gui.services.context import FIRST_TASK, AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.crowd_control import CrowdControl
-from upright.app.gui.stage.player_panel import PlayerPanel
+from upright.app.gui.stage.player_panel import REFRESH_FRAMES, PlayerPanel
 from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.layout import Panel, column, holder
 from upright.app.gui.widgets.panes import GAP, Pane, Split
@@ -216,6 +216,7 @@ class TrainPage(Page):
         self.runs.check_idle()
         trainer = Trainer.resumed(folder, self.paces.value)
         if folder == self.folder and self.progress is not None:  # the form is this run's, so its edits are meant for it
+            trainer.earlier_success = self.progress.success
             form = self.setup.settings.checked()
             last = self.progress.settings
             for one in form.declared() if type(form) is type(last) else ():
@@ -278,6 +279,8 @@ class TrainPage(Page):
                     self.context.said.emit(f"{unmet}{self.progress.verdict}. The run is in {place}.")
             self.setup.note_speed(self.progress.curves.config, trainer.solving_speed)
             self.player.playback.scorebook.agent_scores.clear()
+            if self.progress.solved and self.setup.task.finite and not self.player.playback.pilot.you:
+                self.player.playback.start_again()  # an earlier policy may have strayed to where the best one is lost
         self.context.library.refresh()
         self._show_state()
         if self._go_on_when_ended:
@@ -454,10 +457,12 @@ class TrainPage(Page):
                 self.context.report(one.errors.popleft())
 
     def tick(self, seconds: float, frame: int) -> None:
-        self.crowd.apply(self.player.playback, self.snapshots(), self._learning)
-        self.player.tick(seconds, frame)
         trainer = self.trainer  # at full pace, the time that the panels take is the run's loss
         slower = 4 if trainer and trainer.pace == "full" and not trainer.paused else 1
+        if frame % slower == 0:
+            self.crowd.apply(self.player.playback, self.snapshots(), self._learning)
+        self.player.refresh_frames = REFRESH_FRAMES * min(slower, 2)
+        self.player.tick(seconds, frame)
         if frame % slower == 0:
             self.inspector.tick(frame // slower)
             self.plots.tick(frame // slower)
