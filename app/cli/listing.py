@@ -6,7 +6,7 @@ import typer
 
 from upright.agents.files import library
 from upright.agents.support.disk import home
-from upright.sim.catalogue import GYMNASIUM_IDS, TASKS, find_task
+from upright.sim.catalogue import GYMNASIUM_IDS, TASK_FILE_SUFFIXES, TASKS, find_task, get_task
 from upright.sim.core.task import judged_by, score_text
 from upright.sim.external.source import EnvSource, is_outside
 
@@ -21,7 +21,9 @@ def list_all(
     from upright.sim.core.errors import match_name
 
     if name is not None:
-        if is_outside(name) and isinstance(found := find_task(name, may_import=True), EnvSource):
+        if name.strip().lower().endswith(TASK_FILE_SUFFIXES):
+            declared = get_task(name).params.declared()
+        elif is_outside(name) and isinstance(found := find_task(name, may_import=True), EnvSource):
             declared = tuple(one for one in found.settings.declared() if not one.drawn)
         else:
             name = match_name(GYMNASIUM_IDS.get(name, name), [*TASKS, *ALGORITHMS], "task or algorithm")

@@ -13,7 +13,7 @@ from upright.agents.files.library import find_file
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
 from upright.agents.support.disk import CannotWrite, exists, listed
-from upright.sim.catalogue import find_task
+from upright.sim.catalogue import OWN_RIG, find_task
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import score_text
 
@@ -27,7 +27,9 @@ Count = str | None  # read as a setting is, so that 1e5 works
 
 
 def train(
-    task: Annotated[str, typer.Argument(help="A task from 'list', a .grid file, a Gymnasium id, or FILE.py:Class.")],
+    task: Annotated[
+        str, typer.Argument(help="A task from 'list', a .grid or .rig file, a Gymnasium id, or FILE.py:Class.")
+    ],
     algo: Annotated[str, typer.Argument(help="An algorithm from 'list'.")],
     preset: Annotated[str | None, typer.Option(help="tuned (the default) or textbook.")] = None,
     config: Annotated[Path | None, typer.Option(help="A TOML file of settings, such as a run's config.toml.")] = None,
@@ -70,6 +72,10 @@ def train(
     run = Run(resolve(task, algo, *layers, preset=preset), policy)
     if origin:
         say(f"Starting from {origin}")
+    if run.config.options.until_solved and run.task.solved_score is None:
+        remedy = " To give it one, put a line such as 'solved = 10' at the top of its file."
+        is_own_rig = run.task.name.endswith(OWN_RIG)
+        say(f"{run.task.name} has no solved line, so the run uses its whole budget.{remedy if is_own_rig else ''}")
     _finish(RunFolder.create(run, out, tensorboard), as_json)
 
 

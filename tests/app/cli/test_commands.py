@@ -11,6 +11,7 @@ import sys
 from contextlib import nullcontext
 
 import pytest
+from creatures import CAR, drawn
 from helpers import DISCRETE, UPRIGHT, same_weights, scripted_landing, shipped, start, wait_until
 from PIL import Image
 
@@ -243,3 +244,20 @@ def test_the_progress_note_counts_an_evaluations_episodes(cli, tmp_path, monkeyp
     assert cli("train", "lander", "ppo", "--steps", 2000, "--out", tmp_path / "run")[0] == 0
     counts = {found[1] for note in notes if (found := re.search(r": (\d+) of 100 episodes", note))}
     assert len(counts) > 1
+
+
+def test_list_gives_the_settings_of_a_task_in_a_file(cli, tmp_path):
+    (tmp_path / "car.RIG").write_text(drawn(*CAR).text)
+    (tmp_path / "moat.grid").write_text("S.G")
+    assert "friction" in cli("list", tmp_path / "car.RIG")[1]
+    assert "layout" in cli("list", tmp_path / "moat.grid")[1]
+    (tmp_path / "car.RIG").write_text("\ngoal = 'fly'")
+    code, _, message = cli("list", tmp_path / "car.RIG")
+    assert code == 2 and "on line 2" in message
+
+
+@pytest.mark.parametrize("line", ["", "solved = 10\n"])
+def test_until_solved_says_when_a_rig_can_never_be_solved(cli, tmp_path, line):
+    (tmp_path / "car.rig").write_text(line + drawn(*CAR).text)
+    code, _, message = cli("train", tmp_path / "car.rig", "ppo", "--until-solved", "--steps", "64")
+    assert code == 0 and ("has no solved line" in message) == (not line)
