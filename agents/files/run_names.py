@@ -11,7 +11,7 @@ _BUDGETS = ("steps", "episodes", "until_solved")
 
 def spelt(value: Any) -> str:
     """A setting's value as it appears in a run's name."""
-    if isinstance(value, str) and "\n" in value:  # a grid's map
+    if isinstance(value, str) and "\n" in value:  # a grid's map, or a rig's design
         return f"#{zlib.crc32(value.encode()) % 1000:03}"
     if isinstance(value, bool):
         return "on" if value else "off"
@@ -38,7 +38,16 @@ def facts_of(config: Mapping[str, Any]) -> dict[Fact, str]:
         facts[Fact("fork", is_event=True)] = f"at step {fork['step']:,}"
     options = {name: config[name] for name in ("engine", "network", "seed", *_BUDGETS) if name in config}
     settings = config["settings"] | config["task_settings"] | options
+    if "rig" in config["task_settings"]:
+        settings["design"] = settings.pop("rig")
     return facts | {Fact(name): spelt(value) for name, value in settings.items()}
+
+
+def _discount_follows_the_design(group: Sequence[Mapping[Fact, str]]) -> bool:
+    """Whether each rig's design comes with one discount. It is derived from the design, so it need not be named."""
+    pairs = {(facts.get(Fact("design")), facts.get(Fact("gamma"))) for facts in group}
+    designs = {design for design, _ in pairs}
+    return None not in designs and len(designs) == len(pairs)
 
 
 def _differences(group: Sequence[Mapping[Fact, str]]) -> list[list[str]]:
@@ -51,6 +60,8 @@ def _differences(group: Sequence[Mapping[Fact, str]]) -> list[list[str]]:
         return len([value for value in counts[fact] if value is not None or fact.is_event]) > 1
 
     varying = list(filter(varies, every_fact))
+    if _discount_follows_the_design(group):
+        varying = [fact for fact in varying if fact != Fact("gamma")]
     varying = [fact for fact in varying if fact.name not in _BUDGETS] or varying
     varying.sort(key=lambda fact: (not fact.is_event, fact.name == "seed"))  # events first, and the seed last
 

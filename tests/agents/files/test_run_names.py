@@ -38,3 +38,14 @@ def test_a_fork_is_named_by_its_change():
 def test_settings_that_an_earlier_release_lacked_set_nothing_apart():
     old = tomllib.loads((FORMAT_1 / "runs" / "ppo" / "config.toml").read_text())
     assert differences([Described.of(old), Described.of(stored_config(old).to_dict())]) == ["", ""]
+
+
+def test_a_changed_design_is_named_without_the_discount_that_follows_from_it():
+    def named(*runs):
+        shared = {"task": "mine (rig)", "algorithm": "ppo", "preset": "tuned"}
+        configs = [shared | {"task_settings": {"rig": rig}, "settings": {"gamma": gamma}} for rig, gamma in runs]
+        return differences(list(map(Described.of, configs)))
+
+    first, second = named(("small\n", 0.98), ("large\n", 0.99))
+    assert first != second and first.startswith("design #") and "gamma" not in first + second
+    assert named(("small\n", 0.98), ("small\n", 0.9)) == ["gamma 0.98", "gamma 0.9"]
