@@ -32,12 +32,20 @@ def _fragile_part_on_the_ground(design: Design) -> str:
     return ""
 
 
+def _how_to_drive(design: Design) -> str:
+    if design.goal == "land":
+        return "Click a rod, and tick Thruster."
+    if design.goal == "swing-up" and design.is_free and len(design.parts) == 1:
+        return "Click the body, and choose Hinge to make it a pendulum."
+    return "Add a leg or a wheel, or give a part a motor or a thruster."
+
+
 def obstacle(design: Design) -> str:
     """Why a design cannot learn its goal, and what to do about it. It is empty if the design can."""
     if not design.parts:
         return "There is nothing to train yet. Drag out a rod for the body."
     if not design.actuators:
-        return "Nothing can move it yet. Add a leg or a wheel, or give a part a motor or a thruster."
+        return f"Nothing can move it yet. {_how_to_drive(design)}"
     if design.goal in ("jump", "land") and not design.ground:
         return f"To {design.goal}, it needs a ground. Turn that on under World."
     if design.goal in ("run", "jump", "land") and not design.is_free:

@@ -8,6 +8,7 @@ from upright.sim.rigs.design import Design
 
 _LEAST_SCALE = 2.0
 _MOST_SCALE = 8000.0
+_MOST_EARTH = 0.22  # as a share of the height of a fitted view
 _EMPTY_BOX = -0.8, 0.0, 0.8, 1.3  # what an empty page shows: left, bottom, right and top
 
 
@@ -65,10 +66,14 @@ class View:
             xs += [x for x, _ in design.ground]
             xs += design.pad if design.parts and design.goal == "land" else ()
         heights = [design.ground_height(x) for x in xs if design.ground]
-        if with_world or (heights and bottom - heights[0] < 3 * margin):
+        shows_ground = with_world or (bool(heights) and bottom - heights[0] < 3 * margin)
+        if shows_ground:
             left, right = min(left, *xs), max(right, *xs)
             bottom, top = min([bottom, *heights]), max([top, *heights])
         width = max(right - left + 2 * margin, least_width)
         scale = min(self.width / width, self.height / (top - bottom + 1.6 * margin))
         self.scale = min(max(scale, _LEAST_SCALE), _MOST_SCALE)
-        self.centre = (left + right) / 2, (bottom + top + 0.3 * margin) / 2
+        middle = (bottom + top + 0.3 * margin) / 2
+        if shows_ground:  # any spare room goes above the rig, where there is something to build
+            middle = max(middle, bottom + self.metres((0.5 - _MOST_EARTH) * self.height))
+        self.centre = (left + right) / 2, middle

@@ -15,6 +15,10 @@ from upright.sim.rigs.settings import RigSettings
 from .part_panel import PartPanel
 
 
+def _kilograms(mass: float) -> str:
+    return f"{mass:.3g} kg" if mass < 100 else f"{mass:,.0f} kg"
+
+
 class SidePanel(Panel):
     """Shows the editor's draft as forms."""
 
@@ -66,5 +70,5 @@ class SidePanel(Panel):
         most = MAX_PARTS if editor.rules is None else editor.rules.mission.max_parts
         totals = [f"{len(design.parts)} of {most} parts"]
         if design.parts:
-            totals += [counted(len(design.actuators), "action"), f"{design.mass:,.3g} kg", f"{design.size:.3g} m"]
-        self._totals.setText(" · ".join(totals))
+            totals += [counted(len(design.actuators), "action"), _kilograms(design.mass), f"{design.size:.3g} m"]
+        self._totals.setText(" · ".join(total.replace(" ", "\N{NO-BREAK SPACE}") for total in totals))

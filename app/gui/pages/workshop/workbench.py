@@ -53,7 +53,7 @@ class Workbench(QWidget):
         self.canvas = DesignCanvas(self.tools)
         self.side_panel = SidePanel(editor)
         self._context = context
-        self._goal = editor.draft.design.goal
+        self._design = editor.draft.design  # as it was last shown
         self.player = PlayerPanel(context, HandPlay(RIGS[0], context.keys))
         self.flip = button("Try it", self.toggle_trying, "gamepad-variant", hint="Try it by hand, or go back (Space)")
 
@@ -104,9 +104,11 @@ class Workbench(QWidget):
             self.tools.tool = "rod"
         self.tool_buttons.set(self.tools.tool)
         design = editor.draft.design
-        if design.goal != self._goal and not self.canvas.view.shows(design):  # it has been raised or lowered
+        view = self.canvas.view
+        is_new_goal = design.goal != self._design.goal  # which may raise or lower the rig
+        if (is_new_goal or view.shows(self._design)) and not view.shows(design):
             self.canvas.fit(with_world=design.goal == "land")
-        self._goal = design.goal
+        self._design = design
         self._advise()
         self.canvas.update()
 

@@ -56,6 +56,28 @@ def car_file(tmp_path):
     return path
 
 
+def test_an_edit_keeps_the_rig_in_view_unless_the_user_had_zoomed_in(qtbot):
+    with opened(qtbot, mode="workshop") as ui:
+        ui.frames(2)
+        view = ui.page.bench.canvas.view
+        top, bottom = (view.to_world((0, y))[1] for y in (50, view.height - 10))
+        drag(ui, (-0.4, top), (0.4, top))
+        drag(ui, (0.4, top), (0.4, bottom))  # under the ground, so the rig is lifted
+        assert ui.page.editor.draft.design.box[3] > top - bottom
+        assert view.shows(ui.page.editor.draft.design)
+        view.zoom(5, (0, 0))
+        scale = view.scale
+        ui.key(Key.Key_M)
+        assert len(ui.page.editor.draft.parts) == 3 and view.scale == scale
+
+
+def test_a_heavy_rigs_mass_is_written_in_full(qtbot):
+    with opened(qtbot, mode="workshop") as ui:
+        ui.page.open(Draft.from_text("[[part]]\nfrom = [0, 1]\nmass = 12000"))
+        labels = ui.page.bench.side_panel.findChildren(QLabel)
+        assert any("12,000\N{NO-BREAK SPACE}kg" in one.text() for one in labels)
+
+
 def test_from_home_to_a_learning_creature_and_back_to_change_it(qtbot):
     with opened(qtbot) as ui:
         ui.click(next(card for card in ui.page.cards if card.text() == "Build a creature"))

@@ -8,6 +8,7 @@ import pytest
 from creatures import BODY, CAR, KNEES, TWO_LEGS, drawn
 
 from upright.app.model.workshop import part_edits, world_edits
+from upright.app.model.workshop.advice import advice
 from upright.app.model.workshop.design_folder import designs_folder, read_draft
 from upright.app.model.workshop.draft import Draft
 from upright.app.model.workshop.editor import Editor
@@ -205,6 +206,8 @@ def test_a_design_that_cannot_learn_says_why():
     reasons = {
         "nothing to train": Draft(Design(())),
         "Nothing can move it": drawn(BODY),
+        "tick Thruster": world_edits.set_goal(drawn(BODY), "land"),
+        "choose Hinge": world_edits.set_goal(drawn(BODY), "swing-up"),
         "fixed to the world": part_edits.set_joint(legs, 0, "hinge"),
         "fall for ever": world_edits.set_ground(legs, ()),
         "needs a ground": world_edits.set_goal(world_edits.set_ground(legs, ()), "jump"),
@@ -214,6 +217,36 @@ def test_a_design_that_cannot_learn_says_why():
     for words, draft in reasons.items():
         assert words in obstacle(draft.design)
     assert [obstacle(draft.design) for draft in (legs, *map(Draft.from_task, RIGS))] == [""] * (1 + len(RIGS))
+
+
+def test_the_advice_says_what_the_goal_still_needs():
+    def advised(draft):
+        return advice(Hand(draft).tools)
+
+    rod = drawn((None, (0, 0.5), (0, 1.5)))
+    assert "add a leg" in advised(rod)
+    pendulum = world_edits.set_goal(rod, "swing-up")
+    assert "choose Hinge" in advised(pendulum)
+    assert "Space" in advised(part_edits.set_joint(pendulum, 0, "hinge"))
+    assert "needs an engine" in advised(world_edits.set_goal(drawn(*TWO_LEGS), "land"))
+    rocket = part_edits.switch(world_edits.set_goal(rod, "land"), 0, "thrust", True)
+    assert "cannot steer" in advised(rocket)
+    assert "Space" in advised(Draft.from_task(TASKS["rocket"]))
+
+
+def test_pointing_at_a_part_with_a_red_sign_explains_it():
+    tools = Hand(part_edits.set_value(drawn(*TWO_LEGS), 0, "fragile", True)).tools
+    tools.tool = "move"
+    for part in tools.editor.draft.parts:
+        tools.move(part.centre)
+        assert ("must not touch the ground" in advice(tools)) == (part.name == "body")
+
+
+def test_a_low_rig_is_shown_with_room_above_it_rather_than_earth_below():
+    view = Hand().tools.view
+    design = drawn(*CAR).design
+    view.fit(design, least_width=6)
+    assert view.shows(design) and 0.75 < view.to_pixels((0, 0))[1] / view.height < 0.9
 
 
 def test_a_pendulum_with_no_motor_can_still_be_tried():
