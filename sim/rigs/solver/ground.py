@@ -48,10 +48,8 @@ def clearance(model: Any, work: Any) -> float:
         x0, y0 = end_of(part, work.bodies[part.link], 0)
         x1, y1 = end_of(part, work.bodies[part.link], 1)
         if x1 < x0:
-            x0 = x1
-            y0 = y1
-            x1 = x0
-            y1 = y0
+            x0, x1 = x1, x0
+            y0, y1 = y1, y0
         x0 = x0 + work.origin_x
         y0 = y0 + work.origin_y
         x1 = x1 + work.origin_x

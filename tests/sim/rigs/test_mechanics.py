@@ -198,3 +198,15 @@ def test_no_legal_rig_gives_nan_or_blows_up(seed):
             assert np.isfinite(states).all()
             assert np.isfinite(scores).all()
             assert np.abs(sim.observe(states)).max() < 1e5
+
+
+@pytest.mark.parametrize("lean", [-0.2, 0.2])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_dropped_rod_stops_at_the_ground_however_it_leans_and_whichever_end_is_its_start(lean, way):
+    rod = Part("rod", *[(0, 1), (lean, 2)][::way], radius=0.05, mass=1, joint="free", thrust=1)
+    episode = Episode(simulator_of(Design((rod,))).task, 0)
+    lowest = math.inf
+    for _ in range(50):
+        episode.step(np.zeros(1))
+        lowest = min(lowest, *(y for _, y in episode.scene().ends(0)))
+    assert lowest == pytest.approx(0.05, abs=0.005)
