@@ -41,8 +41,12 @@ class RigSettings(Settings):
     @field_validator("rig")
     @classmethod
     def _tidy_rig(cls, text: str) -> str:
-        design = read_rig_text(text).design
-        if reason := why_it_cannot_learn(design):
+        try:
+            design = read_rig_text(text).design
+            reason = why_it_cannot_learn(design)
+        except UserError as error:
+            reason = str(error)
+        if reason:
             raise UserError(reason.rstrip("."))
         return rig_text(design)
 

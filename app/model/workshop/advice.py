@@ -21,6 +21,13 @@ _TOOLS = {
 _FIRST_ROD = "Drag with the mouse. Or move the cursor with the arrow keys, and press Enter at each end."
 
 
+def _has_a_base(design: Design) -> bool:
+    """Whether it has low points on both sides of its centre of mass."""
+    ankle = design.box[1] + 0.15 * design.size
+    feet = [x for part in design.parts for x, y in part.ends if y - part.radius < ankle]
+    return min(feet) < design.centre_of_mass[0] < max(feet) and max(feet) - min(feet) > 0.1 * design.size
+
+
 def _what_the_goal_needs(design: Design) -> str:
     """What a free rig lacks for landing or swinging up. It is empty if nothing is plainly missing."""
     if not design.is_free:
@@ -31,6 +38,8 @@ def _what_the_goal_needs(design: Design) -> str:
         return "To land softly it needs an engine. Click a rod, and tick Thruster."
     if design.goal == "land" and len(design.actuators) == 1:
         return "With one fixed thruster it cannot steer. Add a rod below the body, and tick its Thruster."
+    if design.goal == "land" and not _has_a_base(design):
+        return "It would topple on landing, so it would learn to hover. Add a leg, and press M to mirror it."
     return ""
 
 

@@ -231,6 +231,8 @@ def test_the_advice_says_what_the_goal_still_needs():
     assert "needs an engine" in advised(world_edits.set_goal(drawn(*TWO_LEGS), "land"))
     rocket = part_edits.switch(world_edits.set_goal(rod, "land"), 0, "thrust", True)
     assert "cannot steer" in advised(rocket)
+    design = TASKS["rocket"].params.design
+    assert "would topple" in advised(Draft.from_task(TASKS["rocket"]).changed(parts=design.parts[:2]))
     assert "Space" in advised(Draft.from_task(TASKS["rocket"]))
 
 
