@@ -1,4 +1,4 @@
-"""Rebuild saved_models/: a policy for every pair that learns, and an LQR controller for each cart.
+"""Rebuild saved_models/: a policy for every pair that learns, PPO's for each rig, and an LQR controller for each cart.
 
     python benchmarks/ship.py [TASK-ALGORITHM ...]
 
@@ -28,10 +28,6 @@ LEARNT = {
     "lander-throttle": 0,
     "two-poles": 100,
     "jointed-pole": 100,
-    "hopper": 10,
-    "walker": 10,
-    "acrobot": 250,
-    "rocket": 0,
 }  # a lower score is not worth watching
 # Each task's best policies get longer runs than the preset's.
 LANDER = {
@@ -111,7 +107,7 @@ def build(name, algorithm):
                 runs.pop()
                 continue
             is_good_enough = usual and not usual.solved and run.best.score >= LEARNT.get(name, math.inf)
-            if run.solved or is_good_enough or (is_rig(name) and algorithm != "ppo"):
+            if run.solved or is_good_enough:
                 break
         policy = max((run.best for run in runs), key=lambda best: best.score)
     policy = with_score(policy, EPISODES)
@@ -125,7 +121,8 @@ def main():
     parser.add_argument("only", nargs="*", help="names such as lander-ppo; all by default")
     parser.add_argument("--workers", type=int)
     args = parser.parse_args()
-    every = [*pairs(), *((name, "lqr") for name, task in TASKS.items() if task.preset_table == "carts")]
+    learnt = [(name, algorithm) for name, algorithm in pairs() if algorithm == "ppo" or not is_rig(name)]
+    every = [*learnt, *((name, "lqr") for name, task in TASKS.items() if task.preset_table == "carts")]
     chosen = [pair for pair in every if not args.only or "-".join(pair) in args.only]
     with ProcessPoolExecutor(args.workers) as pool:
         list(pool.map(build, *zip(*chosen, strict=True)))
