@@ -4,7 +4,7 @@
 
 Runs are drawn with replacement from a population whose average is known: each row of the stored studies, or simulated
 runs that split into successes and failures. An interval is given only what the drawn runs show. The figures depend on
-the stored studies and a fixed seed, and not on the machine. It takes a few minutes.
+the stored studies and a fixed seed, and not on the machine. It takes about a quarter of an hour.
 """
 
 import argparse
@@ -210,11 +210,11 @@ def figures(trials=1000, methods=tuple(METHODS), runs=RUNS):
 
 
 def publish_worst(found):
-    """Each method's worst coverage of a return, over every population and number of runs."""
+    """The worst coverage of a return, over every population and number of runs, by Upright and two usual methods."""
     from figures import publish  # the tests load this file from another folder
 
-    for name, groups in found["coverage"].items():
-        cells = {}
+    for name in ("Student's t", "Percentile bootstrap", CHOSEN):
+        groups, cells = found["coverage"][name], {}
         for statistic, heading in zip(STATISTICS, ("Mean", "Interquartile mean"), strict=True):
             returns = [groups[group][statistic] for group in ("stored returns", "successes and failures")]
             cells[heading] = f"{min(cell['worst'] for runs in returns for cell in runs.values()):.0%}"

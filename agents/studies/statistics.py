@@ -17,6 +17,7 @@ from upright.sim.core.arrays import Array
 
 Statistic = Literal["mean", "iqm"]
 CONFIDENCE = 0.9  # what intervals are labelled with: their measured coverage in the worst case, rounded down
+_LEAST_REACH = 0.05  # of an unseen run beyond the others, as a share of the range of the scores in training
 UNSEEN_RUNS = 0.5  # the weight of the unseen run, as in Jeffreys' prior for a proportion
 _TAIL = 0.025  # the share of the bootstrap's draws that lies beyond each end
 _DRAWS = 2000
@@ -60,14 +61,17 @@ def unseen_extremes(ranked: Array, limits: Limits) -> tuple[Array, Array]:
     """The worst and the best value to allow for in a run that has not been seen.
 
     Where the task sets no limit, it is the further of the extreme in training and one more spread beyond the runs.
+    A few runs may be alike by chance, so that spread is at least a share of the range seen in training.
     Early in training no run can be at its best, so that limit is approached from what a fast run could have reached.
     """
     spread = ranked[-1] - ranked[0]
+    training_range = np.maximum(limits.highest_in_training - limits.lowest_in_training, 0)
+    reach = np.maximum(spread, _LEAST_REACH * training_range)
     worst, best = limits.lowest_possible, limits.highest_possible
     if math.isinf(worst):
-        worst = np.minimum(limits.lowest_in_training, ranked[0] - spread)
+        worst = np.minimum(limits.lowest_in_training, ranked[0] - reach)
     if math.isinf(best):
-        best = np.maximum(limits.highest_in_training, ranked[-1] + spread)
+        best = np.maximum(limits.highest_in_training, ranked[-1] + reach)
     soon = np.minimum(best, np.maximum(limits.highest_soon, ranked[-1] + spread))
     best = best - (1 - limits.elapsed) * (best - soon)
     return np.minimum(worst, ranked[0]), np.maximum(best, ranked[-1])
