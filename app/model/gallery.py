@@ -16,11 +16,11 @@ REPLAYS = "Your replays"
 _SIGHTS = (
     ("triple-swing-up", ""),
     ("lander", ""),
+    ("hopper", "clumsy"),
     ("walker", ""),
     ("buggy", ""),
     ("double-swing-up", ""),
     ("rocket", ""),
-    ("hopper", "clumsy"),
     ("crawler", ""),
     ("lander-throttle", "clumsy"),
     ("pendulum", ""),

@@ -38,7 +38,7 @@ def test_the_latest_run_and_the_best_sights_lead():
     shelves = shelved(listing_with(*runs))
     assert list(shelves)[:3] == ["Featured", "Your runs", "Cart-pole"]
     first, second, third, fourth, *_ = shelves["Featured"]
-    assert first == "new" and second.startswith("double-swing-up") and third.startswith("lander") and "clumsy" in fourth
+    assert first == "new" and second.startswith("triple-swing-up") and third.startswith("lander") and "clumsy" in fourth
     assert len(shelves["Featured"]) == 1 + len(gallery._SIGHTS)
     assert shelves["Cart-pole"][1] == "cartpole-clumsy"
 

@@ -162,7 +162,7 @@ def test_the_demo_cycles_through_the_best_sights_or_else_the_favourites(qtbot):
         page = ui.page
         search(ui, "")
         ui.click(page.gallery.demo), ui.frames(2)
-        assert page.demo.isFullScreen() and page.demo.entry.task == "double-swing-up"
+        assert page.demo.isFullScreen() and page.demo.entry.task == "triple-swing-up"
         page.demo.tick(demo.MOST_SECONDS + 1), ui.frames(2)
         assert len(page.demo.playback.frame().crowd) == SWARM_SIZE
         page.demo.tick(demo.MOST_SECONDS + 1)

@@ -70,15 +70,20 @@ def test_the_mouse_pushes_by_where_it_is_and_the_flight_is_a_replay(qtbot):
 
 @pytest.mark.parametrize("name", SMOOTH)
 def test_an_agent_is_inspected_taken_over_and_rewound(qtbot, name):
-    with opened(qtbot, path=best_shipped(name).path.with_stem(f"{name}-sac")) as ui:
+    best = best_shipped(name).path
+    by_sac = best.with_stem(f"{name}-sac")  # the rigs ship only PPO's
+    with opened(qtbot, path=by_sac if by_sac.exists() else best) as ui:
         ui.context.toggle_overlay(), ui.click(ui.page.bar.inside), ui.frames()
         ui.until(lambda: ui.playback.timeline and ui.playback.timeline.now > 20)
         bars, _, state_map_view, _ = ui.page.inspector.views
-        assert pixels_like(bars, DARK.you) > 20 and pixels_like(bars, DARK.agent) > 5
+        assert pixels_like(bars, DARK.agent) > 5
+        assert (pixels_like(bars, DARK.you) > 20) == by_sac.exists()  # the curve of an action's value
         assert all(pixels_like(state_map_view, colour) > 20 for colour in ACTION_COLOURS[:2])
         ui.key(Qt.Key.Key_Space), ui.key(Qt.Key.Key_Backspace), ui.key(Qt.Key.Key_Left, QTest.keyPress)
         ui.until(lambda: sum(ui.playback.timeline.yours) > 3)
-        assert ui.playback.timeline.ghost and ui.playback.hud().stick[0] < 0
+        hud = ui.playback.hud()
+        assert ui.playback.timeline.ghost
+        assert hud.key_labels if name in ("hopper", "walker", "crawler") else hud.stick[0] < 0
 
 
 def test_the_map_turns_an_angle_and_the_profile_is_q_in_the_tasks_units():
