@@ -89,7 +89,8 @@ def test_each_motor_is_labelled_at_its_joint_and_lights_up():
 
 
 def test_a_runners_swarm_sets_off_together_with_each_episode_on_stage():
-    playback = Playback(TASKS["hopper"], Keyboard(), new_run("hopper", "ppo").policy())
+    task = TASKS["hopper"].configured({"max_steps": 60})  # from some starts it would kneel for a whole episode
+    playback = Playback(task, Keyboard(), new_run("hopper", "ppo").policy())
     playback.advance(0.2)
     playback.crowd.kind = "swarm"
     playback.crowd.learning = True
