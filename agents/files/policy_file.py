@@ -90,6 +90,8 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     # A policy for an outside environment is checked when it is played, since `act` needs no environment.
     if policy.task_name in TASKS or policy.task_name.endswith(OWN_ENDINGS):
         check_fit(policy)
+        if policy.first_action:
+            raise UserError(f"its actions are numbered from {policy.first_action}, but its task's are from 0.")
         if "judge" not in state and policy.score is not None:  # it was scored where it trained
             return replace(policy, judge=policy.task.physics_name)
     return policy

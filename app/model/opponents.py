@@ -41,10 +41,13 @@ def sent_opponent(policy: Policy, name: str) -> Opponent:
 
 
 def loaded_for(opponent: Opponent, task: Task) -> Policy:
-    """An opponent's policy, if it can play the task. One that learnt another size of grid cannot."""
+    """An opponent's policy, if it can play the task. One for another size of grid, or other joints, cannot."""
     policy = opponent.load()
     if task.finite and policy.task.observation_space != task.observation_space:
         raise UserError(f"{opponent.name} learnt a grid of another size.")
+    learnt = policy.task.observation_space.size, policy.task.action_space.size
+    if learnt != (task.observation_space.size, task.action_space.size):
+        raise UserError(f"{opponent.name} learnt another design. Train an agent on this one.")
     return policy
 
 

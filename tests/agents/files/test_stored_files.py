@@ -111,6 +111,12 @@ def test_a_damaged_policy_loads_or_gives_a_message(tmp_path, at, damage):
         assert upright.load_policy(tmp_path / "x.safetensors").act(np.zeros(4)) in (0, 1)
 
 
+def test_a_policy_whose_actions_are_numbered_unlike_its_tasks_is_refused(tmp_path):
+    (tmp_path / "x.safetensors").write_bytes(pack(GOOD | {"first_action": 3}, "policy", 1))
+    with pytest.raises(UserError, match="numbered from 3"):
+        upright.load_policy(tmp_path / "x.safetensors")
+
+
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(5 * 2**20)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import new_run
 
-from upright.app.model import inspection, warm_up
+from upright.app.model import inspection, opponents, warm_up
 from upright.app.model.behaviour import behaviour_of
 from upright.app.model.stage.crowd import PLAYING
 from upright.app.model.stage.keyboard import Keyboard, PadState
@@ -12,6 +12,7 @@ from upright.app.model.stage.playback import Playback
 from upright.app.model.stage.timeline import Timeline
 from upright.sim.catalogue import TASKS
 from upright.sim.core.episode import Episode
+from upright.sim.core.errors import UserError
 from upright.sim.rigs.tasks import opened_rig, settings_in
 
 
@@ -141,3 +142,10 @@ def test_a_rig_is_compiled_after_the_other_tasks_can_be_played(monkeypatch):
     monkeypatch.setattr(kernels, "warm_up", compile_algorithm)
     warm_up.prepare()
     assert order[:3] == [False, "rigs", True]
+
+
+def test_an_opponent_that_learnt_a_design_with_other_joints_is_refused():
+    opponent = opponents.sent_opponent(new_run("hopper", "ppo").policy(), "Hoppy")
+    assert opponents.loaded_for(opponent, TASKS["hopper"].configured({"gravity": 5})).task_name == "hopper"
+    with pytest.raises(UserError, match="Hoppy learnt another design"):
+        opponents.loaded_for(opponent, TASKS["hopper"].configured({"rig": TASKS["walker"].params.rig}))
