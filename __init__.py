@@ -22,7 +22,7 @@ _PUBLIC = {
     "UserError": "sim.core.errors",
     "evaluate": "agents.training.evaluation",
     "load_plugin": "agents.plugins",
-    "load_policy": "agents.files.policy_file",
+    "load_policy": "agents.files.library",
     "register_algorithm": "agents.algorithms.catalogue",
     "register_network": "agents.networks.custom",
     "setting": "sim.core.settings",

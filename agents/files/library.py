@@ -26,6 +26,7 @@ from upright.agents.support.disk import (
 from upright.sim.core.errors import UserError, find_name
 from upright.sim.external.imports import NeedsImport
 
+from . import policy_file
 from .policy_file import SUFFIX, read_info
 from .replay import Replay, load_replay
 from .run_names import Described, differences
@@ -211,6 +212,11 @@ def find_file(typed: str) -> Path:
     if len(alike) > 1:
         raise UserError(f"'{typed}' could be {' or '.join(map(repr, sorted(alike)))}. Give the exact name.")
     return named[alike[0]] if alike else path
+
+
+def load_policy(name: str | os.PathLike[str]) -> Policy:
+    """The policy in a file, a run folder or a study's run, or one that `upright list` names, such as "lander-ppo"."""
+    return policy_file.load_policy(find_file(os.fspath(name)))
 
 
 def _checked_name(name: str) -> str:

@@ -13,7 +13,7 @@ from upright.agents.networks.one_hot import bare
 from upright.agents.policies.heads import HEADS, Kind
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
-from upright.agents.support.tensor_tree import all_finite, unpack
+from upright.agents.support.tensor_tree import all_finite, content_of, unpack
 from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.errors import UserError
 from upright.sim.core.masks import mask_places
@@ -23,6 +23,8 @@ from upright.sim.core.task import Task
 
 SUFFIX = ".safetensors"
 MAX_BYTES = 512 * MB
+STUDY_RUN = "study run"  # the kind of file that holds one run of a study, with its best policy
+STUDY_RUN_FORMAT = 2
 
 
 class PolicyInfo(BaseModel):
@@ -129,10 +131,19 @@ def policy_path(path: Path) -> Path:
 
 
 def load_policy(path: str | Path) -> Policy:
-    """Read a policy file, or the best policy of a run folder. Raises `UserError` naming what is wrong with it."""
+    """Read a policy file, or the best policy of a run folder or a study's run. A `UserError` names what is wrong."""
     path = policy_path(Path(path))
     with reading(path, "policy", MAX_BYTES):
+        if content_of(path) == STUDY_RUN:
+            return policy_of_study_run(unpack(path, STUDY_RUN, STUDY_RUN_FORMAT))
         return policy_from_state(unpack(path, "policy", FORMAT))
+
+
+def policy_of_study_run(result: dict[str, Any]) -> Policy:
+    """The best policy in a study's stored run."""
+    if "policy" not in result:
+        raise UserError(f"that run failed, and left no policy. {result['error']}")
+    return policy_from_state(result["policy"])
 
 
 def read_info(path: Path) -> PolicyInfo:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
-from upright.agents.files.policy_file import policy_from_state
+from upright.agents.files.policy_file import STUDY_RUN, STUDY_RUN_FORMAT, policy_from_state
 from upright.agents.plugins import plugins_fault, run_plugin
 from upright.agents.support.tensor_tree import pack
 from upright.agents.support.version import code_version
@@ -22,8 +22,8 @@ from .sources import Fingerprint, edited_file, fingerprint, loaded_fingerprint, 
 if TYPE_CHECKING:
     from upright.agents.training.config import RunConfig
 
-FORMAT = 2
-CONTENT = "study run"
+FORMAT = STUDY_RUN_FORMAT
+CONTENT = STUDY_RUN
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 Arrays become tensors named by their path. The rest is JSON in the metadata, with {"$tensor": name} in their place.
 """
 
+import contextlib
 import json
 from pathlib import Path
 from typing import Any
@@ -72,6 +73,13 @@ def unpack(path: Path, content: str, newest: int, with_arrays: bool = True) -> d
             }
     except safetensors.SafetensorError as error:
         raise UserError(f"it is cut off or damaged ({error}).") from error
+
+
+def content_of(path: Path) -> str:
+    """The kind of file that `pack` was told it is, or nothing for any other file."""
+    with contextlib.suppress(safetensors.SafetensorError), safetensors.safe_open(path, "numpy") as file:
+        return str((file.metadata() or {}).get("content", ""))
+    return ""
 
 
 def all_finite(tree: Any) -> bool:

@@ -15,6 +15,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.policies.rollout import Player, Record
 from upright.sim.catalogue import get_task
 from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
 from upright.sim.core.experience import Allowance
 from upright.sim.core.masks import masked
 from upright.sim.core.model import ExpectedReturn
@@ -197,10 +198,20 @@ def evaluate(
     seed: int = 0,
     task: Any = None,
     progress: Callable[[int], None] | None = None,
+    **settings: Any,
 ) -> Scores:
-    """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, before its task's judge or in `task`."""
-    task, scores = policy.task.judged if task is None else get_task(task, may_import=True), Scores()
+    """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, before its task's judge or in `task`.
+
+    Other keywords change that task's settings, such as `gravity=5`.
+    """
+    if episodes < 1:
+        raise UserError(f"An evaluation needs at least one episode, not {episodes}.")
+    if task is None:
+        task = policy.task.judged.configured(settings) if settings else policy.task.judged
+    else:
+        task = get_task(task, settings, may_import=True)
     check_fit(policy, task)
+    scores = Scores()
     batch = 500 if task.batched else 20
     if task.deterministic:
         batch = episodes
