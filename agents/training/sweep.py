@@ -1,0 +1,170 @@
+"""A test of robustness: one policy's score at every combination of the values of one or two task settings."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from upright.agents.files.policy_file import check_fit
+from upright.agents.policies.policy import Policy
+from upright.sim.catalogue import get_task
+from upright.sim.core.arrays import Array
+from upright.sim.core.errors import UserError
+from upright.sim.core.settings import Declared
+from upright.sim.core.task import Task
+
+from .evaluation import SOLVED_EPISODES, Scores, evaluate
+
+MAX_POINTS = 2500
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One swept setting, with its values in the order given."""
+
+    setting: Declared
+    values: tuple[Any, ...]
+    trained: Any  # the value that the policy was trained with, or None if its own task has no such setting
+
+    @property
+    def name(self) -> str:
+        return self.setting.name
+
+    @property
+    def label(self) -> str:
+        """The setting's name and unit, for a plot."""
+        if self.setting.unit:
+            return f"{self.setting.label} ({self.setting.unit})"
+        return self.setting.label
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(type(value) in (int, float) for value in self.values)
+
+
+@dataclass(frozen=True)
+class Point:
+    """One combination of values, and the task that has them."""
+
+    settings: dict[str, Any]
+    task: Task
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The points of a sweep. The last axis changes fastest."""
+
+    axes: tuple[Axis, ...]
+    points: tuple[Point, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(axis.values) for axis in self.axes)
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A policy's scores at each point of a grid."""
+
+    grid: Grid
+    scores: tuple[Scores, ...]
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.grid.axes
+
+    @property
+    def means(self) -> Array:
+        """The mean return at each point, with one dimension for each axis."""
+        return np.reshape([scores.mean for scores in self.scores], self.grid.shape)
+
+    @property
+    def stds(self) -> Array:
+        """The standard deviation of the returns at each point, in the same shape as `means`."""
+        return np.reshape([scores.std for scores in self.scores], self.grid.shape)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """A table with a row for each point: its settings, `mean` and `std`."""
+        pairs = zip(self.grid.points, self.scores, strict=True)
+        return [point.settings | {"mean": scores.mean, "std": scores.std} for point, scores in pairs]
+
+
+def make_grid(task: Task, values: Mapping[str, Iterable[Any]], trained_on: Task | None = None) -> Grid:
+    """The grid of `task` over one or two of its settings. Raises `UserError` for a name or value that it refuses."""
+    if len(values) not in (1, 2):
+        raise UserError(f"A sweep takes one or two settings, not {len(values)}.")
+    named = type(task.params).named(values)
+    listed = {name: _as_list(name, given) for name, given in named.items()}
+    count = math.prod(len(given) for given in listed.values())
+    if count > MAX_POINTS:
+        raise UserError(f"A sweep takes up to {MAX_POINTS:,} combinations, and this one has {count:,}.")
+    axes = tuple(_make_axis(task, name, given, trained_on or task) for name, given in listed.items())
+    points = []
+    for combination in itertools.product(*(axis.values for axis in axes)):
+        settings = dict(zip(listed, combination, strict=True))
+        points.append(Point(settings, task.configured(settings)))
+    return Grid(axes, tuple(points))
+
+
+def _as_list(name: str, given: Any) -> list[Any]:
+    is_list = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    values = [value.item() if isinstance(value, np.generic) else value for value in given] if is_list else []
+    if not values:
+        raise UserError(f"To sweep '{name}', give a list of its values.")
+    return values
+
+
+def _make_axis(task: Task, name: str, given: list[Any], trained_on: Task) -> Axis:
+    declared = next(one for one in task.params.declared() if one.name == name)
+    if declared.reward:
+        raise UserError(f"'{name}' changes only what an agent learns from. A sweep of it would not change the score.")
+    values = []
+    for typed in given:
+        value = getattr(task.configured({name: typed}).params, name)
+        if value in values:
+            raise UserError(f"The sweep has {name} = {value} twice.")
+        values.append(value)
+    return Axis(declared, tuple(values), getattr(trained_on.params, name, None))
+
+
+def grid_for(policy: Policy, values: Mapping[str, Iterable[Any]], task: Any = None) -> Grid:
+    """The grid that `sweep` scores. Raises `UserError` if the policy does not fit the task at some point."""
+    base = policy.task.judged if task is None else get_task(task, may_import=True)
+    check_fit(policy, base)
+    grid = make_grid(base, values, policy.task)
+    for point in grid.points:
+        try:
+            check_fit(policy, point.task)
+        except UserError as error:
+            where = " and ".join(f"{name} = {value}" for name, value in point.settings.items())
+            raise UserError(f"The policy cannot play with {where}. {error}") from None
+    return grid
+
+
+def sweep(
+    policy: Policy,
+    values: Mapping[str, Iterable[Any]],
+    episodes: int = SOLVED_EPISODES,
+    seed: int = 0,
+    task: Any = None,
+    progress: Callable[[float], None] | None = None,
+) -> Sweep:
+    """Evaluate a policy over one or two task settings, such as `{"gravity": [5, 10], "wind": [0, 10, 20]}`.
+
+    Every point plays the same seeds, so its score is the one that `evaluate` gives with those settings. `progress`
+    is called with the share of the work that is done.
+    """
+    grid = grid_for(policy, values, task)
+    scores: list[Scores] = []
+
+    def report(played: int) -> None:
+        if progress:
+            progress((len(scores) + played / episodes) / len(grid.points))
+
+    for point in grid.points:
+        scores.append(evaluate(policy, episodes, seed, point.task, report))
+    return Sweep(grid, tuple(scores))
