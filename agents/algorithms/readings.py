@@ -1,0 +1,147 @@
+"""The readings that a run records as it learns: what each is called, how to plot it, and what healthy looks like."""
+
+from typing import NamedTuple
+
+
+class Reading(NamedTuple):
+    """One number that is recorded over a run. Its `key` names it in `History.diagnostics` and in files."""
+
+    key: str
+    label: str
+    tooltip: str
+    log: bool = False  # it wants a logarithmic axis
+    share: bool = False  # it runs from 0 to 1
+
+
+_ALL = (
+    Reading(
+        "predicted value",
+        "Predicted value",
+        "The return that the agent expects, on average, in the states that it learns from. Healthy: it levels off "
+        "near the real discounted return. Far above that, the agent overrates itself.",
+    ),
+    Reading(
+        "largest value",
+        "Largest value",
+        "The size of the largest prediction in an update, ignoring its sign. Healthy: it levels off at a return that "
+        "the task can pay. Growth without end means that the values are exploding.",
+        log=True,
+    ),
+    Reading(
+        "loss",
+        "Value loss",
+        "Half the mean squared error of the predicted values, in scaled rewards. Healthy: it stays within a few powers "
+        "of ten. It need not fall, because the targets move as the agent improves.",
+        log=True,
+    ),
+    Reading(
+        "explained variance",
+        "Explained variance",
+        "How much of the variation in the targets the predictions account for. Healthy: it climbs towards 1. At 0 or "
+        "less, the predictions are no better than a constant. Values below −1 are shown as −1.",
+    ),
+    Reading(
+        "gradient norm",
+        "Gradient norm",
+        "The length of the gradient of the network that chooses actions, before clipping. Healthy: it stays within a "
+        "few powers of ten. Steady growth means instability, and a fall to nothing means that learning has stopped.",
+        log=True,
+    ),
+    Reading(
+        "critic gradient norm",
+        "Critic's gradient norm",
+        "The length of the critic's gradient, before clipping. Healthy: it stays within a few powers of ten. Steady "
+        "growth means that the learning rate or the reward scale is too high.",
+        log=True,
+    ),
+    Reading(
+        "dead units",
+        "Dead units",
+        "The share of ReLU units that give 0 for every state in a sample, in the worst hidden layer. Healthy: under "
+        "about a half. Near 1 the network cannot learn, which usually follows too high a learning rate.",
+        share=True,
+    ),
+    Reading(
+        "saturated units",
+        "Saturated units",
+        "The share of tanh outputs that are beyond ±0.99, in the worst hidden layer. Healthy: under about a half. Near "
+        "1 little gradient gets through, because the learning rate, the inputs or the values are too large.",
+        share=True,
+    ),
+    Reading(
+        "entropy",
+        "Entropy",
+        "How random the policy is, in nats. Healthy: it falls slowly as the score rises. A quick fall while the score "
+        "is still poor means that the policy has stopped exploring. For continuous actions it may be negative.",
+    ),
+    Reading(
+        "kl",
+        "KL divergence",
+        "How far the policy has moved from the one that collected the experience. Healthy: about 0.001 to 0.05 for "
+        "PPO, and less for methods that update once. Above 0.1 the steps are too large.",
+        log=True,
+    ),
+    Reading(
+        "clipped share",
+        "Clipped share",
+        "The share of PPO's samples whose probability ratio is outside the clip range, in the last epoch. Healthy: "
+        "about 0.02 to 0.3. Much more means too high a learning rate or too many epochs.",
+        share=True,
+    ),
+    Reading(
+        "action spread",
+        "Spread of actions",
+        "How varied the policy's actions are over the states that it learns from. It is 0 if they are all the same, "
+        "and 1 if they are as varied as they can be. Healthy: well above 0.",
+        share=True,
+    ),
+    Reading(
+        "epsilon",
+        "Chance of a random action (ε)",
+        "How often the agent tries a random action. Healthy: it is still high when the first rewards are found.",
+        share=True,
+    ),
+    Reading(
+        "temperature",
+        "Temperature (α)",
+        "What SAC is paid for each unit of entropy. Healthy: it falls, and then levels off. Growth without end means "
+        "that the target entropy is out of reach.",
+        log=True,
+    ),
+    Reading(
+        "value error",
+        "Value error",
+        "The root mean squared difference between the agent's values and the true ones. Healthy: it falls. It stays "
+        "above 0 while some states are seldom visited.",
+    ),
+    Reading(
+        "episode length",
+        "Episode length",
+        "The mean number of steps in the last 20 episodes. Healthy: on the way to a goal, it falls and levels off.",
+    ),
+    Reading(
+        "largest change",
+        "Largest change",
+        "The most that any value changed in a sweep. Healthy: it falls steadily, to the tolerance.",
+        log=True,
+    ),
+    Reading(
+        "spread",
+        "Spread of the weights",
+        "The deviation with which the next candidates are drawn. Healthy: it shrinks only as the score rises.",
+        log=True,
+    ),
+    Reading("elite score", "Elite's score", "The mean score of a generation's best candidates. Healthy: it rises."),
+    Reading(
+        "elite shaped return",
+        "Elite's shaped return",
+        "The mean return of a generation's best candidates, in the reward that you designed. Healthy: it rises, and "
+        "the task's own score rises with it.",
+    ),
+)
+READINGS: dict[str, Reading] = {one.key: one for one in _ALL}
+
+
+def reading(key: str) -> Reading:
+    """The reading with this key. A plugin's own is labelled with its key."""
+    return READINGS.get(key) or Reading(key, key, "A reading of the algorithm's own.")
