@@ -1,7 +1,6 @@
 """Train: a run on a QThread, its agent on the stage and its returns on the plot."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from upright.agents.policies.policy import Policy
@@ -11,7 +10,7 @@ from upright.agents.training.history import Snapshot
 from upright.agents.training.teach import settings_to_continue
 from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.microscope.panel import Microscope
-from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, STAGE, Page
+from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, Page
 from upright.app.gui.pages.workshop.edit_button import add_edit_button
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.plots.run_plots import RunPlots
@@ -20,25 +19,21 @@ from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.crowd_control import CrowdControl
 from upright.app.gui.stage.player_panel import REFRESH_FRAMES, PlayerPanel
 from upright.app.gui.widgets import dialogs
-from upright.app.gui.widgets.layout import Panel, column, holder
-from upright.app.gui.widgets.panes import GAP, Pane, Split
-from upright.app.gui.widgets.theme import sized
 from upright.app.model.stage.playback import Playback
 from upright.app.model.training.active_runs import ActiveRuns
 from upright.app.model.training.on_stage import put_on_stage
-from upright.app.model.training.pace import with_enough_evaluations
 from upright.app.model.training.stops import STOPS
 from upright.app.model.training.trainer import ForkOrder, Progress, Trainer
 from upright.sim.core.task import Task
 
 from .editing import Editing
+from .form_runs import FormRuns
 from .narrator import Narrator
+from .panels import SETTINGS, TrainPanels
 from .run_bar import RunBar
 from .sample_stage import SampleStage
 from .setup import TrainSetup
 from .unsaved import ask_where_to_save
-
-SETTINGS = "Settings"
 
 
 class TrainPage(Page):
@@ -57,10 +52,9 @@ class TrainPage(Page):
         self._asked_about: Progress | None = None
         self._go_on_when_ended = False
         self._next_show: Task | None = None  # it begins once the present run has ended
-        self._inspected_before_editing = False
         self._paused_for_player = False
-        self._forms_eval_every: int | None = None  # of the last run that was begun from the form
         self.setup = TrainSetup(context)
+        self._form_runs = FormRuns(self.setup)
         self.player = PlayerPanel(context, Playback(self.setup.task, context.keys))
         self.player.on_pause_key = self._pause_key
         self.player.on_step = self._step_key
@@ -68,7 +62,6 @@ class TrainPage(Page):
         self.plots = RunPlots(context)
         self.microscope = Microscope(context)
         self.editing = Editing(self.inspector, self.setup, self.player)
-        self.editing.switch.clicked.connect(self._make_room_to_edit)
         self.narrator = Narrator(context, self.player, self.plots.returns, self._keep_training)
         self.crowd = CrowdControl(context, "crowd/train", "swarm")
         self.player.beside_speed.addWidget(self.crowd)
@@ -79,8 +72,6 @@ class TrainPage(Page):
         bar.go.clicked.connect(lambda: self.main_action())
         bar.halt.clicked.connect(lambda: self.stop())
         bar.more.clicked.connect(lambda: self._keep_training())
-        bar.settings.clicked.connect(lambda: self._toggle(SETTINGS))
-        bar.inside.clicked.connect(lambda: self._toggle(INSIDE))
         self.paces.set("watch")
         self.paces.set(context.recall("pace"))
 
@@ -91,41 +82,12 @@ class TrainPage(Page):
         self.plots.returns.snapshot_chosen.connect(self._fly_snapshot)
         context.faulted.connect(lambda: self.trainer and self.trainer.save())
 
-        self.run_bar.microscope.clicked.connect(self.switch_microscope)
         self.microscope.run_until.connect(self.run_until)
         self._samples = SampleStage(self.microscope, self.player, self.runs)
 
-        self._lay_out_panes()
-        self.set_microscope(context.recall("microscope") == "yes")
+        self.panels = TrainPanels(self, bar, self.setup, self.microscope, self.editing, self.plots, self.narrator.list)
         self._clear_stage()
         self._show_state()
-
-    def _lay_out_panes(self) -> None:
-        """At first there are only the stage and the plots, side by side. Any other panel sends the plots below."""
-        settings = sized(Panel(column(self.setup, margin=10)), minimumWidth=276)
-        plots = holder(column(self.plots, self.narrator.list, grow=self.plots, spacing=GAP))
-        centre = [
-            Pane(STAGE, self.player, 13.6, wants=(0, 240)),
-            Pane(MICROSCOPE, self.microscope, 11.5, wants=(880, 350)),
-            Pane(PLOTS, plots, 6.4, rank=1),
-        ]
-        self._centre = Split("centre", True, centre, 58, row_for=(STAGE, PLOTS))
-        panes: list[Pane | Split] = [
-            Pane(SETTINGS, settings, 22, rank=2, most=400, closed=True),
-            self._centre,
-            Pane(INSIDE, sized(self.editing, minimumWidth=244), 20, rank=1, most=420, closed=True),
-        ]
-        self.lay_out("train", panes, self.run_bar)
-        self.panes.arranged.connect(self._show_arrangement)
-
-    def _show_arrangement(self) -> None:
-        self.run_bar.settings.setChecked(self.panes.showing(SETTINGS))
-        self.run_bar.inside.setChecked(self.panes.showing(INSIDE))
-        self.narrator.list.setVisible(not self._centre.vertical and self.panes.showing(STAGE))
-
-    def _toggle(self, name: str) -> None:
-        self.context.toggle_panel.emit(name)
-        self._show_arrangement()
 
     def enter(self) -> None:
         if self.trainer is None and self.context.task != self.setup.task:
@@ -170,12 +132,7 @@ class TrainPage(Page):
     def _train(self, first_stop: str = "") -> None:
         start = self._start
         self._start = None
-        config = self.setup.config() if start else self.setup.next_config()
-        self._forms_eval_every = config.options.eval_every
-        if self.paces.value == "watch":
-            config = with_enough_evaluations(config)
-        trainer = Trainer.new(config, self.paces.value, start, self.setup.tensorboard.isChecked())
-        self._begin(trainer, first_stop=first_stop)
+        self._begin(self._form_runs.new_trainer(self.paces.value, start), first_stop=first_stop)
 
     @property
     def trainer(self) -> Trainer | None:
@@ -202,26 +159,14 @@ class TrainPage(Page):
         self.runs.check_idle()
         self.setup.adopt(config)
         self.context.said.emit("Ready. Press Train.")
-        if config.changes:
-            words = ", ".join(
-                f"{one.name.replace('_', ' ')} to {one.value} at step {one.step:,}" for one in config.changes[-5:]
-            )
-            dialogs.tell(
-                self.window(),
-                "The settings that it began with",
-                f"That row then set {words}. Fork the run to do the same.",
-            )
+        self._form_runs.mention_changes(config)
 
     def resume(self, folder: Path, first_stop: str = "") -> None:
         self.runs.check_idle()
         trainer = Trainer.resumed(folder, self.paces.value)
         if folder == self.folder and self.progress is not None:  # the form is this run's, so its edits are meant for it
             trainer.earlier_success = self.progress.success
-            form = self.setup.settings.checked()
-            last = self.progress.settings
-            for one in form.declared() if type(form) is type(last) else ():
-                if one.live and getattr(form, one.name) != getattr(last, one.name):
-                    trainer.change(one.name, getattr(form, one.name))
+            self._form_runs.pass_on_edits(trainer, self.progress)
         self._begin(trainer, folder == self.folder, first_stop)
         self.setup.setEnabled(False)  # until the run has said what its settings are
 
@@ -298,30 +243,13 @@ class TrainPage(Page):
 
     @property
     def examining(self) -> bool:
-        return self.run_bar.microscope.isChecked()
+        return self.panels.examining
 
     def switch_microscope(self, on: bool) -> None:
-        """Open or close the microscope for the user. In lecture mode it changes places with the plots."""
-        self.set_microscope(on)
-        self.context.panel_needed.emit(MICROSCOPE if on else PLOTS)
+        self.panels.switch_microscope(on)
 
     def set_microscope(self, on: bool) -> None:
-        self.run_bar.microscope.setChecked(on)
-        self.context.remember("microscope", "yes" if on else "no")
-        self.panes.offer(MICROSCOPE, on)
-        if on and not self.panes.wanted(MICROSCOPE):
-            self.panes.want(MICROSCOPE, True)
-        self.player.frozen_frames = ()
-
-    def _make_room_to_edit(self, editing: bool) -> None:
-        """The editor takes the inspector's pane, which afterwards goes back to how it was."""
-        if editing:
-            self._inspected_before_editing = self.panes.wanted(INSIDE)
-        self.panes.want(INSIDE, editing or self._inspected_before_editing)
-        if editing and not self.panes.showing(INSIDE):
-            self.set_microscope(False)
-        if editing:
-            self.context.panel_needed.emit(INSIDE)
+        self.panels.set_microscope(on)
 
     def lecture_panels(self) -> list[str]:
         return [PLOTS, MICROSCOPE, INSIDE, SETTINGS]
@@ -342,7 +270,7 @@ class TrainPage(Page):
             self.switch_microscope(True)
         if self.trainer is not None:
             self.runs.run_until(kind)
-        elif self.folder and self.progress and self._form_shows(self.progress):
+        elif self.folder and self.progress and self._form_runs.shows(self.progress):
             self.resume(self.folder, first_stop=kind)
         else:
             self._train(first_stop=kind)
@@ -353,13 +281,6 @@ class TrainPage(Page):
             self._paused_for_player = False
             self.player.toggle_pilot()
         self.plots.returns.choose_snapshot(None)
-
-    def _form_shows(self, progress: Progress) -> bool:
-        """Whether the form has the task, the settings and the seed of this run."""
-        form = self.setup.config()
-        config = progress.curves.config
-        same_seed = form.options.seed == config.options.seed
-        return same_seed and form.task == progress.policy.task and form.settings == progress.settings
 
     def _step_key(self) -> None:
         """Step a paused run by one update, or else the episode on stage by one step."""
@@ -414,13 +335,6 @@ class TrainPage(Page):
         at_work = self.examining or self.editing.switch.isChecked() or bool(self.runs.parents)
         return self.paces.value == "watch" and not (at_work or self.setup.plans)
 
-    def _as_chosen(self, config: RunConfig) -> RunConfig:
-        """A resumed run's config, without the extra evaluations that the Slow pace gave it."""
-        if self._forms_eval_every is None:
-            return config
-        chosen = replace(config, options=config.options.replace(eval_every=self._forms_eval_every))
-        return chosen if with_enough_evaluations(chosen) == config else config
-
     def poll(self) -> None:
         if (trainer := self.trainer) is None:
             return
@@ -429,9 +343,8 @@ class TrainPage(Page):
         unsaved = trainer.save_error  # read first: its progress is published before it
         if (progress := trainer.progress) is not self.progress and progress is not None:
             if not self.setup.isEnabled():  # a resumed run brings its own task and settings
-                self.setup.setEnabled(True)
+                self._form_runs.display(progress)
                 self.context.task = task = progress.policy.task
-                self.setup.display(replace(self._as_chosen(progress.curves.config), task=task), progress.settings)
                 if task != self.player.playback.task:
                     self.player.set_playback(Playback(task, self.context.keys))
                 self.editing.refresh()
