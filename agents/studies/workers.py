@@ -7,12 +7,14 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections import Counter, deque
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from multiprocessing.connection import wait
+from types import ModuleType
 from typing import Any
 
 from upright.agents.support.extras import require
@@ -53,12 +55,24 @@ def _serve(line: Any) -> None:
             line.send(run_job(line.recv()))
 
 
+@contextlib.contextmanager
+def _main_hidden() -> Iterator[None]:
+    """Hide the user's script from multiprocessing, whose new processes would otherwise run it again."""
+    main = sys.modules["__main__"]
+    sys.modules["__main__"] = ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 class _Worker:
     def __init__(self) -> None:
         spawn = multiprocessing.get_context("spawn")
         self.line, far_end = spawn.Pipe()
         self.process = spawn.Process(target=_serve, args=(far_end,), daemon=True)
-        self.process.start()
+        with _main_hidden():
+            self.process.start()
         far_end.close()
 
     def stop(self) -> None:
