@@ -21,6 +21,17 @@ _ALL = (
         "near the real discounted return. Far above that, the agent overrates itself.",
     ),
     Reading(
+        "start value",
+        "Predicted at the start",
+        "The return that the agent expects at the start of an evaluation's episodes. Healthy: near the real return.",
+    ),
+    Reading(
+        "real return",
+        "Real return",
+        "The discounted sum of the rewards that followed in those episodes, with no estimate in it. Healthy: the "
+        "prediction at the start comes close to it.",
+    ),
+    Reading(
         "largest value",
         "Largest value",
         "The size of the largest prediction in an update, ignoring its sign. Healthy: it levels off at a return that "

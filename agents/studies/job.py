@@ -108,7 +108,7 @@ def _train(job: Job, config: "RunConfig") -> bytes:
     from upright.agents.training.run import Run
 
     try:
-        run = Run(config, diagnostics=False)
+        run = Run(config)
         threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
         with contextlib.closing(run):
             run.advance()
@@ -120,6 +120,7 @@ def _train(job: Job, config: "RunConfig") -> bytes:
             "solved_score": run.task.solved_score,
             "episodes": episode_columns(run.episodes),
             "evaluations": run.history.evaluations.state(),
+            "readings": run.history.state()["readings"],
             "steps": run.steps,
             "seconds": run.train_seconds,
             "policy": run.best.state(),

@@ -49,6 +49,7 @@ class Scores:
     judge: str = ""
     estimates: list[float] = field(default_factory=list)  # what the agent expected at each start, if it can say
     discounted: list[float] = field(default_factory=list)  # and the discounted return that followed
+    received: list[float] = field(default_factory=list)  # the same, without its estimate of what lies past a time limit
 
     @property
     def mean(self) -> float:
@@ -100,6 +101,7 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         last_values = np.asarray(policy.values(worlds.raw(worlds.obs)))
         unplayed = np.where(worlds.arrays.physics_terminated, 0, last_values)
         scores.estimates += np.atleast_1d(estimates).tolist()
+        scores.received += earned.tolist()
         scores.discounted += (earned + policy.gamma**worlds.lengths * unplayed).tolist()
 
 

@@ -31,6 +31,7 @@ from upright.sim.core.errors import UserError
 from . import past_run
 from .checkpoint import load_checkpoint, pack_checkpoint
 from .past_run import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
+from .readings_table import readings_csv
 from .run import Run, Until
 from .tensorboard_log import TensorBoardLog
 
@@ -186,6 +187,8 @@ class RunFolder:
         status = Status(state, run.steps, len(run.episodes), run.solved, reason)
         write_table(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped))
         write_table(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
+        readings = {key: log.rows for key, log in run.history.diagnostics.items()}
+        write_table(path / "readings.csv", readings_csv(readings))
         write_atomically(path / STATUS, json.dumps({"format": FORMAT} | asdict(status)))
         self._status = self._status_on_disk()
         with writing(path):

@@ -13,6 +13,7 @@ from upright.agents.policies.policy import Policy
 from upright.app.model.stage.timeline import Timeline
 from upright.sim.core.arrays import Array
 from upright.sim.core.masks import masked
+from upright.sim.core.number_text import distinct_figures, fixed, typeset
 from upright.sim.core.spaces import States, state_numbers
 from upright.sim.core.task import Task
 
@@ -59,13 +60,6 @@ class BarLengths(NamedTuple):
     best: int  # the action that the agent takes
 
 
-def distinct_figures(values: Array) -> list[str]:
-    """The values as text, with just enough decimals, up to three, for the two largest to read differently."""
-    ranked = np.sort(values)[-2:]
-    decimals = next((n for n in (1, 2) if f"{ranked[0]:z.{n}f}" != f"{ranked[-1]:z.{n}f}"), 3 if np.ptp(ranked) else 1)
-    return [f"{value:z.{decimals}f}" for value in values]
-
-
 def bars(agent: AgentState) -> BarLengths:
     """The bars of a discrete policy. Lengths are proportional to the values, so nearly equal values look equal."""
     policy = agent.policy
@@ -81,7 +75,7 @@ def bars(agent: AgentState) -> BarLengths:
     low, high = min(float(values.min()), 0), max(float(values.max()), 0)
     title = "Q-value of each action" if policy.kind == "q" else "Score of each action"
     span = (high - low) or 1
-    figures = [text if allowed else "–" for text, allowed in zip(distinct_figures(values), legal, strict=True)]
+    figures = [text if allowed else "–" for text, allowed in zip(distinct_figures(values.tolist()), legal, strict=True)]
     return BarLengths(title, -low / span, (values - low) / span, figures, best)
 
 
@@ -135,10 +129,12 @@ def table_rows(agent: AgentState, room: int) -> tuple[str, list[str], list[tuple
     bests = policy.greedy(states).tolist()
     bests[now - first] = policy.greedy(agent.trail[-1], agent.legal)
     digits = 0 if q is None else int(np.clip(3 - len(f"{np.abs(q).max():.0f}") + (len(names) < 5), 0, 2))
-    title, form = ("Chances", ".0%") if q is None else ("Q-values", f"z.{digits}f")
-    cells = [
-        [f"{one:{form}}".replace("-", "−") for one in row] for row in (policy.probabilities(states) if q is None else q)
-    ]
+    if q is None:
+        title = "Chances"
+        cells = [[f"{one:.0%}" for one in row] for row in policy.probabilities(states)]
+    else:
+        title = "Q-values"
+        cells = [[typeset(fixed(one, digits, huge=1e4, digits=2)) for one in row] for row in q]
     if len(names) > 6:
         own = cells[now - first]
         best = bests[now - first]
@@ -161,23 +157,29 @@ def output_names(agent: AgentState) -> list[str]:
     ]
 
 
-def value_trace(policy: Policy, timeline: Timeline) -> tuple[Array, Array, Array, bool] | None:
-    """The agent's value estimates along an episode, beside the discounted returns that followed.
+class ValueHistory(NamedTuple):
+    """The agent's value estimates at some steps of an episode, and the discounted returns from those steps on."""
 
-    Returns the steps, the estimates, the returns, and whether the returns are final. Until the episode terminates, the
-    agent's present estimate stands in for the rewards still to come.
-    """
+    steps: Array
+    predicted: Array
+    received: Array  # of the rewards so far alone
+    completed: Array | None  # with the agent's present estimate of the rest. None once the episode has terminated
+
+
+def value_trace(policy: Policy, timeline: Timeline) -> ValueHistory | None:
+    """The episode's values up to the moment on screen, or None if the agent predicts none."""
     now = timeline.now
     steps = np.unique(np.linspace(0, now, MAX_TRACE).astype(int))
-    expected = policy.values(np.array([timeline.observations[step] for step in steps]))
-    if expected is None:
+    predicted = policy.values(np.array([timeline.observations[step] for step in steps]))
+    if predicted is None:
         return None
-    final = timeline.over and bool(timeline.episode.physics.terminated[0])
-    followed = [0.0 if final else float(expected[-1])]
-    rewards = timeline.learning_rewards().tolist()
-    for step in range(now - 1, -1, -1):
-        followed.append(rewards[step] + policy.gamma * followed[-1])
-    return steps, expected, np.array(followed[::-1])[steps], final
+    returns = [0.0]
+    for reward in reversed(timeline.learning_rewards()[:now].tolist()):
+        returns.append(reward + policy.gamma * returns[-1])
+    received = np.array(returns[::-1])[steps]
+    if timeline.over and timeline.episode.physics.terminated[0]:
+        return ValueHistory(steps, predicted, received, None)
+    return ValueHistory(steps, predicted, received, received + policy.gamma ** (now - steps) * float(predicted[-1]))
 
 
 def axis_range(agent: AgentState, index: int) -> tuple[float, float]:

@@ -9,6 +9,7 @@ import gymnasium
 import numpy as np
 
 from .arrays import Array
+from .number_text import fixed, signed, typeset
 
 Action = int | tuple[float, ...]  # one action as an episode and a replay keep it
 
@@ -162,7 +163,7 @@ class ActionDimension(NamedTuple):
 
     def figure(self, value: float) -> str:
         """A value as text, with its sign and its unit."""
-        number = f"{value:+z.2f}".replace("-", "−")
+        number = typeset(signed(fixed(value, 2)))
         return f"{number} {self.unit}".strip()
 
 

@@ -14,6 +14,7 @@ from .coaching import Coaching
 from .controls import Controls, Stick
 from .gymnasium_arguments import from_gymnasium
 from .model import ExpectedReturn, Model
+from .number_text import fixed, significant
 from .reader import Flattener
 from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
@@ -22,6 +23,8 @@ from .settings import Settings
 from .spaces import ActionSpace, States, Vector
 from .wreck import Wreck
 
+_HUGE_SCORE = 1e7
+_ROUNDING_ERROR = 1e-12  # a sum of rewards that is smaller than this is taken to be 0
 GENTLE = "gentle"  # the level that runs at full speed, with more forgiving settings
 LEVELS = (GENTLE, "easy", "medium", "normal", "hard", "real")  # replays name them, so their meanings never change
 
@@ -227,7 +230,7 @@ class Task:
 
     def running_score(self, score: float) -> str:
         """An episode's score so far, as a stage shows it."""
-        return score_text(score) if self.finite else f"{score:z.{self.score_decimals}f}"
+        return score_text(round(score, 2)) if self.finite else fixed(score, self.score_decimals, _HUGE_SCORE)
 
     def physics(self, count: int) -> Physics:
         return self.build(self, count)
@@ -273,7 +276,9 @@ def judged_by(judge: str) -> str:
 
 
 def score_text(score: float, decimals: int = 0) -> str:
-    """A score as text. A small one that is not whole gets two decimals."""
+    """A score as text. A small one that is not whole gets two decimals, and one too small for those gets more."""
+    if _ROUNDING_ERROR < abs(score) < 0.005:
+        return significant(score, 2)
     if abs(score) < 10 and round(score, 2) % 1:
         decimals = 2
-    return f"{score:z.{decimals}f}"
+    return fixed(score, decimals, _HUGE_SCORE)

@@ -21,12 +21,12 @@ class Inspector(Panel):
     def __init__(self, player: PlayerPanel) -> None:
         super().__init__()
         self._player = player
-        self.views = ActionBars(76), ValueTrace(56), StateMap(130), NetworkView(92)
+        self.views = ActionBars(76), ValueTrace(64), StateMap(130), NetworkView(92)
         bars, trace, self.map, network = self.views
         trace.setToolTip(
             tip(
-                "The discounted reward that the agent predicted from each step on, and what it actually got. "
-                "Until an episode ends, its prediction stands in for what is still to come."
+                "The discounted reward that the agent predicted from each step on, and what it has received since. "
+                "Until the episode ends, a dashed line adds the agent's own guess at what is still to come."
             )
         )
         self.map.setToolTip(

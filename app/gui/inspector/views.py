@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QLinearGradient, QPainter, QPen
 
 from upright.app.gui.widgets.canvas import LINE, Align, Canvas, polyline, round_ticks
@@ -14,6 +14,7 @@ from upright.app.model import inspection
 from upright.app.model.inspection import AgentState
 from upright.app.palette import ACTION_COLOURS, mix, rgb
 from upright.sim.core.arrays import Array
+from upright.sim.core.number_text import distinct_figures, significant, typeset
 from upright.sim.core.spaces import Continuous
 from upright.sim.core.task import score_text
 
@@ -68,12 +69,13 @@ class ActionBars(InspectorView):
             title += f" (top {MAX_BARS})"
         self.write(painter, QRectF(0, 0, width, LINE), title)
         pitch = min(26, (self.box.height() - LINE - 2) / len(shown))
+        figure_width = max(46, *(painter.fontMetrics().horizontalAdvance(figures[action]) for action in shown))
         for place, action in enumerate(shown):
             box = QRectF(0, LINE + 2 + place * pitch, width, pitch)
             tone = p.text if action == best else p.muted
             self.write(painter, box, agent.task.action_space.names[action], colour=tone)
             self.write(painter, box, figures[action], Align.AlignRight, tone)
-            track = QRectF(76, box.center().y() - 5, width - 128, 10)
+            track = QRectF(76, box.center().y() - 5, width - 82 - figure_width, 10)
             self.rounded_box(painter, track, p.raised)
             start, end = sorted(track.left() + track.width() * np.nan_to_num([zero, lengths[action]]))
             colour = mix(p.raised, _action_colour(action), 1 if tone == p.text else 0.55)
@@ -91,8 +93,8 @@ class ActionBars(InspectorView):
             title += f" ({first + 1}–{first + count} of {space.size})"
         self.write(painter, top, title, colour=p.agent)
         if q is not None:
-            low, high = inspection.distinct_figures(np.array([q[:count].min(), q[:count].max()]))
-            self.write(painter, top, f"Q, {low} to {high}".replace("-", "−"), Align.AlignRight, p.you)
+            low, high = distinct_figures([q[:count].min(), q[:count].max()])
+            self.write(painter, top, typeset(f"Q, {low} to {high}"), Align.AlignRight, p.you)
         for index, cell in enumerate(cells(self.box.adjusted(0, LINE + 2, 0, 0), count)):
             curves = [Curve(chances_as_heights(chances[index]), p.agent, filled=True)]
             curves += [] if q is None else [Curve(values_as_heights(q[:count])[index], p.you)]
@@ -109,23 +111,28 @@ class ValueTrace(InspectorView):
         if (trace := inspection.value_trace(agent.policy, agent.timeline)) is None:
             return "This agent does not predict its reward."
         p = colours()
-        steps, expected, followed, final = trace
         top = QRectF(0, 0, self.box.width(), LINE)
-        self.write(painter, top, f"Predicted {score_text(expected[-1])}", colour=p.agent)
-        self.write(painter, top, "Actual reward" if final else "Actual so far", Align.AlignRight, p.you)
+        self.write(painter, top, f"Predicted {score_text(trace.predicted[-1])}", colour=p.agent)
+        self.write(painter, top, "Received" if trace.completed is None else "Received so far", Align.AlignRight, p.you)
         box = QRectF(0, LINE + 2, self.box.width(), self.box.height() - LINE - 2)
         self.rounded_box(painter, box, mix(p.panel, p.raised, 0.5))
-        low = min(expected.min(), followed.min(), 0)
-        high = max(expected.max(), followed.max(), 0)
+        lines = [(trace.received, QPen(QColor(p.you), 1)), (trace.predicted, QPen(QColor(p.agent), 1))]
+        if trace.completed is not None:
+            lines.insert(0, (trace.completed, QPen(QColor(p.muted), 1, Qt.PenStyle.DashLine)))
+        heights = np.concatenate([[0.0], *(values for values, _ in lines)])
+        low = heights.min()
+        high = heights.max()
         if np.isfinite(high - low):
+            foot = QRectF(4, box.bottom() - LINE, box.width() - 8, LINE)
             self.write(painter, QRectF(4, box.top(), 60, LINE), score_text(high))
-            self.write(painter, QRectF(4, box.bottom() - LINE, 60, LINE), score_text(low))
-            xs = 30 + steps / max(steps[-1], 50) * (box.width() - 36)
-            for values, colour in ((followed, p.you), (expected, p.agent)):
-                painter.setPen(QPen(QColor(colour), 1))
-                painter.drawPolyline(
-                    polyline(xs, box.bottom() - 6 - (values - low) / ((high - low) or 1) * (box.height() - 12))
-                )
+            self.write(painter, foot, score_text(low))
+            xs = 30 + trace.steps / max(trace.steps[-1], 50) * (box.width() - 36)
+            for values, pen in lines:
+                painter.setPen(pen)
+                shares = (values - low) / ((high - low) or 1)
+                painter.drawPolyline(polyline(xs, box.bottom() - LINE - shares * (box.height() - LINE - 4)))
+            if trace.completed is not None:
+                self.write(painter, foot, "- - with its own guess at the rest", Align.AlignRight)
         return ""
 
 
@@ -176,18 +183,18 @@ class StateMap(InspectorView):
         painter.drawEllipse(QPointF(xs[-1], ys[-1]), 4.5, 4.5)
         for x in round_ticks(left, right, int(box.width() / 40)):
             at = box.left() + (x - left) / (right - left) * box.width()
-            self.write(painter, QRectF(at - 20, box.bottom() + 2, 40, LINE - 2), f"{x:zg}", Align.AlignHCenter)
+            self.write(painter, QRectF(at - 20, box.bottom() + 2, 40, LINE - 2), significant(x, 6), Align.AlignHCenter)
             painter.drawLine(QLineF(at, box.bottom(), at, box.bottom() + 3))
         for y in round_ticks(bottom, top, int(box.height() / 22)):
             at = box.top() + (top - y) / (top - bottom) * box.height()
-            self.write(painter, QRectF(10, at - 8, 28, LINE), f"{y:zg}", Align.AlignRight)
+            self.write(painter, QRectF(10, at - 8, 28, LINE), significant(y, 6), Align.AlignRight)
             painter.drawLine(QLineF(box.left() - 3, at, box.left(), at))
         across, up = (seen.axes[index].label for index in (self.across, self.up))
         self.write(painter, QRectF(0, box.bottom() + LINE - 2, self.box.width(), LINE), across, Align.AlignHCenter)
         self.write_upwards(painter, QRectF(-1, 0, 13, box.bottom() + 2 * LINE), up)
         foot = QRectF(0, self.box.bottom() - LINE, self.box.width(), LINE)
         if self.values:
-            low, high = inspection.distinct_figures(np.array([found.min(), found.max()]))
+            low, high = distinct_figures([found.min(), found.max()])
             self._colour_bar(painter, foot, f"value {low}", high, _RAMP)
         elif isinstance(space, Continuous):
             dimension = space.dimensions[self.dimension]

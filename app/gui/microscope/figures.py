@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+from upright.sim.core.number_text import HUGE, TINY, distinct_figures, significant, typeset
+
 
 def figure(value: Any, digits: int = 4) -> str:
     if isinstance(value, str):
         return value
-    return "–" if math.isnan(value) else f"{value:z.{digits}g}".replace("e-0", "e-").replace("-", "−")
+    return "–" if math.isnan(value) else typeset(significant(value, digits))
 
 
 def before_and_after(before: float, after: float, percent: bool) -> str:
@@ -15,6 +17,7 @@ def before_and_after(before: float, after: float, percent: bool) -> str:
     scale, sign = (100, "%") if percent else (1, "")
     gap = abs(after - before) * scale
     decimals = min(max(1 - math.floor(math.log10(gap)), 1), 5) if 0 < gap < math.inf else 2
-    if not abs(before) + abs(after) < 1e6:
-        return f"{figure(before, 3)} → {figure(after, 3)}"
-    return f"{before * scale:z.{decimals}f} → {after * scale:z.{decimals}f}{sign}".replace("-", "−")
+    size = abs(before) + abs(after)
+    if not (size < HUGE and (percent or size == 0 or size >= TINY)):
+        return typeset(" → ".join(distinct_figures([before, after])))
+    return typeset(f"{before * scale:z.{decimals}f} → {after * scale:z.{decimals}f}{sign}")

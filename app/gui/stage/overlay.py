@@ -8,6 +8,7 @@ from PySide6.QtGui import QColor, QPen
 
 from upright.app.model.stage.frame import Readout
 from upright.app.palette import VARIABLE_COLOURS, mix
+from upright.sim.core.number_text import fixed, signed, significant, typeset
 from upright.sim.core.scene import Mark
 from upright.sim.core.spaces import Continuous
 from upright.sim.core.task import Task
@@ -23,10 +24,11 @@ def _hue(variable: int) -> str:
     return VARIABLE_COLOURS[variable % len(VARIABLE_COLOURS)]
 
 
-def _figure(value: float, decimals: int) -> str:
-    """A signed number, with as many decimals as its column has room for."""
-    decimals = min(decimals, 5 - len(f"{abs(value):.0f}"))
-    return (f"{value:+z.{decimals}f}" if decimals >= 0 else f"{value:+.0e}").replace("-", "−")
+def _figure(value: float, decimals: int, shows_tiny: bool = False) -> str:
+    """A signed number, with as many decimals as its column has room for. A tiny one is 0, unless it `shows_tiny`."""
+    decimals = max(0, min(decimals, 5 - len(f"{abs(value):.0f}")))
+    is_tiny = 0 < abs(value) < 10**-decimals / 2 and shows_tiny
+    return typeset(signed(significant(value, 1) if is_tiny else fixed(value, decimals, huge=1e5, digits=2)))
 
 
 class OverlayPainter(TextPainter):
@@ -43,9 +45,11 @@ class OverlayPainter(TextPainter):
         self._measure("", 11)
         variables = task.observation_space.variables
         room = min(_MOST_ROWS, int((self.height - _TOP - 14) / _ROW) - 1)
+        tiny = task.external  # its units are unknown, and may be very small
+        figures = [fixed(value, 0) if task.finite else _figure(value, 3, tiny) for value in readout.obs.tolist()]
         rows = [
-            (inks.get(index, self.p.muted), one.name, f"{value:.0f}" if task.finite else _figure(value, 3), one.unit)
-            for index, (one, value) in enumerate(zip(variables, readout.obs.tolist(), strict=True))
+            (inks.get(index, self.p.muted), one.name, figure, one.unit)
+            for index, (one, figure) in enumerate(zip(variables, figures, strict=True))
         ]
         if len(rows) > max(room, 8):
             rows[max(room, 8) - 1 :] = [(self.p.muted, f"and {len(rows) - max(room, 8) + 1} more", "", "")]
@@ -63,10 +67,13 @@ class OverlayPainter(TextPainter):
         self._table(rows, left=True, last=max([*tails, *(one.unit for one in variables)], key=len))
         if readout.sums:
             rows = [(self.p.muted, "", "step", "total")]
-            rows += [(self.p.muted, name, _figure(now, 2), _figure(total, 1)) for name, now, total in readout.reward]
+            rows += [
+                (self.p.muted, name, _figure(now, 2, tiny), _figure(total, 1, tiny))
+                for name, now, total in readout.reward
+            ]
             tones = (self.p.you, self.p.text)[-len(readout.sums) :]
             rows += [
-                (tone, name, _figure(now, 2), _figure(total, 1))
+                (tone, name, _figure(now, 2, tiny), _figure(total, 1, tiny))
                 for tone, (name, now, total) in zip(tones, readout.sums, strict=True)
             ]
             self._table(rows, left=False, last="+0000.0")
@@ -75,7 +82,7 @@ class OverlayPainter(TextPainter):
         """Draw rows of a coloured name, a figure, and a last column as wide as the text `last`."""
         advance = self.painter.fontMetrics().horizontalAdvance
         names = min(max(advance(row[1]) for row in rows), 130) + 4
-        figures = advance("+100.00") + 2
+        figures = advance("+1.9e15") + 2
         rest = min(max(advance(last), *(advance(row[3]) for row in rows)), 90) + 8
         width = names + figures + rest + 14
         x = EDGE if left else self.width - EDGE - width

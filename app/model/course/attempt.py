@@ -8,6 +8,7 @@ from upright.app.course.mission import MEASURES, Mission, Results
 from upright.app.course.mission_file import built_in_missions, key_of, own_missions
 from upright.app.course.progress import Progress, Record, changing
 from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.number_text import scientific
 
 _MEANS = ("score", "final", "overall", "shaped", "spent")
 _OF_THE_DESIGN = ("parts", "motors", "wheels")  # no run is needed to measure these
@@ -43,6 +44,8 @@ def figure_text(mission: Mission, results: Results, name: str) -> str:
         return "never"
     if math.isnan(value):
         return "–"
+    if abs(value) >= 1e9:
+        return scientific(value)
     if name == "success":
         return "yes" if value else "no"
     digits = 0 if abs(value) >= 100 else 1

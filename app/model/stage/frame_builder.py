@@ -6,6 +6,7 @@ import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Hints, KeyPairs, Stick
+from upright.sim.core.number_text import fixed, signed
 
 from .clock import Clock
 from .crowd import Crowd
@@ -74,7 +75,7 @@ def _sources(timeline: Timeline) -> tuple[tuple[str, ...], ...]:
     rows = {"Score": true} | ({"Your reward": own} if timeline.episode.task.shaped else {})
     totals = {title: [float(np.sum(parts.get(name, 0))) for name in own] for title, parts in rows.items()}
     return ("", *own), *(
-        (f"{title} {sum(row):z.0f}", *(f"{one:+z.0f}" for one in row)) for title, row in totals.items()
+        (f"{title} {fixed(sum(row), 0)}", *(signed(fixed(one, 0)) for one in row)) for title, row in totals.items()
     )
 
 

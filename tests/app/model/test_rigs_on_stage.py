@@ -114,8 +114,8 @@ def test_a_predicted_value_is_compared_with_the_reward_that_was_learnt_from():
     policy = new_run("hopper", "ppo").policy()
     rewards = np.array(timeline.episode.rewards) / (0.02 * task.params.design.usual_speed)
     rewards[:-1] += 0.3
-    _, _, followed, final = inspection.value_trace(policy, timeline)
-    assert final and followed[0] == pytest.approx(rewards @ policy.gamma ** np.arange(len(rewards)))
+    _, _, followed, completed = inspection.value_trace(policy, timeline)
+    assert completed is None and followed[0] == pytest.approx(rewards @ policy.gamma ** np.arange(len(rewards)))
 
 
 def test_runs_of_different_lengths_count_as_one_behaviour():

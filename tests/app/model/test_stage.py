@@ -206,9 +206,19 @@ def test_the_value_is_set_against_the_return_that_followed():
     policy = shipped("lander-ppo")
     timeline = Timeline(LANDER, 0).finish_with(policy)
     timeline.seek(timeline.length)
-    _, expected, followed, final = inspection.value_trace(policy, timeline)
-    assert final and expected[0] == pytest.approx(policy.values(timeline.observations[0]), abs=1e-3)
+    _, expected, followed, completed = inspection.value_trace(policy, timeline)
+    assert completed is None and expected[0] == pytest.approx(policy.values(timeline.observations[0]), abs=1e-3)
     assert followed[0] == pytest.approx(sum(r * policy.gamma**t for t, r in enumerate(timeline.episode.rewards)))
+
+
+def test_what_followed_so_far_has_none_of_the_agents_own_estimate():
+    policy = shipped("lander-ppo")
+    timeline = Timeline(LANDER, 0).finish_with(policy)
+    timeline.seek(40)
+    trace = inspection.value_trace(policy, timeline)
+    received = sum(r * policy.gamma**t for t, r in enumerate(timeline.episode.rewards[:40]))
+    assert trace.received[0] == pytest.approx(received) and trace.received[-1] == 0
+    assert trace.completed[0] == pytest.approx(received + policy.gamma**40 * trace.predicted[-1])
 
 
 def test_the_map_shows_what_the_agent_would_do():

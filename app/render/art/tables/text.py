@@ -5,6 +5,8 @@ from functools import cache
 import pygame
 from pygame import Surface
 
+from upright.sim.core.number_text import scientific
+
 
 @cache
 def _font(height: int) -> pygame.font.Font:
@@ -18,6 +20,8 @@ def text_sprite(text: str, height: int, colour: str) -> Surface:
 
 def short_number(value: float, span: float, tight: bool = False) -> str:
     """A number in few characters, with the decimals that suit numbers up to `span`. `tight` drops one more digit."""
+    if not abs(value) < 1e9:
+        return scientific(value, 1)
     if abs(value) >= 1e4:
         return f"{value / 1e6:.0f}M" if abs(value) >= 1e6 else f"{value / 1e3:.0f}k"
     if max(span, abs(value)) >= 10:
