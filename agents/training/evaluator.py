@@ -155,12 +155,12 @@ class Evaluator:
         selection = copy.copy(self.selection)
         first_to_learn = selection.has_learnt(latest) and not selection.has_learnt(selection.policy)
         if selection.task.batched:
-            _finish(self._validate(latest, selection, -math.inf if first_to_learn else selection.threshold(latest)))
+            finish(self._validate(latest, selection, -math.inf if first_to_learn else selection.threshold(latest)))
         elif first_to_learn:
-            _finish(self._validate(latest, selection, math.inf))  # out of reach, so it plays only one batch
+            finish(self._validate(latest, selection, math.inf))  # out of reach, so it plays only one batch
         self.keep_best(selection.policy)
         if self.task.judged.batched or (selection.task.batched and selection.solves(selection.policy)):
-            self._tested_at_stop = _finish(self._test_the_best(selection))
+            self._tested_at_stop = finish(self._test_the_best(selection))
         self._playing = None
 
     def continue_from(self, history: History) -> None:
@@ -269,7 +269,7 @@ class Evaluator:
         self.seed = state["seed"]
 
 
-def _finish(evaluation: Generator[None, None, Any]) -> Any:
+def finish(evaluation: Generator[None, None, Any]) -> Any:
     """Run an evaluation to its end, and return its result."""
     while True:
         try:

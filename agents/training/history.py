@@ -1,9 +1,11 @@
 """What a run has recorded: its episodes, its evaluations, its diagnostics and its snapshots."""
 
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from upright.agents.diagnosis.survey import Survey
 from upright.agents.files.run_status import snapshot_limit
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
@@ -90,6 +92,8 @@ class History:
         self.episodes, self.evaluations = Log(EPISODE), Log(EVALUATION)
         self.diagnostics: dict[str, Log] = {}
         self.snapshots: tuple[Snapshot, ...] = ()
+        self.survey: Survey | None = None  # of the task as it is now
+        self.tuned: dict[str, Any] = {}  # the tuned preset's settings, so that a diagnosis needs no user's code
 
     def add_diagnostics(self, step: int, values: dict[str, float]) -> None:
         for name, value in values.items():
@@ -121,10 +125,14 @@ class History:
             "episodes": episode_columns(self.episodes.rows),
             "evaluations": self.evaluations.state(),
             "readings": diagnostics,
+            "survey": self.survey and asdict(self.survey),
+            "tuned": self.tuned,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.episodes.restore({"shaped_return": state["episodes"]["return"]} | state["episodes"])
         self.evaluations.restore(state["evaluations"])
+        self.survey = Survey(**state["survey"]) if state.get("survey") else None
+        self.tuned = dict(state.get("tuned", {}))
         for name, columns in state["readings"].items():
             self.diagnostics.setdefault(name, Log(DIAGNOSTIC)).restore(columns)

@@ -12,6 +12,10 @@ from threadpoolctl import ThreadpoolController
 
 from upright.agents.algorithms.catalogue import ticks_in_batches
 from upright.agents.algorithms.learner import Learner
+from upright.agents.diagnosis.diagnose import diagnose
+from upright.agents.diagnosis.evidence import Evidence
+from upright.agents.diagnosis.finding import Finding
+from upright.agents.diagnosis.survey import survey
 from upright.agents.files.policy_file import policy_from_state
 from upright.agents.networks.network import Diverged
 from upright.agents.policies.heads import HEADS
@@ -27,6 +31,7 @@ from upright.sim.core.worlds import Worlds
 from .config import Change, RunConfig, RunOptions, changed
 from .evaluation import value_errors, with_score
 from .evaluator import EvaluationProgress, Evaluator, Moment
+from .evidence import gather, tuned_settings
 from .experience import experience_for
 from .history import History
 from .verdict import verdict
@@ -134,6 +139,15 @@ class Run:
         """Whether and when the task was solved, in a sentence or two."""
         row = None if self.solved_at is None else self.history.evaluations.rows[self.solved_at]
         return verdict(self.task, self.best, self.solved, row, self.learner.plans)
+
+    def evidence(self) -> Evidence:
+        """What a diagnosis reads. Make it on the training thread; any thread may then read it."""
+        return gather(self.config.to_dict(), self.history, self.steps, self.outcome, self.solved)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Why it is not learning, and what to try. There are none if it is going well."""
+        return diagnose(self.evidence())
 
     @property
     def evaluation_progress(self) -> EvaluationProgress | None:
@@ -295,7 +309,7 @@ class Run:
         self.task = self.learner.task = task
         self.experience.rebuild(task)
         self.evaluator.start_again(task, with_score(self.policy()), given_initial=self.steps > 0, step=self.steps)
-        self._evaluation = None
+        self._evaluation = self.history.survey = None
 
     def _log_episodes(self, episodes: Array) -> None:
         """Episodes that ended within one call of a compiled loop are timed by their steps."""
@@ -320,6 +334,9 @@ class Run:
 
     def _routine_evaluation(self) -> Iterator[None]:
         options = self.config.options
+        if self.history.survey is None and self.next_diagnostic != UNLIMITED:
+            self.history.tuned = tuned_settings(self.task, self.config.algorithm)
+            self.history.survey = yield from survey(self.task)
         yield from self.evaluator.routine(self._checked_policy(), self._moment(), self.history, options.eval_every)
         if self.solved_at is not None and options.until_solved:
             self.outcome = "solved"

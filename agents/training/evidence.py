@@ -1,0 +1,82 @@
+"""Gathering the evidence for a diagnosis, from a run's settings and history or from its folder."""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
+from upright.agents.diagnosis.evidence import Evidence
+from upright.agents.diagnosis.survey import survey
+from upright.agents.files.run_status import STATUS, read_status
+from upright.agents.support.disk import exists, reading
+from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
+
+from .config import preset_values
+from .evaluator import finish
+from .history import History
+from .past_run import CONFIG, HISTORY, MAX_BYTES, read_config, read_history_state, read_settings
+
+
+def tuned_settings(task: Task, algorithm: Algorithm) -> dict[str, Any]:
+    """Every setting of an algorithm as the tuned preset has it for a task, and that preset's budget of steps."""
+    values = preset_values(task, algorithm, "tuned")
+    if task.discount is not None:
+        values = values | {"gamma": task.discount}
+    own = {name: value for name, value in values.items() if name in algorithm.Settings.model_fields}
+    return algorithm.Settings.parse(own).model_dump(mode="json") | {"steps": values.get("steps", 0)}
+
+
+def gather(config: Mapping[str, Any], history: History, steps: int, outcome: str | None, solved: bool) -> Evidence:
+    """The evidence of a run. `config` is as `RunConfig.to_dict` writes it."""
+    made = [change for change in config.get("changes", []) if change["step"] <= steps]
+    own = [change for change in made if change["name"] in config["settings"]]
+    spent = (steps, config["steps"]), (history.episodes.count, config["episodes"])
+    return Evidence(
+        settings=dict(config["settings"]) | {change["name"]: change["value"] for change in own},
+        steps=steps,
+        progress=min(1.0, max(used / budget for used, budget in spent if budget)),
+        outcome=outcome,
+        solved=solved,
+        episodes=history.episodes.rows,
+        evaluations=history.evaluations.rows,
+        readings={name: log.rows for name, log in history.diagnostics.items()},
+        survey=history.survey,
+        tuned=history.tuned,
+        limits=_limits(config["algorithm"]),
+        task_changed_at=max((change["step"] for change in made if change not in own), default=0),
+        settings_changed_at=max((change["step"] for change in own), default=0),
+    )
+
+
+def _limits(algorithm: str) -> dict[str, tuple[float, float]]:
+    """The range of each setting that has one. A plugin that is not loaded gives none."""
+    try:
+        declared = get_algorithm(algorithm).Settings.declared()
+    except UserError:
+        return {}
+    return {one.name: (one.low, one.high) for one in declared if one.low is not None and one.high is not None}
+
+
+def read_evidence(folder: Path) -> Evidence:
+    """The evidence of a stored run. It needs neither the run's environment nor its plugin."""
+    if not exists(folder / STATUS):
+        cause = "it is not a run folder" if exists(folder) else "there is no such folder"
+        raise UserError(f"Cannot diagnose {folder}: {cause}.")
+    status, state, history = read_status(folder), read_history_state(folder), History()
+    with reading(folder / HISTORY, "run history", MAX_BYTES):
+        history.restore(state)
+    outcome = status.state if status.state in ("budget", "solved", "diverged") else None
+    values, _ = read_settings(folder / CONFIG)
+    with reading(folder / CONFIG, "settings file"):
+        evidence = gather(values, history, status.steps, outcome, status.solved)
+    if history.survey is None:  # an earlier release made none
+        with contextlib.suppress(UserError):
+            config = read_config(folder)
+            task = config.task.configured(
+                {one.name: one.value for one in config.changes if one.name in config.task.params.live()}
+            )
+            return replace(evidence, survey=finish(survey(task)), tuned=tuned_settings(task, config.algorithm))
+    return evidence
