@@ -57,7 +57,7 @@ class A2c(OnPolicyLearner[A2cSettings]):
 
         pi = self.head(self.actor.forward(obs))
         weights = standardised(advantages) if s.standardise else advantages
-        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
+        self.actor.descend(self.actor_gradient(pi, obs, actions, weights), rate)
         self.update_record = CriticUpdate(
             settings=s,
             rate=rate,

@@ -18,6 +18,7 @@ from upright.sim.core.settings import setting
 
 from .bases.replay_learner import ReplayLearner
 from .learner import Brain, keys
+from .memory import Batch
 from .parts.rules import action_value_gradient, linear, pick, value_of_best
 from .settings import LOOKAHEAD, ExplorationSettings, NetworkSettings
 
@@ -79,7 +80,7 @@ class Dqn(ReplayLearner[DqnSettings]):
         batch = self.minibatch()
         next_q = target(batch.next_obs)
         selection_values = self.selection_values(batch.next_obs, next_q, online)
-        targets = batch.returns + batch.discounts * value_of_best(next_q, selection_values)
+        targets = self.td_targets(batch, next_q, selection_values)
 
         q = online.forward(batch.obs)
         errors = targets - pick(q, batch.actions)
@@ -96,6 +97,13 @@ class Dqn(ReplayLearner[DqnSettings]):
             targets=targets,
             errors=errors,
         )
+
+    def td_targets(self, batch: Batch, next_q: Array, selection_values: Array) -> Array:
+        """R + γ Q⁻(S', a), where a is the action with the highest selection value.
+
+        `returns` is R, summed over `lookahead` steps. `discounts` is γ to that power, or 0 after a termination.
+        """
+        return batch.returns + batch.discounts * value_of_best(next_q, selection_values)
 
     def action_values(self, obs: Array) -> Array:
         return self.online(obs)

@@ -69,6 +69,7 @@ class Learner(ABC, Generic[S]):
     needs_states: ClassVar[bool] = False  # that can be counted
     plans: ClassVar[bool] = False  # from the task's model, playing no episodes
     reads_masks: ClassVar[bool] = False  # on a task with action masks, each of `worlds.obs` then ends with its mask
+    readings_gap: ClassVar[int] = 2**14  # enough steps that taking readings costs little beside them
     # The key of each attribute in a checkpoint. Built-in algorithms list all theirs, so a rename never touches a file.
     checkpoint_keys: ClassVar[Mapping[str, str]] = keys("n_inputs", "n_actions", "latest", "worlds")
 
@@ -210,6 +211,24 @@ class Learner(ABC, Generic[S]):
         """The numbers plotted beside the returns. They are worked out only when asked for."""
         own = {name: float(np.mean(value)) for name, value in self.latest.items()}
         return own | self.update_record.diagnostics() if hasattr(self.update_record, "diagnostics") else own
+
+    def readings_are_due(self, next_chance: int) -> bool:
+        """Whether to take `readings` now, when they could next be taken at that step.
+
+        They come about an eighth of the run so far apart, and at most `readings_gap` steps apart.
+        """
+        steps = self.work_done()
+        gap = min(1 << (steps // 16).bit_length(), self.readings_gap)
+        return next_chance // gap > steps // gap
+
+    def readings(self) -> dict[str, float]:
+        """The costlier numbers of `readings.py`, such as the gradient's norm, from the last update's record."""
+        if not hasattr(self.update_record, "readings"):
+            return {}
+        state = self.rng.bit_generator.state  # a plugin's network may draw noise whenever it is called
+        found: dict[str, float] = self.update_record.readings(self)
+        self.rng.bit_generator.state = state
+        return {key: value for key, value in found.items() if key not in self.latest}
 
     def policy(self) -> Policy:
         """What has been learnt so far, as a frozen `Policy`."""

@@ -140,19 +140,28 @@ class Batch(NamedTuple):
     returns: Array
     next_obs: Array
     discounts: Array  # γⁿ, or 0 after a true ending
+    rows: Array | None = None  # each one's first step in the memory, counted as `flat` does
+
+
+@kernel(allocates=True)
+def _rows_at(uniforms: Array, length: int, worlds: int) -> Array:
+    rows = np.empty(len(uniforms), np.int64)
+    for i in range(len(rows)):
+        rows[i] = int(uniforms[i] * length * worlds)
+    return rows
 
 
 @kernel()
 def _draw(
     obs: Array, actions: Array, rewards: Array, next_obs: Array, terminated: Array, ended: Array,
-    added: int, uniforms: Array, n: int, gamma: float,
+    added: int, rows: Array, n: int, gamma: float,
     first: Array, taken: Array, returns: Array, last: Array, discounts: Array,
 ) -> None:  # fmt: skip
-    """Draw n-step transitions into the last five arrays, which are those of a `Batch`. Each action is a row."""
+    """Put n-step transitions into the last five arrays, which are those of a `Batch`. Each action is a row."""
     length, worlds, inputs = obs.shape
     newest = (added - 1) % length
-    for i in range(len(uniforms)):
-        place = int(uniforms[i] * min(added, length) * worlds)
+    for i in range(len(rows)):
+        place = rows[i]
         start, world = place // worlds, place % worlds
         returns[i], discounts[i] = 0.0, 1.0
         t = start
@@ -176,17 +185,22 @@ class ReplayMemory(Rollout):
 
     def draw(self, uniforms: Array, n: int, gamma: float) -> Batch:
         """One transition of up to `n` steps for each of the `uniforms`, which lie in [0, 1)."""
-        count, f32 = len(uniforms), np.float32
+        return self._transitions(_rows_at(uniforms, min(self.added, self.length), self.obs.shape[1]), n, gamma)
+
+    def _transitions(self, rows: Array, n: int, gamma: float) -> Batch:
+        """The transitions of up to `n` steps that begin at these places."""
+        count, f32 = len(rows), np.float32
         batch = Batch(
             obs=np.empty((count, self.obs.shape[2]), f32),
             actions=np.empty((count, *self.actions.shape[2:]), self.actions.dtype),
             returns=np.empty(count, f32),
             next_obs=np.empty((count, self.obs.shape[2]), f32),
             discounts=np.empty(count, f32),
+            rows=rows,
         )
         _draw(
             self.obs, self.actions.reshape(self.size, -1), self.rewards, self.next_obs, self.terminated, self.ended,
-            self.added, uniforms, n, float(gamma),
+            self.added, rows, n, float(gamma),
             batch.obs, batch.actions.reshape(count, -1), batch.returns, batch.next_obs, batch.discounts,
         )  # fmt: skip
         return batch

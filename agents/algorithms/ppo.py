@@ -90,12 +90,20 @@ class Ppo(OnPolicyLearner[PpoSettings]):
 
     def prepare_updates(self) -> None:
         """Work out log π_old, the advantages and the critic's targets, for the whole rollout."""
-        s = self.settings
         obs, actions = flat(self.rollout.obs), flat(self.rollout.actions)
         self.old_log_probs = self.head(self.actor(obs)).log_prob(actions).reshape(self.old_log_probs.shape)
         values = self.critic(obs)[:, 0]
-        self.advantages = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda).advantages
+        self.advantages = self.estimate_advantages(values)
         self.returns = values + self.advantages
+
+    def estimate_advantages(self, values: Array) -> Array:
+        """The advantage Â of every step in the rollout, by GAE. `values` holds V of each, in the order of `flat`."""
+        s = self.settings
+        return gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda).advantages
+
+    def sample_weights(self, ratios: Array, advantages: Array) -> Array:
+        """Each sample's weight on ∇ log π: ρÂ, or 0 where the clip has stopped it."""
+        return clipped_weights(ratios, advantages, self.clip)
 
     def update(self, rows: Array) -> None:
         """Learn from one minibatch of the rollout."""
@@ -106,7 +114,7 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         pi = self.head(self.actor.forward(obs))
         old_log_probs = self.old_log_probs.take(rows)
         ratios = np.exp(pi.log_prob(actions) - old_log_probs)
-        weights = clipped_weights(ratios, advantages, self.clip)
+        weights = self.sample_weights(ratios, advantages)
         actor_moves = self.worlds.steps > s.critic_first
         if actor_moves:
             self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)

@@ -59,7 +59,7 @@ class QActorCritic(OnPolicyLearner[QActorCriticSettings]):
         pi = self.head(self.actor.forward(obs))
         taken = pick(q, actions)
         weights = taken - expectation(pi, q) if s.subtract_value else taken
-        self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
+        self.actor.descend(self.actor_gradient(pi, obs, actions, weights), rate)
 
         next_q = self.critic(step.next_obs)
         next_values = expectation(next_policy, next_q) if s.expected_sarsa else pick(next_q, next_actions)

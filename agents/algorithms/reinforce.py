@@ -77,7 +77,7 @@ class Reinforce(OnPolicyLearner[ReinforceSettings]):
             weights = weights * np.concatenate([s.gamma ** np.arange(len(e.rewards), dtype="f4") for e in episodes])
 
         pi = self.head(self.actor.forward(obs))
-        mean_over_steps = pi.loss_gradient(actions, weights, s.entropy_bonus)
+        mean_over_steps = self.actor_gradient(pi, obs, actions, weights)
         self.actor.descend(mean_over_steps * (len(obs) / len(episodes)), self.rate)
 
         self.fit_baseline(obs, returns)

@@ -250,6 +250,15 @@ class CompiledNetwork(Network):
     def gradient(self) -> Array:
         return self._net.grad.copy()
 
+    def gradient_norm(self) -> float | None:
+        grad = self._net.grad
+        return float(grad @ grad) ** 0.5 if self._net.updates[0] else None
+
+    def hidden_outputs(self, x: Array) -> list[Array]:
+        self(x)  # the batch fits in one tile, so this leaves all its activations in `_work`
+        layers = zip(self._plan.places[1:].tolist(), self.sizes[1:-1], strict=False)
+        return [self._work[at : at + len(x) * units].reshape(-1, units).copy() for at, units in layers]
+
     def soft_update(self, other: "CompiledNetwork", share: float = 1.0) -> None:
         if other.sizes != self.sizes:
             raise ValueError("the two networks differ in shape")

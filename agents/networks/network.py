@@ -58,6 +58,14 @@ class Network(ABC):
     def gradient(self) -> Array:
         """d loss / d weights from the last `backward` or `descend`, flat and before clipping."""
 
+    def gradient_norm(self) -> float | None:
+        """The norm of the last step's gradient, before clipping. It is None if that is not known."""
+        return None
+
+    def hidden_outputs(self, x: Array) -> list[Array]:
+        """Each hidden layer's outputs for a batch of up to 64 rows. It is empty if the layers are not known."""
+        return []
+
     @abstractmethod
     def soft_update(self, other: Any, share: float = 1.0) -> None:
         """Make a soft update: move the weights `share` of the way to those of a network of the same build."""

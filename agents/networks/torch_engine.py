@@ -104,6 +104,7 @@ class TorchNetwork(Network):
         self._inputs = torch.zeros(0)  # of the last `forward`
         self._outputs = torch.zeros(0)
         self._clip = 1.0  # the factor by which the last gradient was clipped
+        self._norm: float | None = None  # of the last step's gradient
 
     def _tensor(self, x: Array) -> torch.Tensor:
         return torch.tensor(x, dtype=torch.float32, device=self._device)
@@ -134,7 +135,7 @@ class TorchNetwork(Network):
 
     def step(self, rate: float) -> None:
         total = nn.utils.get_total_norm([one.grad for one in self._parameters if one.grad is not None])
-        norm = float(total)
+        self._norm = norm = float(total)
         if not np.isfinite(norm):
             raise Diverged
         if self._max_norm:
@@ -146,6 +147,13 @@ class TorchNetwork(Network):
     def gradient(self) -> Array:
         grads = [parameter.grad for parameter in self._parameters if parameter.grad is not None]
         return np.asarray(np.concatenate([_array(grad).T.ravel() for grad in grads]) / self._clip)
+
+    def gradient_norm(self) -> float | None:
+        return self._norm
+
+    def hidden_outputs(self, x: Array) -> list[Array]:
+        frozen = self.freeze() if self._network == "mlp" else None
+        return frozen.activations(x)[1:-1] if isinstance(frozen, Layers) else []
 
     def soft_update(self, other: "TorchNetwork", share: float = 1.0) -> None:
         for mine, theirs in zip(self.module.state_dict().values(), other.module.state_dict().values(), strict=True):

@@ -39,6 +39,19 @@ class NetworkWrapper(Network):
     def gradient(self) -> Array:
         return self.inner.gradient()
 
+    def gradient_norm(self) -> float | None:
+        return self.inner.gradient_norm()
+
+    def hidden_outputs(self, x: Array) -> list[Array]:
+        layers: list[Array] = []
+
+        def recording(inputs: Array) -> Array:
+            layers.extend(self.inner.hidden_outputs(inputs))
+            return self.inner(inputs)
+
+        self.through(recording, x)
+        return layers
+
     def soft_update(self, other: "NetworkWrapper", share: float = 1.0) -> None:
         self.inner.soft_update(other.inner, share)
 

@@ -36,6 +36,10 @@ class OnPolicyLearner(Learner[S]):
         """π(·|s), given the actor's outputs. The task's action space decides which distribution that is."""
         return DISTRIBUTIONS[type(self.task.action_space)](outputs)
 
+    def actor_gradient(self, pi: Distribution, obs: Array, actions: Array, advantages: Array) -> Array:
+        """The gradient, at the actor's outputs, of  -mean(advantage · log π(a|s) + bonus · entropy)."""
+        return pi.loss_gradient(actions, advantages, self.settings.entropy_bonus)
+
     def act(self, rollout: Rollout) -> int:
         """Draw an action from π in every world, step, and record it in the rollout. Returns the ticks taken.
 

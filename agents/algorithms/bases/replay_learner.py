@@ -17,6 +17,7 @@ class ReplayLearner(Learner[S]):
     """
 
     checkpoint_keys = keys("memory", "updates")
+    readings_gap = 2**10
 
     def setup(self) -> None:
         s: Any = self.settings

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from upright.agents.algorithms.explanation import Bars, Chart, Equation, Explanation, Ranking, Term
+from upright.agents.algorithms.parts import measures
 from upright.agents.algorithms.parts.rules import gae, pick
 from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
@@ -31,6 +32,14 @@ class CriticUpdate(NamedTuple):
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.advantages), "entropy": float(self.pi.entropy().mean())}
 
+    def readings(self, learner: Any) -> dict[str, float]:
+        predictions = self.values if self.values.ndim == 1 else pick(self.values, self.actions)
+        return (
+            measures.value_fit(predictions + self.advantages, self.advantages, learner.worlds.reward_scale)
+            | measures.actor_and_critic(learner, self.obs, self.actions)
+            | measures.policy_step(learner, self.obs, self.actions, self.pi)
+        )
+
 
 class OneStepUpdate(NamedTuple):
     """The record of the one-step actor-critic's update, whose TD error is also its advantage."""
@@ -51,6 +60,9 @@ class OneStepUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return self.in_full().diagnostics()
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        return self.in_full().readings(learner)
 
 
 def _td_error(learner: Any, u: CriticUpdate, value: Term, future: Term) -> tuple[Term, list[Term | str]]:

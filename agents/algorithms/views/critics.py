@@ -7,6 +7,7 @@ import numpy as np
 
 from upright.agents.algorithms.explanation import Equation, Explanation, Profiles, Ranking, Term
 from upright.agents.algorithms.memory import Batch
+from upright.agents.algorithms.parts import measures
 from upright.agents.networks.functions import Function
 from upright.agents.policies.heads import BINS, HEADS, Draw, Head
 from upright.sim.core.arrays import Array
@@ -41,6 +42,17 @@ class OffPolicyUpdate(NamedTuple):
     def diagnostics(self) -> dict[str, float]:
         loss = {"loss": terms.half_mean_square(self.errors)}
         return loss | {"entropy": self.soft.drawn.entropy, "temperature": self.soft.temperature} if self.soft else loss
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        obs, critics = self.batch.obs, learner.critics.networks
+        fed = [(learner.actor, obs), (critics[0], np.hstack([obs, self.batch.actions]))]
+        actions = self.soft.drawn.actions if self.soft else HEADS[learner.kind](learner.actor(obs)).greedy()
+        return (
+            measures.value_fit(self.targets, self.errors[0], learner.worlds.reward_scale)
+            | measures.gradient_norms(learner.actor, critics)
+            | measures.idle_units(fed, self.settings.activation)
+            | measures.action_spread(actions, learner.n_actions)
+        )
 
 
 def _over_actions(critic: Function, obs: Array, actions: Array) -> Callable[[int], Array]:

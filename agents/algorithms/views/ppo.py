@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from upright.agents.algorithms.explanation import Cloud, Equation, Explanation, Scatter, Term
+from upright.agents.algorithms.parts import measures
 from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
 
 from . import terms
 
 EPOCHS_SHOWN = 12
+_TINY = np.finfo(np.float32).tiny  # stands in for a ratio that has underflowed to 0
 
 
 class Minibatch(NamedTuple):
@@ -43,6 +45,17 @@ class ClippedUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors), "entropy": float(self.pi.entropy().mean())}
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        epoch = self.minibatches[-1].epoch
+        in_epoch = itertools.takewhile(lambda one: one.epoch == epoch, reversed(self.minibatches))
+        ratios = np.concatenate([one.ratios for one in in_epoch])
+        found = {"kl": measures.kl_divergence(np.log(np.maximum(ratios, _TINY)))}
+        if self.settings.clipping:
+            found["clipped share"] = np.count_nonzero(np.abs(ratios - 1) > self.clip) / len(ratios)
+        # Unlike the minibatch's errors, the advantages are from before the critic had seen this rollout.
+        fit = measures.value_fit(learner.returns, learner.advantages, learner.worlds.reward_scale)
+        return found | fit | measures.actor_and_critic(learner, self.obs, self.actions)
 
 
 def rollout_minibatches(last: ClippedUpdate | None, minibatch: Minibatch) -> deque[Minibatch]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.memory import Batch
+from upright.agents.algorithms.parts import measures
 from upright.agents.algorithms.parts.rules import pick
 from upright.agents.networks.network import Network
 from upright.sim.core.arrays import Array
@@ -29,6 +30,14 @@ class ReplayUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)}
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        return (
+            measures.value_fit(self.targets, self.errors, learner.worlds.reward_scale)
+            | measures.gradient_norms(self.online)
+            | measures.idle_units([(self.online, self.batch.obs)], self.settings.activation)
+            | measures.action_spread(self.q.argmax(1), learner.n_actions)
+        )
 
 
 def _networks(learner: Any, u: ReplayUpdate) -> list[tuple[str, str]]:
@@ -80,7 +89,10 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
         [
             Equation("Choice", [best, "=", choice], type(learner).selection_values, ["return"]),
             Equation(
-                "Target", [target, "=", *terms.replayed(learner, s, batch), future], fit, ["next_q =", "targets ="]
+                "Target",
+                [target, "=", *terms.replayed(learner, s, batch), future],
+                type(learner).td_targets,
+                ["return batch"],
             ),
             Equation("Error", difference, fit, [" q =", "errors ="]),
             Equation(

@@ -6,6 +6,7 @@ import numpy as np
 
 from upright.agents.algorithms.explanation import Equation, Explanation, Strip, Term
 from upright.agents.algorithms.memory import Trajectory
+from upright.agents.algorithms.parts import measures
 from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
 
@@ -29,6 +30,12 @@ class EpisodesUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.advantages), "entropy": float(self.pi.entropy().mean())}
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        found = measures.actor_and_critic(learner, self.obs, self.actions)
+        if learner.critic is not None:
+            found |= measures.value_fit(self.returns, self.advantages, learner.worlds.reward_scale)
+        return found | measures.policy_step(learner, self.obs, self.actions, self.pi)
 
 
 _BASELINES = {

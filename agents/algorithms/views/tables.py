@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from upright.agents.algorithms.explanation import Bars, Chart, Equation, Explanation, Moments, Ranking, Strip, Term
+from upright.agents.algorithms.parts import measures
 from upright.sim.core.arrays import Array
 from upright.sim.core.worlds import Step
 
@@ -31,6 +32,9 @@ class TableUpdate(NamedTuple):
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)}
 
+    def readings(self, learner: Any) -> dict[str, float]:
+        return measures.values(self.targets - self.errors, learner.worlds.reward_scale)
+
 
 class Planned(NamedTuple):
     """The record of one step of Dyna-Q, with the planning that followed it."""
@@ -43,6 +47,9 @@ class Planned(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return self.real.diagnostics()
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        return self.real.readings(learner)
 
 
 class ReturnsUpdate(NamedTuple):
@@ -61,6 +68,10 @@ class ReturnsUpdate(NamedTuple):
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)} if len(self.errors) else {}
+
+    def readings(self, learner: Any) -> dict[str, float]:
+        predictions = self.returns[self.steps] - self.errors
+        return measures.values(predictions, learner.worlds.reward_scale) if len(predictions) else {}
 
 
 def _rates(learner: Any, u: TableUpdate | ReturnsUpdate, obs: Array, actions: Array) -> Array:
