@@ -90,7 +90,7 @@ def test_teach_expands_a_pattern_that_the_shell_left_alone(cli, monkeypatch, tmp
 
 def test_a_study_never_waits_on_more_handles_than_windows_allows(monkeypatch):
     class Worker:
-        def __init__(self):
+        def __init__(self, work):
             self.line = self
 
         send = stop = lambda *_: None

@@ -1,8 +1,9 @@
 """One run of a study: what a worker is given, and what it sends back. Neither needs a shared disk."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 FORMAT = STUDY_RUN_FORMAT
 CONTENT = STUDY_RUN
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -62,21 +64,34 @@ class FreshScore(NamedTuple):
 Outcome = bytes | FreshScore | MachineFailure | CodeEdited  # bytes are the file that will hold a run's result
 
 
-def _reason(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
+    """Why a run failed, in a sentence."""
     return (str(error) if isinstance(error, UserError) else plugins_fault(error) or what_went_wrong(error))[:500]
 
 
-def _is_the_machines(error: BaseException | None) -> bool:
+def is_the_machines(error: BaseException | None) -> bool:
     """Whether an error is the machine's fault. torch reports a lack of memory as a RuntimeError."""
     if isinstance(error, RuntimeError) and any(sign in str(error) for sign in ("out of memory", "allocate memory")):
         return True
     return error is not None and (
-        isinstance(error, MemoryError | OSError | Unavailable) or _is_the_machines(error.__cause__)
+        isinstance(error, MemoryError | OSError | Unavailable) or is_the_machines(error.__cause__)
     )
 
 
 def run_job(job: Job) -> Outcome:
-    """Do a job in a worker. The user's files are checked before and after it, since a run may import one late."""
+    """Do a study's job in a worker."""
+
+    def work(config: "RunConfig") -> bytes | FreshScore:
+        return _train(job, config) if job.policy is None else _score(job.policy)
+
+    return with_users_code(job, work)
+
+
+def with_users_code(job: Job, work: Callable[["RunConfig"], T]) -> T | MachineFailure | CodeEdited:
+    """Load the user's code, and call `work` with the job's config.
+
+    The user's files are checked before and after it, since a run may import one late.
+    """
     from upright.agents.training.config import stored_config
 
     def edited() -> str | None:
@@ -97,10 +112,10 @@ def run_job(job: Job) -> Outcome:
         config = stored_config(job.config)
         if file := edited():
             return CodeEdited(file)
-        outcome = _train(job, config) if job.policy is None else _score(job.policy)
+        outcome = work(config)
         return CodeEdited(file) if (file := edited()) else outcome
     except Exception as error:
-        return MachineFailure(_reason(error))
+        return MachineFailure(reason_for(error))
 
 
 def _train(job: Job, config: "RunConfig") -> bytes:
@@ -128,9 +143,9 @@ def _train(job: Job, config: "RunConfig") -> bytes:
         }
         return pack(result, CONTENT, FORMAT)
     except Exception as error:
-        if _is_the_machines(error):
+        if is_the_machines(error):
             raise
-        return pack({"config": job.config, "error": _reason(error)}, CONTENT, FORMAT)
+        return pack({"config": job.config, "error": reason_for(error)}, CONTENT, FORMAT)
 
 
 def _score(state: dict[str, Any]) -> FreshScore:

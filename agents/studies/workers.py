@@ -12,7 +12,7 @@ import threading
 import time
 import warnings
 from collections import Counter, deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing.connection import wait
 from types import ModuleType
 from typing import Any
@@ -45,14 +45,14 @@ def _die_with_parent() -> None:
     _leave()
 
 
-def _serve(line: Any) -> None:
+def _serve(line: Any, work: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     signal.signal(signal.SIGTERM, lambda *_: threading.Thread(target=_leave).start())  # a step may be under way
     warnings.showwarning = show_plainly
     threading.Thread(target=_die_with_parent, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:
-            line.send(run_job(line.recv()))
+            line.send(work(line.recv()))
 
 
 @contextlib.contextmanager
@@ -67,10 +67,10 @@ def _main_hidden() -> Iterator[None]:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, work: Callable[[Any], Any]) -> None:
         spawn = multiprocessing.get_context("spawn")
         self.line, far_end = spawn.Pipe()
-        self.process = spawn.Process(target=_serve, args=(far_end,), daemon=True)
+        self.process = spawn.Process(target=_serve, args=(far_end, work), daemon=True)
         with _main_hidden():
             self.process.start()
         far_end.close()
@@ -83,36 +83,59 @@ class _Worker:
         self.line.close()
 
 
-def on_this_machine(jobs: Sequence[Job], count: int) -> Completions:
-    """Run jobs in `count` processes. It is not a standard pool, in which one dead worker fails every job."""
-    waiting, deaths = deque(jobs), Counter[tuple[int, int]]()
-    idle: list[_Worker] = []
-    busy: dict[_Worker, Job] = {}
-    try:
-        while waiting or busy:
-            while waiting and len(busy) < count:
-                worker = idle.pop() if idle else _Worker()
-                busy[worker] = waiting.popleft()
-                with contextlib.suppress(OSError):  # a dead worker is noticed below
-                    worker.line.send(busy[worker])
-            wait([worker.line for worker in busy][:_MOST_AT_ONCE], _POLL_SECONDS)
-            for worker in [worker for worker in busy if wait([worker.line], 0)]:
-                try:
-                    result = worker.line.recv()
-                    idle.append(worker)
-                except (EOFError, OSError):
-                    worker.stop()
-                    job = busy[worker]
-                    deaths[job.arm, job.run] += 1
-                    if deaths[job.arm, job.run] < _TRIES:
-                        waiting.appendleft(busy.pop(worker))
-                        continue
-                    result = MachineFailure(f"Its worker process died (exit code {worker.process.exitcode}).")
-                yield busy.pop(worker), result
-            yield None
-    finally:
-        for worker in (*idle, *busy):
+class Pool:
+    """Processes that each call `work` on one job at a time. In a standard pool, one dead worker fails every job."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        self._work = work
+        self._idle: list[_Worker] = []
+        self._busy: dict[_Worker, Job] = {}
+        self._deaths = Counter[tuple[int, int]]()
+
+    @property
+    def jobs(self) -> list[Job]:
+        """The jobs that are under way."""
+        return list(self._busy.values())
+
+    def submit(self, job: Job) -> None:
+        """Give a job to an idle worker, or else to a new one."""
+        worker = self._idle.pop() if self._idle else _Worker(self._work)
+        self._busy[worker] = job
+        with contextlib.suppress(OSError):  # `finished` notices a dead worker
+            worker.line.send(job)
+
+    def finished(self) -> Iterator[tuple[Any, Any]]:
+        """Wait a moment, and yield each job that has finished with its outcome."""
+        wait([worker.line for worker in self._busy][:_MOST_AT_ONCE], _POLL_SECONDS)
+        for worker in [worker for worker in self._busy if wait([worker.line], 0)]:
+            job = self._busy[worker]
+            try:
+                outcome = worker.line.recv()
+                self._idle.append(worker)
+            except (EOFError, OSError):
+                worker.stop()
+                self._deaths[job.arm, job.run] += 1
+                outcome = MachineFailure(f"Its worker process died (exit code {worker.process.exitcode}).")
+            del self._busy[worker]
+            if worker not in self._idle and self._deaths[job.arm, job.run] < _TRIES:
+                self.submit(job)
+            else:
+                yield job, outcome
+
+    def close(self) -> None:
+        for worker in (*self._idle, *self._busy):
             worker.stop()
+
+
+def on_this_machine(jobs: Sequence[Job], count: int) -> Completions:
+    """Run jobs in `count` processes."""
+    waiting = deque(jobs)
+    with contextlib.closing(Pool(run_job)) as pool:
+        while waiting or pool.jobs:
+            while waiting and len(pool.jobs) < count:
+                pool.submit(waiting.popleft())
+            yield from pool.finished()
+            yield None
 
 
 def on_cluster(jobs: Sequence[Job], address: str) -> Completions:

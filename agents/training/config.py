@@ -16,7 +16,7 @@ from upright.sim.catalogue import OWN, OWN_ENDINGS, find_task, get_task, gymnasi
 from upright.sim.core.errors import UserError, find_name, match_name, notify
 from upright.sim.core.gymnasium_arguments import from_gymnasium
 from upright.sim.core.sb3_names import OURS, match_setting
-from upright.sim.core.settings import Settings, setting
+from upright.sim.core.settings import Declared, Settings, setting
 from upright.sim.core.task import Task
 from upright.sim.external.arguments import Arguments
 
@@ -79,6 +79,15 @@ class RunConfig:
     @property
     def engine(self) -> Engine:
         return Engine(self.options.engine, self.options.device, self.options.network)
+
+    @property
+    def relevant_settings(self) -> list[Declared]:
+        """The algorithm's settings, less those that have no effect on this kind of task."""
+        task = self.task
+        fitting_actions = (
+            one for one in self.settings.declared() if task.action_space.continuous or not one.continuous
+        )
+        return [one for one in fitting_actions if one.states in (None, task.finite)]
 
     def to_dict(self) -> dict[str, Any]:
         """Every resolved value, in the form that `resolve` takes back."""

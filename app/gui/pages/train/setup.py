@@ -163,12 +163,7 @@ class TrainSetup(QWidget):
         self.algorithms.set(config.algorithm.name)
         self.presets.set(config.preset)
         self.idea.setText(config.algorithm.idea)
-        unused = {
-            one.name
-            for one in config.settings.declared()
-            if (one.continuous and not self.task.action_space.continuous) or one.states == (not self.task.finite)
-        }
-        self.settings.load(settings or config.settings, set(type(config.settings).model_fields) - unused)
+        self.settings.load(settings or config.settings, {one.name for one in config.relevant_settings})
         self.options.load(config.options)
         self.params.load(config.task.params)
         self._describe()
