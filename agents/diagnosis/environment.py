@@ -3,9 +3,10 @@
 import numpy as np
 
 from upright.sim.core.arrays import Array
+from upright.sim.core.number_text import significant
 
 from .evidence import Evidence
-from .finding import GREEDY, RETURN, Finding, number
+from .finding import GREEDY, RETURN, Finding
 from .remedies import more_exploration
 
 FEWEST_EPISODES = 20  # before a run that is still going is judged by their returns
@@ -82,9 +83,9 @@ def constant_reward(e: Evidence) -> Finding | None:
     elif not _has_had_time(e) or not _all_alike(returns) or _expects_a_reward(e):
         return None
     elif every_step is not None and np.allclose(returns, every_step * episodes["length"]):
-        fact = f"Every reward was {number(every_step)}, and all {len(returns):,} episodes earned the same"
+        fact = f"Every reward was {significant(every_step)}, and all {len(returns):,} episodes earned the same"
     else:
-        fact = f"All {len(returns):,} episodes earned {number(returns[0])}"
+        fact = f"All {len(returns):,} episodes earned {significant(returns[0])}"
     advice = "Check the reward that step() returns; if it pays only at a goal, the agent has never got there."
     settings = found.true_reward if found else {}
     if settings:
@@ -103,15 +104,15 @@ def reward_never_found(e: Evidence) -> Finding | None:
     if best >= found.solved_score:
         return None
     if _all_alike(episodes["return"]):
-        fact = f"All {len(episodes):,} episodes scored {number(best)}"
+        fact = f"All {len(episodes):,} episodes scored {significant(best)}"
     elif np.all(episodes["length"] >= found.max_steps) and (best <= 0 < found.solved_score or found.has_goal):
         if found.has_one_state:
             return None
-        fact = f"All {len(episodes):,} episodes ran out of time, and the best scored {number(best)}"
+        fact = f"All {len(episodes):,} episodes ran out of time, and the best scored {significant(best)}"
     else:
         return None
     message = (
-        f"{fact}, where {number(found.solved_score)} solves the task. The agent has never reached the goal, so it has "
+        f"{fact}, where {significant(found.solved_score)} solves the task. The agent has never reached the goal, so it has "
         "had no reward to learn from."
     )
     return Finding("reward-never-found", message, RETURN, e.whole_span, more_exploration(e))

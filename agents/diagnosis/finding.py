@@ -65,9 +65,3 @@ def _as_typed(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
-
-
-def number(value: float) -> str:
-    """A number for a sentence: whole from 100 to a million, and otherwise to three significant digits."""
-    text = f"{value:,.0f}" if 100 <= abs(value) < 1e6 else f"{value:z.3g}"
-    return text.replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from upright.agents.diagnosis.finding import number
 from upright.agents.training.config import RunConfig, resolve
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.number_text import significant
 
 from .plan import Plan
 from .results import StudyResults
@@ -92,7 +92,7 @@ def _summary(scores: Sequence[float]) -> str:
     if not found:
         return "nothing (all failed)"
     failed = f"; {len(scores) - len(found)} failed" if len(found) < len(scores) else ""
-    return f"{number(_median(found))} (from {number(min(found))} to {number(max(found))}{failed})"
+    return f"{significant(_median(found))} (from {significant(min(found))} to {significant(max(found))}{failed})"
 
 
 def late_score(steps: Array, scores: Array) -> float:

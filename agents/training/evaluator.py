@@ -220,6 +220,10 @@ class Evaluator:
         history.evaluations.add(
             moment.step, moment.episode, moment.seconds, scores.mean, scores.played, estimate, discounted
         )
+        if scores.received:
+            history.add_diagnostics(
+                moment.step, {"start value": estimate, "real return": float(np.mean(scores.received))}
+            )
         history.add_snapshot(Snapshot(moment.step, moment.episode, policy))
         self.latest = policy
         self.seed += SOLVED_EPISODES

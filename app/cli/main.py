@@ -21,7 +21,7 @@ from upright.sim.core.errors import UserError, plain_words, show_plainly
 from upright.sim.external.adapter import close_all
 from upright.sim.external.imports import import_user_module
 
-from . import course, film, import_export, listing, scoring, study, training, window
+from . import course, diagnosis, film, import_export, listing, scoring, study, training, window
 from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "train": training.train,
     "resume": training.resume,
     "fork": training.fork,
+    "diagnose": diagnosis.diagnose,
     "eval": scoring.evaluate,
     "list": listing.list_all,
     "study": study.study,

@@ -18,6 +18,7 @@ from upright.sim.core.errors import UserError
 from upright.sim.core.task import score_text
 
 from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say, standing_of
+from .diagnosis import finding_lines, trial_hint
 
 if TYPE_CHECKING:
     from upright.agents.training.run import Run
@@ -153,9 +154,16 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
         raise typer.Exit(130) from None
     except CannotWrite as error:
         _ask_where_to_save(folder, error)
+    findings = run.findings
+    advice = finding_lines(findings) + trial_hint(findings, folder.path)
     if run.outcome == "diverged":
-        raise UserError(f"{DIVERGED} The policies are in {folder.path}.")
-    result = {"steps": run.steps, "episodes": len(run.episodes), "solved": run.solved, "score": run.best.score}
+        raise UserError("\n".join([f"{DIVERGED} The policies are in {folder.path}.", *advice]))
+    result: dict[str, Any] = {
+        "steps": run.steps,
+        "episodes": len(run.episodes),
+        "solved": run.solved,
+        "score": run.best.score,
+    }
     judge = {"judge": run.best.judge} if run.best.judge else {}
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
     origin = {"fork": run.config.fork._asdict()} if run.config.fork else {}
@@ -166,7 +174,8 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
     ]
     if run.outcome is None:
         lines.append(f'The rest of its budget is waiting: upright resume "{folder.path}"')
-    report(as_json, result | judge | times | {"policy": str(folder.best_path.absolute())} | origin, "\n".join(lines))
+    result |= judge | times | {"policy": str(folder.best_path.absolute())} | origin
+    report(as_json, result | {"findings": [one.to_dict() for one in findings]}, "\n".join(lines + advice))
 
 
 def _ask_where_to_save(folder: "RunFolder", error: CannotWrite) -> None:
