@@ -112,7 +112,7 @@ def reward_never_found(e: Evidence) -> Finding | None:
     else:
         return None
     message = (
-        f"{fact}, where {significant(found.solved_score)} solves the task. The agent has never reached the goal, so it has "
-        "had no reward to learn from."
+        f"{fact}, where {significant(found.solved_score)} solves the task. The agent has never reached the goal, "
+        "so it has had no reward to learn from."
     )
     return Finding("reward-never-found", message, RETURN, e.whole_span, more_exploration(e))

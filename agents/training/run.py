@@ -264,8 +264,14 @@ class Run:
                 break
         self.train_seconds = work_seconds() - self._clock
         if self.steps > self.next_diagnostic:
-            self.history.add_diagnostics(self.steps, self.learner.diagnostics() | self._against_the_truth())
-            self.next_diagnostic = self.steps + max(options.eval_every // 4, self.steps // 200)
+            self._take_readings()
+
+    def _take_readings(self) -> None:
+        self.next_diagnostic = self.steps + max(self.config.options.eval_every // 4, self.steps // 200)
+        found = self.learner.diagnostics() | self._against_the_truth()
+        if self.learner.readings_are_due(self.next_diagnostic):
+            found |= self.learner.readings()
+        self.history.add_diagnostics(self.steps, found)
 
     def _tick_many(self, ticks: int, last_step: int, episodes: int) -> None:
         """One call of a learner whose compiled loop can take many ticks. Their number adapts to how long it took."""
