@@ -20,6 +20,9 @@ class Dynamics(Struct):
     step(constants, state, action) changes the state, and returns the reward and whether the episode terminated.
     observe(constants, state, obs) fills in the observation.
 
+    A task that is quicker with many states at once also has `step_many`. It takes the constants and then the arrays of
+    `step_states`, and gives each state just what `step` and `observe` would.
+
     An action is a row of float32 in the task's own units. A discrete one is a row with just its number.
     """
 
@@ -30,6 +33,7 @@ class Dynamics(Struct):
     state_size: int  # with the generator
     first_action: Array  # one that is taken, unscored, before an episode begins; empty for most tasks
     learning_reward: int = -1  # where `step` leaves the reward to learn from in the state, if that is not the score
+    step_many: int = 0
 
     @classmethod
     def of(
@@ -58,6 +62,13 @@ class Dynamics(Struct):
 NO_DYNAMICS = Dynamics(0, 0, 0, np.zeros(0), 0, np.zeros(0, np.float32))
 
 
+def address_of_step_many(step_many: Callable[..., None]) -> int:
+    """The address of a kernel for `Dynamics.step_many`."""
+    doubles, flags = np.zeros(1), np.zeros(1, np.bool_)
+    rows = np.zeros((1, 1), np.float32)
+    return address_of(step_many, doubles, np.zeros((1, 1)), rows, flags, rows, doubles, flags)
+
+
 @kernel()
 def start_state(dynamics: Dynamics, state: Array, seed_high: int, seed_low: int, obs: Array) -> None:
     """Begin an episode from a seed."""
@@ -82,6 +93,9 @@ def step_states(
     dynamics: Dynamics, states: Array, actions: Array, active: Array, obs: Array, rewards: Array, terminated: Array
 ) -> None:
     """Advance each active state by one step, and observe it."""
+    if dynamics.step_many:
+        call(dynamics.step_many, (dynamics.constants, states, actions, active, obs, rewards, terminated))
+        return
     for i in range(len(states)):
         if active[i]:
             rewards[i], terminated[i] = call_for_step(dynamics.step, (dynamics.constants, states[i], actions[i]))
