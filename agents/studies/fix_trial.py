@@ -121,10 +121,23 @@ def try_fix(
     on_progress: Callable[[int, int], None] = lambda *_: None,
     cancelled: Callable[[], bool] = lambda: False,
     workers: int | None = None,
+    on_results: Callable[[StudyResults], None] = lambda _: None,
 ) -> FixTrial | None:
-    """Run `fix_plan` in other processes, and keep no files. It returns None if it was cancelled."""
+    """Run `fix_plan` in other processes, and keep no files. It returns None if it was cancelled.
+
+    `on_results` gets the results so far, at the start and whenever a run has finished.
+    """
+    published = -1
+
+    def report(finished: int, total: int) -> None:
+        nonlocal published
+        on_progress(finished, total)
+        if finished != published:
+            published = finished
+            on_results(study.results())
+
     with tempfile.TemporaryDirectory() as folder:
         study = Study.at(Path(folder), fix_plan(config, settings))
-        study.run(workers, None, on_progress, cancelled)
+        study.run(workers, None, report, cancelled)
         results = study.results()
     return FixTrial.of(results) if results.finished == results.total else None
