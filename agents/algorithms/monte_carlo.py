@@ -32,7 +32,17 @@ from upright.sim.core.world_kernels import WorldArrays, within_allowance
 from .bases.table_learner import TableLearner, TableSettings
 from .learner import keys
 from .memory import Rollout
-from .parts.table_kernels import AgentArrays, choose, epsilon_greedy_chances, look_up, max_value, set_actions, step_size
+from .parts.rules import returns_of
+from .parts.table_kernels import (
+    AgentArrays,
+    choose,
+    epsilon_greedy_chances,
+    look_up,
+    max_value,
+    set_actions,
+    step_size,
+    update_by_plugin,
+)
 
 LENGTH, BOOTSTRAP_VALUE = range(2)  # the entries of `Episodes.last`
 MAX_WEIGHT = 1e100  # a long run of greedy steps must not overflow W
@@ -102,6 +112,8 @@ def learn_from_episode(worlds: WorldArrays, agent: AgentArrays, episodes: Episod
             weight = min(weight * chance / episodes.behaviour[time, world], MAX_WEIGHT)
         # The earliest visit is written last. Under tile coding, a state is known by its first tiling.
         episodes.first_visits[episodes.rows[k, 0], action] = k
+    if agent.own_update:
+        update_by_plugin(agent, worlds, world)
 
     alpha = step_size(agent, worlds)
     for k in range(length):
@@ -154,6 +166,7 @@ class MonteCarlo(TableLearner[MonteCarloSettings]):
     Settings = MonteCarloSettings
     explain = explain_returns
     learns_in = staticmethod(learn_from_episode)
+    update_hook = "episode_returns"
     checkpoint_keys = keys("memory", "weight_sums", behaviour="odds")  # "odds" is its name in the file
 
     def setup(self) -> None:
@@ -170,6 +183,19 @@ class MonteCarlo(TableLearner[MonteCarloSettings]):
         if episodes.last[LENGTH]:
             self.update_record = self._last_episode(episodes)
         return ticks
+
+    def episode_returns(self, rewards: Array, bootstrap_value: float) -> Array:
+        """The return from each step of an episode. The kernel does the same itself, unless a subclass overrides this.
+
+        `bootstrap_value` stands for what follows the last step. It is 0 unless the time limit cut the episode.
+        """
+        return returns_of(rewards, self.settings.gamma, bootstrap_value)
+
+    def _call_update_hook(self, world: int) -> None:
+        episodes = self.derived(self._new_episodes, self.settings.first_visit)
+        length = int(episodes.last[LENGTH])
+        rewards = episodes.rewards[:length].copy()
+        episodes.returns[:length] = self.episode_returns(rewards, float(episodes.last[BOOTSTRAP_VALUE]))
 
     def _new_episodes(self) -> Episodes:
         longest = self.task.max_steps

@@ -13,9 +13,9 @@ from upright.sim.core.arrays import kernel
 from upright.sim.core.native import call_for_int
 from upright.sim.core.world_kernels import WorldArrays, within_allowance
 
-from .bases.table_learner import TableLearner, TableSettings
+from .bases.table_learner import TableLearner, TableSettings, Transition
 from .parts.rules import td_target
-from .parts.table_kernels import AgentArrays, choose, look_up, max_value, set_actions, step_size
+from .parts.table_kernels import AgentArrays, choose, look_up, max_value, set_actions, step_size, update_by_plugin
 
 
 @kernel(inline=True, inner=True)
@@ -32,6 +32,10 @@ def q_learning_step(worlds: WorldArrays, step_worlds: int, agent: AgentArrays) -
         state, action = agent.current.rows[i], agent.current.actions[i]
         best_next_value = max_value(agent.next.q[i])
         agent.targets[i] = td_target(worlds.rewards[i], best_next_value, worlds.terminated[i], agent.gamma)
+        if agent.own_update:
+            agent.errors[i] = agent.targets[i] - agent.current.q[i, action]
+            update_by_plugin(agent, worlds, i)
+            continue
         agent.errors[i] = error_of(agent.table, state, action, agent.targets[i])
         update_value(agent.table, state, action, agent.errors[i], alpha, 1.0)
     return True
@@ -53,8 +57,16 @@ class QLearning(TableLearner[TableSettings]):
     Settings = TableSettings
     explain = explain_table
     learns_in = staticmethod(q_learning_step)
+    update_hook = "td_update"
 
     def tick(self) -> int:
         ticks = self.run_compiled(q_learning)
         self.update_record = self.last_update()
         return ticks
+
+    def td_update(self, step: Transition) -> None:
+        """Learn from one real step. The kernel does the same itself, unless a subclass overrides this."""
+        self._move_towards(step, self.q(step.next_obs[None]).max())
+
+    def _call_update_hook(self, world: int) -> None:
+        self.td_update(self._transition(world))

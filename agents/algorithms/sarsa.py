@@ -16,15 +16,16 @@ from pydantic import create_model
 from upright.agents.algorithms.views.tables import explain_table
 from upright.agents.networks.tiles import error_of, update_value
 from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.errors import UserError
 from upright.sim.core.native import call_for_int
 from upright.sim.core.settings import setting
 from upright.sim.core.structs import Struct
 from upright.sim.core.world_kernels import WorldArrays, within_allowance
 
-from .bases.table_learner import TableLearner, TableSettings
+from .bases.table_learner import TableLearner, TableSettings, Transition
 from .learner import keys
 from .parts.rules import td_target
-from .parts.table_kernels import AgentArrays, choose, look_up, set_actions, step_size
+from .parts.table_kernels import AgentArrays, choose, look_up, set_actions, step_size, update_by_plugin
 
 TRACE_STEPS = 200  # older steps are forgotten
 MIN_TRACE = 1e-3  # and so are those whose eligibility trace has decayed below this
@@ -100,10 +101,14 @@ def sarsa(
             else:
                 next_values[i] = agent.next.q[i, agent.next.actions[i]]
             agent.targets[i] = td_target(worlds.rewards[i], next_values[i], worlds.terminated[i], agent.gamma)
-            agent.errors[i] = error_of(agent.table, agent.current.rows[i], actions[i], agent.targets[i])
-            for age in range(ages):
-                rows, action = past.rows[age, i], past.actions[age, i]
-                update_value(agent.table, rows, action, agent.errors[i], alpha, past.traces[age, i])
+            if agent.own_update:
+                agent.errors[i] = agent.targets[i] - agent.current.q[i, actions[i]]
+                update_by_plugin(agent, worlds, i)
+            else:
+                agent.errors[i] = error_of(agent.table, agent.current.rows[i], actions[i], agent.targets[i])
+                for age in range(ages):
+                    rows, action = past.rows[age, i], past.actions[age, i]
+                    update_value(agent.table, rows, action, agent.errors[i], alpha, past.traces[age, i])
             agent.current.actions[i] = actions[i]
             actions[i] = agent.next.actions[i]
             any_ended |= worlds.terminated[i] or worlds.truncated[i]
@@ -127,6 +132,7 @@ class Sarsa(TableLearner[SarsaSettings]):
     Settings = create_model("SarsaSettings", __base__=SarsaSettings, **{"lambda": (float, _LAMBDA)})  # type: ignore[call-overload]
     explain = explain_table
     learns_in = staticmethod(sarsa)  # the source that the window shows beside the rule
+    update_hook = "td_update"
     checkpoint_keys = keys("actions", "rows", "taken", "traces")
 
     def setup(self) -> None:
@@ -145,3 +151,12 @@ class Sarsa(TableLearner[SarsaSettings]):
         next_actions = self.agent_arrays.next.actions.copy()
         self.update_record = self.last_update()._replace(future=next_values, next_actions=next_actions)
         return ticks
+
+    def td_update(self, step: Transition, next_action: int) -> None:
+        """Learn from one step, with no traces. The kernel does the same itself, unless a subclass overrides this."""
+        self._move_towards(step, self.q(step.next_obs[None])[0, next_action])
+
+    def _call_update_hook(self, world: int) -> None:
+        if self.settings.expected or getattr(self.settings, "lambda"):
+            raise UserError(f"{self.title} has its own `td_update`, so it cannot use `expected` or `lambda`.")
+        self.td_update(self._transition(world), int(self.agent_arrays.next.actions[world]))

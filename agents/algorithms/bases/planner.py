@@ -48,12 +48,16 @@ class Planner(Learner[S]):
         if self._problem_changed:  # the world or the discount has changed, so the count starts again
             self.sweeps = 0
             self.problem = self._problem()
-        change = bellman.sweep(*model.outcomes, model.states, self.settings.gamma, policy, self.v, self.q)
+        change = self._back_up_states(policy)
         self.sweeps += 1
         self.worlds.steps += len(model.states)
         self.latest["largest change"] = change
         self.update_record = Sweep(self.settings.gamma, model, self.sweeps, policy, *before, change)
         return change
+
+    def _back_up_states(self, policy: Array) -> float:
+        model = self.model
+        return bellman.sweep(*model.outcomes, model.states, self.settings.gamma, policy, self.v, self.q)
 
     def has_settled(self, before: Array, after: Array) -> bool:
         """Whether two estimates of the values agree to within the tolerance."""

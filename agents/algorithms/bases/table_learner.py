@@ -1,7 +1,7 @@
 """What the methods that learn a table of action values have in common: the table, and how they explore."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from upright.agents.algorithms.parts.rules import linear
 from upright.agents.algorithms.parts.table_kernels import (
     EPSILON,
     RATE,
+    UPDATE,
     AgentArrays,
     Schedule,
     States,
@@ -44,6 +45,16 @@ class TableSettings(ExplorationSettings, RewardSettings):
     table_size: int = setting(2**16, "A larger table makes fewer tiles share a row.", 16, 2**22, log=True, states=False)
 
 
+class Transition(NamedTuple):
+    """One step in one world."""
+
+    obs: Array
+    action: int
+    reward: float
+    next_obs: Array
+    terminated: bool
+
+
 S = TypeVar("S", bound=TableSettings)
 
 
@@ -51,11 +62,12 @@ class TableLearner(Learner[S]):
     """A learner of action values. `q` has a row for each state where they can be counted, and is tile-coded otherwise.
 
     The built-in ones write their whole step as a kernel, out of `table_kernels`, and run it with `run_compiled`.
-    The kernel calls back into Python for a subclass's own `choose`, `epsilon` or `rate`.
+    The kernel calls back into Python for a subclass's own `choose`, `epsilon`, `rate` or `update_hook`.
     """
 
     checkpoint_keys = keys("q")
     reads_masks = True
+    update_hook: ClassVar[str] = ""  # the name of the method that a subclass overrides to change the update
     q: Tabular
 
     def setup(self) -> None:
@@ -121,12 +133,15 @@ class TableLearner(Learner[S]):
                 answer[0] = min(max(self.epsilon, 0.0), 1.0)
             elif request == RATE:
                 answer[0] = self.rate
+            elif request == UPDATE:
+                self._call_update_hook(int(answer[0]))
             else:
                 self._fill_in_actions(states[request])
 
         own_choice = overrides(type(self), TableLearner, "choose")
         own_epsilon = overrides(type(self), TableLearner, "epsilon")
         own_rate = overrides(type(self), TableLearner, "rate", "decay", "work_done")  # each is worked out from the next
+        own_update = self._has_own_update()
         return AgentArrays(
             table=self.q.arrays,
             gamma=float(s.gamma),
@@ -135,10 +150,11 @@ class TableLearner(Learner[S]):
             epsilon=Schedule(float(s.epsilon_start), float(s.epsilon_end), float(s.explore_steps)),
             ucb=float(self._ucb),
             draws=Draws.of(self.rng),
-            callback=self.worlds.callback_for(serve) if own_choice or own_epsilon or own_rate else 0,
+            callback=self.worlds.callback_for(serve) if own_choice or own_epsilon or own_rate or own_update else 0,
             own_choice=own_choice,
             own_epsilon=own_epsilon,
             own_rate=own_rate,
+            own_update=own_update,
             answer=answer,
             current=current,
             next=following,
@@ -147,6 +163,31 @@ class TableLearner(Learner[S]):
             errors=np.zeros(count, np.float32),
             uniform=np.zeros(1),
         )
+
+    def _has_own_update(self) -> bool:
+        """Whether a subclass overrides the method that `update_hook` names."""
+        return sum(self.update_hook in vars(one) for one in type(self).__mro__) > 1
+
+    def _call_update_hook(self, world: int) -> None:
+        """Call the method that `update_hook` names, with what one world has just done."""
+        raise NotImplementedError
+
+    def _transition(self, world: int) -> Transition:
+        """The step that the kernel has just taken in one world."""
+        agent = self.agent_arrays
+        worlds = self.worlds.arrays
+        return Transition(
+            obs=agent.current.obs[world].copy(),
+            action=int(worlds.choices[world]),
+            reward=float(worlds.rewards[world]),
+            next_obs=agent.next.obs[world].copy(),
+            terminated=bool(worlds.terminated[world]),
+        )
+
+    def _move_towards(self, step: Transition, next_value: float) -> None:
+        """Move a step's Q(S, A) towards its reward plus the discounted `next_value`."""
+        target = step.reward if step.terminated else step.reward + self.settings.gamma * next_value
+        self.q.update(step.obs[None], np.array([step.action]), np.array([target], np.float32), self.rate)
 
     def _fill_in_actions(self, states: States) -> None:
         """Give the kernel the actions that a plugin's `choose` takes in some states."""

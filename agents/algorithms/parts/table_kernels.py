@@ -15,7 +15,7 @@ from upright.sim.core.structs import Struct
 from upright.sim.core.world_kernels import CALLBACK_FAILED, FAULT, STEPS, WorldArrays
 
 f32 = np.float32
-EPSILON, RATE = -1, -2  # what a kernel may ask of a plugin. A request from 0 up is the number of some `States`
+EPSILON, RATE, UPDATE = range(-1, -4, -1)  # a kernel's requests to a plugin. One from 0 up numbers some `States`
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +50,12 @@ class AgentArrays(Struct):
     epsilon: Schedule
     ucb: float
     draws: Draws
-    callback: int  # into a plugin that has any of the next three, or 0
+    callback: int  # into a plugin that has any of the next four, or 0
     own_choice: bool
     own_epsilon: bool
     own_rate: bool
-    answer: Array  # the callback's, to a request for a number
+    own_update: bool
+    answer: Array  # the callback's, to a request for a number. With `UPDATE`, it holds the world to learn from
     current: States  # S and A
     next: States  # S' and A'
     restarted: States  # the first states of new episodes
@@ -75,6 +76,13 @@ def ask_plugin(agent: AgentArrays, worlds: WorldArrays, request: int) -> Any:
     if not call_python(agent.callback, request):
         worlds.counters[FAULT] = CALLBACK_FAILED
     return agent.answer[0]
+
+
+@kernel(inner=True)
+def update_by_plugin(agent: AgentArrays, worlds: WorldArrays, world: int) -> None:
+    """Call a plugin's `update_hook` for one world."""
+    agent.answer[0] = world
+    ask_plugin(agent, worlds, UPDATE)
 
 
 @kernel(inline=True, inner=True)
