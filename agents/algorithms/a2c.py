@@ -14,6 +14,7 @@ from upright.sim.core.spaces import Continuous, Discrete
 from .bases.on_policy import OnPolicyLearner
 from .learner import keys
 from .memory import Rollout
+from .parts import torch_losses
 from .parts.rules import gae, standardised, value_gradient
 from .settings import ActorCriticSettings
 
@@ -51,9 +52,14 @@ class A2c(OnPolicyLearner[A2cSettings]):
     def update(self) -> None:
         s, rate = self.settings, self.rate
         obs, actions, step = self.rollout.copied()
-        values = self.critic.forward(obs)[:, 0]
+        outputs = self.critic.forward(obs)
+        values = outputs[:, 0]
         advantages, errors, next_values = gae(self.rollout, values, self.critic, s.gamma, s.gae_lambda)
-        self.critic.descend(value_gradient(advantages), rate * s.critic_speed)
+        if "critic_loss" in self.own_losses:
+            gradient = torch_losses.critic_gradient(self, outputs, obs=obs, targets=values + advantages)
+        else:
+            gradient = value_gradient(advantages)
+        self.critic.descend(gradient, rate * s.critic_speed)
 
         pi = self.head(self.actor.forward(obs))
         weights = standardised(advantages) if s.standardise else advantages

@@ -39,6 +39,6 @@ class ActorCritic(OnPolicyLearner[ActorCriticSettings]):
 
         next_values = self.critic(step.next_obs)[:, 0]
         targets = one_step_target(step.rewards, next_values, step.terminated, s.gamma)
-        errors = self.critic.fit(obs, targets, rate * s.critic_speed)  # δ = target - V(S), and w moves along δ ∇V(S)
+        errors = self.fit_critic(self.critic, obs, targets, rate * s.critic_speed)  # δ = target - V(S)
         self.actor.descend(self.actor_gradient(pi, obs, actions, errors), rate)
         self.update_record = OneStepUpdate(s, rate, obs, actions, pi, step, next_values, targets, errors)

@@ -34,7 +34,7 @@ class DoubleDqn(Dqn):
     def setup(self) -> None:
         super().setup()
         if self.settings.two_estimators:
-            self.target = self.network(self.n_actions, output_gain=0)  # a start of its own
+            self.target = self.new_q_network()  # a start of its own
 
     def selection_values(self, next_obs: Array, next_q: Array, online: Network) -> Array:
         """The values that select the next action: the online network's. The other network only evaluates it."""

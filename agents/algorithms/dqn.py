@@ -6,6 +6,9 @@ Q-learning with a network in place of the table. Act ε-greedily, remember every
 
 Replay breaks up the likeness of consecutive steps. The target network Q⁻, a delayed copy of Q, keeps the target from
 moving with every update. Xu's formula leaves out the max.
+
+`prioritised` replays a step more often the larger its last error was, and weighs it less to make up for that (Schaul et
+al. 2016). `dueling` builds Q from a state's value and each action's advantage (Wang et al. 2016).
 """
 
 from upright.agents.algorithms.views.q_values import ReplayUpdate, explain_replay
@@ -18,9 +21,12 @@ from upright.sim.core.settings import setting
 
 from .bases.replay_learner import ReplayLearner
 from .learner import Brain, keys
-from .memory import Batch
+from .memory import Batch, ReplayMemory
+from .parts import torch_losses
 from .parts.rules import action_value_gradient, linear, pick, value_of_best
-from .settings import LOOKAHEAD, ExplorationSettings, NetworkSettings
+from .parts.torch_losses import Tensor, Tensors
+from .prioritised_memory import PrioritisedMemory, importance_weights
+from .settings import LOOKAHEAD, MAX_STEPS, ExplorationSettings, NetworkSettings
 
 
 class DqnSettings(ExplorationSettings, NetworkSettings):
@@ -35,6 +41,17 @@ class DqnSettings(ExplorationSettings, NetworkSettings):
     warmup_steps: int = setting(1000, "More steps are gathered before the first update.", 0, 10**8)
     lookahead: int = setting(3, LOOKAHEAD, 1, 100, live=True, main=True)
     huber: float = setting(0.0, "Higher lets large errors pull harder; 0 never limits them.", 0, 1000, live=True)
+    dueling: bool = setting(False, "Learn each state's value and each action's advantage apart, and add them.")
+    prioritised: bool = setting(False, "Replay a step more often the larger its last error was.")
+    priority_exponent: float = setting(
+        0.6, "With prioritised replay, higher favours large errors more; 0 favours none.", 0, 1, live=True
+    )
+    priority_correction: float = setting(
+        0.4, "With prioritised replay, the first β. Higher gives less weight to steps that are often replayed.", 0, 1
+    )
+    correction_steps: int = setting(
+        200_000, "With prioritised replay, the steps over which β rises to 1; 0 keeps it constant.", 0, MAX_STEPS
+    )
 
 
 class Dqn(ReplayLearner[DqnSettings]):
@@ -50,9 +67,18 @@ class Dqn(ReplayLearner[DqnSettings]):
 
     def setup(self) -> None:
         super().setup()
-        self.online = self.network(self.n_actions, output_gain=0)
-        self.target = self.network(self.n_actions, output_gain=0)
+        self.online = self.new_q_network()
+        self.target = self.new_q_network()
         self.target.soft_update(self.online)
+
+    def new_q_network(self) -> Network:
+        if self.settings.dueling:
+            return self.network(self.n_actions, output_gain=0, dueling=True)
+        return self.network(self.n_actions, output_gain=0)
+
+    def new_memory(self) -> ReplayMemory:
+        s = self.settings
+        return PrioritisedMemory(s.memory, self.worlds) if s.prioritised else ReplayMemory(s.memory, self.worlds)
 
     def tick(self) -> None:
         """Take a step in every world, or make one of the updates that the steps so far have earned."""
@@ -84,7 +110,16 @@ class Dqn(ReplayLearner[DqnSettings]):
 
         q = online.forward(batch.obs)
         errors = targets - pick(q, batch.actions)
-        online.descend(action_value_gradient(errors, batch.actions, self.n_actions, s.huber), rate)
+        weights = None if batch.chances is None else importance_weights(batch.chances, self.correction)
+        if "loss" in self.own_losses:
+            gradient = torch_losses.q_gradient(self, q, batch, targets, weights)
+        else:
+            gradient = action_value_gradient(errors, batch.actions, self.n_actions, s.huber)
+            if weights is not None:
+                gradient *= weights[:, None]
+        online.descend(gradient, rate)
+        if isinstance(self.memory, PrioritisedMemory):
+            self.memory.update_priorities(batch, errors, s.priority_exponent)
         self.update_record = ReplayUpdate(
             settings=s,
             rate=rate,
@@ -96,7 +131,24 @@ class Dqn(ReplayLearner[DqnSettings]):
             selection_values=selection_values,
             targets=targets,
             errors=errors,
+            weights=weights,
         )
+
+    def loss(self, q: Tensor, batch: Tensors) -> Tensor:
+        """The loss, in torch. It runs only if a plugin changes it, since `fit` has this one's gradient compiled.
+
+        `q` is Q(S, ·). The batch has `obs`, `actions`, `returns`, `next_obs`, `discounts`, `targets` and `weights`.
+        """
+        errors = batch.targets - q.gather(1, batch.actions[:, None])[:, 0]
+        limit = self.settings.huber or float("inf")
+        limited = errors.clamp(-limit, limit)
+        return (batch.weights * limited * (errors - limited / 2)).mean()  # error² / 2, and linear past the limit
+
+    @property
+    def correction(self) -> float:
+        """The exponent β of prioritised replay's importance weights, as its schedule has it now."""
+        s = self.settings
+        return linear(s.priority_correction, 1.0, self.worlds.steps / s.correction_steps if s.correction_steps else 0)
 
     def td_targets(self, batch: Batch, next_q: Array, selection_values: Array) -> Array:
         """R + γ Q⁻(S', a), where a is the action with the highest selection value.

@@ -3,10 +3,12 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from types import CodeType, FunctionType
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from upright.agents.networks.dueling import DuelingNetwork
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.functions import Function, Layers
 from upright.agents.networks.network import Network, random_layers
@@ -14,6 +16,7 @@ from upright.agents.networks.one_hot import OneHotNetwork, bare
 from upright.agents.networks.wrappers import MaskedNetwork
 from upright.agents.policies.heads import Kind
 from upright.agents.policies.policy import Policy, Population
+from upright.agents.support.extras import require
 from upright.sim.core.errors import UserError
 from upright.sim.core.experience import Experience
 from upright.sim.core.spaces import Discrete, States
@@ -23,6 +26,7 @@ from upright.sim.core.worlds import Worlds
 from .explanation import Explanation
 from .parts.rules import linear
 from .parts.serialise import objects_in, restored, shape_of, stored
+from .parts.torch_losses import LOSSES
 from .settings import AgentSettings, NetworkSettings, RewardSettings
 
 S = TypeVar("S", bound=AgentSettings)
@@ -40,6 +44,21 @@ def keys(*same: str, **renamed: str) -> dict[str, str]:
 def overrides(subclass: type, parent: type, *names: str) -> bool:
     """Whether a subclass replaces any of these methods or properties of its parent."""
     return any(getattr(subclass, name) is not getattr(parent, name) for name in names)
+
+
+def lineage(algorithm: type) -> list[type]:
+    """The classes that an algorithm derives from, nearest first. Each copy is followed by its original."""
+    return [one for parent in algorithm.__mro__ for one in (parent, vars(parent).get("copy_of")) if one is not None]
+
+
+def _code_of(function: FunctionType) -> tuple[Any, ...]:
+    """What a function does, whichever file and line it is on."""
+
+    def described(code: CodeType) -> tuple[Any, ...]:
+        constants = [described(one) if isinstance(one, CodeType) else one for one in code.co_consts]
+        return code.co_code, code.co_names, constants
+
+    return described(function.__code__)
 
 
 class Brain(NamedTuple):
@@ -69,11 +88,25 @@ class Learner(ABC, Generic[S]):
     needs_states: ClassVar[bool] = False  # that can be counted
     plans: ClassVar[bool] = False  # from the task's model, playing no episodes
     reads_masks: ClassVar[bool] = False  # on a task with action masks, each of `worlds.obs` then ends with its mask
+    copy_of: ClassVar["type[Learner[Any]] | None"] = None  # the built-in algorithm whose source this began as
+    own_losses: ClassVar[frozenset[str]] = frozenset()  # the loss methods that a plugin has changed; found, not set
     readings_gap: ClassVar[int] = 2**14  # enough steps that taking readings costs little beside them
     # The key of each attribute in a checkpoint. Built-in algorithms list all theirs, so a rename never touches a file.
     checkpoint_keys: ClassVar[Mapping[str, str]] = keys("n_inputs", "n_actions", "latest", "worlds")
 
     worlds: Worlds  # its source of experience; a planner's is a plain `Experience`
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.own_losses = frozenset(filter(cls.has_own, LOSSES))
+
+    @classmethod
+    def has_own(cls, name: str) -> bool:
+        """Whether a plugin has changed a built-in method: by overriding it, or by editing it in a copy."""
+        built_in = (one for one in lineage(cls) if one.__module__.startswith(f"{__package__}."))
+        standard = next((vars(one)[name] for one in built_in if name in vars(one)), None)
+        method = getattr(cls, name, None)
+        return standard is not None and isinstance(method, FunctionType) and _code_of(method) != _code_of(standard)
 
     @classmethod
     def requirement_unmet(cls, task: Task) -> tuple[str, str]:
@@ -95,6 +128,8 @@ class Learner(ABC, Generic[S]):
         return cls.requirement_unmet(task)[1]
 
     def __init__(self, settings: S, task: Task, seed: int, engine: Engine) -> None:
+        if self.own_losses:
+            require("torch")  # now, so that loading it does not count as training
         self.settings, self.task = settings, task
         self.engine = engine
         self.n_inputs, self.n_actions = task.observation_space.size, task.action_space.size
@@ -142,15 +177,21 @@ class Learner(ABC, Generic[S]):
         space = self.task.observation_space
         return space.sizes if isinstance(space, States) else ()
 
-    def network(self, outputs: int, output_gain: float = 1.0, bias: Any = 0.0, inputs: int | None = None) -> Network:
+    def network(
+        self, outputs: int, output_gain: float = 1.0, bias: Any = 0.0, inputs: int | None = None, dueling: bool = False
+    ) -> Network:
         """A new network on the run's engine, from observations or so many plain `inputs` to `outputs` numbers."""
         s = self.settings
         if not isinstance(s, NetworkSettings):
             raise TypeError("to make networks, derive the algorithm's settings from NetworkSettings")
-        sizes = (inputs or sum(self.state_sizes) or self.n_inputs, *s.hidden, outputs)
+        if dueling and self.engine.network != "mlp":
+            raise UserError(f"dueling needs the built-in network. Give '{self.engine.network}' two heads of its own.")
+        sizes = (inputs or sum(self.state_sizes) or self.n_inputs, *s.hidden, outputs + 1 if dueling else outputs)
         start = random_layers(sizes, s.activation, output_gain, self.rng)
         start.weights[-outputs:] = bias
         network = self.engine.build(start, s.optimiser, s.max_grad_norm)
+        if dueling:
+            network = DuelingNetwork(network)
         if inputs is None and self.state_sizes:
             network = OneHotNetwork(network, self.state_sizes)
         if inputs is None and self.reads_masks and self.task.masked:
@@ -212,14 +253,13 @@ class Learner(ABC, Generic[S]):
         own = {name: float(np.mean(value)) for name, value in self.latest.items()}
         return own | self.update_record.diagnostics() if hasattr(self.update_record, "diagnostics") else own
 
-    def readings_are_due(self, next_chance: int) -> bool:
-        """Whether to take `readings` now, when they could next be taken at that step.
+    def readings_are_due(self, this_chance: int, next_chance: int) -> bool:
+        """Whether to take `readings` now. The two steps are those at which this chance and the next fall due.
 
         They come about an eighth of the run so far apart, and at most `readings_gap` steps apart.
         """
-        steps = self.work_done()
-        gap = min(1 << (steps // 16).bit_length(), self.readings_gap)
-        return next_chance // gap > steps // gap
+        gap = min(1 << (this_chance // 16).bit_length(), self.readings_gap)
+        return next_chance // gap > this_chance // gap
 
     def readings(self) -> dict[str, float]:
         """The costlier numbers of `readings.py`, such as the gradient's norm, from the last update's record."""

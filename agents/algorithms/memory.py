@@ -32,10 +32,12 @@ class Trajectory(NamedTuple):
 class Rollout:
     """A buffer of `length` steps of all worlds, in arrays of (time, world). When full, it overwrites its oldest."""
 
+    extra_bytes = 0  # that a subclass keeps for each step
+
     def __init__(self, length: int, worlds: Worlds) -> None:
         shape, inputs = (length, worlds.count), worlds.obs.shape[1]
         step_bytes = 8 * inputs + 6 + worlds.task.action_space.zeros(1).nbytes  # two observations, a reward, two flags
-        size = length * worlds.count * step_bytes
+        size = length * worlds.count * (step_bytes + self.extra_bytes)
         if size > MAX_BYTES:
             raise UserError(
                 f"Keeping {length * worlds.count:,} steps would take {math.ceil(10 * size / 2**30) / 10} GB; the limit "
@@ -141,6 +143,7 @@ class Batch(NamedTuple):
     next_obs: Array
     discounts: Array  # γⁿ, or 0 after a true ending
     rows: Array | None = None  # each one's first step in the memory, counted as `flat` does
+    chances: Array | None = None  # N P(i) in a prioritised memory: each one's chance, over the average chance
 
 
 @kernel(allocates=True)
@@ -187,7 +190,7 @@ class ReplayMemory(Rollout):
         """One transition of up to `n` steps for each of the `uniforms`, which lie in [0, 1)."""
         return self._transitions(_rows_at(uniforms, min(self.added, self.length), self.obs.shape[1]), n, gamma)
 
-    def _transitions(self, rows: Array, n: int, gamma: float) -> Batch:
+    def _transitions(self, rows: Array, n: int, gamma: float, chances: Array | None = None) -> Batch:
         """The transitions of up to `n` steps that begin at these places."""
         count, f32 = len(rows), np.float32
         batch = Batch(
@@ -197,6 +200,7 @@ class ReplayMemory(Rollout):
             next_obs=np.empty((count, self.obs.shape[2]), f32),
             discounts=np.empty(count, f32),
             rows=rows,
+            chances=chances,
         )
         _draw(
             self.obs, self.actions.reshape(self.size, -1), self.rewards, self.next_obs, self.terminated, self.ended,

@@ -185,7 +185,7 @@ class MonteCarlo(TableLearner[MonteCarloSettings]):
         return ticks
 
     def episode_returns(self, rewards: Array, bootstrap_value: float) -> Array:
-        """The return from each step of an episode. The kernel does the same itself, unless a subclass overrides this.
+        """The return from each step of an episode. The kernel does the same itself, unless a plugin changes this.
 
         `bootstrap_value` stands for what follows the last step. It is 0 unless the time limit cut the episode.
         """

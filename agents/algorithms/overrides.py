@@ -8,13 +8,15 @@ from typing import Any
 
 from upright.sim.core.errors import UserError
 
+from .a2c import A2c
 from .actor_critic import ActorCritic
+from .bases.off_policy_actor_critic import OffPolicyActorCritic
 from .bases.on_policy import OnPolicyLearner
 from .bases.planner import Planner
 from .bases.table_learner import TableLearner
 from .cem import Cem
 from .dqn import Dqn
-from .learner import Learner, overrides
+from .learner import Learner, lineage, overrides
 from .monte_carlo import MonteCarlo
 from .q_actor_critic import QActorCritic
 from .reinforce import Reinforce
@@ -28,16 +30,24 @@ NEVER_CALLED: dict[type, dict[str, str]] = {
         "see_as": "copy_scaling",
         "go_on_from": "load_snapshot",
     },
-    Planner: {"world_count": "tick", "network": "setup", "rate": "sweep", "decay": "sweep"},
-    TableLearner: {"network": "setup"},
+    Planner: {"loss": "sweep", "world_count": "tick", "network": "setup", "rate": "sweep", "decay": "sweep"},
+    TableLearner: {"loss": "tick", "network": "setup"},
     MonteCarlo: {"update": "tick", "last_update": "tick"},
     Sarsa: {"mark": "tick"},
-    Cem: {"network": "sizes", "rate": "fit_gaussian", "decay": "fit_gaussian"},
-    OnPolicyLearner: {"choose": "head", "learn": "update"},
+    Cem: {"loss": "fit_gaussian", "network": "sizes", "rate": "fit_gaussian", "decay": "fit_gaussian"},
+    OnPolicyLearner: {"choose": "head", "learn": "update", "loss": "actor_loss"},
+    OffPolicyActorCritic: {"loss": "actor_loss"},
     Reinforce: {"future_of": "bootstrap_value"},
     ActorCritic: {"act": "tick", "learn": "tick"},
-    QActorCritic: {"act": "tick", "learn": "tick"},
-    Dqn: {"ranking": "selection_values", "next_values": "selection_values", "learn": "update"},
+    QActorCritic: {"act": "tick", "learn": "tick", "fit_critic": "critic_loss"},
+    A2c: {"fit_critic": "critic_loss"},
+    Dqn: {
+        "ranking": "selection_values",
+        "next_values": "selection_values",
+        "learn": "update",
+        "actor_loss": "loss",
+        "critic_loss": "loss",
+    },
 }
 
 
@@ -53,7 +63,7 @@ def check_overrides(algorithm: type[Learner[Any]]) -> None:
     members = [member for one in own_classes for member in vars(one).items()]
     defined = {name for name, _ in members}
     used = {other for name, value in members for other in _names_in(value) if other != name}
-    for parent in algorithm.__mro__:
+    for parent in lineage(algorithm):
         for name, replacement in NEVER_CALLED.get(parent, {}).items():
             if name in defined and name not in used:
                 raise UserError(

@@ -8,6 +8,8 @@ Once an action's probability has moved by ε in the helpful direction, that samp
 it safe to learn from the same experience again and again.
 """
 
+from typing import Any
+
 import numpy as np
 
 from upright.agents.algorithms.views.ppo import ClippedUpdate, Minibatch, explain_clipping, rollout_minibatches
@@ -18,7 +20,9 @@ from upright.sim.core.spaces import Continuous, Discrete
 from .bases.on_policy import OnPolicyLearner
 from .learner import keys
 from .memory import Epochs, Rollout, flat
+from .parts import torch_losses
 from .parts.rules import gae, standardised
+from .parts.torch_losses import Tensor, Tensors
 from .settings import MAX_STEPS, ActorCriticSettings
 
 
@@ -116,11 +120,14 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         ratios = np.exp(pi.log_prob(actions) - old_log_probs)
         weights = self.sample_weights(ratios, advantages)
         actor_moves = self.worlds.steps > s.critic_first
-        if actor_moves:
-            self.actor.descend(pi.loss_gradient(actions, weights, s.entropy_bonus), rate)
+        if actor_moves and "actor_loss" in self.own_losses:
+            batch = {"obs": obs, "actions": actions, "advantages": advantages, "old_log_probs": old_log_probs}
+            self.actor.descend(torch_losses.policy_gradient(self, pi, **batch), rate)
+        elif actor_moves:
+            self.actor.descend(self.actor_gradient(pi, obs, actions, weights), rate)
 
         returns = self.returns[rows]
-        errors = self.critic.fit(obs, returns, rate * s.critic_speed)
+        errors = self.fit_critic(self.critic, obs, returns, rate * s.critic_speed)
 
         minibatch = Minibatch(self.epochs.epoch, ratios, advantages, weights)
         self.update_record = ClippedUpdate(
@@ -137,6 +144,16 @@ class Ppo(OnPolicyLearner[PpoSettings]):
             epoch_ends=not len(self.epochs.unseen),
             actor_moved=actor_moves,
         )
+
+    def actor_loss(self, pi: Any, batch: Tensors) -> Tensor:
+        """The actor's loss, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
+
+        `pi` is a torch distribution, π(·|S). The batch has `obs`, `actions`, `advantages` and `old_log_probs`.
+        """
+        ratios = (pi.log_prob(batch.actions) - batch.old_log_probs).exp()
+        clipped = ratios.clamp(1 - self.clip, 1 + self.clip)
+        objective = (ratios * batch.advantages).minimum(clipped * batch.advantages)
+        return -(objective + self.settings.entropy_bonus * pi.entropy()).mean()
 
     @property
     def clip(self) -> float:

@@ -19,6 +19,7 @@ from upright.sim.core.settings import setting
 
 from .bases.on_policy import OnPolicyLearner
 from .learner import keys
+from .parts import torch_losses
 from .parts.rules import action_value_gradient, one_step_target, pick
 from .settings import ActorCriticSettings
 
@@ -64,7 +65,11 @@ class QActorCritic(OnPolicyLearner[QActorCriticSettings]):
         next_q = self.critic(step.next_obs)
         next_values = expectation(next_policy, next_q) if s.expected_sarsa else pick(next_q, next_actions)
         errors = one_step_target(step.rewards, next_values, step.terminated, s.gamma) - taken
-        self.critic.descend(action_value_gradient(errors, actions, self.n_actions, 0.0), rate * s.critic_speed)
+        if "critic_loss" in self.own_losses:
+            gradient = torch_losses.critic_gradient(self, q, actions, obs=obs, targets=taken + errors)
+        else:
+            gradient = action_value_gradient(errors, actions, self.n_actions, 0.0)
+        self.critic.descend(gradient, rate * s.critic_speed)
 
         self.actions = next_actions
         ended = step.ended

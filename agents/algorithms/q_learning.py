@@ -65,7 +65,7 @@ class QLearning(TableLearner[TableSettings]):
         return ticks
 
     def td_update(self, step: Transition) -> None:
-        """Learn from one real step. The kernel does the same itself, unless a subclass overrides this."""
+        """Learn from one real step. The kernel does the same itself, unless a plugin changes this."""
         self._move_towards(step, self.q(step.next_obs[None]).max())
 
     def _call_update_hook(self, world: int) -> None:

@@ -108,7 +108,7 @@ class Reinforce(OnPolicyLearner[ReinforceSettings]):
         s = self.settings
         if self.critic is not None:
             for rows in np.array_split(self.rng.permutation(len(obs)), min(s.critic_batches, len(obs))):
-                self.critic.fit(obs[rows], returns[rows], self.rate * s.critic_speed)
+                self.fit_critic(self.critic, obs[rows], returns[rows], self.rate * s.critic_speed)
         elif s.baseline == "average":  # over the last ten rounds or so
             self.average += 0.1 * (float(returns.mean()) - self.average)
 

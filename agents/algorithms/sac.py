@@ -24,6 +24,8 @@ from upright.sim.core.settings import setting
 from .bases.off_policy_actor_critic import OffPolicyActorCritic
 from .learner import keys
 from .memory import Batch
+from .parts import torch_losses
+from .parts.torch_losses import Chosen, Tensor, Tensors
 from .settings import CriticSettings
 
 LOG_ALPHA_LIMIT = 30  # a target entropy that is out of reach must not overflow α
@@ -83,13 +85,18 @@ class Sac(OffPolicyActorCritic[SacSettings]):
         min_q = np.minimum(next_q[0], next_q[-1])  # with a single critic, the two are the same
         # `returns` is R, summed over `lookahead` steps. `discounts` is γ to that power, or 0 after a termination.
         targets = batch.returns + batch.discounts * (min_q - alpha * next_draw.log_probs)
-        errors = self.critics.fit(batch.obs, batch.actions, targets, rate * s.critic_speed)
+        errors = self.fit_critics(batch, targets, rate * s.critic_speed)
 
         # The actor descends J_π. The chain rule takes it back through the critics to Ã, and then to μ and log σ.
         pi = Squashed(self.actor.forward(batch.obs))
         drawn = pi.draw(self.rng)
         dq_da = self.critics.action_gradient(batch.obs, drawn.actions)
-        self.actor.descend(pi.loss_gradient(drawn, dq_da, alpha), rate)
+        if "actor_loss" in self.own_losses:
+            q = self.critics(batch.obs, drawn.actions).min(0)
+            gradient = torch_losses.chosen_gradient(self, pi.outputs, drawn.noise, q, dq_da, batch, alpha=alpha)
+        else:
+            gradient = pi.loss_gradient(drawn, dq_da, alpha)
+        self.actor.descend(gradient, rate)
 
         # The temperature descends J_α.
         self.log_alpha -= s.temperature_rate * (drawn.entropy - s.target_entropy * self.n_actions)
@@ -108,3 +115,11 @@ class Sac(OffPolicyActorCritic[SacSettings]):
             action_gradient=dq_da,
             soft=EntropyTerms(alpha, next_draw.log_probs, drawn),
         )
+
+    def actor_loss(self, chosen: Chosen, batch: Tensors) -> Tensor:
+        """J_π, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
+
+        `chosen` has Ã as `actions`, with its `log_probs`, `q`, `mean` and `deviation`. The batch has `obs`, the
+        replayed `actions`, `returns`, `next_obs`, `discounts` and the temperature `alpha`.
+        """
+        return (batch.alpha * chosen.log_probs - chosen.q).mean()

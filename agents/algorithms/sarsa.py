@@ -153,7 +153,7 @@ class Sarsa(TableLearner[SarsaSettings]):
         return ticks
 
     def td_update(self, step: Transition, next_action: int) -> None:
-        """Learn from one step, with no traces. The kernel does the same itself, unless a subclass overrides this."""
+        """Learn from one step, with no traces. The kernel does the same itself, unless a plugin changes this."""
         self._move_towards(step, self.q(step.next_obs[None])[0, next_action])
 
     def _call_update_hook(self, world: int) -> None:

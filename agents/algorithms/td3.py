@@ -25,6 +25,8 @@ from upright.sim.core.settings import setting
 from .bases.off_policy_actor_critic import OffPolicyActorCritic
 from .learner import keys
 from .memory import Batch
+from .parts import torch_losses
+from .parts.torch_losses import Chosen, Tensor, Tensors
 from .settings import CriticSettings
 
 
@@ -79,14 +81,19 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
         next_q = self.target_critics(batch.next_obs, next_actions)
         min_q = np.minimum(next_q[0], next_q[-1])
         targets = batch.returns + batch.discounts * min_q
-        errors = self.critics.fit(batch.obs, batch.actions, targets, rate * s.critic_speed)
+        errors = self.fit_critics(batch, targets, rate * s.critic_speed)
 
         # The actor descends J_μ. The chain rule takes it back through the first critic to the action.
         mu = dq_da = None
         if (self.updates + 1) % d == 0:
             mu = Direct(self.actor.forward(batch.obs))
             dq_da = self.critics.action_gradient(batch.obs, mu.greedy(), first_only=True)
-            self.actor.descend(mu.loss_gradient(dq_da), rate)
+            if "actor_loss" in self.own_losses:
+                q = self.critics(batch.obs, mu.greedy())[0]
+                gradient = torch_losses.chosen_gradient(self, mu.outputs, None, q, dq_da, batch)
+            else:
+                gradient = mu.loss_gradient(dq_da)
+            self.actor.descend(gradient, rate)
             self.target_actor.soft_update(self.actor, tau)
             self.target_critics.soft_update(self.critics, tau)
 
@@ -101,6 +108,14 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
             actor=mu,
             action_gradient=dq_da,
         )
+
+    def actor_loss(self, chosen: Chosen, batch: Tensors) -> Tensor:
+        """J_μ, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
+
+        `chosen` has μ(S) as `actions`, with its `q`. The batch has `obs`, the replayed `actions`, `returns`, `next_obs`
+        and `discounts`.
+        """
+        return -chosen.q.mean()
 
     def load_snapshot(self, snapshot: Policy, episodes: int) -> None:
         super().load_snapshot(snapshot, episodes)

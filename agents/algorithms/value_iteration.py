@@ -12,7 +12,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.model import with_greedy_actions
 
 from .bases.planner import GREEDY, Planner
-from .learner import Brain, overrides
+from .learner import Brain
 from .settings import PlannerSettings
 
 
@@ -30,7 +30,7 @@ class ValueIteration(Planner[PlannerSettings]):
         self.settled = self.has_settled(before, self.v)
 
     def backup(self, state: int) -> float:
-        """One state's new value. The compiled sweep does the same itself, unless a subclass overrides this."""
+        """One state's new value. The compiled sweep does the same itself, unless a plugin changes this."""
         return float(self._action_values(state).max())
 
     def _action_values(self, state: int) -> Array:
@@ -40,7 +40,7 @@ class ValueIteration(Planner[PlannerSettings]):
         return np.asarray(q[state])
 
     def _back_up_states(self, policy: Array) -> float:
-        if not overrides(type(self), ValueIteration, "backup"):
+        if not self.derived(lambda: self.has_own("backup")):
             return super()._back_up_states(policy)
         before = self.v.copy()
         for state in self.model.states.tolist():

@@ -63,7 +63,7 @@ class Run:
         self.learner.begin(self.experience)
         if start is not None:
             self.learner.adopt_policy(start)
-        warm_up(config.algorithm, self.task)
+        warm_up(config.algorithm, self.task, config.settings)
         for notice in self.task.notices():
             notify(notice)
         self.history = History()
@@ -267,9 +267,10 @@ class Run:
             self._take_readings()
 
     def _take_readings(self) -> None:
+        due_at = self.next_diagnostic
         self.next_diagnostic = self.steps + max(self.config.options.eval_every // 4, self.steps // 200)
         found = self.learner.diagnostics() | self._against_the_truth()
-        if self.learner.readings_are_due(self.next_diagnostic):
+        if self.learner.readings_are_due(due_at, self.next_diagnostic):
             found |= self.learner.readings()
         self.history.add_diagnostics(self.steps, found)
 

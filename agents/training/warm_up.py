@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 
 from upright.agents.algorithms.catalogue import BUILT_IN, Algorithm
+from upright.agents.algorithms.learner import lineage
+from upright.agents.algorithms.settings import AgentSettings
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.tiles import Table, Tiles
 from upright.sim.catalogue import TASKS
@@ -33,6 +35,7 @@ _TINY = {
     "hidden": (2,),
     "table_size": 16,
 }
+_SWITCHES = ("prioritised", "dueling")  # settings that bring kernels of their own
 _TICKS = 6
 _STEPS = 2  # in an episode
 
@@ -67,12 +70,12 @@ def warm_up_all(before_each: Callable[[], None] = lambda: None) -> None:
                 warm_up(algorithm, task)
 
 
-def warm_up(algorithm: Algorithm, task: Task) -> None:
+def warm_up(algorithm: Algorithm, task: Task, settings: AgentSettings | None = None) -> None:
     """The kernels that an algorithm needs on a task. For a plugin, those of the built-in one that it derives from."""
-    built_in = next((one for one in algorithm.__mro__ if one in BUILT_IN), None)
+    built_in = next((one for one in lineage(algorithm) if one in BUILT_IN), None)
     name = task.name if task.name in TASKS else _stand_in(task)
     if built_in is not None and not built_in.unsupported_reason(TASKS[name]):
-        _run_tiny(built_in, name)
+        _run_tiny(built_in, name, tuple(one for one in _SWITCHES if getattr(settings, one, False)))
 
 
 def _stand_in(task: Task) -> str:
@@ -83,9 +86,9 @@ def _stand_in(task: Task) -> str:
 
 
 @cache
-def _run_tiny(algorithm: Algorithm, task_name: str) -> None:
+def _run_tiny(algorithm: Algorithm, task_name: str, switches: tuple[str, ...]) -> None:
     task = TASKS[task_name].configured({"max_steps": _STEPS})
-    values = preset_values(task, algorithm, "tuned") | _TINY
+    values = preset_values(task, algorithm, "tuned") | _TINY | dict.fromkeys(switches, True)
     settings = algorithm.Settings.parse(
         {name: values[name] for name in values.keys() & algorithm.Settings.model_fields}
     )

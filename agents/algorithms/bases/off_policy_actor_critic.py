@@ -3,6 +3,9 @@
 from typing import ClassVar, TypeVar
 
 from upright.agents.algorithms.learner import Brain, keys
+from upright.agents.algorithms.memory import Batch
+from upright.agents.algorithms.parts import torch_losses
+from upright.agents.algorithms.parts.torch_losses import Tensor, Tensors
 from upright.agents.algorithms.settings import CriticSettings
 from upright.agents.networks.critics import Critics
 from upright.agents.networks.functions import Average
@@ -33,6 +36,19 @@ class OffPolicyActorCritic(ReplayLearner[S]):
     def new_critics(self) -> Critics:
         count = 2 if self.settings.twin_critics else 1
         return self.engine.critics([self.network(1, inputs=self.n_inputs + self.n_actions) for _ in range(count)])
+
+    def fit_critics(self, batch: Batch, targets: Array, rate: float) -> Array:
+        """Take a step down  mean((target - Q(S, A))² / 2)  in each critic. Returns the errors from before it."""
+        if "critic_loss" in self.own_losses:
+            return torch_losses.fit_critics(self, self.critics, batch, targets, rate)
+        return self.critics.fit(batch.obs, batch.actions, targets, rate)
+
+    def critic_loss(self, values: Tensor, batch: Tensors) -> Tensor:
+        """Each critic's loss, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
+
+        `values` is Q(S, A). The batch has `obs`, `actions`, `returns`, `next_obs`, `discounts` and `targets`.
+        """
+        return ((batch.targets - values) ** 2 / 2).mean()
 
     @property
     def warming_up(self) -> bool:

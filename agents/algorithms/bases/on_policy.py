@@ -6,6 +6,8 @@ import numpy as np
 
 from upright.agents.algorithms.learner import Brain, Learner, keys, overrides
 from upright.agents.algorithms.memory import Rollout
+from upright.agents.algorithms.parts import torch_losses
+from upright.agents.algorithms.parts.torch_losses import Tensor, Tensors
 from upright.agents.algorithms.settings import ActorCriticSettings
 from upright.agents.networks.compiled import CompiledNetwork
 from upright.agents.networks.network import Network
@@ -38,7 +40,28 @@ class OnPolicyLearner(Learner[S]):
 
     def actor_gradient(self, pi: Distribution, obs: Array, actions: Array, advantages: Array) -> Array:
         """The gradient, at the actor's outputs, of  -mean(advantage · log π(a|s) + bonus · entropy)."""
+        if "actor_loss" in self.own_losses:
+            return torch_losses.policy_gradient(self, pi, obs=obs, actions=actions, advantages=advantages)
         return pi.loss_gradient(actions, advantages, self.settings.entropy_bonus)
+
+    def fit_critic(self, critic: Network, obs: Array, targets: Array, rate: float) -> Array:
+        """Take a step down  mean((target - V(s))² / 2).  Returns the errors from before it."""
+        if "critic_loss" not in self.own_losses:
+            return critic.fit(obs, targets, rate)
+        outputs = critic.forward(obs)
+        critic.descend(torch_losses.critic_gradient(self, outputs, obs=obs, targets=targets), rate)
+        return targets - outputs[:, 0]
+
+    def actor_loss(self, pi: Any, batch: Tensors) -> Tensor:
+        """The actor's loss, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
+
+        `pi` is a torch distribution, π(·|S). The batch has `obs`, `actions` and `advantages`.
+        """
+        return -(batch.advantages * pi.log_prob(batch.actions) + self.settings.entropy_bonus * pi.entropy()).mean()
+
+    def critic_loss(self, values: Tensor, batch: Tensors) -> Tensor:
+        """The critic's loss, in torch, which likewise runs only if it is changed. The batch has `obs` and `targets`."""
+        return ((batch.targets - values) ** 2 / 2).mean()
 
     def act(self, rollout: Rollout) -> int:
         """Draw an action from π in every world, step, and record it in the rollout. Returns the ticks taken.

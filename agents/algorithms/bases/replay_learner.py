@@ -20,9 +20,12 @@ class ReplayLearner(Learner[S]):
     readings_gap = 2**10
 
     def setup(self) -> None:
-        s: Any = self.settings
-        self.memory = ReplayMemory(s.memory, self.worlds)
+        self.memory = self.new_memory()
         self.updates = 0
+
+    def new_memory(self) -> ReplayMemory:
+        s: Any = self.settings
+        return ReplayMemory(s.memory, self.worlds)
 
     def update_is_due(self) -> bool:
         """Whether the steps since the warm-up have earned another update."""

@@ -141,7 +141,7 @@ class TableLearner(Learner[S]):
         own_choice = overrides(type(self), TableLearner, "choose")
         own_epsilon = overrides(type(self), TableLearner, "epsilon")
         own_rate = overrides(type(self), TableLearner, "rate", "decay", "work_done")  # each is worked out from the next
-        own_update = self._has_own_update()
+        own_update = self.has_own(self.update_hook)
         return AgentArrays(
             table=self.q.arrays,
             gamma=float(s.gamma),
@@ -163,10 +163,6 @@ class TableLearner(Learner[S]):
             errors=np.zeros(count, np.float32),
             uniform=np.zeros(1),
         )
-
-    def _has_own_update(self) -> bool:
-        """Whether a subclass overrides the method that `update_hook` names."""
-        return sum(self.update_hook in vars(one) for one in type(self).__mro__) > 1
 
     def _call_update_hook(self, world: int) -> None:
         """Call the method that `update_hook` names, with what one world has just done."""

@@ -12,6 +12,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.worlds import Step
 
 from . import terms
+from .own_losses import with_own_losses
 
 
 class CriticUpdate(NamedTuple):
@@ -88,7 +89,7 @@ def _explanation(learner: Any, u: CriticUpdate, summary: str, noun: str, rule: l
         terms.chances(learner, u.obs, u.actions, u.pi),
         critic,
     ]
-    return Explanation(
+    view = Explanation(
         summary + terms.scale_note(learner) + terms.momentum(u.settings),
         rule,
         charts,
@@ -96,6 +97,7 @@ def _explanation(learner: Any, u: CriticUpdate, summary: str, noun: str, rule: l
         noun,
         terms.moments(learner, u.obs, u.actions, u.step.next_obs),
     )
+    return with_own_losses(learner, view)
 
 
 def _one_step(u: CriticUpdate) -> str:
@@ -111,7 +113,7 @@ def explain_one_step(learner: Any, record: OneStepUpdate) -> Explanation:
     error, td_error = _state_values(learner, u)
     rule = [
         Equation("TD error", td_error, tick, ["values =", "targets =", "errors ="]),
-        Equation("Critic", terms.critic_step(s, u.rate, [error], "V(S)"), tick, ["critic.fit"]),
+        Equation("Critic", terms.critic_step(s, u.rate, [error], "V(S)"), tick, ["fit_critic"]),
         Equation("Actor", terms.actor_step(learner, s, u.rate, error, u.actions), tick, ["actor.descend"]),
     ]
     return _explanation(learner, u, _one_step(u), "world", rule)

@@ -13,6 +13,7 @@ from upright.agents.policies.heads import BINS, HEADS, Draw, Head
 from upright.sim.core.arrays import Array
 
 from . import terms
+from .own_losses import with_own_losses
 
 _THETA = Term(r"\theta", "The actor's weights. They move by the mean of this over the minibatch.")
 
@@ -111,7 +112,7 @@ def _explanation(
             "Critics",
             terms.critic_step(s, u.rate, ["(", target, "-", value, ")"], "Q_1", r"\lambda_w"),
             update,
-            ["critics.fit"],
+            ["fit_critics"],
         ),
     ]
     critics = {
@@ -119,7 +120,7 @@ def _explanation(
         for n, critic in enumerate(learner.critics.freeze().parts, 1)
     }
     now = HEADS[learner.kind](learner.actor(batch.obs))
-    return Explanation(
+    view = Explanation(
         f"{terms.replay_summary(s, len(errors))} {summary}{terms.scale_note(learner)}",
         [*before, *rule, *after],
         [
@@ -132,6 +133,7 @@ def _explanation(
         terms.moments(learner, batch.obs, batch.actions, batch.next_obs),
         int(np.abs(errors).argmax()),
     )
+    return with_own_losses(learner, view)
 
 
 def explain_td3(learner: Any, u: OffPolicyUpdate) -> Explanation:

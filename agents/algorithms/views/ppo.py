@@ -13,6 +13,7 @@ from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
 
 from . import terms
+from .own_losses import with_own_losses
 
 EPOCHS_SHOWN = 12
 _TINY = np.finfo(np.float32).tiny  # stands in for a ratio that has underflowed to 0
@@ -110,7 +111,7 @@ def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
     waiting = "" if u.actor_moved else " The actor waits while the critic catches up."
     clipping = f"The clip stopped {stopped:,} of its {terms.counted(len(ratios), 'sample')}."
     levels = (1 - u.clip, 1 + u.clip) if s.clipping else ()
-    return Explanation(
+    view = Explanation(
         f"Epoch {epoch} of {s.epochs}, minibatch {count}. {clipping if s.clipping else 'Clipping is off.'}"
         f"{waiting}{terms.scale_note(learner)}",
         [
@@ -122,7 +123,7 @@ def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
                 update,
                 ["actor.descend"],
             ),
-            Equation("Critic", terms.critic_step(s, u.rate, miss, "V(S)"), update, ["critic.fit"]),
+            Equation("Critic", terms.critic_step(s, u.rate, miss, "V(S)"), update, ["fit_critic"]),
         ],
         [
             Scatter("Epoch: share clipped (grey)", "advantage", "ratio", _epochs(u.minibatches), levels),
@@ -134,3 +135,4 @@ def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
         int(np.abs(ratios - 1).argmax()),
         in_epochs=True,
     )
+    return with_own_losses(learner, view)

@@ -8,10 +8,15 @@ from upright.agents.algorithms.explanation import Bars, Equation, Explanation, R
 from upright.agents.algorithms.memory import Batch
 from upright.agents.algorithms.parts import measures
 from upright.agents.algorithms.parts.rules import pick
+from upright.agents.algorithms.prioritised_memory import LEAST_ERROR
+from upright.agents.networks.dueling import dueling_part, joined_heads
 from upright.agents.networks.network import Network
 from upright.sim.core.arrays import Array
 
 from . import terms
+from .own_losses import with_own_losses
+
+_POWER = r"\mathrm{to\ the}"
 
 
 class ReplayUpdate(NamedTuple):
@@ -27,6 +32,7 @@ class ReplayUpdate(NamedTuple):
     selection_values: Array  # the values that chose the next action
     targets: Array
     errors: Array
+    weights: Array | None = None  # the importance weights of prioritised replay
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)}
@@ -47,6 +53,56 @@ def _networks(learner: Any, u: ReplayUpdate) -> list[tuple[str, str]]:
         return pair if u.online is learner.online else pair[::-1]
     online = "Q", "the online network"
     return [online, online if u.target is u.online else (r"Q^{\!\!-}\!", "the target network")]
+
+
+def _dueling(u: ReplayUpdate, q: str) -> list[Equation]:
+    """The equation that joins a dueling network's two heads, if it has them."""
+    if (network := dueling_part(u.online)) is None:
+        return []
+    advantages = np.ascontiguousarray(network.heads[:, 1:])
+    parts: list[Term | str] = [
+        Term(f"{q}(S,A)", "The action's value, before the update.", pick(u.q, u.batch.actions)),
+        "=",
+        Term("V(S)", "The value head: what the state is worth. Every action's error teaches it.", network.heads[:, 0]),
+        "+",
+        Term(r"\mathrm{Adv}(S,A)", "The advantage head: what this action adds.", pick(advantages, u.batch.actions)),
+        "-",
+        Term(
+            r"\overline{\mathrm{Adv}}", "The mean advantage. Without it, V would be free to drift.", advantages.mean(1)
+        ),
+    ]
+    return [Equation("Dueling", parts, joined_heads, ["q[i, a] ="])]
+
+
+def _prioritised(learner: Any, u: ReplayUpdate) -> tuple[list[Term], list[Equation], list[Equation]]:
+    """Prioritised replay's weight in the update, its equation, and that of the new priority. Each may be empty."""
+    if u.weights is None or (chances := u.batch.chances) is None:
+        return [], [], []
+    fit, exponent = type(learner).fit, u.settings.priority_exponent
+    weight = Term(
+        "c", "The importance weight: a step that is replayed more often counts for less each time.", u.weights
+    )
+    correction: list[Term | str] = [
+        *(weight, "=", "("),
+        Term(r"P_\mathrm{min}", "The least of those chances in this minibatch.", chances.min()),
+        "/",
+        Term("P", "This step's chance of being drawn, as a multiple of the average chance.", chances),
+        *(")", _POWER),
+        Term(r"\beta", "The correction. At 1 it undoes all the bias of drawing by priority.", learner.correction),
+    ]
+    size = np.abs(u.errors) + LEAST_ERROR
+    priority: list[Term | str] = [
+        Term("p", "The step's new priority. It will be drawn in proportion to this.", size**exponent),
+        r"\leftarrow",
+        Term(r"(|\delta|+\varepsilon)", f"The TD error's size, plus {LEAST_ERROR:g} so that no priority is 0.", size),
+        _POWER,
+        Term(r"\omega", "The priority exponent. At 0, every step is drawn equally often.", exponent),
+    ]
+    return (
+        [weight],
+        [Equation("Weight", correction, fit, ["weights = None if"])],
+        [Equation("Priority", priority, fit, ["update_priorities"])],
+    )
 
 
 def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
@@ -77,12 +133,13 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
         "The way to move the weights that raises this value fastest.",
         terms.action_names(learner, batch.actions),
     )
+    importance, weight_rule, priority_rule = _prioritised(learner, u)
     next_values = (
         {"chose and valued": u.next_q}
         if u.selection_values is u.next_q
         else {"chose": u.selection_values, "valued": u.next_q}
     )
-    return Explanation(
+    view = Explanation(
         f"{terms.replay_summary(s, len(chosen))} "
         f"{choosing[0].upper()}{choosing[1:]} chose each next action, and "
         f"{'it' if choosing == valuing else valuing} valued it.{terms.scale_note(learner)}",
@@ -94,10 +151,16 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
                 type(learner).td_targets,
                 ["return batch"],
             ),
+            *_dueling(u, q),
             Equation("Error", difference, fit, [" q =", "errors ="]),
+            *weight_rule,
             Equation(
-                "Update", [weights, r"\leftarrow", weights, "+", terms.rate(s, u.rate), error, slope], fit, ["descend"]
+                "Update",
+                [weights, r"\leftarrow", weights, "+", terms.rate(s, u.rate), *importance, error, slope],
+                fit,
+                ["descend"],
             ),
+            *priority_rule,
         ],
         [
             Ranking("The minibatch, by TD error", u.errors),
@@ -109,3 +172,4 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
         terms.moments(learner, batch.obs, batch.actions, batch.next_obs),
         int(np.abs(u.errors).argmax()),
     )
+    return with_own_losses(learner, view)

@@ -11,6 +11,7 @@ from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
 
 from . import terms
+from .own_losses import with_own_losses
 
 
 class EpisodesUpdate(NamedTuple):
@@ -86,7 +87,7 @@ def explain_episodes(learner: Any, u: EpisodesUpdate) -> Explanation:
     rule.append(
         Equation("Actor", terms.actor_step(learner, s, u.rate, weight, u.actions), update, ["pi =", "mean_over_steps"])
     )
-    return Explanation(
+    view = Explanation(
         f"{terms.counted(len(lengths), 'whole episode')}, of {terms.counted(sum(lengths), 'step')} in all."
         + terms.scale_note(learner)
         + terms.momentum(s),
@@ -100,3 +101,4 @@ def explain_episodes(learner: Any, u: EpisodesUpdate) -> Explanation:
         terms.moments(learner, u.obs, u.actions),
         0,
     )
+    return with_own_losses(learner, view)

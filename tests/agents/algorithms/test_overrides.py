@@ -9,6 +9,7 @@ from helpers import TABULAR, finished, new_run, same_weights
 import upright
 from upright.agents.algorithms.catalogue import ALGORITHMS, BUILT_IN
 from upright.agents.algorithms.overrides import NEVER_CALLED
+from upright.agents.algorithms.parts.torch_losses import LOSSES
 from upright.agents.networks.wrappers import NetworkWrapper
 from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
@@ -142,6 +143,7 @@ def test_a_plugin_may_use_such_a_name_for_a_method_that_it_calls_itself():
 OUTSIDE_A_RUN = {"state", "restore", "load_snapshot", "skip_updates", "adopt_policy", "copy_scaling", "explain"}
 SMALL = {"warmup_steps": 64, "decay_steps": 100, "rollout_steps": 4, "hidden": (4,), "population": 4, "trials": 1}
 SMALL |= {"lambda": 0, "expected": False}  # SARSA has neither with a `td_update` of its own
+SMALL |= {"prioritised": True}
 
 
 @pytest.mark.parametrize("algorithm", BUILT_IN, ids=lambda one: one.name)
@@ -154,9 +156,9 @@ def test_every_method_of_a_built_in_algorithm_is_called_or_cannot_be_overridden(
     }
     names -= refused | OUTSIDE_A_RUN
     calls = []
-    mine = derived(algorithm.name, **{name: watched(algorithm, name, calls) for name in names})
     task = next(name for name in ("cartpole", "pendulum", "rover") if not algorithm.unsupported_reason(TASKS[name]))
     settings = {name: value for name, value in SMALL.items() if name in algorithm.Settings.model_fields}
-    run = new_run(task, mine, steps=20_000 if algorithm.plans else 800, **settings)
-    run.advance()
+    for overridden in {frozenset(names), frozenset(names - set(LOSSES))}:  # a loss takes the place of its gradient
+        mine = derived(algorithm.name, **{name: watched(algorithm, name, calls) for name in overridden})
+        new_run(task, mine, steps=20_000 if algorithm.plans else 800, **settings).advance()
     assert names - set(calls) == set()
