@@ -1,19 +1,104 @@
-"""The diagnosis: which rules are asked, and in which order."""
+"""The diagnosis: which rules are asked, in which order, and what is said when none of them finds a fault."""
 
-from . import environment
+from upright.sim.core.number_text import significant
+
+from . import environment, updates, values
 from .evidence import Evidence
-from .finding import Finding
+from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, Finding
+from .remedies import departures, far_from_preset, is_preset, rounded
+from .standing import Standing
+
+MOST_FINDINGS = 3  # about learning
+MORE_STEPS = 3  # times as many are suggested
+_BROKEN_ENVIRONMENT = (
+    environment.action_without_range,
+    environment.constant_reward,
+    environment.constant_observation,
+    environment.action_without_effect,
+)
+_LEARNING = (  # causes come before what they lead to
+    values.values_exploded,
+    updates.forgetting,
+    values.reward_gamed,
+    values.reward_scale,
+    updates.rate_too_high,
+    updates.too_little_exploration,
+    values.discount_too_short,
+    updates.rate_too_low,
+    updates.policy_collapsed,
+)
 
 
 def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
     """What is wrong with a run, the likeliest cause first. A run that is going well has no findings."""
-    if evidence.solved:
-        return ()
-    rules = (
-        environment.action_without_range,
-        environment.constant_reward,
-        environment.constant_observation,
-        environment.action_without_effect,
-        environment.reward_never_found,
+    if evidence.outcome == "diverged":
+        return (values.diverged(evidence),)
+    faults = () if evidence.solved else tuple(found for rule in _BROKEN_ENVIRONMENT if (found := rule(evidence)))
+    if faults and not environment.spoils_only_part(evidence, faults):
+        return faults
+    if not len(evidence.recent_evaluations):
+        return faults
+    standing = Standing(evidence)
+    if not standing.can_be_judged:
+        return faults
+    if found := _faults_in_learning(standing):
+        return (*faults, *found[:MOST_FINDINGS])
+    return (*faults, *filter(None, [_needs_more_steps(standing)]))
+
+
+def _faults_in_learning(s: Standing) -> list[Finding]:
+    """If any finding undoes a change to the preset, those that would move other settings are left out.
+
+    So a run whose rate is far too high may be told that its policy collapsed, but not to explore more as well.
+    """
+    e = s.evidence
+    is_still_solved = e.solved and s.peak_before_a_fall is None
+    if is_still_solved or (s.is_going_well and (not e.outcome or s.late >= s.floor + s.way)):
+        return list(filter(None, [values.values_exploded(s)]))
+    asked = [*(rule(s) for rule in _LEARNING), environment.reward_never_found(e)]
+    found = [finding for finding in asked if finding]
+    undoing = [finding for finding in found if is_preset(e, finding.settings)]
+    if s.is_going_well:  # it ended just short of the solved line
+        return undoing
+    undoing = undoing or _far_from_the_preset(s)
+    if undoing:
+        return undoing + [one for one in found if one.kind == "values-exploded" and one not in undoing]
+    return found or _no_better_than_chance(s)
+
+
+def _far_from_the_preset(s: Standing) -> list[Finding]:
+    """No reading names a cause, so the suspects are the settings that are far from the preset's."""
+    e = s.evidence
+    if not s.is_behind or s.is_improving or not (fix := far_from_preset(e)):
+        return []
+    message = f"{s.sentence}, and it is not rising. The likeliest cause is that {departures(e, fix)}."
+    return [Finding("not-learning", message, GREEDY, e.late_span, fix)]
+
+
+def _no_better_than_chance(s: Standing) -> list[Finding]:
+    if not (s.is_at_chance and s.is_stuck):
+        return []
+    message = (
+        f"{s.sentence}, and no reading shows why. Check that the observation holds what the agent needs to know, "
+        "or search for better settings."
     )
-    return tuple(finding for rule in rules if (finding := rule(evidence)))
+    return [Finding("not-learning", message, GREEDY, s.evidence.whole_span)]
+
+
+def _needs_more_steps(s: Standing) -> Finding | None:
+    """For a run that has spent its budget. A planner whose values settled has not."""
+    e = s.evidence
+    if e.solved or e.outcome != "budget" or e.progress < 1:
+        return None
+    usual = e.tuned.get("steps", 0)
+    fix = {"steps": int(rounded(max(MORE_STEPS * e.steps, min(usual, 10 * e.steps))))}
+    if s.score_rose or (s.is_improving and s.goal is not None):
+        message = (
+            f"Nothing looks wrong: it was still improving after step {e.step_at(2 / 3):,}, and ended at a score of "
+            f"{significant(s.scores[-1])}. It needs more steps."
+        )
+        return Finding(STILL_IMPROVING, message, GREEDY, (e.step_at(1 / 3), e.steps), fix)
+    if e.steps < usual / 2 and (s.goal is not None or s.is_at_chance):
+        message = f"Nothing looks wrong so far, but it has had only {e.steps:,} of the tuned preset's {usual:,} steps."
+        return Finding(TOO_EARLY, message, GREEDY, e.whole_span, {"steps": usual})
+    return None

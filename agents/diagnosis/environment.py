@@ -1,5 +1,7 @@
 """The rules that find faults in the environment."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from upright.sim.core.arrays import Array
@@ -8,9 +10,9 @@ from upright.sim.core.number_text import significant
 from .evidence import Evidence
 from .finding import GREEDY, RETURN, Finding
 from .remedies import more_exploration
+from .standing import PATIENCE
 
 FEWEST_EPISODES = 20  # before a run that is still going is judged by their returns
-PATIENCE = 0.25  # the share of its budget that a run is given to find a reward
 
 
 def _names(names: list[str]) -> str:
@@ -39,6 +41,13 @@ def action_without_effect(e: Evidence) -> Finding | None:
         "Check that step() uses it."
     )
     return Finding("action-without-effect", message, GREEDY, e.whole_span)
+
+
+def spoils_only_part(e: Evidence, faults: Sequence[Finding]) -> bool:
+    """Whether the faults are only in some numbers of the action, so that the agent can still learn with the rest."""
+    if e.survey is None or any(not fault.kind.startswith("action-") for fault in faults):
+        return False
+    return len(e.survey.without_range) + len(e.survey.without_effect) < e.survey.action_size
 
 
 def constant_observation(e: Evidence) -> Finding | None:

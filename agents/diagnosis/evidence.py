@@ -1,5 +1,6 @@
 """All that a diagnosis reads."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,13 @@ import numpy as np
 from upright.sim.core.arrays import Array
 
 from .survey import Survey
+
+LAST_SHARE = 0.25  # a run is judged by its evaluations in this last share of its steps
+
+
+def late_score(steps: Array, scores: Array) -> float:
+    """Where a run ended: its mean greedy score near its end. Its best score may be luck that it then forgot."""
+    return float(scores[steps >= (1 - LAST_SHARE) * steps[-1]].mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,3 +53,30 @@ class Evidence:
     def recent_episodes(self) -> Array:
         """The episodes since the task last changed."""
         return self.episodes[np.searchsorted(self.episodes["step"], self.task_changed_at, "right") :]
+
+    @cached_property
+    def recent_evaluations(self) -> Array:
+        """The evaluations since the task last changed."""
+        return self.evaluations[self.evaluations["step"] >= self.task_changed_at]
+
+    @property
+    def changed_at(self) -> int:
+        """The step of the last change to the task or to a setting."""
+        return max(self.task_changed_at, self.settings_changed_at)
+
+    def step_at(self, share: float) -> int:
+        """The step that is this share of the way through `whole_span`."""
+        return round(self.task_changed_at + share * (self.steps - self.task_changed_at))
+
+    @property
+    def late_span(self) -> tuple[int, int]:
+        """The second half of the steps that were taken with the task and the settings as they are now."""
+        return (self.changed_at + self.steps) // 2, self.steps
+
+    def late_reading(self, key: str) -> float:
+        """A reading's median over `late_span`. Without two values there it is NaN, which fails every comparison."""
+        if key not in self.readings:
+            return math.nan
+        rows = self.readings[key]
+        values = rows["value"][rows["step"] >= self.late_span[0]]
+        return float(np.median(values)) if len(values) >= 2 else math.nan

@@ -9,6 +9,7 @@ RETURN = "return"  # of each training episode
 GREEDY = "greedy"  # the score of each evaluation
 
 STILL_IMPROVING = "still-improving"
+TOO_EARLY = "too-early"
 TITLES = {
     "constant-reward": "The reward never changes",
     "constant-observation": "The observation never changes",
@@ -19,13 +20,15 @@ TITLES = {
     "reward-gamed": "The reward is being gamed",
     "values-exploded": "The values exploded",
     "rate-too-high": "The learning rate is too high",
+    "updates-too-large": "The updates are too large",
     "rate-too-low": "The learning rate is too low",
     "discount-too-short": "The discount is too short",
     "policy-collapsed": "The policy has collapsed",
     "too-little-exploration": "It explores too little",
     "forgetting": "It forgot what it had learnt",
-    "not-learning": "It has stopped learning",
+    "not-learning": "It is not learning",
     STILL_IMPROVING: "It is still improving",
+    TOO_EARLY: "It is too early to tell",
 }
 
 
@@ -46,12 +49,12 @@ class Finding:
     @property
     def is_alarm(self) -> bool:
         """Whether it says that something is wrong."""
-        return self.kind != STILL_IMPROVING
+        return self.kind not in (STILL_IMPROVING, TOO_EARLY)
 
     @property
     def assignments(self) -> list[str]:
         """Each setting to try, as KEY=VALUE."""
-        return [f"{name}={_as_typed(value)}" for name, value in self.settings.items()]
+        return [f"{name}={as_typed(value)}" for name, value in self.settings.items()]
 
     def to_dict(self) -> dict[str, Any]:
         evidence = {"curve": self.curve, "first_step": self.steps[0], "last_step": self.steps[1]}
@@ -61,7 +64,8 @@ class Finding:
         return f"{self.message} Try {', '.join(self.assignments)}." if self.settings else self.message
 
 
-def _as_typed(value: Any) -> str:
+def as_typed(value: Any) -> str:
+    """A setting's value, as `--set` takes it."""
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
     return f"{value:g}" if isinstance(value, float) else str(value).lower()

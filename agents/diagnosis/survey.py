@@ -36,11 +36,13 @@ class Survey:
     true_reward: dict[str, float] = field(default_factory=dict)  # the defaults of the reward settings that were changed
     without_range: list[str] = field(default_factory=list)  # the numbers of an action whose bounds are equal
     without_effect: list[str] = field(default_factory=list)  # and those that changed nothing
+    continuous: bool = False  # whether its actions are
     action_size: int = 1  # how many numbers an action has
     steps: int = 0  # of random play
     returns: list[float] = field(default_factory=list)  # of the random episodes that ended
     lowest_reward: float = math.inf  # of one step, in the reward that is learnt from
     highest_reward: float = -math.inf
+    paid_steps: int | None = None  # those whose reward was not 0
     changes: int = 0  # the steps that changed the observation
 
 
@@ -70,6 +72,7 @@ def _declared(task: Task) -> Survey:
     weights = [one for one in task.params.declared() if one.reward]
     found.true_reward = {one.name: one.default for one in weights if getattr(task.params, one.name) != one.default}
     if isinstance(actions, Continuous):
+        found.continuous = True
         found.action_size = actions.size
         found.without_range = [one.name for one in actions.dimensions if one.low == one.high]
     elif actions.size == 1:
@@ -104,6 +107,7 @@ def _play(worlds: Worlds, rng: np.random.Generator, found: Survey, deadline: flo
         yield
     every = np.concatenate(rewards)
     found.steps = len(every)
+    found.paid_steps = int(np.count_nonzero(every))
     found.lowest_reward, found.highest_reward = float(every.min()), float(every.max())
 
 

@@ -9,8 +9,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from upright.agents.diagnosis.evidence import late_score
 from upright.agents.training.config import RunConfig, resolve
-from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.number_text import significant
 
@@ -21,7 +21,6 @@ from .study import Study
 
 SEEDS = 5  # the fewest with which one row can clearly beat the other, and still lose a pair
 ORIGINAL, FIXED = "as it was", "with the fix"
-LAST_SHARE = 0.25  # a run is judged by its evaluations in this last share of its steps
 LEAST_GAIN = 0.1  # a gain that matters, as a share of the way to the solved line, or else of the score
 
 Verdict = Literal["helped", "unclear", "hurt"]
@@ -93,11 +92,6 @@ def _summary(scores: Sequence[float]) -> str:
         return "nothing (all failed)"
     failed = f"; {len(scores) - len(found)} failed" if len(found) < len(scores) else ""
     return f"{significant(_median(found))} (from {significant(min(found))} to {significant(max(found))}{failed})"
-
-
-def late_score(steps: Array, scores: Array) -> float:
-    """Where a run ended: its mean greedy score near its end. Its best score may be luck that it then forgot."""
-    return float(scores[steps >= (1 - LAST_SHARE) * steps[-1]].mean())
 
 
 def with_fix(config: RunConfig, settings: Mapping[str, Any]) -> RunConfig:
