@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -159,12 +159,19 @@ def sweep(
     is called with the share of the work that is done.
     """
     grid = grid_for(policy, values, task)
-    scores: list[Scores] = []
+    return Sweep(grid, tuple(score_points(policy, grid, episodes, seed, progress)))
+
+
+def score_points(
+    policy: Policy, grid: Grid, episodes: int, seed: int, progress: Callable[[float], None] | None
+) -> Iterator[Scores]:
+    """The policy's scores at each point of a grid, one point at a time."""
+    done = 0
 
     def report(played: int) -> None:
         if progress:
-            progress((len(scores) + played / episodes) / len(grid.points))
+            progress((done + played / episodes) / len(grid.points))
 
     for point in grid.points:
-        scores.append(evaluate(policy, episodes, seed, point.task, report))
-    return Sweep(grid, tuple(scores))
+        yield evaluate(policy, episodes, seed, point.task, report)
+        done += 1
