@@ -75,6 +75,9 @@ class FixTrial:
             f"with it, and {_summary(self.original)} without."
         )
 
+    def __str__(self) -> str:
+        return self.message
+
     def to_dict(self) -> dict[str, Any]:
         scores = {"original": self.original, "fixed": self.fixed}
         plain = {name: [None if math.isnan(one) else one for one in row] for name, row in scores.items()}
@@ -103,7 +106,12 @@ def with_fix(config: RunConfig, settings: Mapping[str, Any]) -> RunConfig:
 
 def fix_plan(config: RunConfig, settings: Mapping[str, Any], seeds: int = SEEDS) -> Plan:
     """A study of two rows on new seeds: the run as it was, and then with these settings."""
-    pair = {ORIGINAL: config.to_dict(), FIXED: with_fix(config, settings).to_dict()}
+    fixed = with_fix(config, settings)
+    if fixed.options.seed != config.options.seed:
+        raise UserError("A trial chooses new seeds itself, so the seed cannot be its fix.")
+    pair = {ORIGINAL: config.to_dict(), FIXED: fixed.to_dict()}
+    if pair[ORIGINAL] == pair[FIXED]:
+        raise UserError("The run already has those settings, so there is nothing to compare.")
     plan = Plan.repeating(pair, seeds)
     variants = {name: plan.variants[name] | {key: pair[name][key] for key in ("steps", "episodes")} for name in pair}
     return plan.replace(title="Trying a fix", curve="greedy", variants=variants, until_solved=False)
