@@ -1,7 +1,7 @@
 """One run of a study: what a worker is given, and what it sends back. Neither needs a shared disk."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from upright.agents.files.policy_file import STUDY_RUN, STUDY_RUN_FORMAT, policy_from_state
 from upright.agents.plugins import plugins_fault, run_plugin
+from upright.agents.policies.policy import Policy
 from upright.agents.support.tensor_tree import pack
 from upright.agents.support.version import code_version
 from upright.agents.training.history import episode_columns
@@ -17,8 +18,10 @@ from upright.sim.core.task import EXACT
 from upright.sim.core.user_code import Source, what_went_wrong
 from upright.sim.external.imports import Allowed, allow_all, import_user_module, is_file, split
 
+from .definitions import register_definitions
 from .loaded_files import watch_loading
 from .sources import Fingerprint, edited_file, fingerprint, loaded_fingerprint, may_use_user_code
+from .sweeps import Trial
 
 if TYPE_CHECKING:
     from upright.agents.training.config import RunConfig
@@ -30,7 +33,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Job:
-    """One run to train, or one stored policy to score on fresh starts."""
+    """One run to train, or one stored policy to score."""
 
     arm: int
     run: int
@@ -40,6 +43,9 @@ class Job:
     code: Fingerprint = field(default_factory=dict)  # the user's own files, as they were when the study was started
     policy: dict[str, Any] | None = None  # the state of a stored policy, if that only needs scoring
     version: str = field(default_factory=code_version)  # of Upright, where the study was started
+    definitions: bytes = b""  # what the script or notebook that started the study defines for it
+    retest: bool = True  # whether a stored policy needs a score on fresh starts
+    trials: tuple[Trial, ...] = ()  # the settings in which to score the run's best policy
 
 
 class MachineFailure(NamedTuple):
@@ -55,10 +61,12 @@ class CodeEdited(NamedTuple):
 
 
 class FreshScore(NamedTuple):
-    """A stored policy's score on fresh starts."""
+    """A stored policy's new scores: on fresh starts, in some trials, or both."""
 
     fields: dict[str, Any]  # the entries of the policy's state that it replaces
     falls_short: bool  # of the solved line
+    swept: dict[str, float]  # by the trial's key
+    sweep_error: str
 
 
 Outcome = bytes | FreshScore | MachineFailure | CodeEdited  # bytes are the file that will hold a run's result
@@ -82,7 +90,7 @@ def run_job(job: Job) -> Outcome:
     """Do a study's job in a worker."""
 
     def work(config: "RunConfig") -> bytes | FreshScore:
-        return _train(job, config) if job.policy is None else _score(job.policy)
+        return _train(job, config) if job.policy is None else _score(job, policy_from_state(job.policy))
 
     return with_users_code(job, work)
 
@@ -107,6 +115,7 @@ def with_users_code(job: Job, work: Callable[["RunConfig"], T]) -> T | MachineFa
         for plugin in job.plugins:
             run_plugin(plugin)
         allow_all(job.modules)
+        register_definitions(job.definitions)
         if (module := split(job.config["task"])[0]) and not is_file(module):  # the study's own process has it
             import_user_module(module)
         config = stored_config(job.config)
@@ -127,6 +136,7 @@ def _train(job: Job, config: "RunConfig") -> bytes:
         threadpool_limits(1)  # for good: a worker may run jobs in several threads at once
         with contextlib.closing(run):
             run.advance()
+        swept, sweep_error = _sweep(run.best, job.trials)
         result = {
             "config": job.config,
             "code": job.code | loaded_fingerprint(job.config),
@@ -140,6 +150,8 @@ def _train(job: Job, config: "RunConfig") -> bytes:
             "seconds": run.train_seconds,
             "policy": run.best.state(),
             "tested": True,  # a run ends by scoring its best policy on fresh starts
+            "swept": swept,
+            "sweep_error": sweep_error,
         }
         return pack(result, CONTENT, FORMAT)
     except Exception as error:
@@ -148,22 +160,39 @@ def _train(job: Job, config: "RunConfig") -> bytes:
         return pack({"config": job.config, "error": reason_for(error)}, CONTENT, FORMAT)
 
 
-def _score(state: dict[str, Any]) -> FreshScore:
+def _sweep(policy: Policy, trials: Sequence[Trial]) -> tuple[dict[str, float], str]:
+    """A policy's mean in each trial, by the trial's key, and the reason if some trial failed."""
+    from upright.agents.training.evaluation import evaluate
+
+    means, problem = {}, ""
+    for trial in trials:
+        try:
+            means[trial.key] = evaluate(policy, trial.episodes, task=policy.task.judged.configured(trial.settings)).mean
+        except Exception as error:  # a user's environment may refuse a value, and that must not cost the run
+            problem = problem or f"With {trial.words}: {reason_for(error)}"
+    return means, problem
+
+
+def _score(job: Job, policy: Policy) -> FreshScore:
     from upright.agents.training.evaluation import with_test_score
 
     threadpool_limits(1)
-    policy = with_test_score(policy_from_state(state))
+    if not job.retest:
+        return FreshScore({}, False, *_sweep(policy, job.trials))
+    policy = with_test_score(policy)
     line = policy.task.solved_score
     played = policy.judge != EXACT  # a score that is worked out owes nothing to luck, so its verdict stands
     falls_short = played and line is not None and policy.score is not None and policy.score < line
     fields = {"score": policy.score, "score_episodes": policy.score_episodes, "judge": policy.judge}
-    return FreshScore(fields, falls_short)
+    return FreshScore(fields, falls_short, *_sweep(policy, job.trials))
 
 
 def with_fresh_score(result: dict[str, Any], score: FreshScore) -> bytes:
-    """A stored run's file with a new score. It keeps its format number, which tells how it was trained."""
+    """A stored run's file with new scores. It keeps its format number, which tells how it was trained."""
     updated = {key: value for key, value in result.items() if key not in ("format", "content")}
-    updated |= {"policy": result["policy"] | score.fields, "tested": True}
+    updated |= {"swept": result.get("swept", {}) | score.swept, "sweep_error": score.sweep_error}
+    if score.fields:
+        updated |= {"policy": result["policy"] | score.fields, "tested": True}
     if score.falls_short:
         updated["solved_at"] = None
     return pack(updated, CONTENT, int(result["format"]))

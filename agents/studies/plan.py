@@ -3,7 +3,7 @@
 import itertools
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -18,11 +18,14 @@ from upright.sim.core.errors import UserError, find_name, match_name
 from upright.sim.core.settings import Settings, setting
 from upright.sim.external.imports import NeedsImport, is_file, split
 
+from .sweeps import PlannedSweep, Table, plan_sweeps
+
 FORMAT = 1
 STUDIES = ASSETS / "studies"
 MAX_ARMS = 200
 MAX_RUNS = 20_000
 MAX_EPISODES = 50_000_000
+MAX_SWEPT_SCORES = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,12 @@ class Arm:
     algorithm: str
     variant: str
     config: dict[str, Any]
+    sweeps: tuple[PlannedSweep, ...] = ()  # one for each of the plan's [evaluate] tables
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        sweeps = tuple(map(PlannedSweep.from_stored, stored.get("sweeps", ())))
+        return cls(stored["task"], stored["algorithm"], stored["variant"], stored["config"], sweeps)
 
     @property
     def label(self) -> str:
@@ -61,6 +70,20 @@ def _found_beside(task: str, folder: Path) -> str:
     return os.path.normpath(folder.absolute() / file) + task.strip().removeprefix(file)
 
 
+def _with_paths(monitors: Mapping[str, Any], place: Callable[[str], str], nested: bool = False) -> dict[str, Any]:
+    """A `[monitors]` table with a list of paths under each name, each path passed through `place`."""
+    found: dict[str, Any] = {}
+    for name, value in monitors.items():
+        paths = [value] if isinstance(value, str) else value
+        if isinstance(value, dict) and not nested:
+            found[name] = _with_paths(value, place, nested=True)
+        elif paths and isinstance(paths, list) and all(isinstance(path, str) for path in paths):
+            found[name] = [place(path) for path in paths]
+        else:
+            raise ValueError(f"'{name}' needs a path, or a list with a path for each run")
+    return found
+
+
 class Plan(Settings):
     """What a study file holds."""
 
@@ -81,11 +104,18 @@ class Plan(Settings):
     settings: dict[str, Any] = Field(default_factory=dict)  # a table inside it is for the algorithm of that name
     sweep: dict[str, list[Any]] = Field(default_factory=dict)
     variants: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    evaluate: list[dict[str, Any]] = Field(default_factory=list, max_length=20)
+    monitors: dict[str, Any] = Field(default_factory=dict)  # a table inside it is for the task of that name
 
-    @field_validator("tasks", "algorithms", mode="before")
+    @field_validator("tasks", "algorithms", "evaluate", mode="before")
     @classmethod
     def _one_or_many(cls, value: Any) -> Any:
-        return [value] if isinstance(value, str) else value
+        return [value] if isinstance(value, str | dict) else value
+
+    @field_validator("monitors")
+    @classmethod
+    def _lists_of_paths(cls, table: dict[str, Any]) -> dict[str, Any]:
+        return _with_paths(table, str)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -96,7 +126,23 @@ class Plan(Settings):
             if not any(find_name(key, ["title"]) for key in values):
                 values["title"] = path.stem
             plan = cls.parse(values)
-            return plan.replace(tasks=[_found_beside(task, path.parent) for task in plan.tasks])
+            tasks = [_found_beside(task, path.parent) for task in plan.tasks]
+            monitors = _with_paths(plan.monitors, lambda typed: str(path.parent / Path(typed).expanduser()))
+            return plan.replace(tasks=tasks, monitors=monitors)
+
+    def monitors_by_task(self) -> list[tuple[str, str, list[str]]]:
+        """The task, the name and the paths of each entry of `[monitors]`."""
+        tasks = [find_task(task).name for task in self.tasks]
+        found = []
+        for key, value in self.monitors.items():
+            if isinstance(value, dict):
+                task = find_name(key, tasks) or match_name(find_task(key).name, tasks, "task of this study")
+                found += [(task, name, paths) for name, paths in value.items()]
+            elif len(tasks) > 1:
+                raise UserError(f"The study has several tasks, so put '{key}' under one, as in [monitors.{tasks[0]}].")
+            else:
+                found.append((tasks[0], key, value))
+        return found
 
     @property
     def short_tasks(self) -> list[str]:
@@ -169,7 +215,8 @@ class Plan(Settings):
             if (chosen.name, algorithm, variant) in arms:
                 hint = " Their files need different names." if chosen.name.endswith(OWN_ENDINGS) else ""
                 raise UserError(f"The study lists {algorithm} {variant}".strip() + f" on {chosen.name} twice.{hint}")
-            arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config)
+            sweeps = plan_sweeps(self.evaluate, config)
+            arms[chosen.name, algorithm, variant] = Arm(chosen.name, algorithm, variant, config, sweeps)
         return list(arms.values())
 
     def check_size(self) -> None:
@@ -183,10 +230,13 @@ class Plan(Settings):
             * math.prod(map(len, self.sweep.values()))
         )
         runs = arms * self.runs
+        tables = [Table.parse(table) for table in self.evaluate]
         limits = [
             (arms, MAX_ARMS, "combinations"),
             (runs, MAX_RUNS, "runs"),
             (runs * self.episodes, MAX_EPISODES, "episodes"),
+            (runs * sum(table.size for table in tables), MAX_SWEPT_SCORES, "scores to evaluate"),
+            (runs * sum(table.size * table.episodes for table in tables), MAX_EPISODES, "episodes to evaluate"),
         ]
         for size, limit, what in limits:
             if size > limit:

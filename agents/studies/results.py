@@ -16,8 +16,11 @@ from upright.agents.support.tensor_tree import pack, unpack
 from upright.sim.catalogue import TASKS, stored_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.experience import KINDS
+from upright.sim.core.task import Task
 
+from .monitor import Episodes
 from .plan import FORMAT, Arm, Plan
+from .readings import reading_curves
 from .statistics import (
     Estimate,
     Limits,
@@ -28,6 +31,7 @@ from .statistics import (
     median_to_solve,
     probability_of_improvement,
 )
+from .sweeps import Trial
 
 AXES = ("episodes", "steps", "seconds")
 CURVES = {
@@ -74,6 +78,8 @@ class RunSummary:
     tested: bool = False  # whether its "greedy" measure is from fresh starts. Release 0.1 stored the choosing score
     solved_score: float | None = None  # its task's solved line
     lacks_solved_line: bool = False  # an older file does not say
+    swept: dict[str, float] = field(default_factory=dict)  # its best policy's mean in each trial, by the trial's key
+    sweep_error: str = ""  # why some trial has no score
 
     @classmethod
     def of(cls, run: int, result: dict[str, Any]) -> Self:
@@ -84,6 +90,7 @@ class RunSummary:
         moments = np.column_stack([evaluations["episode"], evaluations["step"], evaluations["seconds"]])
         gaps = evaluations["estimate"] - evaluations["discounted"]
         tables = {"greedy": np.column_stack([moments, evaluations["score"]])}
+        tables |= reading_curves(result)
         measures = {"greedy": float(result["policy"]["score"])}
         if np.isfinite(gaps).all():
             tables["overestimate"] = np.column_stack([moments, gaps])
@@ -112,7 +119,18 @@ class RunSummary:
             tested=result.get("tested", False),
             solved_score=result.get("solved_score"),
             lacks_solved_line="solved_score" in result and result["solved_score"] is None,
+            swept=result.get("swept", {}),
+            sweep_error=result.get("sweep_error", ""),
         )
+
+    @classmethod
+    def of_monitor(cls, run: int, episodes: Episodes) -> Self:
+        """The summary of a run of Stable-Baselines3. Its times are not CPU times, so they are left out."""
+        count = len(episodes.returns)
+        moments = np.column_stack([np.arange(1, count + 1), episodes.lengths.cumsum(), np.full(count, np.nan)])
+        tables = {"return": episodes.returns, "length": episodes.lengths}
+        curves = {name: _binned(np.column_stack([moments, values]), POINTS) for name, values in tables.items()}
+        return cls(run, spent=tuple(moments[-1].tolist()), curves=curves)
 
     def without_untested_score(self) -> Self:
         """The summary as it may stand beside runs that were scored on fresh starts."""
@@ -132,6 +150,10 @@ class ArmResults:
     arm: Arm
     runs: tuple[RunSummary, ...]  # those that have finished, in order
 
+    @classmethod
+    def from_stored(cls, stored: dict[str, Any]) -> Self:
+        return cls(Arm.from_stored(stored["arm"]), tuple(RunSummary(**run) for run in stored["runs"]))
+
     @property
     def solved(self) -> int:
         return sum(summary.solved for summary in self.runs)
@@ -140,7 +162,7 @@ class ArmResults:
     def lacks_solved_line(self) -> bool:
         """Whether its task is known to have no score that counts as solving it."""
         if self.arm.task in TASKS:
-            return not self.solved and self._task_scores[1] is None
+            return not self.solved and self.solved_score is None
         return any(summary.lacks_solved_line for summary in self.runs)
 
     @property
@@ -191,28 +213,36 @@ class ArmResults:
     def sampled(self, name: str, axis: str) -> tuple[Array, Array] | None:
         """Every run's curve at the same places, up to the median run's end. A shorter run holds its last value."""
         tables, column = self._tables(name), AXES.index(axis)
-        if not tables:
+        if not tables or np.isnan(tables[0][0, column]):
             return None
         start, end = np.median([table[[0, -1], column] for table in tables], axis=0)
         grid = np.linspace(start, end, POINTS)
         return grid, np.array([np.interp(grid, table[:, column], table[:, -1]) for table in tables])
 
     @cached_property
+    def _task(self) -> Task | None:
+        """Its task, if that is built in. An outside environment is never made just to show results."""
+        return stored_task(self.arm.task, self.arm.config["task_settings"]) if self.arm.task in TASKS else None
+
+    @cached_property
     def _task_scores(self) -> tuple[tuple[float, float], float | None]:
-        """The range of the task's returns, and its solved line. An outside environment is never made to find them."""
-        if self.arm.task in TASKS:
-            task = stored_task(self.arm.task, self.arm.config["task_settings"])
+        """The range of the task's returns, and its solved line."""
+        if (task := self._task) is not None:
             return task.return_range(task.params), task.solved_score
         lines = (summary.solved_score for summary in self.runs if summary.solved_score is not None)
         return (-math.inf, math.inf), next(lines, None)
+
+    @property
+    def solved_score(self) -> float | None:
+        return self._task_scores[1]
 
     def training_ranges(self, measure: str) -> Array:
         """The lowest and highest level of each run's curve for a measure. A return may also reach the solved line."""
         curve = CURVE_OF.get(measure, measure)
         ranges = np.array([(table[:, -1].min(), table[:, -1].max()) for table in self._tables(curve)], float)
         ranges = ranges.reshape(-1, 2)
-        if curve in ("return", "greedy") and (solved_score := self._task_scores[1]) is not None:
-            ranges[:, 1] = ranges[:, 1].clip(solved_score)
+        if curve in ("return", "greedy") and self.solved_score is not None:
+            ranges[:, 1] = ranges[:, 1].clip(self.solved_score)
         return ranges - ranges[:, :1] if measure == "fall" else ranges
 
     def limits(self, measure: str) -> Limits:
@@ -226,6 +256,24 @@ class ArmResults:
         }.get(measure, (low, high))
         ranges = self.training_ranges(measure)
         return Limits(*possible, ranges.min(initial=math.inf), ranges.max(initial=-math.inf))
+
+    def sweep_estimate(self, sweep: int, statistic: Statistic) -> Estimate:
+        """The runs' average score at each point of a sweep, with its interval. Each array has the sweep's shape."""
+        planned = self.arm.sweeps[sweep]
+        usual = self.limits("greedy")
+        estimates = []
+        for trial in planned.trials:
+            limits = usual
+            if self._task is not None:  # a setting such as the time limit changes which scores are possible
+                low, high = self._task.return_range(self._task.configured(trial.settings).params)
+                limits = usual._replace(lowest_possible=low, highest_possible=high)
+            estimates.append(estimate(self.swept_scores(trial), statistic, limits))
+        return Estimate(*(np.reshape(part, planned.shape) for part in zip(*estimates, strict=True)))
+
+    def swept_scores(self, trial: Trial) -> list[float]:
+        """The score of each run that has been through a trial."""
+        key = trial.key
+        return [summary.swept[key] for summary in self.runs if key in summary.swept]
 
     def _contest_scores(self, measure: str) -> Array:
         """The scores that `beats` compares.
@@ -256,6 +304,7 @@ class StudyResults:
     plan: Plan
     arms: tuple[ArmResults, ...]
     policy_of: Callable[[int, int], Policy]  # by arm and run
+    monitors: tuple[ArmResults, ...] = ()  # runs of Stable-Baselines3, to be drawn beside the rows
 
     @property
     def tasks(self) -> list[str]:
@@ -308,7 +357,5 @@ class StudyResults:
     def load_summary(cls, path: Path) -> Self:
         with reading(path, "study summary", 512 * MB):
             tree = unpack(path, "study summary", FORMAT)
-            arms = (
-                ArmResults(Arm(**one["arm"]), tuple(RunSummary(**run) for run in one["runs"])) for one in tree["arms"]
-            )
+            arms = map(ArmResults.from_stored, tree["arms"])
             return cls(Plan.parse(tree["plan"]), tuple(arms), lambda arm, _: policy_from_state(tree["policies"][arm]))

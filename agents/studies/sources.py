@@ -2,7 +2,8 @@
 
 It covers the files that define the environment, the algorithm and the network, and those of the user's files that they
 load, directly or not. Installed packages and Upright are left out. Import statements are found by reading, so no code
-is run. Files that are loaded in any other way are noted by the worker that does the run.
+is run. A definition in a notebook or in the running script has a digest of its own, in place of a file's. Files that
+are loaded in any other way are noted by the worker that does the run.
 """
 
 import ast
@@ -27,6 +28,7 @@ from upright.sim.core.user_code import Source
 from upright.sim.external.imports import Allowed, allowed_module, split
 from upright.sim.external.source import EnvSource, is_outside
 
+from .definitions import Summary, is_unimportable
 from .loaded_files import is_users, loaded_by
 
 # Each file's name and digest, under a key that says how the run reaches it. So a file may be moved or renamed.
@@ -67,6 +69,21 @@ def fingerprint(
             path = Path(os.path.normpath(defining[role].parent / place))
             if os.path.isfile(path):  # noqa: PTH113 - it never raises
                 found[key] = _entry(path, _read(path))
+    return found
+
+
+def script_fingerprint(config: Mapping[str, Any]) -> Fingerprint:
+    """The fingerprint of what the running script or notebook defines for a run, and of the files that those use."""
+    found: Fingerprint = {}
+    for role, definition in _definitions(config).items():
+        if not is_unimportable(definition):
+            continue
+        summary = Summary(definition)
+        found[f"{role} in the script"] = [definition.__name__, summary.digest]
+        for module, first in summary.files.items():
+            if first.suffix.lower() == ".py" and is_users(first) and not _is_uprights(sys.modules[module]):
+                for key, path, text in _with_imports(first, _read(first)):
+                    found[f"{role} uses {module}{key}"] = _entry(path, text)
     return found
 
 
@@ -113,20 +130,26 @@ def _with_imports(first: Path, first_text: str) -> Iterator[tuple[str, Path, str
                 waiting.append((f"{key}/{name}", neighbour))
 
 
-def _defining_files(config: Mapping[str, Any]) -> dict[str, Path]:
-    """The user's files that define a run's algorithm, network and environment, as far as they are loaded."""
+def _definitions(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The classes or functions of a run's algorithm, network and outside environment, as far as they are loaded."""
     from upright.agents.algorithms.catalogue import ALGORITHMS
 
     definitions = {"algorithm": ALGORITHMS.get(config["algorithm"]), "network": NETWORKS.get(config["network"])}
-    modules = {}
     if config["task"] not in TASKS and is_outside(config["task"]):
         with contextlib.suppress(UserError):  # its module has not been allowed
             if isinstance(source := find_task(config["task"]), EnvSource):
                 definitions["environment"] = source.maker
-                modules["module"] = allowed_module(split(config["task"])[0])
+    return definitions
+
+
+def _defining_files(config: Mapping[str, Any]) -> dict[str, Path]:
+    """The user's files that define a run's algorithm, network and environment, apart from the running script."""
+    definitions = _definitions(config)
+    modules = {"module": allowed_module(split(config["task"])[0])} if "environment" in definitions else {}
     for role, definition in definitions.items():
         for depth, part in enumerate(getattr(definition, "__mro__", [definition])):  # a parent may be another plugin's
             modules[f"{role} {depth}"] = sys.modules.get(getattr(part, "__module__", ""))
+    modules = {role: module for role, module in modules.items() if module is not sys.modules["__main__"]}
     files = {role: getattr(module, "__file__", None) for role, module in modules.items()}
     return {
         role: Path(file)

@@ -2,14 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Callable, Iterable
-from dataclasses import asdict
+from collections.abc import Callable, Container, Iterable
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import filelock
 
-from upright.agents.files.policy_file import policy_from_state
+from upright.agents.files.policy_file import policy_of_study_run
 from upright.agents.files.run_status import in_use, lock_of
 from upright.agents.plugins import LOADED
 from upright.agents.policies.policy import Policy
@@ -21,17 +22,21 @@ from upright.sim.core.errors import UserError
 from upright.sim.external.imports import ALLOWED
 
 from . import job
-from .plan import FORMAT, Arm, Plan
+from .definitions import packed_definitions
+from .monitor_rows import load_monitors, read_monitors, save_monitors
+from .plan import FORMAT, Arm, Plan, built_in_studies
 from .results import LUCKY, ArmResults, RunSummary, StudyResults
-from .sources import Fingerprint, edited_file, fingerprint, may_use_user_code
+from .sources import Fingerprint, edited_file, fingerprint, may_use_user_code, script_fingerprint
+from .sweeps import Trial, plan_sweeps
 from .workers import cores, on_cluster, on_this_machine
 
 MANIFEST = "study.json"
+_REPORTING = ("evaluate", "monitors")  # the parts of a plan that may change after it has begun
 RunKey = tuple[int, int]  # the numbers of an arm and of a run
 
 
 class Incomplete(UserError):
-    """Some runs were stopped by the machine, and are still to do."""
+    """Some runs were stopped by the machine, or some policies could not be evaluated. They are still to do."""
 
 
 def _edited(what: str, folder: Path) -> UserError:
@@ -53,6 +58,7 @@ class Study:
         self._unrecorded: set[RunKey] = set()  # stored by a release that did not record those files
         self._biased: set[RunKey] = set()  # made by the REINFORCE that averaged over steps
         self.unreadable: list[str] = []  # damaged or foreign run files, which count as not yet run
+        self._monitors = load_monitors(folder)
         self._read_new_runs()
 
     @classmethod
@@ -60,22 +66,42 @@ class Study:
         with reading(folder / MANIFEST, "study", 16 * MB):
             found = json.loads((folder / MANIFEST).read_bytes())
             check_format(found["format"], FORMAT)
-            return cls(folder, Plan.parse(found["plan"]), [Arm(**arm) for arm in found["arms"]])
+            return cls(folder, Plan.parse(found["plan"]), [Arm.from_stored(arm) for arm in found["arms"]])
 
     @classmethod
     def at(cls, folder: Path, plan: Plan) -> Self:
-        """Begin a study in a new or empty folder, or find this same study there and give it any more runs."""
+        """Begin a study in a new or empty folder, or find this same study there.
+
+        A study that is found takes the plan's number of runs, its `[evaluate]` tables and its `[monitors]`.
+        """
         arms = plan.arms()
+        monitors = read_monitors(plan, arms)
         if exists(folder / MANIFEST):
             # It goes on with the settings that it began with, even if a later release has retuned a preset.
             study = cls.open(folder)
             study._check_same_plan(plan)
             study._check_same_files(arms)
-            return study.extended(plan.runs)
+            study = study.extended(plan.runs)._with_reporting_of(plan)
+            study._keep_monitors(monitors)
+            return study
         with writing(folder):
             if folder.exists() and (not folder.is_dir() or any(p.suffix != ".part" for p in folder.iterdir())):
                 raise UserError(f"{folder} already exists and is not a study. Choose a new folder.")
-        return cls._written(folder, plan, arms)
+        study = cls._written(folder, plan, arms)
+        study._keep_monitors(monitors)
+        return study
+
+    @classmethod
+    def as_asked(cls, folder: Path, plan: Plan, runs: Any = None, episodes: Any = None) -> Self:
+        """Like `at`, for a plan that the user named. `runs` and `episodes` override it, unless they are None."""
+        if exists(folder / MANIFEST):
+            began = cls.open(folder).plan
+            if plan in built_in_studies().values() and began.title == plan.title:  # a release may have revised it
+                plan = began.replace(runs=plan.runs, episodes=plan.episodes, steps=plan.steps)
+            plan = plan.replace(runs=max(plan.runs, began.runs))  # it may have been extended
+        if runs is not None:
+            plan = plan.replace(runs=runs)
+        return cls.at(folder, plan if episodes is None else plan.with_episodes(episodes))
 
     @classmethod
     def _written(cls, folder: Path, plan: Plan, arms: list[Arm]) -> Self:
@@ -86,7 +112,7 @@ class Study:
     def _check_same_plan(self, plan: Plan) -> None:
         stored, given = (one.model_dump(mode="json") | {"tasks": one.short_tasks} for one in (self.plan, plan))
         stored["runs"] = max(plan.runs, self.plan.runs)
-        if other := [key for key in given if given[key] != stored[key]]:
+        if other := [key for key in given if given[key] != stored[key] and key not in _REPORTING]:
             raise UserError(
                 f"{self.folder} holds a different study (it differs in: {', '.join(other)}). Use a new folder."
             )
@@ -108,20 +134,37 @@ class Study:
         if runs < self.plan.runs:
             raise UserError(f"The study already has {self.plan.runs} runs of each combination.")
         (plan := self.plan.replace(runs=runs)).check_size()
-        if in_use(self.folder):
-            raise UserError(f"Another copy of Upright is running the study in {self.folder}.")
+        self._check_not_running()
         self.check_runnable(range(len(self.arms)))
         return self._written(self.folder, plan, self.arms)
 
-    def _path(self, arm: int, run: int) -> Path:
+    def _with_reporting_of(self, given: Plan) -> Self:
+        """The same study with another plan's `[evaluate]` and `[monitors]`. No run depends on those."""
+        plan = self.plan.replace(**{key: getattr(given, key) for key in _REPORTING})
+        if plan == self.plan:
+            return self
+        self._check_not_running()
+        arms = [replace(arm, sweeps=plan_sweeps(plan.evaluate, arm.config)) for arm in self.arms]
+        return self._written(self.folder, plan, arms)
+
+    def _keep_monitors(self, monitors: tuple[ArmResults, ...]) -> None:
+        if monitors or self._monitors:
+            save_monitors(self.folder, monitors)
+        self._monitors = monitors
+
+    def _check_not_running(self) -> None:
+        if in_use(self.folder):
+            raise UserError(f"Another copy of Upright is running the study in {self.folder}.")
+
+    def run_path(self, arm: int, run: int) -> Path:
         return self.folder / "runs" / f"{arm}-{run}.safetensors"
 
     def _config(self, arm: int, run: int) -> dict[str, Any]:
         return self.arms[arm].config | {"seed": self.plan.run_seed(run)}
 
     def read_run(self, arm: int, run: int) -> dict[str, Any]:
-        with reading(self._path(arm, run), "study run", 1024 * MB):
-            result = unpack(self._path(arm, run), job.CONTENT, job.FORMAT)
+        with reading(self.run_path(arm, run), "study run", 1024 * MB):
+            result = unpack(self.run_path(arm, run), job.CONTENT, job.FORMAT)
             if not job.belongs_to(result, self._config(arm, run)):
                 raise UserError("it is another run's, from this study or another.")
             return result
@@ -168,14 +211,28 @@ class Study:
             return []
         return found
 
+    def _trials(self, arm: int, done: Container[str] = ()) -> tuple[Trial, ...]:
+        """The trials of an arm's sweeps, less those whose keys are `done`."""
+        return tuple(trial for key, trial in self._trials_by_key[arm].items() if key not in done)
+
+    @cached_property
+    def _trials_by_key(self) -> list[dict[str, Trial]]:
+        return [{trial.key: trial for sweep in arm.sweeps for trial in sweep.trials} for arm in self.arms]
+
+    @property
+    def to_sweep(self) -> list[RunKey]:
+        """The stored runs whose policies lack some score that an `[evaluate]` table asks for."""
+        found = [key for key, one in self._counted().items() if one.measures and self._trials(key[0], one.swept)]
+        return sorted(found, key=lambda key: key[::-1])
+
     @property
     def to_do(self) -> list[RunKey]:
-        return self.outdated + self.to_train
+        return list(dict.fromkeys(self.outdated + self.to_train + self.to_sweep))
 
     def _read_new_runs(self) -> None:
         self.unreadable = []
         for arm, run in self._missing():
-            if exists(self._path(arm, run)):
+            if exists(self.run_path(arm, run)):
                 try:
                     self._take_in(arm, run)
                 except UserError as error:
@@ -183,7 +240,7 @@ class Study:
 
     def _take_in(self, arm: int, run: int) -> None:
         key, result = (arm, run), self.read_run(arm, run)
-        with reading(self._path(arm, run), "study run"):
+        with reading(self.run_path(arm, run), "study run"):
             summary = RunSummary.of(run, result)
             if edited_file(self._code.get(arm, {}), result.get("code", {})):
                 raise UserError("it was trained with other code than the rest of its row.")
@@ -198,7 +255,7 @@ class Study:
 
     def _store(self, arm: int, run: int, outcome: bytes | job.FreshScore) -> None:
         """Write a run's file. If a new run replaces one that had results, the old file is kept in `replaced`."""
-        path = self._path(arm, run)
+        path = self.run_path(arm, run)
         if isinstance(outcome, job.FreshScore):
             outcome = job.with_fresh_score(self.read_run(arm, run), outcome)
         elif (arm, run) in self._summaries and self._summaries[arm, run].measures:
@@ -207,8 +264,11 @@ class Study:
         write_atomically(path, outcome)
         self._take_in(arm, run)
 
-    def _policy(self, arm: int, run: int) -> Policy:
-        return policy_from_state(self.read_run(arm, run)["policy"])
+    def policy(self, arm: int, run: int) -> Policy:
+        """A stored run's best policy."""
+        result = self.read_run(arm, run)
+        with reading(self.run_path(arm, run), "policy"):
+            return policy_of_study_run(result)
 
     def results(self) -> StudyResults:
         """The results so far. Once any run has a score from fresh starts, no run's choosing score is reported."""
@@ -218,7 +278,7 @@ class Study:
         for (arm, _), summary in counted:
             rows[arm].append(summary.without_untested_score() if any_tested else summary)
         arms = (ArmResults(arm, tuple(runs)) for arm, runs in zip(self.arms, rows, strict=True))
-        return StudyResults(self.plan, tuple(arms), self._policy)
+        return StudyResults(self.plan, tuple(arms), self.policy, self._monitors)
 
     def check_runnable(self, arms: Iterable[int] | None = None) -> None:
         """Check that the user's code is loaded for these arms, or for those with work to do, and is unedited."""
@@ -238,19 +298,27 @@ class Study:
         present = []
         for index, arm in enumerate(self.arms):
             before = self._code.get(index, {})
-            present.append(fingerprint(arm.config, LOADED, ALLOWED, before))
+            present.append(fingerprint(arm.config, LOADED, ALLOWED, before) | script_fingerprint(arm.config))
             if file := edited_file(before, present[-1]):
                 raise _edited(file, self.folder)
         return present
 
     def _jobs(self) -> list[job.Job]:
         code, outdated = self._present_code(), set(self.outdated)
+        to_train = set(self.to_train) | {(arm, run) for arm, run in outdated if code[arm]}
         plugins, modules = tuple(LOADED), tuple(ALLOWED)
+        to_do = self.to_do
+        definitions = {arm: packed_definitions(self.arms[arm].config) for arm in {arm for arm, _ in to_do}}
         jobs = []
-        for arm, run in self.to_do:
-            only_score = (arm, run) in outdated and not code[arm]
-            policy = self.read_run(arm, run)["policy"] if only_score else None
-            jobs.append(job.Job(arm, run, self._config(arm, run), plugins, modules, code[arm], policy))
+        for arm, run in to_do:
+            config = self._config(arm, run)
+            one = job.Job(arm, run, config, plugins, modules, code[arm], definitions=definitions[arm])
+            if (arm, run) in to_train:
+                jobs.append(replace(one, trials=self._trials(arm)))
+            else:
+                trials = self._trials(arm, self._summaries[arm, run].swept)
+                policy = self.read_run(arm, run)["policy"]
+                jobs.append(replace(one, policy=policy, retest=(arm, run) in outdated, trials=trials))
         return jobs
 
     def run(
@@ -300,3 +368,5 @@ class Study:
                 f"The computer could not do {len(faults)} of the runs, so they are not counted: {faults[0]}\n"
                 "Carrying on with the study tries them again."
             )
+        if errors := [error for key in self.to_sweep if (error := self._summaries[key].sweep_error)]:
+            raise Incomplete(f"{len(errors)} of the policies could not be evaluated. {errors[0]}")

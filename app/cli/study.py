@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from upright.agents.support.disk import exists
-
 from .common import progress_bar, say
 
 if TYPE_CHECKING:
@@ -24,21 +22,10 @@ def study(
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster.")] = None,
 ) -> None:
     """Compare tasks, algorithms and settings over many runs, and write a report."""
-    from upright.agents.studies.plan import built_in_studies, find_plan
-    from upright.agents.studies.study import MANIFEST, Incomplete, Study
+    from upright.agents.studies.plan import find_plan
+    from upright.agents.studies.study import Incomplete, Study
 
-    plan = find_plan(name)
-    if plan in built_in_studies().values() and exists(out / MANIFEST):
-        began = Study.open(out).plan  # a later release may have revised a built-in study
-        if began.title == plan.title:
-            plan = began.replace(runs=plan.runs, episodes=plan.episodes, steps=plan.steps)
-    if runs is not None:
-        plan = plan.replace(runs=runs)
-    elif exists(out / MANIFEST):  # it may have been extended
-        plan = plan.replace(runs=max(plan.runs, Study.open(out).plan.runs))
-    if episodes is not None:
-        plan = plan.with_episodes(episodes)
-    work = Study.at(out, plan)
+    work = Study.as_asked(out, find_plan(name), runs, episodes)
     for problem in work.unreadable:
         say(f"{problem} It will be run again.")
     if outdated := len(work.outdated):
@@ -47,7 +34,7 @@ def study(
             "and any that used your own code will be trained again, since it may have changed."
         )
     try:
-        with progress_bar(plan.title) as show:
+        with progress_bar(work.plan.title) as show:
             work.run(workers, scheduler, lambda done, total: show(done / total, f"{done} of {total} runs"))
     except KeyboardInterrupt:
         say("Stopped. Finished runs are kept, and the same command carries on.")
@@ -62,6 +49,9 @@ def study(
 def _report(work: "Study") -> None:
     from upright.app.report import words
     from upright.app.report.report import write_report
+    from upright.app.report.rows import rows_of
+    from upright.app.report.score_grids import score_grids, sweep_caption, sweep_cells
+    from upright.app.report.tables import aligned
 
     results = work.results()
     page = write_report(results, work.folder, work)
@@ -78,4 +68,9 @@ def _report(work: "Study") -> None:
         for summary in one.runs:
             if summary.error:
                 print(f"  run {summary.run} failed: {summary.error}")
+    for task in results.tasks:
+        for number in range(len(results.plan.evaluate)):
+            grids = score_grids(rows_of(results.on(task)), number, "iqm")
+            print(f"\n{sweep_caption(grids[0])}, on {task}")
+            print(aligned(list(sweep_cells(grids))))
     print(f"Report: {page}")

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import matplotlib
@@ -19,31 +19,37 @@ from upright.app.palette import LIGHT, algorithm_colour
 from .fonts import drawable, families_for
 from .legend import add_legend, inches, wrapped
 from .looks import DASHES
-from .rows import Row, curve_lines, rows_of
+from .rows import Row, curve_lines, rows_of, with_monitors
 from .series import Series, axis_limits, band_opacity, number_places, scatter_offsets
 from .words import STATISTIC_NAMES, Column, arm_title, band_name, task_title
 
 # Users' names stay text: a dollar sign never starts a formula.
-_STYLE: Any = {"text.parse_math": False, "font.size": 10, "axes.spines.top": False, "axes.spines.right": False}
-_TITLE_SIZE = 12
-_NAME_INCHES = 3.0  # the most that a row's name takes beside its runs
+_STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE["pdf.fonttype"] = 42  # TrueType. Many journals refuse Matplotlib's usual Type 3 fonts
+PRINT_WIDTH = 6.5  # inches: the text of a Letter page, and about that of an A4 one
+PRINT_DPI = 300
+TITLE_SIZE = 10
+SMALL_SIZE = 8
+_MOST_PIXELS = 12_000  # in the height of a picture
+_NAME_INCHES = 2.0  # the most that a row's name takes beside its runs
+_COLUMN_INCHES = 1.3  # the least width of a panel of runs
 
 
-def _style(*texts: str) -> Any:
+def style(*texts: str) -> Any:
     """The style, with installed fonts behind Matplotlib's own for any letters of `texts` that it lacks."""
     return _STYLE | {"font.family": families_for("".join(texts))}
 
 
-def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
-    columns = min(3, len(tasks))
+def new_panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
+    """A figure at print size, with a panel for each task."""
+    columns = 2 if len(tasks) == 4 else min(3, len(tasks))
     rows = math.ceil(len(tasks) / columns)
-    width = max(7.5, 4.0 * columns)
-    titles = [wrapped(drawable(task_title(task), "Task"), width / columns - 1, _TITLE_SIZE) for task in tasks]
-    panel_height = 3.4 + 0.2 * max(title.count("\n") for title in titles)
-    figure = Figure(figsize=(width, panel_height * rows + 0.3), layout="constrained")
+    titles = [wrapped(drawable(task_title(task), "Task"), PRINT_WIDTH / columns - 0.6, TITLE_SIZE) for task in tasks]
+    panel_height = (2.9 if columns == 1 else 2.4) + 0.2 * max(title.count("\n") for title in titles)
+    figure = Figure(figsize=(PRINT_WIDTH, panel_height * rows + 0.3), layout="constrained")
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(len(tasks))]
     for title, panel in zip(titles, panels, strict=True):
-        panel.set_title(title, fontsize=_TITLE_SIZE)
+        panel.set_title(title, fontsize=TITLE_SIZE)
         panel.set_xlabel(x_label)
         panel.grid(color=LIGHT.grid, linewidth=0.6)
         if x_label == "steps":
@@ -52,7 +58,7 @@ def _panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     return figure, panels
 
 
-def _draw(panel: Axes, series: Sequence[Series]) -> list[Line2D]:
+def draw_lines(panel: Axes, series: Sequence[Series]) -> list[Line2D]:
     """Draw lines with their bands and numbers, and fit the panel's heights to them."""
     lines = []
     edges = []
@@ -72,42 +78,51 @@ def _draw(panel: Axes, series: Sequence[Series]) -> list[Line2D]:
         )
     box = {"boxstyle": "round,pad=0.1", "facecolor": "white", "edgecolor": "none"}
     for one, x, y in number_places(series):
-        panel.annotate(one.number, (x, y), color=one.colour, fontsize=8, ha="center", va="center", bbox=box)
+        panel.annotate(one.number, (x, y), color=one.colour, fontsize=SMALL_SIZE, ha="center", va="center", bbox=box)
     low, high = axis_limits([one.y for one in series], edges)
     panel.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
     return lines
 
 
-def _drawable_rows(arms: Sequence[ArmResults]) -> list[Row]:
-    rows = enumerate(rows_of(arms), 1)
-    return [row._replace(title=drawable(row.title, f"Row {number} of the table")) for number, row in rows]
+def _drawable_rows(rows: Sequence[Row]) -> list[Row]:
+    return [row._replace(title=drawable(row.title, f"Row {number} of the table")) for number, row in enumerate(rows, 1)]
 
 
 def curve_figure(results: StudyResults, name: str, axis: str, statistic: Statistic) -> Figure:
     """Every row's curve and band, with a panel for each task."""
-    with matplotlib.rc_context(_style(*results.tasks, *map(arm_title, results.arms))):
+    rows = {task: with_monitors(rows_of(results.on(task)), results, task) for task in results.tasks}
+    return rows_figure(rows, name, axis, statistic)
+
+
+def rows_figure(rows: Mapping[str, Sequence[Row]], name: str, axis: str, statistic: Statistic) -> Figure:
+    """The curves of each task's rows, in a panel of its own."""
+    every_row = [row for some in rows.values() for row in some]
+    with matplotlib.rc_context(style(*rows, *(row.title for row in every_row))):
         x_label = "CPU seconds" if axis == "seconds" else axis
-        y_label = f"{CURVES[name]}\n{STATISTIC_NAMES[statistic]}, {band_name(name, statistic)}"
-        figure, panels = _panels(results.tasks, x_label, y_label)
+        y_label = CURVES[name]
+        if any(len(row.results.runs) > 1 for row in every_row):
+            y_label += f"\n{STATISTIC_NAMES[statistic]}, {band_name(name, statistic)}"
+        figure, panels = new_panels(list(rows), x_label, y_label)
         legend: dict[str, Line2D] = {}
-        for task, panel in zip(results.tasks, panels, strict=True):
-            series = curve_lines(_drawable_rows(results.on(task)), name, axis, statistic)
-            legend |= zip((one.name for one in series), _draw(panel, series), strict=True)
+        for some, panel in zip(rows.values(), panels, strict=True):
+            series = curve_lines(_drawable_rows(some), name, axis, statistic)
+            legend |= zip((one.name for one in series), draw_lines(panel, series), strict=True)
         add_legend(figure, list(legend.values()), list(legend))
     return figure
 
 
 def runs_figure(arms: Sequence[ArmResults], columns: Sequence[Column]) -> Figure:
     """Every run of one task as a point, above its row's average and interval, with a panel for each column."""
-    with matplotlib.rc_context(_style(*map(arm_title, arms))):
-        rows = _drawable_rows(arms)
+    with matplotlib.rc_context(style(*map(arm_title, arms))):
+        rows = _drawable_rows(rows_of(arms))
         names = [wrapped(row.title, _NAME_INCHES) for row in rows]
         heights = np.array([max(0.42, 0.18 * name.count("\n") + 0.26) for name in names])
         middles = heights.cumsum() - heights / 2  # in inches from the top
-        size = max(map(inches, names)) + 1.9 * len(columns) + 0.3, heights.sum() + 0.9
-        figure = Figure(figsize=(max(7.5, size[0]), size[1]), layout="constrained")
+        down = math.ceil(len(columns) / ((PRINT_WIDTH - max(map(inches, names)) - 0.3) // _COLUMN_INCHES))
+        across = math.ceil(len(columns) / down)
+        figure = Figure(figsize=(PRINT_WIDTH, down * (heights.sum() + 0.85)), layout="constrained")
         for place, column in enumerate(columns):
-            panel = figure.add_subplot(1, len(columns), place + 1)
+            panel = figure.add_subplot(down, across, place + 1)
             for row, middle in zip(rows, middles, strict=True):
                 points = row.results.points(column.measure)
                 above = middle - 0.07 + 0.06 * scatter_offsets(len(points))
@@ -115,9 +130,9 @@ def runs_figure(arms: Sequence[ArmResults], columns: Sequence[Column]) -> Figure
                 value, low, high = row.results.estimate(column.measure, column.statistic)
                 panel.plot([low, high], [middle + 0.09] * 2, color=LIGHT.text, linewidth=1.5)
                 panel.plot([value], [middle + 0.09], "D", color=LIGHT.text, markersize=4)
-            panel.set_title(wrapped(column.title, 1.7), fontsize=10)
+            panel.set_title(wrapped(column.title, _COLUMN_INCHES), fontsize=_STYLE["font.size"])
             panel.set(ylim=(heights.sum(), 0), xlabel="return")
-            panel.set_yticks(middles if place == 0 else [], names if place == 0 else [])
+            panel.set_yticks(*(([], []) if place % across else (middles, names)))
             panel.xaxis.set_major_locator(MaxNLocator(3))
             panel.grid(axis="x", color=LIGHT.grid, linewidth=0.6)
         samples = [
@@ -130,8 +145,8 @@ def runs_figure(arms: Sequence[ArmResults], columns: Sequence[Column]) -> Figure
 
 def spike_figure(arms: Sequence[ArmResults]) -> Figure:
     """CEM as Xu plots it, with the episodes of the mean left among those of the candidates."""
-    with matplotlib.rc_context(_style(*(one.arm.task for one in arms))):
-        figure, panels = _panels([one.arm.task for one in arms], "episodes", "return, mean over runs")
+    with matplotlib.rc_context(style(*(one.arm.task for one in arms))):
+        figure, panels = new_panels([one.arm.task for one in arms], "episodes", "return, mean over runs")
         for one, panel in zip(arms, panels, strict=True):
             logs = [summary.mixed for summary in one.runs if summary.mixed is not None]
             mean = np.mean([log[: min(map(len, logs))] for log in logs], axis=0)
@@ -146,21 +161,22 @@ def spike_figure(arms: Sequence[ArmResults]) -> Figure:
 
 def series_figure(series: Sequence[Series], x_label: str, y_label: str, marks: Sequence[tuple[float, str]]) -> Figure:
     """One of the window's plots, on white."""
-    with matplotlib.rc_context(_style(y_label, *(one.name for one in series), *(text for _, text in marks))):
-        figure, (panel,) = _panels([""], x_label, y_label)
+    with matplotlib.rc_context(style(y_label, *(one.name for one in series), *(text for _, text in marks))):
+        figure, (panel,) = new_panels([""], x_label, y_label)
         legend: dict[str, Line2D] = {}  # the seeds of a mission share one name
-        for number, (one, line) in enumerate(zip(series, _draw(panel, series), strict=True), 1):
+        for number, (one, line) in enumerate(zip(series, draw_lines(panel, series), strict=True), 1):
             legend.setdefault(drawable(one.name, f"Line {number}"), line)
         for x, text in marks:
             panel.axvline(x, color=LIGHT.warn, linewidth=0.8)
             words = f" {drawable(text, 'change')}"
-            panel.text(x, 0.02, words, color=LIGHT.warn, transform=panel.get_xaxis_transform(), fontsize=8)
+            panel.text(x, 0.02, words, color=LIGHT.warn, transform=panel.get_xaxis_transform(), fontsize=SMALL_SIZE)
         add_legend(figure, list(legend.values()), list(legend))
     return figure
 
 
-def as_bytes(figure: Figure, kind: str) -> bytes:
+def as_bytes(figure: Figure, kind: str, dpi: float = PRINT_DPI) -> bytes:
+    """A figure as a file of this kind: png, svg or pdf."""
     with matplotlib.rc_context(_STYLE):
-        figure.savefig(data := io.BytesIO(), format=kind, dpi=110)
+        figure.savefig(data := io.BytesIO(), format=kind, dpi=min(dpi, _MOST_PIXELS / figure.get_figheight()))
     figure.set_layout_engine("none")  # the layout is now worked out, and serves for every other kind
     return data.getvalue()

@@ -14,13 +14,16 @@ from upright.agents.studies.study import Study
 from upright.agents.support.disk import ASSETS, write_atomically
 from upright.app.palette import LIGHT
 
-from . import rows, tables, words
+from . import readings, rows, tables, words
 from .figures import as_bytes, curve_figure, runs_figure, spike_figure
+from .score_grids import score_grids, sweep_caption, sweep_cells
+from .sweep_figures import sweep_figure
 
 
 def _saved(figure: Figure, folder: Path, name: str) -> str:
-    """Save a figure as SVG and PNG. Returns the PNG in base 64, for the page."""
-    write_atomically(folder / "figures" / f"{name}.svg", as_bytes(figure, "svg"))
+    """Save a figure as PDF, SVG and PNG. Returns the PNG in base 64, for the page."""
+    for kind in ("pdf", "svg"):
+        write_atomically(folder / "figures" / f"{name}.{kind}", as_bytes(figure, kind))
     write_atomically(folder / "figures" / f"{name}.png", png := as_bytes(figure, "png"))
     return base64.b64encode(png).decode()
 
@@ -30,8 +33,10 @@ def _curve_figures(results: StudyResults) -> Iterator[tuple[str, str, Figure]]:
     first = results.plan.curve
     views: list[tuple[str, str, Statistic]] = [(first, axis, "iqm") for axis in AXES]
     views.append((first, "episodes", "mean"))
-    views += [(name, "episodes", "iqm") for name in ("return", "greedy") if name != first]
-    for name, axis, statistic in views:
+    views += [("return", "episodes", "iqm"), ("greedy", "episodes", "iqm"), ("greedy", "steps", "iqm")]
+    if results.monitors:
+        views.append(("return", "steps", "iqm"))
+    for name, axis, statistic in dict.fromkeys(views):
         caption = f"{CURVES[name].capitalize()} over {axis}"
         yield f"{name}-by-{axis}-{statistic}", caption, curve_figure(results, name, axis, statistic)
     spiky = {
@@ -43,10 +48,21 @@ def _curve_figures(results: StudyResults) -> Iterator[tuple[str, str, Figure]]:
         yield "cem-spikes", "Why CEM's curve has spikes", spike_figure(list(spiky.values()))
 
 
+def _sweeps(results: StudyResults, folder: Path, task: str) -> Iterator[tuple[str, str, list[list[str]]]]:
+    """Save the figure of each `[evaluate]` table on a task. Yields its caption, its picture and its table."""
+    for number in range(len(results.plan.evaluate)):
+        grids = score_grids(rows.rows_of(results.on(task)), number, "iqm")
+        name = f"robustness-{number + 1}-of-task-{results.tasks.index(task) + 1}"
+        yield sweep_caption(grids[0]), _saved(sweep_figure(grids, task), folder, name), list(sweep_cells(grids))
+
+
 def write_report(results: StudyResults, folder: Path, study: Study | None = None) -> Path:
-    """Write the report into a folder, and return its page. `episodes.csv` is written only if the `study` is given."""
+    """Write the report into a folder, and return its page. The episodes and the readings need the `study`."""
     if study is not None:
         write_atomically(folder / "episodes.csv", tables.as_csv(tables.episodes(study)))
+        write_atomically(folder / "readings.csv", tables.as_csv(readings.readings(study)))
+    if results.plan.evaluate:
+        write_atomically(folder / "robustness.csv", tables.as_csv(tables.robustness(results)))
     for table in (tables.summary, tables.runs, tables.timing, tables.comparisons, tables.curves):
         write_atomically(folder / f"{table.__name__}.csv", tables.as_csv(table(results)))
 
@@ -64,6 +80,7 @@ def write_report(results: StudyResults, folder: Path, study: Study | None = None
         columns=columns,
         run_pictures=run_pictures,
         pictures=pictures,
+        sweeps={task: list(_sweeps(results, folder, task)) for task in results.tasks},
         rows_of=rows.rows_of,
         differences=rows.differences,
         words=words,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from upright.agents.files.run_names import spelt
-from upright.agents.studies.results import ArmResults
+from upright.agents.studies.results import ArmResults, StudyResults
 from upright.agents.studies.statistics import Statistic
 from upright.app.palette import algorithm_colour
 
-from .looks import Look, distinct_looks
+from .looks import Look, distinct_looks, free_look
 from .series import Series
 from .words import arm_title
 
@@ -31,6 +31,19 @@ def rows_of(arms: Sequence[ArmResults]) -> list[Row]:
     for one, title, look in zip(arms, titles, looks, strict=True):
         name = title if titles.count(title) == 1 else one.arm.label  # two plugins may share a title
         rows.append(Row(one, f"{look.number}. {name}" if look.number else name, look))
+    return rows
+
+
+def with_monitors(rows: Sequence[Row], results: StudyResults, task: str) -> list[Row]:
+    """The rows of a task, followed by the study's runs of Stable-Baselines3 on it."""
+    rows = list(rows)
+    for one in results.monitors:
+        if one.arm.task == task:
+            name = one.arm.algorithm
+            colour = algorithm_colour(name)
+            look = free_look(colour, (row.look for row in rows)) or Look(colour, number=str(len(rows) + 1))
+            title = f"{name} (monitor)" if any(row.title == name for row in rows) else name
+            rows.append(Row(one, f"{look.number}. {title}" if look.number else title, look))
     return rows
 
 

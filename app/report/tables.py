@@ -5,12 +5,12 @@ import io
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
 from typing import Any
 
 from upright.agents.studies.results import AXES, CURVES, MEASURES, ArmResults, StudyResults
 from upright.agents.studies.statistics import Statistic
 from upright.agents.studies.study import Study
+from upright.agents.support.spreadsheets import as_text
 from upright.sim.core.experience import KINDS
 
 ARM = ("task", "algorithm", "variant")
@@ -18,15 +18,9 @@ STATISTICS: tuple[Statistic, ...] = ("mean", "iqm")
 Rows = Iterator[Sequence[Any]]
 
 
-@lru_cache(1024)
-def _as_text(text: str) -> str:
-    """Text, marked as such if it starts like a formula, which a spreadsheet would run."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-
-
 def _cell(value: Any) -> Any:
     if isinstance(value, str):
-        return _as_text(value)
+        return as_text(value)
     if isinstance(value, float):
         if math.isnan(value):
             return ""
@@ -42,6 +36,12 @@ def as_csv(rows: Iterable[Sequence[Any]]) -> str:
 def for_a_spreadsheet(rows: Iterable[Sequence[Any]]) -> bytes:
     """CSV that begins with a byte order mark, without which Excel misreads people's names."""
     return as_csv(rows).encode("utf-8-sig", "backslashreplace")
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> str:
+    """A table of words as plain text, with its columns aligned on the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
 
 
 def _names(one: ArmResults) -> tuple[str, ...]:
@@ -126,9 +126,23 @@ def comparisons(results: StudyResults) -> Rows:
             yield task, a.arm.label, b.arm.label, names[measure], *a.beats(b, measure)
 
 
+def robustness(results: StudyResults) -> Rows:
+    """Each run's score at each point of the `[evaluate]` tables. A setting that a table lacks is left blank."""
+    trials = [trial for one in results.arms for sweep in one.arm.sweeps for trial in sweep.trials]
+    settings = list(dict.fromkeys(name for trial in trials for name in trial.settings))
+    yield *ARM, "run", "seed", "table", *settings, "episodes", "score"
+    for one in results.arms:
+        for number, sweep in enumerate(one.arm.sweeps, 1):
+            for trial, run in itertools.product(sweep.trials, one.runs):
+                if (score := run.swept.get(trial.key)) is not None:
+                    values = (trial.settings.get(name, math.nan) for name in settings)
+                    seed = results.plan.run_seed(run.run)
+                    yield *_names(one), run.run, seed, number, *values, trial.episodes, score
+
+
 def curves(results: StudyResults) -> Rows:
     yield *ARM, "curve", "axis", "statistic", "x", "value", "low", "high"
-    for one, name, axis, statistic in itertools.product(results.arms, CURVES, AXES, STATISTICS):
+    for one, name, axis, statistic in itertools.product(results.arms + results.monitors, CURVES, AXES, STATISTICS):
         if curve := one.curve(name, axis, statistic):
             yield from (
                 (*_names(one), name, axis, statistic, *point) for point in zip(curve[0], *curve[1], strict=True)

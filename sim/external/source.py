@@ -135,8 +135,24 @@ def source_of(thing: Any) -> EnvSource:
     else:
         kind = type(getattr(thing, "unwrapped", thing)) if _is_instance(thing) else getattr(thing, "func", thing)
         name = f"{getattr(kind, '__name__', 'environment').strip('<>')}@{uuid.uuid4().hex[:6]}"
+    return adopt_source(name, thing)
+
+
+def adopt_source(name: str, target: Any) -> EnvSource:
+    """Let a name stand for what a script has handed over, in the script's process or in a worker's."""
     _GIVEN.add(name)
-    return _cached_source(name, thing)
+    return _cached_source(name, target)
+
+
+def is_from_a_script(source: EnvSource) -> bool:
+    """Whether a script handed it over or registered it, so that its name may mean nothing to another process."""
+    is_bare_id = isinstance(source.target, EnvSpec) and not split(source.name)[0]
+    return source.name in _GIVEN or (is_bare_id and not source.is_stock)
+
+
+def has_lasting_name(source: EnvSource) -> bool:
+    """Whether it will have the same name when its script runs again. An instance or a lambda will not."""
+    return not _OBJECT_NAME.fullmatch(source.name)
 
 
 def find_source(name: str, may_import: bool) -> EnvSource:

@@ -61,7 +61,7 @@ def test_a_study_folder(reference):
     assert float(summary[1]["final_mean"]) == pytest.approx(np.mean(last))
     page = (reference / "out" / "report.html").read_text(encoding="utf-8")
     assert "data:image/png" in page and "http:" not in page and "https:" not in page
-    assert {path.suffix for path in (reference / "out" / "figures").iterdir()} == {".png", ".svg"}
+    assert {path.suffix for path in (reference / "out" / "figures").iterdir()} == {".pdf", ".png", ".svg"}
 
 
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
