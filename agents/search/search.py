@@ -9,8 +9,9 @@ from typing import Any, Self
 
 from upright.agents.files.run_status import in_use, lock_of
 from upright.agents.plugins import LOADED
+from upright.agents.studies.definitions import packed_definitions
 from upright.agents.studies.job import CodeEdited, MachineFailure
-from upright.agents.studies.sources import edited_file, fingerprint
+from upright.agents.studies.sources import edited_file, fingerprint, script_fingerprint
 from upright.agents.studies.workers import Pool, cores
 from upright.agents.support.disk import exists, writing
 from upright.agents.training.config import stored_config
@@ -49,6 +50,7 @@ class Search:
     def __init__(self, folder: Path, record: Record) -> None:
         self.folder = folder
         self.record = record
+        self._definitions = b""  # what the user's script defines for its runs, as workers take it
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -115,7 +117,7 @@ class Search:
         """Check that the user's code is loaded, and is as it was for the runs so far."""
         record = self.record
         stored_config(record.plan.config)
-        code = fingerprint(record.plan.config, LOADED, ALLOWED, record.code)
+        code = fingerprint(record.plan.config, LOADED, ALLOWED, record.code) | script_fingerprint(record.plan.config)
         if record.run_count and (file := edited_file(record.code, code)):
             raise self._edited(file)
         record.code = code
@@ -156,6 +158,7 @@ class Search:
 
         began = monotonic()
         self.check_runnable()
+        self._definitions = packed_definitions(self.record.plan.config)
         Run(stored_config(self.record.plan.config)).close()
         if not self.record.spent:
             self.record.spent = min(monotonic() - began, _OVERHEAD_SHARE * self.record.seconds)
@@ -186,8 +189,10 @@ class Search:
         plan = self.record.plan
         config = plan.config_with(self.record.trials[order.trial].settings)
         config |= {"seed": order.seed, "until_solved": plan.goal != "score"}
-        code = self.record.code
-        return TrialJob(order.trial, order.seed, config, tuple(LOADED), tuple(ALLOWED), code, limits=order.limits)
+        users_code = tuple(LOADED), tuple(ALLOWED), self.record.code
+        return TrialJob(
+            order.trial, order.seed, config, *users_code, definitions=self._definitions, limits=order.limits
+        )
 
     def _result(self, job: TrialJob, outcome: RunResult | MachineFailure | CodeEdited) -> RunResult:
         """A job's result. Settings that cannot run count as a failed trial, unless they are the starting ones."""

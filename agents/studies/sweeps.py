@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+import numpy as np
 from pydantic_core import to_jsonable_python
 
 from upright.sim.catalogue import stored_task
@@ -40,6 +41,14 @@ class SweptSetting:
     @property
     def is_numeric(self) -> bool:
         return all(type(value) in (int, float) for value in self.values)
+
+    @property
+    def trained_place(self) -> float | None:
+        """Where the value in training lies if the values are drawn at 0, 1, 2 and so on, unless it is outside them."""
+        values = sorted(self.values) if self.is_numeric else self.values
+        if self.is_numeric and isinstance(self.trained, int | float) and values[0] <= self.trained <= values[-1]:
+            return float(np.interp(self.trained, values, range(len(values))))
+        return values.index(self.trained) if self.trained in values else None
 
 
 def _in_words(settings: Mapping[str, Any]) -> str:

@@ -4,6 +4,7 @@ import base64
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jinja2
 from matplotlib.figure import Figure
@@ -20,7 +21,14 @@ from .score_grids import score_grids, sweep_caption, sweep_cells
 from .sweep_figures import sweep_figure
 
 
-def _saved(figure: Figure, folder: Path, name: str) -> str:
+def rendered(template: str, **values: Any) -> str:
+    """A page made from a template in the assets. Users' text in it stays text."""
+    loader = jinja2.FileSystemLoader(ASSETS)
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    return pages.get_template(template).render(palette=LIGHT, **values)
+
+
+def saved_figure(figure: Figure, folder: Path, name: str) -> str:
     """Save a figure as PDF, SVG and PNG. Returns the PNG in base 64, for the page."""
     for kind in ("pdf", "svg"):
         write_atomically(folder / "figures" / f"{name}.{kind}", as_bytes(figure, kind))
@@ -53,7 +61,7 @@ def _sweeps(results: StudyResults, folder: Path, task: str) -> Iterator[tuple[st
     for number in range(len(results.plan.evaluate)):
         grids = score_grids(rows.rows_of(results.on(task)), number, "iqm")
         name = f"robustness-{number + 1}-of-task-{results.tasks.index(task) + 1}"
-        yield sweep_caption(grids[0]), _saved(sweep_figure(grids, task), folder, name), list(sweep_cells(grids))
+        yield sweep_caption(grids[0]), saved_figure(sweep_figure(grids, task), folder, name), list(sweep_cells(grids))
 
 
 def write_report(results: StudyResults, folder: Path, study: Study | None = None) -> Path:
@@ -68,14 +76,14 @@ def write_report(results: StudyResults, folder: Path, study: Study | None = None
 
     columns = words.columns(results)
     run_pictures = {
-        task: _saved(runs_figure(results.on(task), columns), folder, f"runs-of-task-{number}")
+        task: saved_figure(runs_figure(results.on(task), columns), folder, f"runs-of-task-{number}")
         for number, task in enumerate(results.tasks, 1)
     }
-    pictures = [(name, caption, _saved(figure, folder, name)) for name, caption, figure in _curve_figures(results)]
-    pages = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(ASSETS), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    page = pages.get_template("report.html").render(
+    pictures = [
+        (name, caption, saved_figure(figure, folder, name)) for name, caption, figure in _curve_figures(results)
+    ]
+    page = rendered(
+        "report.html",
         results=results,
         columns=columns,
         run_pictures=run_pictures,
@@ -84,7 +92,6 @@ def write_report(results: StudyResults, folder: Path, study: Study | None = None
         rows_of=rows.rows_of,
         differences=rows.differences,
         words=words,
-        palette=LIGHT,
         pairs=itertools.combinations,
     )
     write_atomically(folder / "report.html", page)

@@ -54,14 +54,6 @@ def _label_places(ruler: Axis, axis: SweptSetting) -> None:
     ruler.set_ticks(range(0, len(texts), stride), texts[::stride])
 
 
-def _trained_place(axis: SweptSetting) -> float | None:
-    """Where the value in training lies among the places 0, 1, 2 and so on, unless it is outside them."""
-    values = [axis.values[index] for index in _order(axis)]
-    if axis.is_numeric and isinstance(axis.trained, int | float) and values[0] <= axis.trained <= values[-1]:
-        return float(np.interp(axis.trained, values, range(len(values))))
-    return values.index(axis.trained) if axis.trained in values else None
-
-
 def _curves(grids: Sequence[ScoreGrid], task: str) -> Figure:
     first = grids[0]
     (axis,) = first.axes
@@ -80,7 +72,7 @@ def _curves(grids: Sequence[ScoreGrid], task: str) -> Figure:
     elif len(x) <= _MOST_TICKS and all(isinstance(value, int) for value in axis.values):
         panel.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
 
-    places = {grid.axes[0].trained if axis.is_numeric else _trained_place(grid.axes[0]) for grid in grids}
+    places = {grid.axes[0].trained if axis.is_numeric else grid.axes[0].trained_place for grid in grids}
     for place in places:
         if isinstance(place, int | float):
             legend[_TRAINED] = panel.axvline(place, color=LIGHT.text, linewidth=1, dashes=(1, 2))
@@ -126,7 +118,7 @@ def _heat_map(panel: Axes, grid: ScoreGrid, colours: ScalarMappable, inches: flo
                 ink = "black" if colours.norm(value) > 0.55 else "white"
                 panel.text(x, y, typeset(significant(value)), color=ink, size=SMALL_SIZE, ha="center", va="center")
 
-    trained_x, trained_y = _trained_place(across), _trained_place(up)
+    trained_x, trained_y = across.trained_place, up.trained_place
     if trained_x is None or trained_y is None:
         return []
     corner = trained_x - 0.5, trained_y - 0.5

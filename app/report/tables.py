@@ -38,9 +38,11 @@ def for_a_spreadsheet(rows: Iterable[Sequence[Any]]) -> bytes:
     return as_csv(rows).encode("utf-8-sig", "backslashreplace")
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> str:
-    """A table of words as plain text, with its columns aligned on the right."""
+def aligned(rows: Sequence[Sequence[str]], ends_in_text: bool = False) -> str:
+    """A table of words as plain text, with its columns aligned on the right, or all but a last one of text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    if ends_in_text:
+        widths[-1] = 0
     return "\n".join("  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows)
 
 
