@@ -88,7 +88,7 @@ def axis_limits(values: Sequence[Array], bands: Sequence[Array]) -> tuple[float,
     margin = (high - low) / 2
     low = max(lowest, low - margin)
     high = min(highest, high + margin)
-    return (low, high) if high - low > 1e-9 * (1 + abs(high)) else (low, low + 1 + abs(low) / 100)
+    return (low, high) if high - low > 1e-9 * abs(high) else (low, low + 1 + abs(low) / 100)
 
 
 def range_without_early_lows(lines: Sequence[Series]) -> tuple[float, float] | None:

@@ -18,6 +18,9 @@ from upright.app.gui.widgets.controls import button, tip
 from upright.app.gui.widgets.layout import Panel, column, row
 from upright.app.gui.widgets.panes import fill_button
 from upright.app.gui.widgets.theme import colours, px, zoom
+from upright.app.model.training.curves import Span
+from upright.app.palette import LIGHT
+from upright.app.report.scales import LINEAR, Scale, linear_scale
 from upright.app.report.series import (
     Series,
     axis_limits,
@@ -28,12 +31,16 @@ from upright.app.report.series import (
     series_table,
 )
 from upright.app.report.tables import as_csv
+from upright.sim.core.number_text import significant
 
+from .axis import Axis
 from .legend import Legend, entry, line_pen
 from .plot_view import PlotView
 
 T = TypeVar("T")
 _TEXT_HEIGHT = 15
+_SHADE_OPACITY = 0.08
+_FIGURE_HEIGHT = 300  # the pixels for which a saved figure's ticks are chosen
 _MARK_HEIGHTS = 0.1, 0.27, 0.44, 0.61
 _NAMES_SHARE = 0.25  # of the plot's width, beyond which the names by the lines' ends are shortened
 _LEGEND_SHARE = 0.25  # of the plot's height, beyond which the legend scrolls
@@ -43,23 +50,10 @@ def _short(name: str) -> str:
     return name if len(name) <= 52 else f"{name[:25]}…{name[-26:]}"
 
 
-def _tick_unit(spacing: float) -> tuple[float, str]:
-    if spacing >= 2e5:
-        return 1e6, "M"
-    return (1e3, "k") if spacing >= 1e3 else (1, "")
-
-
-class _Axis(pg.AxisItem):  # type: ignore[misc]
-    """An axis whose large numbers end in k or M."""
-
-    def __init__(self, side: str) -> None:
-        super().__init__(side, maxTickLength=0)
-        self.setStyle(maxTickLevel=0, hideOverlappingLabels=True)
-        self.setTickDensity(1.3 if side == "left" else 1.0)
-
-    def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
-        unit, mark = _tick_unit(spacing)
-        return [f"{value / unit:.6g}{mark}" if abs(value) > spacing / 1e6 else "0" for value in values]
+def _place_text(x: float, label: str) -> str:
+    if label not in ("steps", "episodes", "seconds"):
+        return f"At {label} {significant(x)}"
+    return f"After {x:,.{2 if label == 'seconds' else 0}f} {label}"
 
 
 @dataclass(frozen=True)
@@ -75,11 +69,16 @@ class Plot(Panel):
     """A plot of lines. `show_series` replaces everything drawn, and the view fits the data until the user zooms."""
 
     def __init__(
-        self, *controls: QWidget, placeholder: str = "", on_pick: Callable[[float], None] | None = None
+        self,
+        *controls: QWidget,
+        placeholder: str = "",
+        on_pick: Callable[[float], None] | None = None,
+        bare: bool = False,
     ) -> None:
+        """A `bare` plot is part of another panel. It has no margin and no buttons, and its first control stretches."""
         super().__init__()
         self._placeholder = placeholder  # what to say while there is nothing to draw
-        self.view = PlotView({"left": _Axis("left"), "bottom": _Axis("bottom")}, on_pick)
+        self.view = PlotView({"left": Axis("left"), "bottom": Axis("bottom")}, on_pick)
         self.view.moved.connect(self.redraw)
         self.view.hovered.connect(self._read_out)
         self.legend = Legend()
@@ -98,12 +97,20 @@ class Plot(Panel):
         self._theme = "", 0.0
         self._given: Sequence[Series] = ()
         self._y_range: tuple[float, float] | None = None
+        self._asked_scale: Scale | None = None
+        self._shading = pg.LinearRegionItem(movable=False)
+        self._shading.setZValue(-2)
+        self.view.addItem(self._shading, ignoreBounds=True)
+        self.shade(None)
         self.series: Sequence[Series] = ()  # those in view
         self.labels = "", ""
         self.fit = button("Fit", self.view.fit, role="segment", hint="Show all of it again (double-click)")
-        save = button("", self.ask_to_export, "tray-arrow-down", "quiet", "Save this plot as PNG, SVG or CSV")
-        top = row(*controls, self.fit, None, save, fill_button(self), spacing=3)
-        self.setLayout(column(top, self.view, self.legend, grow=self.view, margin=6, spacing=0))
+        if bare:
+            top = row(*controls, self.fit, grow=controls[0], spacing=4)
+        else:
+            save = button("", self.ask_to_export, "tray-arrow-down", "quiet", "Save this plot as a picture or a table")
+            top = row(*controls, self.fit, None, save, fill_button(self), spacing=3)
+        self.setLayout(column(top, self.view, self.legend, grow=self.view, margin=0 if bare else 6, spacing=0))
         self.show_series((), "", "")
         self.view.getViewBox().sigResized.connect(self._place_names_again)
 
@@ -111,8 +118,13 @@ class Plot(Panel):
         if len(main_lines(self.series)) > 1:
             self.redraw()
 
+    @property
+    def scale(self) -> Scale:
+        scale: Scale = self.view.getAxis("left").value_scale
+        return scale
+
     def redraw(self) -> None:
-        self.show_series(self._given, *self.labels, self._y_range)
+        self.show_series(self._given, *self.labels, self._y_range, self._asked_scale)
 
     def toggle(self, one: Series) -> None:
         self.hidden ^= {one.identity or one.name}
@@ -127,13 +139,13 @@ class Plot(Panel):
         under = [one for one in self.series if x is not None and len(one.x) and one.x[0] <= x <= one.x[-1]][:10]
         self.readout.setVisible(bool(under))
         if x is not None and under:
-            rows = [f"After {x:,.{0 if self.labels[0] != 'seconds' else 2}f} {html.escape(self.labels[0])}"]
+            rows = [html.escape(_place_text(x, self.labels[0]))]
             for one in under:
                 at = int(np.abs(one.x - x).argmin())
                 band = ""
                 if one.low is not None and one.high is not None and np.isfinite(one.low[at]):
-                    band = f" ({one.low[at]:.4g} to {one.high[at]:.4g})"
-                rows.append(entry(one, f"{_short(one.name)}: {one.y[at]:.4g}{band}"))
+                    band = f" ({significant(one.low[at], 4)} to {significant(one.high[at], 4)})"
+                rows.append(entry(one, f"{_short(one.name)}: {significant(one.y[at], 4)}{band}"))
             self.readout.setText("<br>".join(rows))
             self.readout.adjustSize()
             at = self.view.pixel_of(x)
@@ -141,8 +153,14 @@ class Plot(Panel):
             self.readout.move(at + 12 if fits_on_the_right else max(0, at - 12 - self.readout.width()), 2)
 
     def show_series(
-        self, series: Sequence[Series], x_label: str, y_label: str, y_range: tuple[float, float] | None = None
+        self,
+        series: Sequence[Series],
+        x_label: str,
+        y_label: str,
+        y_range: tuple[float, float] | None = None,
+        scale: Scale | None = None,
     ) -> None:
+        """Draw these lines and no others. Without a `scale`, the y axis is linear."""
         self._restyle()
         if (x_label, y_label) != self.labels:
             self.view.forget_zoom()
@@ -150,7 +168,11 @@ class Plot(Panel):
         self._y_range = y_range
         self.labels = (x_label, y_label)
         self.series = [one for one in series if (one.identity or one.name) not in self.hidden]
-        drawn = [one for one in self.series if len(one.x)]
+        self._asked_scale = scale
+        if (scale := scale or linear_scale(self.series)) != self.scale:
+            self.view.y_span = None
+            self.view.getAxis("left").set_value_scale(scale)
+        drawn = [scale.placed(one) for one in self.series if len(one.x)]
         self._draw_lines(drawn)
         self._draw_bands(drawn)
         for side in ("left", "bottom"):
@@ -161,7 +183,10 @@ class Plot(Panel):
         fitted = axis_limits([one.y[rows] for one, rows in seen if rows.any()] or [one.y for one in drawn], edges)
         names = self._end_names(drawn)
         x_range = self._with_room_for(names, x_range)
-        self.view.show_ranges(x_range, fitted if self.view.x_span or self.hidden else y_range or fitted)
+        if y_range and not (self.view.x_span or self.hidden) and np.isfinite(asked := scale.heights(y_range)).all():
+            fitted = float(asked[0]), float(asked[1])
+        self.view.show_ranges(x_range, fitted)
+        self.view.getAxis("left").fit_width()
         self._write_on_lines(drawn, names)
         self.fit.setVisible(self.view.zoomed)
         self.legend.show_lines(series, self.series, self._placeholder)
@@ -224,6 +249,13 @@ class Plot(Panel):
             band.setBrush(shade)
             band.setZValue(-1)
 
+    def shade(self, stretch: Span | None) -> None:
+        """Shade a stretch of the x axis, or with None nothing."""
+        self.shaded = stretch
+        self._shading.setVisible(stretch is not None)
+        if stretch is not None:
+            self._shading.setRegion(stretch)
+
     def show_marks(self, marks: Sequence[Marker]) -> None:
         for index in range(len(self._marks) - 1, -1, -1):
             if self._marks[index][0] not in marks:
@@ -255,7 +287,11 @@ class Plot(Panel):
     def _restyle(self) -> None:
         if ((p := colours()).name, zoom()) != self._theme:
             self._theme = p.name, zoom()
-            self.view.getAxis("left").setWidth(px(40))
+            shade = QColor(p.warn)
+            shade.setAlphaF(_SHADE_OPACITY)
+            self._shading.setBrush(shade)
+            for edge in self._shading.lines:
+                edge.setPen(line_pen(p.warn, zoom(), "dotted"))
             self.view.getAxis("bottom").setHeight(px(20))
             self.view.cursor_line.setPen(p.muted)
             self.show_marks([])
@@ -269,7 +305,7 @@ class Plot(Panel):
                 axis.setZValue(-1000)
 
     def ask_to_export(self) -> None:
-        kinds = {".png": "Picture", ".svg": "Drawing", ".csv": "Table"}
+        kinds = {".png": "Picture", ".svg": "Drawing", ".pdf": "Figure for print", ".csv": "Table"}
         dialogs.choose_target(self.window(), "Save the plot", self.labels[1] or "plot", kinds, self.export)
 
     def table(self) -> Sequence[Series]:
@@ -283,4 +319,11 @@ class Plot(Panel):
         from upright.app.report.figures import as_bytes, series_figure  # Matplotlib takes half a second to load
 
         marks = [(mark.x, mark.text) for mark, _ in self._marks if mark.text]
-        write_atomically(path, as_bytes(series_figure(self.series, *self.labels, marks), kind))
+        figure = series_figure([self.scale.placed(one) for one in self.series], *self.labels, marks)
+        (panel,) = figure.axes
+        if self.scale != LINEAR:
+            ticks = dict(self.view.getAxis("left").labelled_ticks(*panel.get_ylim(), _FIGURE_HEIGHT))
+            panel.set_yticks(list(ticks), list(ticks.values()))
+        if self.shaded is not None:
+            panel.axvspan(*self.shaded, color=LIGHT.warn, alpha=_SHADE_OPACITY, linewidth=0)
+        write_atomically(path, as_bytes(figure, kind))

@@ -1,13 +1,17 @@
-"""A run's returns, with its diagnostics beside them. Dragging along the returns picks an earlier snapshot."""
+"""A run's returns, with its readings beside them. Dragging along the returns picks an earlier snapshot."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
+from upright.agents.diagnosis.finding import GREEDY, RETURN, Finding
+from upright.agents.support.disk import write_atomically
 from upright.agents.training.history import Snapshot
+from upright.agents.training.readings_table import readings_csv
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice, button
 from upright.app.gui.widgets.form import spell
@@ -15,11 +19,13 @@ from upright.app.gui.widgets.panes import GAP
 from upright.app.gui.widgets.theme import colours, sized, zoom
 from upright.app.model.training.comparison import REPEATS, Comparison, study_of
 from upright.app.model.training.curves import EVERYTHING, POINTS, Curves
+from upright.app.model.training.readings import plotted_readings, run_lines
 from upright.app.model.training.story import Milestone
 from upright.app.report.series import Series
 
 from .fork_dialog import ForkDialog
 from .plot import Marker, Plot
+from .readings_panel import ReadingsPanel
 
 MAX_MARKS = 12
 
@@ -35,6 +41,7 @@ class ReturnsPlot(Plot):
         self.milestones: Sequence[Milestone] = ()  # those that the present run has reached
         self.moment: Snapshot | None = None
         self.picked: int | None = None  # the step that the user picked; `moment` is the snapshot nearest to it
+        self.evidence: tuple[int, int] | None = None  # the steps that a diagnosis points to
         self.axis = Choice(
             {"episodes": "Return by episode", "steps": "Return by step"}, "What the plot runs over", fitted=True
         )
@@ -47,7 +54,7 @@ class ReturnsPlot(Plot):
         )
         self.repeat = button(f"Repeat ×{REPEATS}", self._repeat, role="segment", hint=hint)
         self._clear = button("", self._forget, "eraser", "quiet", "Take the earlier runs off the plot")
-        self.readings = button("", None, "chart-multiple", "quiet", "Show the learner's own readings, such as its loss")
+        self.readings = button("", None, "chart-multiple", "quiet", "Show the learner's readings, such as its loss")
         self.readings.setCheckable(True)
         controls = self.axis, self.fork, self.repeat, self._now, self._clear, self.readings
         super().__init__(*controls, placeholder="Returns appear here as it learns.", on_pick=self._pick)
@@ -122,6 +129,7 @@ class ReturnsPlot(Plot):
         self._clear.setVisible(len(self.runs.shown()) > 1)
         self.repeat.setVisible(bool(self.runs.pair(self.hidden)))
         self.fork.setVisible(self.curves is not None and self.curves.folder is not None)
+        self.shade(self.curves.stretch(self.evidence, axis) if self.curves and self.evidence else None)
         marks = []
         if (curves := self.curves) is not None:
             tones = {"success": p.accent, "player": p.you, "solved": p.good}
@@ -153,28 +161,26 @@ def steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
 
 
 class RunPlots(QSplitter):
-    """The returns, and on request one diagnostic beside or below them."""
+    """The returns, and on request the readings beside or below them."""
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(handleWidth=GAP)
+        self._context = context
         self.returns = ReturnsPlot(context)
-        self.diagnostic = Choice(hint="What the learner reports about itself", fitted=True)
-        self.diagnostics = Plot(self.diagnostic)
-        self.diagnostic.chosen.connect(self.redraw_diagnostics)
-        self.returns.axis.chosen.connect(self.redraw_diagnostics)
+        self.readings = ReadingsPanel(context, self._lines_of, self._save_readings)
+        self._finding: Finding | None = None
+        self._drawn: list[Sequence[object]] = [[], []]
         self.addWidget(self.returns)
-        self.addWidget(self.diagnostics)
-        self.setSizes([3000, 1800])
+        self.addWidget(self.readings)
+        self.setSizes([3000, 3000])
         self.restoreState(QByteArray.fromBase64(context.recall("plots").encode()))
         self.splitterMoved.connect(
             lambda: context.remember("plots", bytes(self.saveState().toBase64().data()).decode())
         )
         sized(self, minimumHeight=170)
-        self.returns.readings.toggled.connect(self.diagnostics.setVisible)
-        self.returns.readings.toggled.connect(lambda on: context.remember("readings", "yes" if on else "no"))
-        self.diagnostics.hide()
         self.returns.readings.setChecked(context.recall("readings") == "yes")
-        self._drawn: list[Sequence[object]] = [[], []]
+        self.returns.readings.toggled.connect(self._switch_readings)
+        self._offer_readings()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.setOrientation(
@@ -182,30 +188,45 @@ class RunPlots(QSplitter):
         )
         super().resizeEvent(event)
 
+    def mark(self, finding: Finding | None) -> None:
+        """Shade a finding's evidence. If that is a reading, its plot is shown even while the others are not."""
+        if finding != self._finding:
+            self._finding = finding
+            self.returns.evidence = finding.steps if finding and finding.curve in (RETURN, GREEDY) else None
+            self.returns.redraw()
+            self._offer_readings()
+
+    def _switch_readings(self, on: bool) -> None:
+        self._context.remember("readings", "yes" if on else "no")
+        self._offer_readings()
+
     def tick(self, frame: int) -> None:
-        """Redraw each plot five times a second, and never both in one frame."""
+        """Redraw the returns five times a second, and the readings in turn. No frame redraws two plots."""
         turn = frame // 6 % 2
-        if frame % 6 == 0 and (self.returns, self.diagnostics)[turn].isVisible():
+        if frame % 6 == 0 and (self.returns, self.readings)[turn].isVisible():
             now = [self.returns.curves, colours(), zoom(), *self.returns.runs.earlier.values()]
             if list(map(id, now)) != list(map(id, self._drawn[turn])):
                 self._drawn[turn] = now
                 if turn == 0:
                     self.returns.redraw()
                 else:
-                    self.redraw_diagnostics()
+                    self._offer_readings()
+        if frame % 6 == 3 and self.readings.isVisible():
+            self.readings.redraw_next()
 
-    def redraw_diagnostics(self) -> None:
+    def _offer_readings(self) -> None:
         curves = self.returns.curves
-        axis = self.returns.axis.value
-        names = (
-            sorted(curves.diagnostics, key=lambda name: (name != "value error", name not in ("entropy", "epsilon")))
-            if curves
-            else []
-        )
-        if names != [self.diagnostic.itemData(index) for index in range(self.diagnostic.count())]:
-            self.diagnostic.fill({name: name for name in names})
-        self.diagnostic.setVisible(bool(names))
-        lines = []
-        if curves and names:
-            lines.append(curves.diagnostic(self.diagnostic.value, axis, self.returns.runs.look_of(curves).colour))
-        self.diagnostics.show_series(lines, axis, self.diagnostic.value)
+        asked_for = self.returns.readings.isChecked()
+        self.readings.evidence_only = not asked_for
+        self.readings.offer(plotted_readings(curves.diagnostics if curves else ()), "steps")
+        self.readings.mark(self._finding)
+        self.readings.setVisible(asked_for or self.readings.has_evidence)
+
+    def _lines_of(self, key: str) -> list[Series]:
+        if (curves := self.returns.curves) is None:
+            return []
+        return run_lines(curves, key, self.returns.runs.look_of(curves).colour, colours())
+
+    def _save_readings(self, path: Path) -> None:
+        curves = self.returns.curves
+        write_atomically(path, readings_csv(curves.diagnostics if curves else {}))

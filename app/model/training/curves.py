@@ -10,9 +10,10 @@ import numpy as np
 
 from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.algorithms.views.terms import counted
+from upright.agents.support.disk import exists
 from upright.agents.training.config import RunConfig
 from upright.agents.training.history import Snapshot
-from upright.agents.training.past_run import PastRun
+from upright.agents.training.past_run import START, PastRun
 from upright.agents.training.run import Run
 from upright.app.palette import Palette, algorithm_colour, mix
 from upright.app.report.series import Series
@@ -75,12 +76,20 @@ class Curves:
     def last_step(self) -> int:
         return max(int(log["step"][-1]) if len(log) else 0 for log in (self.episodes, self.evaluations))
 
+    @property
+    def began_from_a_policy(self) -> bool:
+        return self.folder is not None and exists(self.folder / START)
+
     def forked_from(self, other: "Curves") -> bool:
         return bool(self.config.fork and other.folder and self.config.fork.parent == other.folder.name)
 
     def place(self, step: int, axis: str) -> float:
         """Where a step lies along an axis."""
         return step if axis == "steps" else float(self._episodes_at(step, bisect_right(self.episodes["step"], step)))
+
+    def stretch(self, steps: tuple[int, int], axis: str) -> Span:
+        """Where the first and the last of some steps lie along an axis."""
+        return self.place(steps[0], axis), self.place(steps[1], axis)
 
     def _episodes_at(self, steps: Any, episodes: Any) -> Any:
         """A position on the episodes axis. Steps count too, since worlds that all reach the time limit end together."""
@@ -137,6 +146,8 @@ class Curves:
             ),
         ]
 
-    def diagnostic(self, name: str, axis: str, colour: str) -> Series:
+    def diagnostic(self, name: str, colour: str) -> Series:
+        """A reading by step. A long, jagged line is thin, which is much quicker to draw."""
         rows = self.diagnostics[name]
-        return Series(name, self._places(rows, axis), rows["value"], colour, keyed=False)
+        width = 1.5 if len(rows) <= POINTS else 1.0
+        return Series(name, rows["step"].astype(float), rows["value"], colour, width, keyed=False)

@@ -12,6 +12,7 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, Literal, NamedTuple
 
+from upright.agents.diagnosis.evidence import Evidence
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite
 from upright.agents.training.config import RunConfig
@@ -52,6 +53,7 @@ class Progress:
     verdict: str
     steps_per_second: float
     seconds_left: float
+    evidence: Evidence  # for a diagnosis
     live: tuple[int, list[Action]] | None = None  # at step pace, the training episode to show
     examined: Examined | None = None  # while the microscope is open
     seeking: str = ""  # the microscope's breakpoint that a paused run is on its way to
@@ -409,6 +411,7 @@ class Trainer:
             verdict="Diverged" if run.outcome == "diverged" else run.verdict,
             steps_per_second=speed,
             seconds_left=seconds_left,
+            evidence=run.evidence(),
             live=self._live,
             examined=self._stepper.examined if self._examining else None,
             seeking=next(iter(self._stepper.waiting), ""),

@@ -10,7 +10,7 @@ from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import STUDIES, Plan, built_in_studies
 from upright.agents.studies.results import StudyResults
 from upright.agents.studies.study import MANIFEST, Study
-from upright.agents.support.disk import claim, exists, file_name, home, listed
+from upright.agents.support.disk import claim, exists, file_name, home, listed, write_atomically
 from upright.app.gui.pages.page import PLOTS, STAGE, Page
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
@@ -21,11 +21,13 @@ from upright.app.gui.widgets.form import read
 from upright.app.gui.widgets.layout import Panel, column, row, scrolling
 from upright.app.gui.widgets.theme import set_glyph
 from upright.app.report import words
+from upright.app.report.readings import readings
+from upright.app.report.tables import as_csv
 from upright.app.report.words import task_title
 from upright.sim.core.errors import UserError
 
 from .study_builder import StudyBuilder
-from .study_view import StudyView
+from .study_view import READINGS, StudyView
 
 _NEW = ""
 
@@ -62,7 +64,7 @@ class ComparePage(Page):
         self._began = 0.0, 0  # when the study was started, and how many runs had finished by then
         self.studies = Choice(hint="The study to show")
         self.builder = StudyBuilder()
-        self.view = StudyView(context)
+        self.view = StudyView(context, self._save_readings)
         self.about = label(role="field", wrap=True)
         self.status = label(role="note", wrap=True)
         self.bar = progress_bar()
@@ -74,6 +76,7 @@ class ComparePage(Page):
         self._predicted: set[str] = set()
         self.studies.chosen.connect(self.choose)
         self.view.guesses.chosen.connect(self._reveal)
+        self.view.show_readings.toggled.connect(self._switch_readings)
         sections = scrolling(column(self.builder, self.about, None))
         buttons = row(self.browse, self.export)
         side = column(
@@ -115,13 +118,34 @@ class ComparePage(Page):
     def _ask_to_predict(self, results: StudyResults | None) -> None:
         """Hide a lesson's results and ask for a prediction. With None, show the results again."""
         self.view.predicting.setVisible(results is not None)
-        for name in (PLOTS, STAGE, "Table"):
-            self.panes.offer(name, results is None)
+        self._offer_panes()
         if results is not None:
             self.panes.want("Question", True)
             self.view.question.setText(results.plan.question)
             self.view.asked.setText(results.plan.predict)
             self.view.guesses.offer([*map(words.arm_title, results.on(results.tasks[0])), "Just show me"])
+
+    def _offer_panes(self) -> None:
+        """The readings take the table's place, and nothing shows the results while a prediction is asked for."""
+        revealed = self.view.predicting.isHidden()
+        with_readings = self.view.show_readings.isChecked()
+        offers = {PLOTS: True, STAGE: True, "Table": not with_readings, READINGS: with_readings}
+        for name, offered in offers.items():
+            self.panes.offer(name, offered and revealed)
+
+    def _switch_readings(self, on: bool) -> None:
+        self._offer_panes()
+        if on:
+            self.panes.want(READINGS, True)
+
+    def _save_readings(self, path: Path) -> None:
+        if (study := self.study) is None:
+            raise UserError("These results keep only an outline of each run. Run the study yourself for its readings.")
+        self.context.wait_for(
+            "Writing the readings…",
+            lambda _: write_atomically(path, as_csv(readings(study))),
+            lambda _: self.context.said.emit(f"Saved {path.name}"),
+        )
 
     def _reveal(self, guess: int) -> None:
         assert self.view.results is not None
@@ -231,6 +255,8 @@ class ComparePage(Page):
     def tick(self, seconds: float, frame: int) -> None:
         if self.view.race_panel.isVisible():
             self.view.race_panel.tick(seconds)
+        if frame % 3 == 0 and self.view.readings.isVisible():
+            self.view.readings.redraw_next()
         if frame % 30 == 0 and self.worker is not None:
             if (latest := self._latest) is not None and latest is not self.view.results:
                 self.view.update_results(latest)

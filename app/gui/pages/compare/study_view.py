@@ -1,5 +1,8 @@
 """A study's results: curves with their bands, a table, and the chosen rows' policies at play."""
 
+from collections.abc import Callable
+from pathlib import Path
+
 from PySide6.QtCore import Qt
 
 from upright.agents.policies.policy import Policy
@@ -9,6 +12,7 @@ from upright.agents.studies.statistics import Statistic
 from upright.agents.support.systems import with_own_keys
 from upright.app.gui.pages.page import PLOTS, STAGE
 from upright.app.gui.plots.plot import Plot
+from upright.app.gui.plots.readings_panel import ReadingsPanel
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.race_panel import RacePanel
 from upright.app.gui.widgets.controls import Choice, Line, button, label
@@ -17,30 +21,39 @@ from upright.app.gui.widgets.panes import Pane, Split, fill_button
 from upright.app.gui.widgets.prose import Answers
 from upright.app.gui.widgets.theme import sized
 from upright.app.model.stage.race import MAX_LANES, Race
+from upright.app.model.training.readings import plotted_readings, study_lines
 from upright.app.report import words
+from upright.app.report.readings import reading_keys
 from upright.app.report.rows import Row, curve_lines, rows_of
 from upright.app.report.series import range_without_early_lows
 from upright.sim.catalogue import TASKS
 
 from .study_table import StudyTable
 
+READINGS = "Readings"
+
 
 class StudyView:
-    """The panes that show one task of a study at a time."""
+    """The panes that show one task of a study at a time. `save_readings` writes all its readings to a CSV file."""
 
-    def __init__(self, context: AppContext) -> None:
+    def __init__(self, context: AppContext, save_readings: Callable[[Path], None]) -> None:
         self.context = context
         self.results: StudyResults | None = None
         self.playing: list[tuple[str, Policy]] = []
         self.title = Line("title")
         self.question = label(role="field", wrap=True)
         self.task = Choice(hint="The task", fitted=True)
-        self.curve = Choice(CURVES, "What to plot", fitted=True)
+        self.curve = sized(Choice(CURVES, "What to plot", fitted=True), maximumWidth=176)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
-        self.plot = Plot(
-            self.task, self.curve, self.axis, self.statistic, placeholder="Curves appear here as runs finish."
-        )
+        self.show_readings = button("", None, "chart-multiple", "quiet", "Show the readings in the table's place")
+        self.show_readings.setCheckable(True)
+        controls = self.task, self.curve, self.axis, self.statistic, self.show_readings
+        self.plot = Plot(*controls, placeholder="Curves appear here as runs finish.")
+        self.readings = ReadingsPanel(context, lambda key: study_lines(self._rows, key, self.axis.value), save_readings)
+        self.readings.with_latest = False
+        self.readings.remark = "each line is a row's median run, and its band holds all its runs"
+        self.readings.when_empty = "Only studies that you run have any."
         self.race_panel = RacePanel(context, "Click a row to see it play")
         self.to_train = button(
             "Send to Train", self._send_to_train, role="segment", hint="Put the chosen row's settings on the Train page"
@@ -64,9 +77,8 @@ class StudyView:
         question = sized(scrolling(top), minimumHeight=24)
         pictures = Split("pictures", False, [Pane(PLOTS, self.plot, 62), Pane(STAGE, self.race_panel, 38, rank=2)], 50)
         results = Panel(column(table, row(foot, self.to_train, fill_button(table), grow=foot), margin=8, grow=table))
-        self.panes = Split(
-            "centre", True, [Pane("Question", question, 11, rank=1), pictures, Pane("Table", results, 39, rank=1)], 78
-        )
+        below = Pane("Table", results, 39, rank=1), Pane(READINGS, sized(self.readings, minimumHeight=150), 46, rank=1)
+        self.panes = Split("centre", True, [Pane("Question", question, 11, rank=1), pictures, *below], 78)
 
     def switch_to(self, plan: Plan | None) -> None:
         """Switch to another study, with no results yet."""
@@ -119,6 +131,7 @@ class StudyView:
         self.table.show_rows(rows, statistic)
         lines = curve_lines(rows, self.curve.value, self.axis.value, statistic)
         self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], range_without_early_lows(lines))
+        self.readings.offer(plotted_readings(reading_keys(rows)), self.axis.value)
         bands = "as are the bands" if words.band_holds(self.curve.value, statistic) else "but these bands are rough"
         notes = [
             f"Each dot is a run. Bars are {words.LEVEL} intervals, {bands}.",

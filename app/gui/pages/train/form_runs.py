@@ -1,8 +1,11 @@
 """The link between the Train page's form and its runs."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from upright.agents.policies.policy import Policy
+from upright.agents.studies.fix_trial import with_fix
 from upright.agents.training.config import RunConfig
 from upright.app.gui.widgets import dialogs
 from upright.app.model.training.pace import with_enough_evaluations
@@ -45,6 +48,12 @@ class FormRuns:
         self._setup.setEnabled(True)
         config = self._as_chosen(progress.curves.config)
         self._setup.display(replace(config, task=progress.policy.task), progress.settings)
+
+    def fixed(self, progress: Progress, settings: Mapping[str, Any]) -> RunConfig:
+        """A new run with the task and the settings that this one has now, and then a fix's `settings`."""
+        config = self._as_chosen(progress.curves.config)
+        present = replace(config, task=progress.policy.task, settings=progress.settings, changes=(), fork=None)
+        return with_fix(present, settings)
 
     def _as_chosen(self, config: RunConfig) -> RunConfig:
         """A resumed run's config, without the extra evaluations that the Slow pace gave it."""

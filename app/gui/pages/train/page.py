@@ -1,7 +1,9 @@
 """Train: a run on a QThread, its agent on the stage and its returns on the plot."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import home
@@ -12,6 +14,7 @@ from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.microscope.panel import Microscope
 from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, Page
 from upright.app.gui.pages.workshop.edit_button import add_edit_button
+from upright.app.gui.plots.diagnosed_plots import DiagnosedPlots
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.plots.run_plots import RunPlots
 from upright.app.gui.services.context import FIRST_TASK, AppContext
@@ -50,8 +53,7 @@ class TrainPage(Page):
         self._start: Policy | None = None
         self._learning = False  # whether the agent on the stage is the one being trained
         self._asked_about: Progress | None = None
-        self._go_on_when_ended = False
-        self._next_show: Task | None = None  # it begins once the present run has ended
+        self._when_ended: Callable[[], None] | None = None  # what to do once the present run has ended
         self._paused_for_player = False
         self.setup = TrainSetup(context)
         self._form_runs = FormRuns(self.setup)
@@ -60,6 +62,8 @@ class TrainPage(Page):
         self.player.on_step = self._step_key
         self.inspector = Inspector(self.player)
         self.plots = RunPlots(context)
+        hint = "Train again from the start, with this change. This run stays on the plot."
+        self.diagnosed = DiagnosedPlots(context, self.plots, self._use_fix, "Use it", hint)
         self.microscope = Microscope(context)
         self.editing = Editing(self.inspector, self.setup, self.player)
         self.narrator = Narrator(context, self.player, self.plots.returns, self._keep_training)
@@ -85,7 +89,8 @@ class TrainPage(Page):
         self.microscope.run_until.connect(self.run_until)
         self._samples = SampleStage(self.microscope, self.player, self.runs)
 
-        self.panels = TrainPanels(self, bar, self.setup, self.microscope, self.editing, self.plots, self.narrator.list)
+        story = self.narrator.list
+        self.panels = TrainPanels(self, bar, self.setup, self.microscope, self.editing, self.diagnosed, story)
         self._clear_stage()
         self._show_state()
 
@@ -101,9 +106,26 @@ class TrainPage(Page):
 
     def learn_at_once(self, task: Task) -> None:
         """Put on a show of a task. A run that is under way is stopped and kept first."""
-        self._next_show = task if self.trainer is not None else None
+        self._stop_and_then(partial(self.put_on_a_show, task))
+
+    def _use_fix(self, settings: Mapping[str, Any]) -> None:
+        """Train the present run again from the start, with the settings that its diagnosis suggests."""
+        assert self.progress is not None
+        config = self._form_runs.fixed(self.progress, settings)
+
+        def train_again() -> None:
+            self.setup.adopt(config)
+            self.main_action()
+
+        self._stop_and_then(train_again)
+
+    def _stop_and_then(self, act: Callable[[], None]) -> None:
+        """Stop any run, and call `act` once it has been saved."""
         self.stop()
-        self.put_on_a_show(task)
+        if self.trainer is None:
+            act()
+        else:
+            self._when_ended = act
 
     def put_on_a_show(self, task: Task | str = FIRST_TASK) -> None:
         """Train PPO at the Slow pace, with its swarm. A run that is under way is left to go on."""
@@ -186,7 +208,7 @@ class TrainPage(Page):
     def _keep_training(self) -> None:
         """Go on with the last run. If it is still being saved, do so once it has been."""
         if self.trainer is not None:
-            self._go_on_when_ended = self.trainer.stopping
+            self._when_ended = self._keep_training if self.trainer.stopping else None
         elif self.folder is not None:
             self.resume(self.folder)
 
@@ -228,11 +250,9 @@ class TrainPage(Page):
                 self.player.playback.start_again()  # an earlier policy may have strayed to where the best one is lost
         self.context.library.refresh()
         self._show_state()
-        if self._go_on_when_ended:
-            self._go_on_when_ended = False
-            self._keep_training()
-        elif self._next_show is not None:
-            self.learn_at_once(self._next_show)
+        if (act := self._when_ended) is not None:
+            self._when_ended = None
+            act()
 
     def shut_down(self) -> None:
         super().shut_down()
@@ -299,6 +319,7 @@ class TrainPage(Page):
             playback.idle_words = "" if self.trainer is None else "Preparing…"
         self.editing.refresh()
         self.narrator.clear()
+        self.diagnosed.clear()
         if self.trainer is None:
             self.plots.returns.set_aside()
         self._show_state()
@@ -355,6 +376,7 @@ class TrainPage(Page):
                 plotted.add_ancestors(progress.curves)
             self._choose_pilot()
             self._samples.follow(progress)
+            self.diagnosed.follow(progress.evidence, at_rest=progress.state != "running")
             if self.narrator.follow(progress) and self._stops_when_solved:
                 self.runs.stop()
         for parent in self.runs.parents:
@@ -378,7 +400,7 @@ class TrainPage(Page):
         self.player.tick(seconds, frame)
         if frame % slower == 0:
             self.inspector.tick(frame // slower)
-            self.plots.tick(frame // slower)
+            self.diagnosed.tick(frame // slower)
         if frame % (30 if slower > 1 else 12) == 1:
             self._show_state()
 

@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from upright.app.gui.pages.page import INSIDE, MICROSCOPE, PLOTS, STAGE, Page
+from upright.app.gui.plots.diagnosed_plots import DiagnosedPlots
 from upright.app.gui.widgets.layout import Panel, column, holder
 from upright.app.gui.widgets.panes import GAP, Pane, Split
 from upright.app.gui.widgets.theme import sized
@@ -23,7 +24,7 @@ class TrainPanels:
         setup: QWidget,
         microscope: QWidget,
         editing: Editing,
-        plots: QWidget,
+        plots: DiagnosedPlots,
         story: QWidget,
     ) -> None:
         assert page.player is not None
@@ -31,6 +32,7 @@ class TrainPanels:
         self._player = page.player
         self._bar = bar
         self._story = story
+        self._plots = plots
         self._inspected_before_editing = False
         centre = [
             Pane(STAGE, page.player, 13.6, wants=(0, 240)),
@@ -47,6 +49,7 @@ class TrainPanels:
         page.lay_out("train", panes, bar)
         self._panes = page.panes
         self._panes.arranged.connect(self._show_arrangement)
+        plots.card_toggled.connect(self._show_arrangement)
         bar.settings.clicked.connect(lambda: self._toggle(SETTINGS))
         bar.inside.clicked.connect(lambda: self._toggle(INSIDE))
         bar.microscope.clicked.connect(self.switch_microscope)
@@ -56,7 +59,8 @@ class TrainPanels:
     def _show_arrangement(self) -> None:
         self._bar.settings.setChecked(self._panes.showing(SETTINGS))
         self._bar.inside.setChecked(self._panes.showing(INSIDE))
-        self._story.setVisible(not self._centre.vertical and self._panes.showing(STAGE))
+        beside_the_stage = not self._centre.vertical and self._panes.showing(STAGE)
+        self._story.setVisible(beside_the_stage and not self._plots.has_card)  # a diagnosis takes its place
 
     def _toggle(self, name: str) -> None:
         self._context.toggle_panel.emit(name)
