@@ -30,7 +30,11 @@ def test_a_healthy_run_gets_no_card_and_a_broken_one_gets_its_fix_in_one_click(q
         finding, card = diagnosed.diagnosis.finding, diagnosed.card
         assert card.isVisible() and not page.narrator.list.isVisible()
         assert card.message.text() == finding.message and "epsilon" in card.advice.text()
-        assert page.plots.returns.shaded == (0, len(page.progress.curves.episodes))
+        (evidence,) = page.plots.readings.plots  # it is shown, although the readings were not asked for
+        assert evidence.isVisible() and (evidence.key, evidence.shaded) == (finding.curve, finding.steps)
+        while (finding := diagnosed.diagnosis.finding).kind != "reward-never-found":
+            ui.click(card.next)
+        assert page.plots.returns.shaded == (0, len(page.progress.curves.episodes)) and not evidence.isVisible()
 
         broken = page.folder
         ui.click(card.adopt)
