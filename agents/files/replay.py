@@ -64,10 +64,17 @@ class Replay(BaseModel):
         fair = self.yours is None and not (self.assisted or self.rewound) and self.ending != "Unfinished"
         return fair and is_standard(self.get_task(), self.level)
 
+    @property
+    def may_drift(self) -> bool:
+        """Whether it is a rig's. One that version 0.2 stored was rounded differently, and may now end another way."""
+        return "rig" in self.task_settings
+
     def episode(self) -> Episode:
-        """The episode played out to its last action."""
+        """The episode played out to its last action, or as far as a drifting one goes."""
         episode = Episode(self.get_task(), self.seed)
         for action in self.actions:
+            if episode.done and self.may_drift:
+                break
             refuse_if_over(episode, len(self.actions))
             episode.step(action)
         return episode

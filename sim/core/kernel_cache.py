@@ -33,7 +33,8 @@ from numba.core.compiler import CompileResult
 
 MAX_BYTES = 64 * 2**20  # of a cache folder; past this, the kernels that have gone unused for longest are deleted
 PACKAGE = Path(__file__).resolve().parents[2]
-_EXTENDS_THE_COMPILER = ("arrays.py", "structs.py")  # they shape every kernel, though none calls them
+# These files shape kernels that do not call them.
+_EXTENDS_THE_COMPILER = ("arrays.py", "structs.py", "lanes.py", "lane_records.py")
 _LIBRARIES = {"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names}  # whose code is not looked into
 
 

@@ -134,33 +134,35 @@ def flat(_: Any, array: Any) -> Any:
     return kind(array), emit
 
 
-def stack_array(*shape: int) -> Callable[[], Array]:
-    """An intrinsic that gives a kernel an uninitialised array of floats on its stack, at no cost."""
-    kind = types.Array(types.float64, len(shape), "C")
-    strides = np.empty(shape).strides
+@intrinsic
+def one_row(_: Any, row: Any) -> Any:
+    """A contiguous row as a table of one row."""
+    assert row.layout == "C"
+    kind = types.Array(row.dtype, 2, "C")
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        given = context.make_array(row)(context, builder, values[0])
+        table = context.make_array(kind)(context, builder)
+        shape = [given.nitems.type(1), given.nitems]
+        strides = [builder.mul(given.nitems, given.itemsize), given.itemsize]
+        populate_array(table, given.data, shape, strides, itemsize=given.itemsize, meminfo=None)
+        return table._getvalue()
+
+    return kind(row), emit
+
+
+def stack_array(*shape: int, dtype: type = np.float64) -> Callable[[], Array]:
+    """An intrinsic that gives a kernel an uninitialised array on its stack, at no cost."""
+    kind = types.Array(numba.from_dtype(np.dtype(dtype)), len(shape), "C")
+    strides = np.empty(shape, dtype).strides
 
     def make(_: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             array = context.make_array(kind)(context, builder)
-            room = cgutils.alloca_once(builder, ir.DoubleType(), size=math.prod(shape))
+            room = cgutils.alloca_once(builder, context.get_data_type(kind.dtype), size=math.prod(shape))
             lengths, steps = ([context.get_constant(types.intp, n) for n in numbers] for numbers in (shape, strides))
-            populate_array(array, room, lengths, steps, itemsize=8, meminfo=None)
+            populate_array(array, room, lengths, steps, itemsize=strides[-1], meminfo=None)
             return array._getvalue()
-
-        return kind(), emit
-
-    return intrinsic(make)
-
-
-def stack_record(dtype: np.dtype[np.void]) -> Callable[[], Any]:
-    """An intrinsic that gives a kernel an uninitialised record on its stack. Its fields are numbers of 8 bytes."""
-
-    def make(_: Any) -> Any:
-        kind = numba.from_dtype(dtype)
-
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            room = cgutils.alloca_once(builder, ir.DoubleType(), size=dtype.itemsize // 8)
-            return builder.bitcast(room, context.get_value_type(kind))
 
         return kind(), emit
 

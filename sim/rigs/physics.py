@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from upright.sim.core.arrays import Array, kernel
-from upright.sim.core.dynamics import CompiledPhysics, Dynamics
+from upright.sim.core.dynamics import CompiledPhysics, Dynamics, address_of_step_many
 from upright.sim.core.scene import Pose
 from upright.sim.core.task import Task
 from upright.sim.core.wreck import TICK, Wreck
@@ -17,9 +17,9 @@ from .design import Design, Goal
 from .observation import sensors_of
 from .scene import RigScene
 from .settings import STEP, RigSettings
-from .solver import goals, records, sensors
+from .solver import goals, records, sensors, stepping
 from .solver.build import mechanics_of
-from .solver.kinematics import centre_of_mass, end_of, load
+from .solver.kinematics import end_of, load
 from .solver.records import model_in, new_work
 
 FALLEN_SHARE = 0.7  # a balancing rig has fallen when its top is below this share of its height at rest
@@ -37,14 +37,15 @@ def _fill_poses(constants: Array, states: Array, poses: Array) -> None:
     """A row of `poses` has each part's x, y and angle, and then the centre of mass and its velocity."""
     model, work = model_in(constants), new_work()
     for i in range(len(states)):
-        load(model, work, states[i])
+        world = load(model, work, states[i])
         for place in range(model.part_count):
             part = model.parts[place]
-            x, y = end_of(part, work.bodies[part.link], 0)
-            poses[i, 3 * place] = work.origin_x + x
-            poses[i, 3 * place + 1] = work.origin_y + y
-            poses[i, 3 * place + 2] = work.bodies[part.link].angle
-        poses[i, -4], poses[i, -3], poses[i, -2], poses[i, -1] = centre_of_mass(model, work)
+            x, y = end_of(part, world.bodies[part.link], 0)
+            poses[i, 3 * place] = world.origin_x + x
+            poses[i, 3 * place + 1] = world.origin_y + y
+            poses[i, 3 * place + 2] = world.bodies[part.link].angle
+        poses[i, -4], poses[i, -3] = world.centre_x, world.centre_y
+        poses[i, -2], poses[i, -1] = world.centre_vx, world.centre_vy
 
 
 def _add_start_noise(model: Any, design: Design, noise: float) -> None:
@@ -87,8 +88,10 @@ def dynamics_of(settings: RigSettings) -> Dynamics:
     model["sensors"][: len(listed)], model["sensor_count"] = listed, len(listed)
     joints, parts = int(model["link_count"]) - 1, len(design.parts)
     size = 2 * joints + records.EXTRAS + parts * (1 + records.SLOTS_FOR_A_PART) + 2 * joints
-    kernels = goals.start, goals.step, sensors.observe
-    return Dynamics.of(*kernels, array.view(np.float64), size, learning_reward=2 * joints + records.LEARNING_REWARD)
+    model["step_many"] = address_of_step_many(stepping.step_many)
+    kernels = goals.start, stepping.step, sensors.observe
+    dynamics = Dynamics.of(*kernels, array.view(np.float64), size, learning_reward=2 * joints + records.LEARNING_REWARD)
+    return replace(dynamics, step_many=int(model["step_many"]))
 
 
 class Rigs(CompiledPhysics):

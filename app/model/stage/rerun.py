@@ -26,7 +26,8 @@ class Rerun:
     def of_replay(cls, replay: Replay) -> Self:
         timeline = Timeline(replay.get_task(), replay.seed)
         timeline.recorded = True
-        return cls(timeline, replay.actions, [*map(replay.flown_by_player, range(len(replay.actions)))])
+        actions = replay.episode().actions if replay.may_drift else replay.actions
+        return cls(timeline, actions, [*map(replay.flown_by_player, range(len(actions)))])
 
     @classmethod
     def of_branch(cls, original: Timeline, step: int) -> Self:

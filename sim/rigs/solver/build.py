@@ -50,10 +50,10 @@ def _weigh(link: Any, origin: Point, parts: list[Part]) -> None:
     """Give a link the mass, the centre and the inertia of its parts."""
     masses = np.array([part.mass for part in parts])
     centres = np.array([part.centre for part in parts]) - origin
-    centre = masses @ centres / masses.sum()
+    centre = np.average(centres, 0, masses)  # a matrix product would round by the processor
     link["mass"] = masses.sum()
     link["centre_x"], link["centre_y"] = centre
-    link["inertia"] = sum(part.inertia for part in parts) + masses @ ((centres - centre) ** 2).sum(1)
+    link["inertia"] = sum(part.inertia for part in parts) + (masses * ((centres - centre) ** 2).sum(1)).sum()
 
 
 def _is_covered(design: Design, part: Part) -> bool:
@@ -96,6 +96,7 @@ def _add_parts(model: Any, design: Design) -> None:
 
 
 def _add_ground(model: Any, ground: tuple[Point, ...]) -> None:
+    model["highest_ground"] = max((y for _, y in ground), default=-math.inf)
     if not ground:
         return
     drawn = ground if len({y for _, y in ground}) > 1 else ()
@@ -104,7 +105,7 @@ def _add_ground(model: Any, ground: tuple[Point, ...]) -> None:
     model["corner_count"] = len(points)
     corners["x"], corners["y"] = points.T
     pieces = np.diff(points, axis=0)
-    corners["length"][:-1] = lengths = np.hypot(*pieces.T)
+    corners["length"][:-1] = lengths = np.sqrt((pieces**2).sum(1))
     corners["along_x"][:-1], corners["along_y"][:-1] = pieces.T / lengths
     corners["is_convex"][1:-1] = [ax * by < ay * bx for (ax, ay), (bx, by) in pairwise(pieces)]
 

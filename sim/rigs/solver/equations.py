@@ -6,13 +6,14 @@ M is kept as its factor L, with M = Lᵀ L. Row i of L is zero except at link i 
 from math import sqrt
 from typing import Any
 
-from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.arrays import kernel
+from upright.sim.core.lanes import Lanes
 
 from .kinematics import bias_at, end_of
 
 
-@kernel(inner=True, fast=True)
-def thrust_of(model: Any, work: Any, place: int) -> tuple[float, float, float]:
+@kernel(inner=True)
+def thrust_of(model: Any, work: Any, place: int) -> tuple[Lanes, Lanes, Lanes]:
     """The force of a part's thruster, and its torque about the origin."""
     part = model.parts[place]
     x0, y0 = end_of(part, work.bodies[part.link], 0)
@@ -21,14 +22,14 @@ def thrust_of(model: Any, work: Any, place: int) -> tuple[float, float, float]:
     return strength * (x1 - x0), strength * (y1 - y0), strength * (x0 * y1 - y0 * x1)
 
 
-@kernel(inner=True, fast=True)
-def joint_forces(model: Any, work: Any, q: Array, forces: Array) -> None:
+@kernel(inner=True)
+def joint_forces(model: Any, work: Any, q: Any, forces: Any) -> None:
     """f without damping: motors, springs, thrusters, gravity, and the centrifugal and Coriolis forces.
 
     This is the recursive Newton-Euler algorithm. The links must have been placed and moved.
     """
-    world = work.bodies[0]
-    world.torque = world.force_x = world.force_y = 0.0
+    base = work.bodies[0]
+    base.torque = base.force_x = base.force_y = 0.0
     for i in range(1, model.link_count):
         body, mass = work.bodies[i], model.links[i].mass
         bias_x, bias_y = bias_at(body, body.centre_x, body.centre_y)
@@ -36,7 +37,7 @@ def joint_forces(model: Any, work: Any, q: Array, forces: Array) -> None:
         body.force_y = -mass * (bias_y + model.gravity)
         body.torque = body.centre_x * body.force_y - body.centre_y * body.force_x
     for place in range(model.part_count):
-        if work.thrusts[place]:
+        if model.parts[place].thrust:
             body = work.bodies[model.parts[place].link]
             force_x, force_y, torque = thrust_of(model, work, place)
             body.force_x += force_x
@@ -52,12 +53,12 @@ def joint_forces(model: Any, work: Any, q: Array, forces: Array) -> None:
         parent.force_y += body.force_y
 
 
-@kernel(inner=True, inline=True, fast=True)
+@kernel(inner=True, inline=True)
 def _fill_mass_matrix(model: Any, work: Any) -> None:
     """The composite rigid body algorithm."""
     for i in range(model.link_count):
         link, body = model.links[i], work.bodies[i]
-        x, y = (body.centre_x, body.centre_y) if i else (0.0, 0.0)
+        x, y = body.centre_x, body.centre_y
         body.total_mass = link.mass
         body.moment_x, body.moment_y = link.mass * x, link.mass * y
         body.total_inertia = link.inertia + link.mass * (x**2 + y**2)
@@ -78,8 +79,8 @@ def _fill_mass_matrix(model: Any, work: Any) -> None:
             j = model.links[j].parent
 
 
-@kernel(inner=True, fast=True)
-def factorise(model: Any, work: Any, h: float) -> None:
+@kernel(inner=True)
+def factorise(model: Any, work: Any, h: Lanes) -> None:
     """Factorise M + h damping + h² spring / 4. The diagonal of the factor is stored as its reciprocal.
 
     With h above 0, the extra terms make damping and springs implicit, so that they are stable however stiff they are.
@@ -102,26 +103,20 @@ def factorise(model: Any, work: Any, h: float) -> None:
             i = model.links[i].parent
 
 
-@kernel(inner=True, inline=True, fast=True)
-def eliminate(model: Any, work: Any, x: Array, i: int) -> None:
-    """One step of solving Lᵀ y = x in place: that for link i, once its descendants have had theirs."""
-    row = work.factor[i].of
-    x[i] = value = x[i] * row[i]
-    j = model.links[i].parent
-    while j:
-        x[j] -= row[j] * value
-        j = model.links[j].parent
+@kernel(inner=True)
+def solve_transposed(model: Any, work: Any, x: Any, last_link: int) -> None:
+    """Replace x with L⁻ᵀ x. Past the `last_link`, x counts as zero."""
+    for i in range(last_link, 0, -1):
+        row = work.factor[i].of
+        x[i] = value = x[i] * row[i]
+        j = model.links[i].parent
+        while j:
+            x[j] -= row[j] * value
+            j = model.links[j].parent
 
 
-@kernel(inner=True, fast=True)
-def solve_transposed(model: Any, work: Any, x: Array) -> None:
-    """Replace x with L⁻ᵀ x."""
-    for i in range(model.link_count - 1, 0, -1):
-        eliminate(model, work, x, i)
-
-
-@kernel(inner=True, fast=True)
-def solve(model: Any, work: Any, x: Array, out: Array) -> None:
+@kernel(inner=True)
+def solve(model: Any, work: Any, x: Any, out: Any) -> None:
     """Write L⁻¹ x into `out`, which may be x itself."""
     for i in range(1, model.link_count):
         row = work.factor[i].of

@@ -1,13 +1,14 @@
 """From the joints' displacements and speeds to where the parts are and how they move."""
 
-from math import cos, sin
 from typing import Any
 
 from upright.sim.core.arrays import Array, kernel
+from upright.sim.core.lane_records import lane_of
+from upright.sim.core.lanes import Lanes, Mask, cos_and_sin, where
 
 
-@kernel(inner=True, fast=True)
-def place_bodies(model: Any, work: Any, q: Array) -> None:
+@kernel(inner=True)
+def place_bodies(model: Any, work: Any, q: Any) -> None:
     """Work out each link's pose, and the axis of its joint."""
     for i in range(1, model.link_count):
         link, body = model.links[i], work.bodies[i]
@@ -16,7 +17,7 @@ def place_bodies(model: Any, work: Any, q: Array) -> None:
         body.y = parent.y + parent.sin * link.joint_x + parent.cos * link.joint_y
         if link.is_hinge:
             body.angle = parent.angle + q[i]
-            body.cos, body.sin = cos(body.angle), sin(body.angle)
+            body.cos, body.sin = cos_and_sin(body.angle)
             body.axis_spin = 1.0
             body.axis_x = body.y
             body.axis_y = -body.x
@@ -33,8 +34,8 @@ def place_bodies(model: Any, work: Any, q: Array) -> None:
         body.centre_y = body.y + body.sin * link.centre_x + body.cos * link.centre_y
 
 
-@kernel(inner=True, fast=True)
-def move_bodies(model: Any, work: Any, v: Array) -> None:
+@kernel(inner=True)
+def move_bodies(model: Any, work: Any, v: Any) -> None:
     """Work out the motion and the bias acceleration of each link, once it has been placed."""
     for i in range(1, model.link_count):
         body, parent = work.bodies[i], work.bodies[model.links[i].parent]
@@ -46,26 +47,42 @@ def move_bodies(model: Any, work: Any, v: Array) -> None:
 
 
 @kernel(inner=True)
-def load(model: Any, work: Any, state: Array) -> None:
-    """Take a state's displacements and speeds into the work space, and place and move the links."""
+def read(model: Any, work: Any, state: Array) -> None:
+    """Take a state's displacements and speeds into every lane of the work space, or into one world."""
     joints = model.link_count - 1
     for i in range(joints):
         work.q[i + 1] = state[i]
         work.v[i + 1] = state[joints + i]
-    work.origin_x = model.rest_x + (state[0] if model.is_free else 0.0)
-    work.origin_y = model.rest_y + (state[1] if model.is_free else 0.0)
-    world = work.bodies[0]
-    world.x, world.y = -work.origin_x, -work.origin_y
-    world.angle = 0.0
-    world.cos = 1.0
-    world.sin = 0.0
-    world.spin = world.vx = world.vy = world.bias_x = world.bias_y = 0.0
+
+
+@kernel(inner=True)
+def set_up(model: Any, work: Any) -> None:
+    """Put the origin at the rig, place and move the links, and find the centre of mass."""
+    work.origin_x = model.rest_x
+    work.origin_y = model.rest_y
+    if model.is_free:
+        work.origin_x += work.q[1]
+        work.origin_y += work.q[2]
+    base = work.bodies[0]
+    base.x, base.y = -work.origin_x, -work.origin_y
+    base.cos = 1.0
+    base.angle = base.sin = base.centre_x = base.centre_y = 0.0
+    base.spin = base.vx = base.vy = base.bias_x = base.bias_y = 0.0
     place_bodies(model, work, work.q)
     move_bodies(model, work, work.v)
+    work.centre_x, work.centre_y, work.centre_vx, work.centre_vy = centre_of_mass(model, work)
+
+
+@kernel(inner=True)
+def load(model: Any, work: Any, state: Array) -> Any:
+    """Set up the work space for a single state, and return its world."""
+    read(model, work, state)
+    set_up(model, work)
+    return lane_of(work, 0)
 
 
 @kernel(inner=True, inline=True)
-def shift(work: Any, right: float, up: float) -> None:
+def shift(work: Any, right: Lanes, up: Lanes) -> None:
     """Move a free rig that has been placed. The origin moves with it, so its links need not be placed again."""
     work.q[1] += right
     work.q[2] += up
@@ -75,11 +92,18 @@ def shift(work: Any, right: float, up: float) -> None:
 
 
 @kernel(inner=True)
-def store(model: Any, work: Any, state: Array) -> None:
+def store(model: Any, world: Any, state: Array) -> None:
     joints = model.link_count - 1
     for i in range(joints):
-        state[i] = work.q[i + 1]
-        state[joints + i] = work.v[i + 1]
+        state[i] = world.q[i + 1]
+        state[joints + i] = world.v[i + 1]
+
+
+@kernel(inner=True, inline=True)
+def copy_where(model: Any, worlds: Mask, source: Any, target: Any) -> None:
+    """Copy a number for each link, in some of the worlds."""
+    for i in range(1, model.link_count):
+        target[i] = where(worlds, source[i], target[i])
 
 
 @kernel(inner=True, inline=True)
@@ -88,28 +112,28 @@ def first_extra(model: Any) -> int:
     return int(2 * (model.link_count - 1))
 
 
-@kernel(inner=True, inline=True, fast=True)
-def end_of(part: Any, body: Any, end: int) -> tuple[float, float]:
+@kernel(inner=True, inline=True)
+def end_of(part: Any, body: Any, end: int) -> tuple[Lanes, Lanes]:
     """Where a part's start (0) or its end (1) is."""
     x = body.x + body.cos * part.x[end] - body.sin * part.y[end]
     y = body.y + body.sin * part.x[end] + body.cos * part.y[end]
     return x, y
 
 
-@kernel(inner=True, inline=True, fast=True)
-def velocity_at(body: Any, x: float, y: float) -> tuple[float, float]:
+@kernel(inner=True, inline=True)
+def velocity_at(body: Any, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     return body.vx - body.spin * y, body.vy + body.spin * x
 
 
-@kernel(inner=True, inline=True, fast=True)
-def bias_at(body: Any, x: float, y: float) -> tuple[float, float]:
+@kernel(inner=True, inline=True)
+def bias_at(body: Any, x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
     """The acceleration that a point of a link would have if no joint's speed were to change."""
     vx, vy = velocity_at(body, x, y)
     return body.bias_x - body.spin * vy, body.bias_y + body.spin * vx
 
 
-@kernel(inner=True, fast=True)
-def centre_of_mass(model: Any, work: Any) -> tuple[float, float, float, float]:
+@kernel(inner=True)
+def centre_of_mass(model: Any, work: Any) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """The position in the world, and the velocity, of the centre of all that can move."""
     x = y = vx = vy = 0.0
     for i in range(1, model.link_count):
@@ -122,8 +146,8 @@ def centre_of_mass(model: Any, work: Any) -> tuple[float, float, float, float]:
     return work.origin_x + x / model.mass, work.origin_y + y / model.mass, vx / model.mass, vy / model.mass
 
 
-@kernel(inner=True, fast=True)
-def energies(model: Any, work: Any) -> tuple[float, float]:
+@kernel(inner=True)
+def energies(model: Any, work: Any) -> tuple[Lanes, Lanes]:
     """The kinetic energy, and the potential energy of gravity and the springs."""
     kinetic = potential = 0.0
     for i in range(1, model.link_count):

@@ -1,4 +1,4 @@
-"""The solver's two records: the `MODEL` of a rig, which never changes, and the `WORK` space of one step.
+"""The solver's two records: the `MODEL` of a rig, which never changes, and the `WORK` space of eight worlds' step.
 
 A link is a rigid body on one hinge or slide. Link 0 is the world, and every link comes after its parent. Welded parts
 share a link, and a free joint is three links: two slides with no mass, and a hinge. A link's frame has its origin at
@@ -7,7 +7,8 @@ its joint, and is parallel to the world's at rest.
 
 import numpy as np
 
-from upright.sim.core.native import record_in, stack_record
+from upright.sim.core.lane_records import stack_record
+from upright.sim.core.native import record_in
 
 from ..design import MAX_GROUND_POINTS, MAX_PARTS
 
@@ -57,10 +58,12 @@ PART = _record(
 CORNER = _record(ints="is_convex", floats="x y length along_x along_y")
 SENSOR = _record(ints="kind index", floats="offset")
 MODEL = _record(
+    # `step_many` is the address of that kernel, so that the step of a single state need not compile a copy of it.
     ints="link_count part_count corner_count sensor_count action_count is_free is_stiff goal has_fragile "
-    "top_part top_end",
+    "top_part top_end step_many",
     floats="gravity friction size mass time_scale least_pivot start_noise guidance effort_cost "
-    "usual_speed crash_speed pad_left pad_right far rest_x rest_y rest_height rest_bottom rest_top fallen_share",
+    "usual_speed crash_speed pad_left pad_right far rest_x rest_y rest_height rest_bottom rest_top fallen_share "
+    "highest_ground",
     links=(LINK, MAX_LINKS),
     parts=(PART, MAX_PARTS),
     corners=(CORNER, MAX_GROUND_POINTS + 2),
@@ -79,16 +82,21 @@ BODY = _record(
 )
 # One constraint: a speed that must reach `target`, by an impulse between `low` and `high`.
 ROW = _record(
-    # A friction row has the row of its `normal` force, and any other -1. `part` is -1 unless it touches the ground.
-    ints="link slot normal part",
+    # `part` is -1 unless it touches the ground. `last_link` is the greatest `link` that any world has in this row.
+    ints="link slot part last_link",
+    # `friction` widens the bounds by that share of the impulse in the row before, which is the contact's normal one.
     # `speed` is its present one. For a point, (x, y) is the centre of curvature and (dx, dy) the direction.
-    floats="speed target curving impulse low high mass x y dx dy",
+    # `coupling` is the speed that it gains from a unit impulse in the row before.
+    floats="speed target curving impulse low high friction mass coupling x y dx dy",
     jacobian=("f8", MAX_LINKS),  # times the inverse of the mass matrix's factor
 )
 _VECTOR = "f8", MAX_LINKS  # with a number for each link
 WORK = _record(
-    ints="row_count",
-    floats="origin_x origin_y centre_x centre_y centre_vx centre_vy",  # the centre of mass is in the world's frame
+    # A world's `number` is its place in the batch. Each world has `own_rows`, and blank ones up to `row_count`.
+    ints="number own_rows row_count",
+    floats="origin_x origin_y centre_x centre_y centre_vx centre_vy "  # the centre of mass is in the world's frame
+    "earlier_x earlier_vx earlier_vy earlier_nearness "  # before the step
+    "clearance smooth_substep is_held is_touching",
     q=_VECTOR,  # displacements
     v=_VECTOR,  # speeds
     start_q=_VECTOR,

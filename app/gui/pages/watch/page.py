@@ -227,7 +227,10 @@ class WatchPage(Page):
         kind = kind_of(path)
         name = path.name if path.is_dir() else path.stem
         if kind == "replay":
-            rerun = Rerun.of_replay(load_replay(path))
+            replay = load_replay(path)
+            rerun = Rerun.of_replay(replay)
+            if replay.may_drift and abs(replay.episode().score - replay.score) > 0.05:
+                self.context.said.emit(f"This replay has drifted. It scored {replay.score:.1f} when it was recorded.")
             playback = Playback(rerun.timeline.episode.task, self.context.keys)
             playback.show_replay(rerun)
             self._put_on_stage(playback, name)
