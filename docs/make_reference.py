@@ -15,6 +15,7 @@ from upright.agents.algorithms.catalogue import BUILT_IN
 from upright.agents.training.config import RunOptions
 from upright.app.course.glossary import terms
 from upright.sim.catalogue import TASKS
+from upright.sim.core.imperfections import ImperfectSettings
 from upright.sim.core.sb3_names import OURS
 
 DOCS = Path(__file__).resolve().parent
@@ -45,7 +46,10 @@ def settings():
     groups = {}
     for task in TASKS.values():
         groups.setdefault(type(task.params), []).append(task.name)
-    text += "".join(table(f"Task: {', '.join(names)}", kind.declared()) for kind, names in groups.items())
+    for kind, names in groups.items():
+        text += table(f"Task: {', '.join(names)}", [one for one in kind.declared() if not one.imperfect])
+    text += table("Task: an imperfect world", ImperfectSettings.declared())
+    text += "\nEvery task but the grids and the bandit takes these. See [An imperfect world](imperfect-world.md).\n"
     users = {}
     for algorithm in BUILT_IN:
         for declared in algorithm.Settings.declared():

@@ -34,6 +34,7 @@ class Simulator:
         self.task = task
         self.max_steps = task.max_steps
         self.dynamics = physics.dynamics
+        self._physics = physics
 
     def __repr__(self) -> str:
         return f"<Simulator of {self.task.name}, with {self.dynamics.state_size} numbers in a state>"
@@ -47,7 +48,7 @@ class Simulator:
         return states
 
     def observe(self, states: ArrayLike) -> Array:
-        """What an agent sees in each state."""
+        """The whole observation of each state, with any sensor noise. A policy applies `hide` and `history`."""
         rows = self._copy_of(states)
         obs = np.empty((len(rows), self.task.observation_space.size), np.float32)
         observe_states(self.dynamics, rows, obs)
@@ -63,7 +64,9 @@ class Simulator:
         step_states(self.dynamics, following, rows, np.ones(count, np.bool_), obs, rewards, terminated)
         if self.task.shaped:
             taken = self.task.action_space.batch(rows if self.task.action_space.continuous else rows[:, 0])
-            rewards = self.task.shaped_rewards(Transitions(self.observe(states), taken, rewards, obs, terminated))
+            before, after = (self._physics.exact_obs_in(one) for one in (self._copy_of(states), following))
+            taken = self._physics.applied_in(following, taken)
+            rewards = self.task.shaped_rewards(Transitions(before, taken, rewards, after, terminated))
         return following, rewards, terminated
 
     def _copy_of(self, states: ArrayLike) -> Array:

@@ -132,7 +132,7 @@ class Learner(ABC, Generic[S]):
             require("torch")  # now, so that loading it does not count as training
         self.settings, self.task = settings, task
         self.engine = engine
-        self.n_inputs, self.n_actions = task.observation_space.size, task.action_space.size
+        self.n_inputs, self.n_actions = task.input_size, task.action_space.size
         self.rng = np.random.default_rng(seed)
         self.latest: dict[str, Any] = {}  # numbers to plot
         self.update_record: Any = None  # a new one after each update, for `explain`; it is not checkpointed

@@ -1,7 +1,8 @@
 """A policy for use elsewhere: ONNX, or a torch.export program. Raw observations go in.
 
 Out comes one score for each discrete action, or a continuous action in the task's own units. A policy that was
-trained with action masks takes the mask from the observation, or else as a second input.
+trained with action masks takes the mask from the observation, or else as a second input. A policy with a `history`
+also takes its `memory`, and returns the next one.
 """
 
 import contextlib
@@ -10,6 +11,7 @@ import io
 import logging
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +28,7 @@ from upright.agents.support.disk import write_atomically
 from upright.agents.support.extras import require
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError, notify
+from upright.sim.core.inputs import InputLayout
 from upright.sim.core.masks import MASKED, mask_places, masked, read_mask
 from upright.sim.core.spaces import States
 
@@ -89,6 +92,11 @@ class _Letters(nn.Module):
         return x + ((x[:, :, None] == self.theirs) * self.changes).sum(-1)
 
 
+def _letters(policy: Policy) -> nn.Module:
+    reader = policy.observes
+    return _Letters(reader.letter_numbers, reader.size) if reader and reader.letter_numbers else nn.Identity()
+
+
 class _Average(nn.ModuleList):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return torch.stack([part(x) for part in self]).mean(0)
@@ -120,8 +128,7 @@ class _Exported(nn.Module):
         super().__init__()
         self.shift, self.scale = nn.Buffer(torch.tensor(policy.shift)), nn.Buffer(torch.tensor(policy.scale))
         self.actor = _module(policy.actor)
-        numbers = policy.observes.letter_numbers if policy.observes else {}
-        self.letters = _Letters(numbers, policy.actor.inputs) if numbers else nn.Identity()
+        self.letters = _letters(policy)
 
     def forward(self, obs: torch.Tensor) -> torch.Tensor:
         obs = self.letters(obs)
@@ -148,7 +155,7 @@ class _Masked(nn.Module):
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.unmasked = _Exported(policy)
+        self.unmasked = _Exported(policy.on_inputs)
         places = mask_places(policy.mask_size, policy.actor.outputs, policy.combinations)
         self.places = nn.Buffer(torch.tensor(np.take(policy.mask_columns, places) if policy.mask_columns else places))
 
@@ -157,6 +164,60 @@ class _Masked(nn.Module):
         legal = (values[:, self.places] != 0).all(-1)
         legal = legal | ~legal.any(-1, keepdim=True)
         return torch.where(legal, self.unmasked(obs), float(MASKED))
+
+
+class _Hiding(nn.Module):
+    """A policy that drops some numbers of each observation, as a torch module."""
+
+    def __init__(self, policy: Policy, layout: InputLayout) -> None:
+        super().__init__()
+        self.on_inputs = _Masked(policy) if policy.mask_size else _on_inputs(policy.on_inputs)
+        self.letters = _letters(policy)
+        self.visible = nn.Buffer(torch.tensor(layout.visible))
+        self.is_masked = bool(policy.mask_size)
+
+    def see(self, obs: torch.Tensor) -> torch.Tensor:
+        visible: torch.Tensor = self.letters(obs)[:, self.visible]
+        return visible
+
+    def decide(self, inputs: torch.Tensor, obs: torch.Tensor, action_mask: torch.Tensor | None) -> torch.Tensor:
+        mask = [obs if action_mask is None else action_mask] if self.is_masked else []
+        outputs: torch.Tensor = self.on_inputs(inputs, *mask)
+        return outputs
+
+    def forward(self, obs: torch.Tensor, action_mask: torch.Tensor | None = None) -> torch.Tensor:
+        return self.decide(self.see(obs), obs, action_mask)
+
+
+class _Remembering(nn.Module):
+    """A policy with a history, as a torch module that is handed its memory and returns the next one.
+
+    The memory is a 1, the last inputs, and the action that was chosen for them. It is all zeros at an episode's start.
+    """
+
+    def __init__(self, policy: Policy, layout: InputLayout) -> None:
+        super().__init__()
+        self.hiding = _Hiding(policy, layout)
+        self.seen, self.size = len(layout.visible), layout.size
+        self.numbers = nn.Buffer(torch.arange(layout.action_width))
+        self.is_continuous = policy.bounds is not None
+        low, high = np.zeros((2, 1), np.float32) if policy.bounds is None else policy.bounds.reshape(2, -1)
+        self.middle = nn.Buffer(torch.tensor((high + low) / 2))
+        self.half_range = nn.Buffer(torch.tensor(np.where(high > low, high - low, 1) / 2))
+
+    def forward(
+        self, obs: torch.Tensor, memory: torch.Tensor, action_mask: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        has_begun, last_inputs, last_action = memory[:, :1], memory[:, 1 : 1 + self.size], memory[:, 1 + self.size :]
+        latest = self.hiding.see(obs)
+        change = has_begun * (latest - last_inputs[:, : self.seen])
+        inputs = torch.cat([latest, change, last_action, last_inputs[:, self.seen :]], 1)[:, : self.size]
+        outputs = self.hiding.decide(inputs, obs, action_mask)
+        if self.is_continuous:
+            action = (outputs.flatten(1) - self.middle) / self.half_range
+        else:
+            action = (outputs.argmax(1, keepdim=True) == self.numbers).float()
+        return outputs, torch.cat([torch.ones_like(has_begun), inputs, action], 1)
 
 
 @contextlib.contextmanager
@@ -184,6 +245,11 @@ def export_policy(policy: Policy, path: Path) -> None:
         except RuntimeError as error:  # only a user's own module can be beyond the exporter
             raise UserError(f"torch cannot export this network: {str(error).splitlines()[0]}") from error
     write_atomically(path, data)
+    if "memory" in widths:
+        notify(
+            f"The policy keeps a history, so {path.name} also takes memory, a row of {widths['memory']} values, "
+            "and also returns next_memory. Give zeros at an episode's start, and then the last next_memory."
+        )
     if "action_mask" in widths:
         notify(
             f"The policy was trained with action masks, so {path.name} takes a second input, action_mask: a float32 "
@@ -192,6 +258,12 @@ def export_policy(policy: Policy, path: Path) -> None:
 
 
 def _whole_policy(policy: Policy) -> nn.Module:
+    if (layout := policy.layout) is None:
+        return _on_inputs(policy)
+    return _Remembering(policy, layout) if layout.history > 1 else _Hiding(policy, layout)
+
+
+def _on_inputs(policy: Policy) -> nn.Module:
     if policy.bounds is not None:
         return _Continuous(policy, policy.bounds)
     return _Masked(policy) if policy.mask_size else _Exported(policy)
@@ -199,8 +271,13 @@ def _whole_policy(policy: Policy) -> nn.Module:
 
 def _input_widths(policy: Policy) -> dict[str, int]:
     """The name of each input, and the length of its rows."""
-    needs_mask = policy.mask_size and not policy.mask_columns
-    return {"obs": policy.actor.inputs} | ({"action_mask": policy.mask_size} if needs_mask else {})
+    layout = policy.layout
+    widths = {"obs": policy.actor.inputs if layout is None else layout.observed}
+    if layout is not None and layout.history > 1:
+        widths["memory"] = 1 + layout.size + layout.action_width
+    if policy.mask_size and not policy.mask_columns:
+        widths["action_mask"] = policy.mask_size
+    return widths
 
 
 def _to_archive(program: torch.export.ExportedProgram) -> bytes:
@@ -213,9 +290,11 @@ def _to_archive(program: torch.export.ExportedProgram) -> bytes:
 
 def _to_onnx(program: torch.export.ExportedProgram, policy: Policy) -> bytes:
     """The program as ONNX, after checking that onnxruntime gives what the policy does."""
+    policy = replace(policy)  # a copy with no memory
     name, own = ("scores", policy.outputs) if policy.bounds is None else ("actions", policy.act)
     input_names = list(_input_widths(policy))
-    converted = torch.onnx.export(program, input_names=input_names, output_names=[name], dynamo=True, verbose=False)
+    names = [name, "next_memory"] if "memory" in input_names else [name]
+    converted = torch.onnx.export(program, input_names=input_names, output_names=names, dynamo=True, verbose=False)
     assert converted is not None
     model = converted.model_proto
     for node in model.graph.node:
@@ -241,7 +320,10 @@ def _trial_inputs(policy: Policy) -> dict[str, Array]:
         obs = space.every
     else:
         obs = rng.normal(policy.shift, 0.5 / np.abs(policy.scale), (64, len(policy.shift))).astype(np.float32)
+        if policy.layout is not None:
+            obs = np.array([policy.layout.whole(inputs, space) for inputs in obs])
         obs[:, policy.mask_columns] = rng.integers(2, size=(len(obs), len(policy.mask_columns)))
-    if "action_mask" not in _input_widths(policy):
-        return {"obs": obs}
-    return {"obs": obs, "action_mask": rng.integers(2, size=(len(obs), policy.mask_size)).astype(np.float32)}
+    inputs = {name: np.zeros((len(obs), width), np.float32) for name, width in _input_widths(policy).items()}
+    if "action_mask" in inputs:
+        inputs["action_mask"][:] = rng.integers(2, size=(len(obs), policy.mask_size))
+    return inputs | {"obs": obs}

@@ -16,6 +16,7 @@ from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, content_of, unpack
 from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.errors import UserError
+from upright.sim.core.inputs import InputLayout
 from upright.sim.core.masks import mask_places
 from upright.sim.core.reader import Flattener
 from upright.sim.core.spaces import Continuous, States
@@ -78,9 +79,10 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         and population.elite >= 0
     ):
         raise UserError("its population's shape does not match its actor's.")
+    info["layout"] = layout = _layout_from_state(state.get("layout"), actor.inputs, actor.outputs // head.width)
     if (observes := state.get("observes")) is not None:
         info["observes"] = reader = Flattener(observes["tree"], bool(observes["counted"]))
-        if reader.size != actor.inputs:
+        if reader.size != (layout.observed if layout else actor.inputs):
             raise UserError(f"it observes {reader.size} numbers, but its network takes {actor.inputs} inputs.")
     info["combinations"] = combinations = state.get("combinations")
     if combinations is not None and np.shape(combinations)[:1] != (actor.outputs,):
@@ -99,6 +101,17 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     return policy
 
 
+def _layout_from_state(state: dict[str, Any] | None, inputs: int, actions: int) -> InputLayout | None:
+    if state is None:
+        return None
+    visible = tuple(map(int, state["visible"]))
+    layout = InputLayout(int(state["observed"]), visible, int(state["history"]), int(state["action_width"]))
+    is_inside = all(0 <= place < layout.observed for place in visible)
+    if not (visible and is_inside and layout.history > 0 and (layout.size, layout.action_width) == (inputs, actions)):
+        raise UserError("what it sees and remembers does not match its actor's shape.")
+    return layout
+
+
 def check_fit(policy: Policy, task: Task | None = None) -> None:
     """Refuse a policy whose shape is not its task's."""
     task = task or policy.task
@@ -106,12 +119,15 @@ def check_fit(policy: Policy, task: Task | None = None) -> None:
     if policy.head.continuous != space.continuous:
         theirs = "not continuous" if space.continuous else "continuous"
         raise UserError(f"The policy's actions are {theirs}, unlike those of {task.name}.")
-    if (actor.inputs, actor.outputs) != (task.observation_space.size, space.size * policy.head.width):
+    observed = actor.inputs if policy.layout is None else policy.layout.observed
+    if (observed, actor.outputs) != (task.observation_space.size, space.size * policy.head.width):
         raise UserError(
-            f"The policy has the wrong shape for {task.name}: {actor.inputs} inputs and "
+            f"The policy has the wrong shape for {task.name}: {observed} inputs and "
             f"{actor.outputs // policy.head.width} actions, where the task has {task.observation_space.size} and "
             f"{space.size}."
         )
+    if task.input_layout not in (None, policy.layout) or (policy.layout and task.finite):
+        raise UserError("'hide' and 'history' shape a policy's inputs, so they must be as they were in its training.")
     states = task.observation_space
     if isinstance(states, States):
         parts = getattr(actor, "parts", [actor])

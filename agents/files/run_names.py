@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from upright.sim.core.imperfections import OFF
+
 _ALL_NAMED = 3  # where more settings than this vary, a run is named only by its unusual ones
 _BUDGETS = ("steps", "episodes", "until_solved")
 
@@ -37,7 +39,7 @@ def facts_of(config: Mapping[str, Any]) -> dict[Fact, str]:
     if fork and all(change["step"] != fork["step"] for change in changes):
         facts[Fact("fork", is_event=True)] = f"at step {fork['step']:,}"
     options = {name: config[name] for name in ("engine", "network", "seed", *_BUDGETS) if name in config}
-    settings = config["settings"] | config["task_settings"] | options
+    settings = OFF._asdict() | config["settings"] | config["task_settings"] | options
     if "rig" in config["task_settings"]:
         settings["design"] = settings.pop("rig")
     return facts | {Fact(name): spelt(value) for name, value in settings.items()}

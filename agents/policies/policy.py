@@ -1,7 +1,7 @@
 """A frozen policy: everything needed to act, and where it came from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from upright.agents.support.tensor_tree import pack
 from upright.sim.catalogue import stored_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.inputs import InputLayout, InputMemory
 from upright.sim.core.masks import masked, read_mask
 from upright.sim.core.reader import Flattener
 from upright.sim.core.spaces import denormalised, normalised
@@ -35,7 +36,11 @@ class Population(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Policy:
-    """A frozen policy. Its methods take one raw observation, or a batch of them, and do the scaling themselves."""
+    """A frozen policy. Its methods take one raw observation, or a batch of them, and do the scaling themselves.
+
+    An observation is the task's whole one. A policy with a `layout` drops what was hidden from it, and keeps its own
+    history: `act` and `greedy` take each call to be the episode's next step, until `reset`.
+    """
 
     task_name: str
     task_settings: Mapping[str, Any]
@@ -61,13 +66,14 @@ class Policy:
     combinations: Array | None = None  # or, where it takes several choices at once, each action as it takes them
     mask_size: int = 0  # the number of values in the environment's action mask, if training obeyed one
     mask_observed: bool = False  # whether that mask is the observation's "action_mask"
+    layout: InputLayout | None = None  # under `hide` or `history`: how observations become the actor's inputs
 
     @classmethod
     def for_task(cls, task: Task, *parts: Any, **more: Any) -> "Policy":
         """A policy for this task. The other arguments are its fields, from `algorithm` on."""
         space = task.action_space
         more |= {"bounds": space.bounds, "first_action": space.first, "combinations": space.combinations}
-        more |= {"observes": task.reader}
+        more |= {"observes": task.reader, "layout": task.input_layout}
         if isinstance(task, OutsideTask) and (form := task.known.mask_form):
             more |= {"mask_size": form.size, "mask_observed": form.observed}
         return cls(task.name, task.params.model_dump(mode="json"), *parts, **more)
@@ -82,6 +88,33 @@ class Policy:
         population = 0 if self.population is None else self.population.weights.nbytes
         return self.actor.nbytes + critic + population
 
+    @property
+    def on_inputs(self) -> "Policy":
+        """The same policy with no memory, for a caller that makes the rows of inputs by its `layout`."""
+        return self if self.layout is None else self._without_layout
+
+    @cached_property
+    def _without_layout(self) -> "Policy":
+        return replace(self, layout=None, observes=None)
+
+    def new_memory(self) -> InputMemory:
+        """A memory that makes the inputs of `on_inputs`, so that one policy can play several episodes at a time."""
+        return InputMemory(self.layout, self.bounds)
+
+    @cached_property
+    def _memory(self) -> InputMemory:
+        return self.new_memory()
+
+    def _inputs(self, obs: Any, is_next_step: bool = False) -> Array:
+        """The inputs for whole observations. Rows of inputs, as our Gymnasium environments give, pass through."""
+        assert self.layout is not None
+        rows = np.atleast_1d(np.asarray(self._read(obs), np.float32))
+        if rows.shape[-1] == self.layout.observed:
+            return self._memory.see(rows) if is_next_step else self._memory.peek(rows)
+        if rows.shape[-1] != self.layout.size:
+            raise ValueError(f"{self.task_name} observes {self.layout.observed} numbers, not the shape {rows.shape}")
+        return rows
+
     def _is_batch(self, obs: Any) -> bool:
         """Whether this is a batch. Where an observation is one number, a list of several is."""
         return np.ndim(obs) == 2 or (np.ndim(obs) == 1 and len(self.shift) == 1 and len(obs) > 1)
@@ -91,6 +124,8 @@ class Policy:
 
     def scaled(self, obs: Any) -> Array:
         """Raw observations as the batch that the actor sees."""
+        if self.layout is not None:
+            return self.on_inputs.scaled(self._inputs(obs))
         obs = self._read(obs)
         batch = np.atleast_2d(np.asarray(obs, np.float32))
         if np.ndim(obs) == 1 and self._is_batch(obs):
@@ -100,6 +135,8 @@ class Policy:
         return np.asarray((batch - self.shift) * self.scale)
 
     def _apply(self, function: Function, obs: Any) -> Array:
+        if self.layout is not None:
+            return self.on_inputs._apply(function, self._inputs(obs))
         obs = self._read(obs)
         outputs = function(self.scaled(obs))
         return outputs if self._is_batch(obs) else outputs.reshape(-1)
@@ -115,6 +152,7 @@ class Policy:
 
     def reset(self) -> None:
         """Forget the last episode. Call it at the start of each; only a policy with memory has anything to do."""
+        self._memory.reset()
 
     @property
     def has_memory(self) -> bool:
@@ -160,6 +198,10 @@ class Policy:
 
     def greedy(self, obs: Any, legal: Array | None = None) -> Any:
         """The greedy action as a task takes it: an int from 0, or a float array in the task's own units."""
+        if self.layout is not None:
+            chosen = self.on_inputs.greedy(self._inputs(obs, is_next_step=True), legal)
+            self._memory.acted(chosen)
+            return chosen
         outputs = self.outputs(obs)
         actions = self.head(outputs if legal is None else masked(outputs, legal)).greedy()
         if self.bounds is not None:
@@ -176,6 +218,8 @@ class Policy:
 
         It is that of every discrete action, or of the continuous `actions`, which are the greedy ones unless given.
         """
+        if self.layout is not None:
+            return self.on_inputs.action_values(self._inputs(obs), actions)
         function = self.actor if self.kind == "q" else self.critic
         if function is None:
             return None
@@ -213,6 +257,7 @@ class Policy:
             "critic": None if self.critic is None else self.critic.state(),
             "population": None if self.population is None else self.population._asdict(),
             "observes": self.observes and {"tree": self.observes.tree, "counted": self.observes.counted},
+            "layout": self.layout and asdict(self.layout) | {"visible": list(self.layout.visible)},
         }
         return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "task_name"} | parts
 

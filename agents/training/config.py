@@ -15,6 +15,7 @@ from upright.agents.support.disk import ASSETS, check_format
 from upright.sim.catalogue import OWN, OWN_ENDINGS, find_task, get_task, gymnasium_variant
 from upright.sim.core.errors import UserError, find_name, match_name, notify
 from upright.sim.core.gymnasium_arguments import from_gymnasium
+from upright.sim.core.imperfections import Imperfections, refuse_unfitting
 from upright.sim.core.sb3_names import OURS, match_setting
 from upright.sim.core.settings import Declared, Settings, setting
 from upright.sim.core.task import Task
@@ -142,7 +143,8 @@ def _with_inherited(task: Task, algorithm: Algorithm, preset: str) -> dict[str, 
         return _table_values(_preset_file(algorithm.name), preset, task)
     values: dict[str, Any] = {}
     fields = algorithm.Settings.model_fields
-    for parent in reversed(algorithm.__bases__):
+    original = vars(algorithm).get("copy_of")  # a copy inherits from its original, as a subclass would
+    for parent in [original] if original else reversed(algorithm.__bases__):
         if issubclass(parent, Learner) and hasattr(parent, "Settings"):
             theirs = parent.Settings.model_fields
             changed = {name for name in theirs if name not in fields or fields[name].default != theirs[name].default}
@@ -182,9 +184,10 @@ def _by_group(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dict[
         prefix, dot, rest = key.partition(".")
         if dot and prefix.lower() in groups:
             group, key = prefix.lower(), rest
+        refuse_unfitting([key], names)
         name = match_setting(key, names, (entry[1] for entry in entries))
         owners = [one for one, kind in groups.items() if name in kind.model_fields]
-        if issubclass(groups["task"], Arguments):  # its author knew nothing of our names
+        if issubclass(groups["task"], Arguments) or name in Imperfections._fields:  # names may clash by chance
             owners.sort(key="task".__eq__)
         if group not in owners and owners == ["task", "algorithm"]:
             raise UserError(f"The task and the algorithm both have '{name}'. Write task.{name} or algorithm.{name}.")

@@ -84,9 +84,10 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
         return
     policy.reset()
     copies = count if task.deterministic else 1  # every seed then gives the same episode
-    worlds = Worlds(task, count // copies, seed, policy.shift, policy.scale, 1.0, in_rounds=True, with_masks=True)
+    scaling = policy.shift, policy.scale, 1.0
+    worlds = Worlds(task, count // copies, seed, *scaling, in_rounds=True, with_masks=True, layout=policy.layout)
     with contextlib.closing(worlds):
-        estimates = policy.values(worlds.raw(worlds.obs))
+        estimates = policy.on_inputs.values(worlds.raw(worlds.obs))
         earned, elapsed = np.zeros(worlds.count), 0
         for rewards in _greedy_rewards(policy, worlds):
             earned += policy.gamma ** np.arange(elapsed, elapsed + len(rewards)) @ rewards
@@ -98,7 +99,7 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
     scores.judge = task.physics_name
     if estimates is not None:
         # A value looks past the time limit, so the return that it is held against must too.
-        last_values = np.asarray(policy.values(worlds.raw(worlds.obs)))
+        last_values = np.asarray(policy.on_inputs.values(worlds.raw(worlds.obs)))
         unplayed = np.where(worlds.arrays.physics_terminated, 0, last_values)
         scores.estimates += np.atleast_1d(estimates).tolist()
         scores.received += earned.tolist()

@@ -10,19 +10,20 @@ from upright.agents.algorithms.settings import AgentSettings, RewardSettings
 from upright.agents.networks.engine import Engine
 from upright.sim.core.arrays import Array
 from upright.sim.core.experience import Experience
+from upright.sim.core.input_ranges import measured_inputs
 from upright.sim.core.seeds import first_seed
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds
 
 
 def input_scaling(task: Task, settings: AgentSettings) -> tuple[Array, Array]:
-    """The (shift, scale) that turn a raw observation into a network's input."""
+    """The (shift, scale) that turn an agent's raw inputs into a network's."""
     if task.finite:  # each variable then counts from 0
         firsts = np.array([one.centre for one in task.observation_space.variables], np.float32)
         return firsts, np.ones_like(firsts)
-    centres, spreads = np.zeros(task.observation_space.size), np.ones(task.observation_space.size)
+    centres, spreads = np.zeros(task.input_size), np.ones(task.input_size)
     if settings.scale_inputs:
-        centres, spreads = np.array([(one.centre, one.spread) for one in task.measured_space.variables]).T
+        centres, spreads = np.array([(one.centre, one.spread) for one in measured_inputs(task).variables]).T
     return centres.astype(np.float32), (settings.input_gain / spreads).astype(np.float32)
 
 
@@ -34,7 +35,8 @@ def experience_for(learner: Learner[Any], seed: int) -> Experience:
         return Experience(task, shift, scale)
     reward_scale = settings.reward_scale if isinstance(settings, RewardSettings) else 1.0
     count = learner.world_count()
-    return Worlds(task, count, first_seed(seed), shift, scale, reward_scale, learner.in_rounds, learner.reads_masks)
+    scaling = shift, scale, reward_scale
+    return Worlds(task, count, first_seed(seed), *scaling, learner.in_rounds, learner.reads_masks, task.input_layout)
 
 
 def new_learner(algorithm: Algorithm, settings: AgentSettings, task: Task, seed: int, engine: Engine) -> Learner[Any]:

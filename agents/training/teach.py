@@ -25,6 +25,7 @@ from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
+from upright.sim.core.inputs import InputMemory
 from upright.sim.core.seeds import first_seed
 from upright.sim.core.spaces import ActionSpace, Continuous, normalised
 from upright.sim.core.task import Task, judged_by, score_text
@@ -70,15 +71,19 @@ def _targets(space: ActionSpace, actions: Any) -> Array:
 
 
 def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
-    """The observations at which the player acted, and the actor's target at each. An agent's steps are left out."""
+    """The inputs at which the player acted, and the actor's target at each. An agent's steps are left out."""
     seen, taken = [], []
     for replay in replays:
-        task = replay.episode().task  # also checks that the actions fit
+        played = replay.episode()  # also checks that the actions fit
+        task = played.task
         episode = Episode(task, replay.seed)
-        for step, action in enumerate(replay.actions):
+        memory = InputMemory(task.input_layout, task.action_space.bounds)
+        for step, action in enumerate(played.actions):
+            inputs = memory.see(episode.obs)
             if replay.flown_by_player(step):
-                seen.append(episode.obs)
+                seen.append(inputs)
                 taken.append(action)
+            memory.acted(action)
             episode.step(action)
     if not seen:
         raise UserError("These replays hold no steps of yours to learn from.")
@@ -86,15 +91,18 @@ def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
 
 
 def _own_examples(base: Policy, task: Task, seed: int) -> tuple[Array, Array]:
-    """Observations and targets from episodes that the base policy plays."""
-    seen = []
+    """Inputs and targets from episodes that the base policy plays."""
+    seen, taken = [], []
     for number in range(OWN_EPISODES):
         episode = Episode(task, first_seed(seed) + number)
+        memory = InputMemory(task.input_layout, task.action_space.bounds)
+        base.reset()
         while not episode.done:
-            seen.append(episode.obs)
-            episode.step(base.greedy(seen[-1]))
-    obs = np.array(seen)
-    return obs, _targets(task.action_space, base.greedy(obs))
+            seen.append(memory.see(episode.obs))
+            taken.append(base.greedy(episode.obs))
+            memory.acted(taken[-1])
+            episode.step(taken[-1])
+    return np.array(seen), _targets(task.action_space, taken)
 
 
 def teach(
@@ -125,7 +133,7 @@ def teach(
         yours = round(BATCH * max(CORRECTIONS_SHARE, count / len(obs)))
         pools = [(0, count, yours), (count, len(obs), BATCH - yours)]
 
-    inputs = blank.scaled(obs)
+    inputs = blank.on_inputs.scaled(obs)
     with threadpool_limits(1):
         for update in range(UPDATES):
             rows = np.concatenate([rng.integers(*pool) for pool in pools])

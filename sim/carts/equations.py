@@ -245,3 +245,11 @@ def swing_two(constants: Array, state: Array, action: Array) -> tuple[float, boo
     for _ in range(2):
         _runge_kutta_two_rods(state, constants, True, constants[FORCE] * push, SWING_STEP)
     return _swing_reward(state, push), not abs(state[0]) <= constants[TRACK]
+
+
+@kernel()
+def shove(constants: Array, state: Array, speed: float) -> bool:
+    """Strike the tip of the first pole, or of a jointed pole's upper rod, from the side."""
+    rod = 1 if constants[JOINTED] else 0
+    state[3 + 2 * rod] += 3 * speed * cos(state[2 + 2 * rod])  # as for a thin rod on a fixed hinge
+    return True

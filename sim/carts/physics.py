@@ -1,5 +1,6 @@
 """Batches of carts, moved by the compiled equations or by pymunk."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,9 @@ class Carts(CompiledPhysics):
     def poses(self, actions: Array) -> Array:
         """The cart's position, and each rod's angle."""
         return self.states[:, : self.rig.state_size : 2]
+
+    def shove_kernel(self) -> Callable[[Array, Array, float], bool]:
+        return equations.shove
 
     def wreck(self, index: int, seed: int) -> Wreck:
         from .wreck import CartWreck  # pymunk loads with the first fall
@@ -96,6 +100,11 @@ class PymunkCarts(BalancingCarts):
     def place(self, index: int, state: Array) -> None:
         super().place(index, state)
         self._carts[index] = self._build(self.rig, self.state_of(index).tolist())
+
+    def push(self, index: int, speed: float) -> bool:
+        equations.shove(self.dynamics.constants, self.states[index], speed)
+        self.place(index, self.state_of(index))
+        return True
 
     def step(self, actions: Array, active: Array) -> None:
         for index in np.flatnonzero(active).tolist():

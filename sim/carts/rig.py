@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.settings import Settings, setting
+from upright.sim.core.imperfections import ImperfectSettings
+from upright.sim.core.settings import setting
 
 from .scene import CartScene
 
@@ -21,14 +22,16 @@ CART_MASS = "A heavier cart answers a push more slowly."
 GRAVITY = "Stronger gravity topples poles sooner."
 FORCE = "A harder push saves worse leans, and jolts more."
 TRACK = "A longer track gives more room on each side of the centre."
+SECOND_ROD = ("second_length", "second_mass")
 _ANGLE = "A wider angle lets a pole lean further before the episode ends."
 
 
-class Rig(Settings):
+class Rig(ImperfectSettings):
     """The settings of any cart. Its state is [x, v], and then each rod's angle and spin."""
 
     jointed: ClassVar[bool] = False
     step_seconds: ClassVar[float] = 0.02
+    varied: ClassVar[tuple[str, ...]] = ("pole_length", "pole_mass", "cart_mass", "gravity", "force")
 
     pole_length: float = setting(1.0, LENGTH, 0.05, 2, main=True, unit="m")
     pole_mass: float = setting(0.1, MASS, 0.005, 5, log=True, unit="kg")
@@ -98,6 +101,8 @@ class BalanceRig(Rig):
 
 class TwoPoleRig(BalanceRig):
     """Two poles side by side, after Wieland."""
+
+    varied: ClassVar[tuple[str, ...]] = (*Rig.varied, *SECOND_ROD)
 
     fail_angle: float = setting(36.0, _ANGLE, 5, 90, unit="°")
     second_length: float = setting(

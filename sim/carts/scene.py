@@ -62,6 +62,16 @@ class CartScene(Scene):
         angles = tuple(between(*pair, share) for pair in zip(before.angles, self.angles, strict=True))
         return replace(self, x=between(before.x, self.x, share), angles=angles)
 
+    def displaced(self, exact: Self, sensed: Self) -> Self:
+        errors = (seen - true for seen, true in zip(sensed.angles, exact.angles, strict=True))
+        angles = tuple(angle + error for angle, error in zip(self.angles, errors, strict=True))
+        return replace(self, x=self.x + sensed.x - exact.x, angles=angles)
+
+    @property
+    def shoved_at(self) -> Point:
+        _, tip = self.rods[-1 if self.jointed else 0]
+        return tip
+
     @property
     def outline(self) -> list[list[Point]]:
         left, right = self.x - CART_SIZE[0] / 2, self.x + CART_SIZE[0] / 2

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from upright.sim.core.rewards import weight
 from upright.sim.core.settings import setting
 
-from .rig import CART_MASS, FORCE, GRAVITY, LENGTH, MASS, TRACK, Rig
+from .rig import CART_MASS, FORCE, GRAVITY, LENGTH, MASS, SECOND_ROD, TRACK, Rig
 
 _RADIUS = 0.045  # of DeepMind Control's pole, which is a capsule
 
@@ -43,6 +43,7 @@ class DoubleSwingRig(SwingRig):
 
     jointed: ClassVar[bool] = True
     step_seconds: ClassVar[float] = 0.02
+    varied: ClassVar[tuple[str, ...]] = (*Rig.varied, *SECOND_ROD)
 
     pole_length: float = setting(0.6, LENGTH, 0.2, 2, main=True, unit="m")
     force: float = setting(20.0, FORCE, 0.1, 50, main=True, unit="N")

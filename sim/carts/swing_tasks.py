@@ -8,6 +8,7 @@ import numpy as np
 from upright.sim.core.arrays import Array
 from upright.sim.core.coaching import Attempt, Coaching
 from upright.sim.core.controls import Axis, Stick
+from upright.sim.core.imperfect import with_imperfections
 from upright.sim.core.rewards import Transitions, weighted
 from upright.sim.core.scene import Mark
 from upright.sim.core.spaces import ActionDimension, Angle, Continuous, Variable, Vector
@@ -21,6 +22,7 @@ _PUSH = Continuous((ActionDimension("push", "", -1, 1),), idle=(0.0,))
 _HINTS = ("Drag", "push gently or hard"), ("← →", "push")
 
 
+@with_imperfections
 def _build(task: Task, count: int) -> Physics:
     from .physics import SwingUps  # numba loads with the first cart, not with the catalogue
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import Carriage, Controls
+from upright.sim.core.imperfect import with_imperfections
 from upright.sim.core.rewards import Transitions
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Mark
@@ -19,6 +20,7 @@ from .scene import CartScene
 from .swing_rig import SwingRig
 
 
+@with_imperfections
 def _build(task: Task, count: int) -> Physics:
     from .physics import BalancingCarts, PymunkCarts  # numba loads with the first cart, not with the catalogue
 

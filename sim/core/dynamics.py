@@ -132,9 +132,17 @@ class CompiledPhysics(Physics):
         """What an agent would observe in a state, given as for `place`. No copy changes."""
         states = np.zeros((1, self.dynamics.state_size))
         states[0, : len(state)] = state
-        obs = np.empty((1, self.obs.shape[1]), np.float32)
+        return np.asarray(self.exact_obs_in(states)[0])
+
+    def exact_obs_in(self, states: Array) -> Array:
+        """The observation of each of any states, without sensor noise."""
+        obs = np.empty((len(states), self.obs.shape[1]), np.float32)
         observe_states(self.dynamics, states, obs)
-        return np.asarray(obs[0])
+        return obs
+
+    def applied_in(self, states: Array, actions: Array) -> Array:
+        """As `applied`, for any states that a step with these chosen actions has led to."""
+        return actions
 
     def step(self, actions: Array, active: Array) -> None:
         rows = np.ascontiguousarray(actions, np.float32).reshape(self._action_shape)
@@ -142,3 +150,7 @@ class CompiledPhysics(Physics):
         arguments = self.dynamics, self.states, rows, active, self.obs, self.rewards, self.terminated
         self._step = self._step or specialised(step_states, *arguments)
         self._step(*arguments)
+
+    def shove_kernel(self) -> Callable[[Array, Array, float], bool]:
+        """For `pushes`: a kernel of (constants, state, speed), which does what `Physics.push` says."""
+        raise NotImplementedError

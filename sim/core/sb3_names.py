@@ -38,14 +38,16 @@ OURS: dict[str, tuple[str, str]] = {
     "eval_freq": ("eval_every", "it counts the steps of all worlds"),
     "normalize": ("scale_inputs", "on by default, and fixed at the start; 'reward_scale' scales rewards"),
     "max_episode_steps": ("max_steps", ""),
+    "frame_stack": ("history", "a setting of the task"),
     "policy": ("", "the network is an MLP unless 'network' names a plugin's"),
     "tensorboard_log": ("", "use --tensorboard"),
     "env_kwargs": ("", "give each of the environment's arguments as a setting"),
     "env_wrapper": ("", "wrap the environment in a function, and name that as FILE.py:function"),
     **dict.fromkeys(("clip_range_vf", "target_kl", "use_sde", "sde_sample_freq", "use_rms_prop"), ("", "")),
-    **dict.fromkeys(("rms_prop_eps", "ortho_init", "noise_type", "frame_stack", "verbose"), ("", "")),
+    **dict.fromkeys(("rms_prop_eps", "ortho_init", "noise_type", "verbose"), ("", "")),
 }
 _SYMBOLS = {"lr": "learning_rate", "alpha": "learning_rate", "epsilon": "epsilon_end", "discount": "gamma"}
+_NOISE_NAMES = dict.fromkeys(("obs_noise", "observation_noise"), "sensor_noise")
 
 
 def counterpart(theirs: str, names: Collection[str] | None) -> str:
@@ -69,7 +71,7 @@ def hints(keys: Iterable[str], names: Collection[str] | None) -> str:
 def match_setting(typed: str, names: Collection[str], beside: Iterable[str] = ()) -> str:
     """Like `match_name`, but it explains one of Stable-Baselines3's names, and any others `beside` it."""
     if find_name(typed, names) is None:
-        if (meant := _SYMBOLS.get(typed.casefold())) in names:
+        if (meant := (_SYMBOLS | _NOISE_NAMES).get(typed.casefold())) in names:
             raise UserError(f"Unknown setting '{typed}'. Did you mean '{meant}'?")
         near = difflib.get_close_matches(typed.casefold()[:100], [*names, *OURS], n=1)
         theirs = find_name(typed, OURS) or next(iter(near), "")

@@ -29,6 +29,10 @@ class Pose(NamedTuple):
     def towards(self, other: "Pose", share: float) -> "Pose":
         return Pose(*(between(start, end, share) for start, end in zip(self, other, strict=True)))
 
+    def displaced(self, start: "Pose", end: "Pose") -> "Pose":
+        """This pose, moved and turned by the difference between two others."""
+        return Pose(self.x + end.x - start.x, self.y + end.y - start.y, self.angle + end.angle - start.angle)
+
 
 class Mark(NamedTuple):
     """An observed number, drawn in the world.
@@ -65,6 +69,15 @@ class Scene:
     def blended(self, before: Self, share: float) -> Self:
         """The scene `share` of the way from the step before to this one, so that a slowed clock moves smoothly."""
         return self
+
+    def displaced(self, exact: Self, sensed: Self) -> Self:
+        """This scene with its body moved by the error of the sensors, which is from `exact` to `sensed`."""
+        return self
+
+    @property
+    def shoved_at(self) -> Point | None:
+        """Where the random shoves of `pushes` strike."""
+        return None
 
     def with_notes(self, notes: Notes | None) -> Self:
         return self

@@ -31,6 +31,7 @@ def setting(
     continuous: bool = False,
     drawn: bool = False,
     states: bool | None = None,
+    imperfect: bool = False,
 ) -> Any:
     """Declare one setting.
 
@@ -39,10 +40,12 @@ def setting(
     is the value that keeps an earlier run or policy as it was, if that is not the default. A task's `reward`
     settings change what an agent learns from, and never a score. A `continuous` one matters only for such actions.
     A `drawn` one is made in an editor, and has no place in a form. `states` is True for one that matters only where
-    states can be counted, and False for one that matters only where they cannot.
+    states can be counted, and False for one that matters only where they cannot. An `imperfect` one is among
+    those of `imperfections.py`.
     """
     extra: dict[str, Any] = {"low": low, "high": high, "log": log, "live": live, "main": main, "unit": unit}
     extra |= {"before": before, "reward": reward, "continuous": continuous, "drawn": drawn, "states": states}
+    extra |= {"imperfect": imperfect}
     return Field(default, description=help, ge=low, le=high, json_schema_extra=extra)
 
 
@@ -66,6 +69,7 @@ class Declared:
     continuous: bool = False
     drawn: bool = False
     states: bool | None = None
+    imperfect: bool = False
 
     @property
     def label(self) -> str:
@@ -158,7 +162,7 @@ class Settings(BaseModel):
     @classmethod
     @cache
     def declared(cls) -> tuple[Declared, ...]:
-        """Every setting, the main ones first and those of the reward last."""
+        """Every setting, in groups: the main ones, the rest, the imperfections, and those of the reward."""
         found = []
         for name, field in cls.model_fields.items():
             kind: Any = get_origin(field.annotation) or field.annotation
@@ -167,4 +171,4 @@ class Settings(BaseModel):
             extra: dict[str, Any] = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
             kind = str if choices else kind
             found.append(Declared(name, kind, field.default, field.description or "", choices, **extra))
-        return tuple(sorted(found, key=lambda one: (one.reward, not one.main)))
+        return tuple(sorted(found, key=lambda one: (one.reward, one.imperfect, not one.main)))

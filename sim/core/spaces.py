@@ -21,6 +21,7 @@ class Variable(NamedTuple):
     unit: str
     spread: float
     centre: float = 0.0
+    contact: bool = False  # it is 1 while something touches the ground, and sensor noise leaves it exact
 
     @property
     def label(self) -> str:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from .arrays import Array
 from .coaching import Coaching
 from .controls import Controls, Stick
 from .gymnasium_arguments import from_gymnasium
+from .imperfections import OFF, Imperfections, imperfect_names, refuse_unfitting
+from .inputs import InputLayout
 from .model import ExpectedReturn, Model
 from .number_text import fixed, significant
 from .reader import Flattener
@@ -20,13 +22,23 @@ from .rewards import RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
 from .scene import Mark, Scene
 from .settings import Settings
-from .spaces import ActionSpace, States, Vector
+from .spaces import Action, ActionSpace, States, Vector
 from .wreck import Wreck
 
 _HUGE_SCORE = 1e7
 _ROUNDING_ERROR = 1e-12  # a sum of rewards that is smaller than this is taken to be 0
+_PUSH_IF_NEVER_TOPPLED = 1.0
 GENTLE = "gentle"  # the level that runs at full speed, with more forgiving settings
 LEVELS = (GENTLE, "easy", "medium", "normal", "hard", "real")  # replays name them, so their meanings never change
+
+
+class Disturbance(NamedTuple):
+    """What an imperfect world has done to one copy of a task, as of its last step."""
+
+    applied: Action  # the action that took effect
+    waiting: tuple[Action, ...]  # those that have been chosen since, and are delayed
+    push: float  # the shove that the step began with, to the right, in m/s
+    factors: Mapping[str, float]  # by which `vary` has multiplied the episode's constants
 
 
 class Physics(ABC):
@@ -54,6 +66,23 @@ class Physics(ABC):
     def ending(self, index: int) -> tuple[bool | None, str]:
         """Whether a copy's finished episode went well, if that is known, and why it ended."""
         return None, "The episode ended" if self.terminated[index] else "Time is up"
+
+    @property
+    def exact_obs(self) -> Array:
+        """The observations without any sensor noise."""
+        return self.obs
+
+    def applied(self, actions: Array) -> Array:
+        """The actions that took effect in the last step, for which `actions` were chosen. A delay makes them differ."""
+        return actions
+
+    def disturbance(self, index: int) -> Disturbance | None:
+        """What an imperfect world has done to one copy. It is None in a perfect world."""
+        return None
+
+    def push(self, index: int, speed: float) -> bool:
+        """For `pushes`, in physics that Python steps: shove one copy to the right. False if it cannot be shoved now."""
+        raise NotImplementedError
 
     def poses(self, actions: Array) -> Array:
         """For a task that `has_poses`: a row for each copy, with what its art needs to draw it in a crowd."""
@@ -121,16 +150,68 @@ class Task:
     rules: Callable[[Any], Model | None] = lambda _: None  # given the params
     derived_fields: Callable[[Any], Mapping[str, Any]] = lambda _: {}  # the fields that depend on the params
     discount: float | None = None  # its own, which an algorithm's gamma then starts from
-    deterministic: bool = False  # every seed gives the same episode
+    one_start: bool = False  # in a perfect world, every seed gives the same episode
     external: bool = False  # other people's code: it draws itself, and may not repeat an episode from its seed
     reader: Flattener | None = None  # where what it observes is not a row of numbers already
+    factors: Mapping[str, float] = field(default_factory=dict)  # of one episode under `vary`, for its physics to apply
 
     def configured(self, values: Mapping[str, Any]) -> "Task":
         """The same task with its default settings overridden by `values`."""
         kind: type[Settings] = type(self.params)
+        refuse_unfitting(values, kind.model_fields)
         named = kind.named(from_gymnasium(self.name, values))
         params = kind.parse({name: value for name, value in self.params if name not in named} | named)
-        return replace(self, params=params, **self.derived_fields(params))
+        return replace(self, params=params, **self.derived_fields(params)).checked()
+
+    def checked(self) -> "Task":
+        """The task itself, or a `UserError` if its imperfections do not fit what it observes."""
+        if self.finite and self.imperfections != OFF:
+            refuse_unfitting(self.imperfections.switched_on, ())
+        _ = self.input_layout
+        return self
+
+    @cached_property
+    def imperfections(self) -> Imperfections:
+        return Imperfections.of(self.params)
+
+    @cached_property
+    def perfect(self) -> "Task":
+        """The same task with every imperfection off."""
+        if self.imperfections == OFF:
+            return self
+        off = {name: getattr(OFF, name.rstrip("_")) for name in imperfect_names(self.params)}
+        return replace(self, params=self.params.model_copy(update=off))
+
+    def with_factors(self, factors: Mapping[str, float]) -> "Task":
+        """The perfect task with the constants of one episode under `vary`. They may pass a setting's usual limits."""
+        params = self.perfect.params
+        scaled = {name: value * factors[name] for name, value in params if name in factors}
+        return replace(self, params=params.model_copy(update=scaled), factors=factors)
+
+    def factor(self, name: str) -> float:
+        """What `vary` has multiplied a constant by, for one that is not a setting."""
+        return self.factors.get(name, 1.0)
+
+    @property
+    def usual_push(self) -> float:
+        """The hardest random shove when `pushes` is 1, in m/s."""
+        return self.hardest_shove or _PUSH_IF_NEVER_TOPPLED
+
+    @cached_property
+    def input_layout(self) -> InputLayout | None:
+        """How an agent's inputs are made under `hide` and `history`. It is None if they are just the observation."""
+        wanted = self.imperfections
+        return InputLayout.of(self.observation_space, self.action_space, wanted.hide, wanted.history)
+
+    @property
+    def input_size(self) -> int:
+        """How many numbers an agent is given at each step."""
+        return (self.input_layout or self.observation_space).size
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether every seed gives the same episode."""
+        return self.one_start and not self.imperfections.is_random
 
     @property
     def repeats(self) -> bool:

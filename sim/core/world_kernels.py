@@ -65,6 +65,10 @@ class WorldArrays(Struct):
     shares: Array
     raw_actions: Array
 
+    # A learner's inputs before scaling, as `inputs.py` lays them out. With no places `visible`, they are `raw_obs`.
+    inputs: Array
+    visible: Array
+
     # What the last step did, scaled for learning, and what to act on next.
     next_obs: Array
     rewards: Array
@@ -95,6 +99,32 @@ def _scale(raw: Array, shift: Array, scale: Array, mask: Array, obs: Array) -> N
         obs[len(raw) + k] = mask[k]
 
 
+@kernel()
+def begin_inputs(w: WorldArrays, i: int) -> None:
+    """Fill in a world's inputs at its episode's start, as `InputLayout.first` does."""
+    for k in range(w.inputs.shape[1]):
+        w.inputs[i, k] = w.raw_obs[i, w.visible[k]] if k < len(w.visible) else 0.0
+
+
+@kernel()
+def advance_inputs(w: WorldArrays, i: int) -> None:
+    """Add a step's action and observation to a world's inputs, as `InputLayout.following` does."""
+    inputs, seen = w.inputs[i], len(w.visible)
+    block = seen + (w.action_count or w.shares.shape[1])
+    for k in range(len(inputs) - 1, seen + block - 1, -1):
+        inputs[k] = inputs[k - block]
+    if len(inputs) > seen:
+        for k in range(seen):
+            inputs[seen + k] = w.raw_obs[i, w.visible[k]] - inputs[k]
+        for k in range(w.action_count):
+            inputs[2 * seen + k] = w.raw_actions[i, 0] == k
+        for k in range(w.shares.shape[1]):
+            low, high = w.bounds[0, k], w.bounds[1, k]
+            inputs[2 * seen + k] = (2 * w.raw_actions[i, k] - high - low) / (high - low) if high > low else 0.0
+    for k in range(seen):
+        inputs[k] = w.raw_obs[i, w.visible[k]]
+
+
 @kernel(inner=True)
 def _restart(w: WorldArrays, i: int, offset: int) -> bool:
     """Begin a new episode in one world, from the next seed plus an offset."""
@@ -109,7 +139,9 @@ def _restart(w: WorldArrays, i: int, offset: int) -> bool:
     w.active[i] = True
     w.lengths[i] = 0
     w.scores[i] = w.true_scores[i] = 0.0
-    _scale(w.raw_obs[i], w.shift, w.scale, w.masks[i], w.obs[i])
+    if len(w.visible):
+        begin_inputs(w, i)
+    _scale(w.inputs[i], w.shift, w.scale, w.masks[i], w.obs[i])
     return True
 
 
@@ -233,7 +265,9 @@ def step_worlds(w: WorldArrays) -> int:
             w.terminated[i] = w.physics_terminated[i]
             w.truncated[i] = not w.terminated[i] and (w.physics_truncated[i] or w.lengths[i] == w.max_steps)
             any_ended |= w.terminated[i] or w.truncated[i]
-            _scale(w.raw_obs[i], w.shift, w.scale, w.masks[i], w.obs[i])
+            if len(w.visible):
+                advance_inputs(w, i)
+            _scale(w.inputs[i], w.shift, w.scale, w.masks[i], w.obs[i])
         for k in range(w.obs.shape[1]):
             w.next_obs[i, k] = w.obs[i, k]
     w.counters[TICKS_LEFT] -= 1

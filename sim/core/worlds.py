@@ -13,6 +13,7 @@ from .arrays import Array, fill
 from .dynamics import NO_DYNAMICS, CompiledPhysics
 from .errors import notify
 from .experience import EPISODE, KINDS, Experience
+from .inputs import InputLayout
 from .native import Callback, address_of, specialised
 from .rewards import Transitions
 from .spaces import Action, Continuous, States
@@ -64,6 +65,7 @@ class Worlds(Experience):
 
     Rewards and `scores` are those to learn from, which the user may have shaped; `true_scores` are the task's own.
     With `with_masks`, each observation of a masked task ends with a 1 for each legal action and a 0 for each other.
+    With a `layout`, a learner is given that layout's inputs in place of each observation.
     """
 
     def __init__(
@@ -76,6 +78,7 @@ class Worlds(Experience):
         reward_scale: float,
         in_rounds: bool = False,
         with_masks: bool = False,
+        layout: InputLayout | None = None,
     ) -> None:
         self._counters = np.zeros(kernels.COUNTERS, np.int64)
         self._counter: Callable[[int], int] = self._counters.item
@@ -89,7 +92,7 @@ class Worlds(Experience):
         self._on_end: Callback | None = None
         self._loop_callback: Callback | None = None
         self._callback = self._callback_if_needed()
-        self.arrays = self._new_arrays(in_rounds, with_masks)
+        self.arrays = self._new_arrays(in_rounds, with_masks, layout)
         self.active, self.lengths = self.arrays.active, self.arrays.lengths
         self.scores, self.true_scores = self.arrays.scores, self.arrays.true_scores
         if len(self.arrays.visits):
@@ -110,13 +113,14 @@ class Worlds(Experience):
         worlds: Worlds = weakref.proxy(self)  # so that an environment is closed as soon as its worlds are dropped
         return Callback(lambda request: worlds._serve(request))
 
-    def _new_arrays(self, in_rounds: bool, with_masks: bool) -> kernels.WorldArrays:
+    def _new_arrays(self, in_rounds: bool, with_masks: bool, layout: InputLayout | None) -> kernels.WorldArrays:
         task, count = self.task, self.count
         physics = self._physics
         actions, states = task.action_space, task.observation_space
         width = actions.size if isinstance(actions, Continuous) else 0
         masks = physics.masks if with_masks and physics.masks is not None else np.zeros((count, 0), np.bool_)
-        obs_shape = count, states.size + masks.shape[1]
+        inputs = physics.obs if layout is None else np.zeros((count, layout.size), np.float32)
+        obs_shape = count, inputs.shape[1] + masks.shape[1]
         counted = isinstance(states, States) and not width
         compiled = physics if isinstance(physics, CompiledPhysics) else None
         return kernels.WorldArrays(
@@ -127,8 +131,8 @@ class Worlds(Experience):
             max_steps=int(task.max_steps),
             action_count=0 if width else actions.size,
             reward_scale=float(self.reward_scale),
-            shift=np.array(self.shift, np.float32).reshape(states.size),
-            scale=np.array(self.scale, np.float32).reshape(states.size),
+            shift=np.array(self.shift, np.float32).reshape(inputs.shape[1]),
+            scale=np.array(self.scale, np.float32).reshape(inputs.shape[1]),
             bounds=actions.bounds.reshape(2, -1) if isinstance(actions, Continuous) else np.zeros((2, 0), np.float32),
             state_sizes=np.array(getattr(states, "sizes", ()), np.int64),
             states=compiled.states if compiled else np.zeros((count, 0)),
@@ -141,6 +145,8 @@ class Worlds(Experience):
             choices=np.zeros(count, np.int64),
             shares=np.zeros((count, width), np.float32),
             raw_actions=np.zeros((count, width or 1), np.float32),
+            inputs=inputs,
+            visible=np.array(layout.visible if layout else (), np.int64),
             next_obs=np.zeros(obs_shape, np.float32),
             rewards=np.zeros(count, np.float32),
             terminated=np.zeros(count, np.bool_),
@@ -265,9 +271,9 @@ class Worlds(Experience):
         if w.shaped_rewards is physics.rewards:
             physics.step(actions, w.active)
             return
-        before = physics.obs.copy()
+        before = physics.exact_obs.copy()
         physics.step(actions, w.active)
-        steps = Transitions(before, actions, physics.rewards, physics.obs, physics.terminated)
+        steps = Transitions(before, physics.applied(actions), physics.rewards, physics.exact_obs, physics.terminated)
         w.shaped_rewards[:] = self.task.shaped_rewards(steps)
 
     def rescale(self, shift: Array, scale: Array) -> None:
@@ -278,7 +284,7 @@ class Worlds(Experience):
 
     def _observe(self) -> None:
         w = self.arrays
-        w.obs[:] = np.hstack([(w.raw_obs - w.shift) * w.scale, w.masks])
+        w.obs[:] = np.hstack([(w.inputs - w.shift) * w.scale, w.masks])
         self.obs = w.obs.copy()
 
     def close(self) -> None:
@@ -377,13 +383,20 @@ class Worlds(Experience):
 
     def _replay(self) -> Array:
         """Play the episodes under way again from their seeds, and return what each earned."""
-        physics, seeds = self._physics, self.seeds
+        physics, seeds, w = self._physics, self.seeds, self.arrays
+        has_layout = len(w.visible) > 0
         for index, seed in enumerate(seeds):
             physics.reset(index, seed)
+            if has_layout:
+                kernels.begin_inputs(w, index)
         earned = np.zeros(self.count)
         for t in range(self.lengths.max(initial=0)):
             playing = t < self.lengths
             physics.step(self.task.action_space.batch(self._past_actions[:, t]), playing)
+            if has_layout:
+                w.raw_actions[:] = self._past_actions[:, t].reshape(w.raw_actions.shape)
+                for index in np.flatnonzero(playing).tolist():
+                    kernels.advance_inputs(w, index)
             if self.task.external:  # it may go otherwise this time, and end early
                 earned += physics.rewards * playing
                 ended = (physics.terminated | physics.truncated) & playing

@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import ValidationInfo, create_model, field_validator
 
-from upright.sim.core.settings import Settings, setting
+from upright.sim.core.imperfections import OptionalImperfections, sensing_fields
+from upright.sim.core.settings import setting
 
 MAX_STEPS = 100_000
 AS_IT_IS = "(its default)"  # for a default that cannot be written down
@@ -39,7 +40,7 @@ def _storable(value: Any) -> Any:
     return text
 
 
-class Arguments(Settings):
+class Arguments(OptionalImperfections):
     """The base of each outside environment's settings. `settings_for` adds its constructor's arguments."""
 
     passed: ClassVar[dict[str, str]] = {}  # each setting that goes to the constructor, and its name there
@@ -138,6 +139,8 @@ def settings_for(maker: Callable[..., Any] | None, given: Mapping[str, Any], lim
         int,
         setting(min(limit or 1000, MAX_STEPS), "A higher limit allows a longer episode.", 1, MAX_STEPS),
     )
+    for name, field in sensing_fields().items():
+        fields[f"{name}_" if name in fields else name] = field  # the environment's own argument keeps the name
     settings = create_model("Arguments", __base__=Arguments, **fields)
     settings.passed = passed
     settings.limit = limit_name

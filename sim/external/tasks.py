@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from upright.sim.core.errors import UserError
+from upright.sim.core.imperfect import with_imperfections
+from upright.sim.core.imperfections import refuse_unfitting
 from upright.sim.core.masks import MaskForm, flat_mask
 from upright.sim.core.model import Model
 from upright.sim.core.spaces import Continuous, Vector
@@ -68,7 +70,7 @@ class EnvInfo:
             params=params,
             observation_space=observed,
             action_space=actions,
-            build=lambda task, count: GymPhysics(task, count, self.adapter),
+            build=with_imperfections(lambda task, count: GymPhysics(task, count, self.adapter)),
             goal=lambda _: float(goal) if isinstance(goal, int | float) else None,
             scene_type=PictureScene,
             controls=controls,
@@ -152,6 +154,7 @@ class OutsideTask(Task):
 
     def configured(self, values: Mapping[str, Any]) -> Task:
         """The same task with some settings changed. A time limit that was found by probing is found again."""
+        refuse_unfitting(values, type(self.params).model_fields)
         kept = dict(self.params)
         if self.max_steps == vars(self.known).get("limit"):  # reading the property would start a probe
             del kept[self.params.limit]
@@ -223,9 +226,12 @@ def _env_info(source: EnvSource, arguments: tuple[tuple[str, Any], ...]) -> EnvI
 def outside_task(source: EnvSource, values: Mapping[str, Any]) -> Task:
     """The task for an environment with these settings."""
     kind = source.settings
+    refuse_unfitting(values, kind.model_fields)
     named = kind.named(values)
     if missing := [name for name in kind.required if name not in named]:
         raise NeedsArguments(source, missing)
     params = kind.parse(named)
     known = _env_info(source, (*params.changed(), ("use_masks", params.use_masks)))
-    return replace(known.task, params=params if kind.limit in named else params.replace(**{kind.limit: known.limit}))
+    if kind.limit not in named:
+        params = params.replace(**{kind.limit: known.limit})
+    return replace(known.task, params=params).checked()

@@ -15,7 +15,7 @@ from upright.sim.core.scene import Pose
 from upright.sim.core.task import Task
 
 from .engines import MAIN_FUEL, OFF, SIDE_FUEL, Engines, engines_of, powers
-from .physics import FIXED_SEED, Landers, Outcome
+from .physics import FIXED_SEED, Landers, Outcome, Strengths
 from .scene import LanderScene, ground_of
 from .settings import LanderSettings
 
@@ -39,14 +39,15 @@ class Lander(stock.LunarLander):
     lander: Any
     prev_shaping: Any
 
-    def __init__(self, settings: LanderSettings, steady: bool) -> None:
+    def __init__(self, settings: LanderSettings, steady: bool, strengths: Strengths) -> None:
         super().__init__(
-            gravity=-settings.gravity,
             enable_wind=settings.windy,
-            wind_power=settings.wind,
-            turbulence_power=settings.turbulence,
+            wind_power=settings.wind * strengths.air,
+            turbulence_power=settings.turbulence * strengths.air,
         )
+        self.gravity = -settings.gravity  # Gymnasium's constructor refuses 12 or more
         self.steady = steady
+        self._strengths = strengths
         self.wind_now = 0.0
         self._scatter: list[list[float]] = []
 
@@ -72,7 +73,7 @@ class Lander(stock.LunarLander):
         along, across = self._scatter.pop()
         main, side = engines
         if main or side:
-            self._fire_engines(main, side, along, across)
+            self._fire_engines(main * self._strengths.main, side * self._strengths.side, along, across)
         self.world.Step(1 / stock.FPS, 180, 60)
 
         position = hull.position
@@ -135,7 +136,7 @@ class Box2dLanders(Landers):
     def __init__(self, task: Task, count: int) -> None:
         super().__init__(task, count)
         self.settings = task.params
-        self.landers = [Lander(self.settings, steady=task.deterministic) for _ in range(count)]
+        self.landers = [Lander(self.settings, task.one_start, Strengths.of(task)) for _ in range(count)]
 
     def reset(self, index: int, seed: int) -> None:
         self.obs[index] = self.landers[index].start(seed)
@@ -144,6 +145,14 @@ class Box2dLanders(Landers):
         engines = powers(actions).tolist()
         for index in active.nonzero()[0].tolist():
             self.obs[index], self.rewards[index], self.terminated[index] = self.landers[index].fly(engines[index])
+
+    def push(self, index: int, speed: float) -> bool:
+        lander = self.landers[index]
+        if any(leg.ground_contact for leg in lander.legs):
+            return False
+        for body in (lander.lander, *lander.legs):
+            body.linearVelocity = body.linearVelocity.x + speed, body.linearVelocity.y
+        return True
 
     def scene(self, index: int, action: Any) -> LanderScene:
         lander = self.landers[index]

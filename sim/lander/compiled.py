@@ -1,5 +1,6 @@
 """Batches of compiled landers. A seed gives the same hills, push, wind and scatter as it does in Box2D."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,32 +13,34 @@ from upright.sim.core.task import Task
 from . import mechanics
 from .engines import engines_of, powers
 from .mechanics import CENTRE, CRASHED, FLAGS, GROUND, REST_STEPS, SPLAYS, STATE_SIZE, STEPS_AT_REST, TILT, WIND
-from .physics import FIXED_SEED, Landers, Outcome
+from .physics import FIXED_SEED, Landers, Outcome, Strengths
 from .scene import LanderScene, ground_of, legs_of
 from .settings import LanderSettings
 
 _COAST = (0.0,)  # as in Gymnasium, an episode begins after one step with no engine
 
 
-def _constants(settings: LanderSettings, fixed: bool, gust: Point = (0.0, 0.0)) -> Any:
+def _constants(settings: LanderSettings, fixed: bool, strengths: Strengths, gust: Point = (0.0, 0.0)) -> Any:
     """The constants' array, in the order that `mechanics` names them."""
-    return np.array([settings.gravity, settings.wind, settings.turbulence, *gust, FIXED_SEED if fixed else -1])
+    air = settings.wind * strengths.air, settings.turbulence * strengths.air
+    return np.array([settings.gravity, *air, *gust, FIXED_SEED if fixed else -1, strengths.main, strengths.side])
 
 
 class CompiledLanders(Landers, CompiledPhysics):
     """Copies of the lander, moved by the kernels in `mechanics`."""
 
     def __init__(self, task: Task, count: int) -> None:
-        constants = _constants(task.params, task.deterministic)
+        self._strengths = Strengths.of(task)
+        constants = _constants(task.params, task.one_start, self._strengths)
         dynamics = Dynamics.of(mechanics.launch, mechanics.fly, mechanics.observe, constants, STATE_SIZE, _COAST)
         CompiledPhysics.__init__(self, task, count, dynamics)
         self.settings = task.params
-        self._fixed = task.deterministic
+        self._fixed = task.one_start
 
     def retune(self, settings: LanderSettings, gust: Point = (0.0, 0.0)) -> None:
         """Change the settings, even in flight. A `gust` is a force on the hull, until the next call."""
         self.settings = settings
-        self.dynamics.constants[:] = _constants(settings, self._fixed, gust)
+        self.dynamics.constants[:] = _constants(settings, self._fixed, self._strengths, gust)
 
     def shove(self, index: int, point: Point, velocity: Point) -> None:
         """Strike a lander at a point of the world, with the impulse that adds this velocity."""
@@ -45,6 +48,9 @@ class CompiledLanders(Landers, CompiledPhysics):
         x, y = point - state[[mechanics.X, mechanics.Y]]
         state[[mechanics.VX, mechanics.VY]] += velocity
         state[mechanics.SPIN] += (x * velocity[1] - y * velocity[0]) * mechanics.MASS / mechanics.INERTIA
+
+    def shove_kernel(self) -> Callable[[Array, Array, float], bool]:
+        return mechanics.shove
 
     def scene(self, index: int, action: Any) -> LanderScene:
         state = self.states[index].tolist()

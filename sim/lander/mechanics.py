@@ -32,8 +32,8 @@ GROUND = 22  # eleven heights, 2 m apart, which make ten segments
 STATE_SIZE = 33
 
 # The places in the constants. A gust is the sandbox's force on the hull. `FIXED_SEED` is -1 unless every episode has
-# that start.
-GRAVITY, WIND_POWER, TURBULENCE, GUST_X, GUST_Y, FIXED_SEED = range(6)
+# that start. The engines' strengths are shares of the usual.
+GRAVITY, WIND_POWER, TURBULENCE, GUST_X, GUST_Y, FIXED_SEED, MAIN_STRENGTH, SIDE_STRENGTH = range(8)
 
 # The columns of a contact between a leg and a segment of ground. The point is measured from the hinge.
 LEG, SEGMENT, GAP, POINT_X, POINT_Y, NORMAL_X, NORMAL_Y, NORMAL_IMPULSE, FRICTION_IMPULSE = range(9)
@@ -459,7 +459,7 @@ def fly(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
     scatter = SCATTER if constants[FIXED_SEED] < 0 else 0.0
     along = pcg.uniform(state, -scatter, scatter)
     across = pcg.uniform(state, -scatter, scatter)
-    _fire_engines(state, main, side, along, across)
+    _fire_engines(state, main * constants[MAIN_STRENGTH], side * constants[SIDE_STRENGTH], along, across)
     _update_leg_flags(state, contacts, touching, TOUCH_GAP)
     if rigid:
         state[MOTOR_IMPULSES] = state[MOTOR_IMPULSES + 1] = LEG_TORQUE * STEP
@@ -501,3 +501,12 @@ def launch(constants: Array, state: Array) -> None:
     state[SPLAYS] = state[SPLAYS + 1] = 0.498  # the legs start a little splayed
     if constants[WIND_POWER] > 0 or constants[TURBULENCE] > 0:
         state[WIND_PHASE], state[TURBULENCE_PHASE] = pcg.two_integers(state, -9999, 9999)
+
+
+@kernel(inner=True)
+def shove(constants: Array, state: Array, speed: float) -> bool:
+    """Add to the lander's sideways speed. Like the wind, a shove spares it while a leg is down."""
+    is_flying = not (state[FLAGS] or state[FLAGS + 1])
+    if is_flying:
+        state[VX] += speed
+    return is_flying

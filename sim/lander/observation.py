@@ -23,8 +23,8 @@ OBSERVATION = Vector(
         Variable("vertical speed", "×7.5 m/s", 0.8),
         Variable("tilt", "rad", 0.5),
         Variable("spin", "×2.5 rad/s", 0.5),
-        Variable("right leg down", "", 1.0),
-        Variable("left leg down", "", 1.0),
+        Variable("right leg down", "", 1.0, contact=True),
+        Variable("left leg down", "", 1.0, contact=True),
     )
 )
 

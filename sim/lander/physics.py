@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from upright.sim.core.task import Physics
+from upright.sim.core.task import Physics, Task
 
 from .observation import UNITS
 from .settings import LanderSettings
@@ -19,6 +19,20 @@ class Outcome(NamedTuple):
 
     crashed: bool  # the hull has hit the ground
     at_rest: bool
+
+
+class Strengths(NamedTuple):
+    """How hard each force moves the lander, as a share of the usual. Only `vary` changes them."""
+
+    main: float
+    side: float
+    air: float  # wind and turbulence
+
+    @classmethod
+    def of(cls, task: Task) -> "Strengths":
+        """A heavier lander, whose legs are stronger to match, moves as if every force but gravity were weaker."""
+        mass = task.factor("mass")
+        return cls(task.factor("main_engine") / mass, task.factor("side_engines") / mass, 1 / mass)
 
 
 class Landers(Physics):

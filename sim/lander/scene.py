@@ -39,6 +39,14 @@ class LanderScene(Scene):
         legs = tuple(old.towards(new, share) for old, new in zip(before.legs, self.legs, strict=True))
         return replace(self, hull=before.hull.towards(self.hull, share), legs=legs)
 
+    def displaced(self, exact: Self, sensed: Self) -> Self:
+        hull = self.hull.displaced(exact.hull, sensed.hull)
+        return replace(self, hull=hull, legs=legs_of(hull))
+
+    @property
+    def shoved_at(self) -> Point:
+        return self.hull.x, self.hull.y
+
     @property
     def craft(self) -> Point:
         return self.hull.x + 1.3, self.hull.y + 0.3

@@ -1,15 +1,18 @@
 """The lander's settings."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
+from upright.sim.core.imperfections import ImperfectSettings
 from upright.sim.core.rewards import weight
-from upright.sim.core.settings import Settings, setting
+from upright.sim.core.settings import setting
 
 
-class LanderSettings(Settings):
-    """The options of Gymnasium's LunarLander-v3, within the ranges it allows, and the weights of its reward."""
+class LanderSettings(ImperfectSettings):
+    """The options of Gymnasium's LunarLander-v3, and the weights of its reward. Gymnasium's gravity stops at 12."""
 
-    gravity: float = setting(10.0, "Stronger gravity needs more engine.", 0.1, 11.99, main=True, unit="m/s²")
+    varied: ClassVar[tuple[str, ...]] = ("mass", "gravity", "main_engine", "side_engines")
+
+    gravity: float = setting(10.0, "Stronger gravity needs more engine.", 0.1, 30, main=True, unit="m/s²")
     wind: float = setting(0.0, "Stronger wind pushes the lander sideways.", 0, 20, main=True, unit="N")
     turbulence: float = setting(0.0, "More turbulence twists the lander in flight.", 0, 2, main=True, unit="N·m")
     max_steps: int = setting(1000, "A higher limit allows a longer flight.", 1, 10_000)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from upright.sim.core.controls import Axis, Controls, Stick
 from upright.sim.core.errors import Unavailable
+from upright.sim.core.imperfect import with_imperfections
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.spaces import ActionDimension, Continuous, Discrete
 from upright.sim.core.task import Physics, Task
@@ -16,6 +17,7 @@ from .scene import LanderScene
 from .settings import LanderSettings
 
 
+@with_imperfections
 def _build(task: Task, count: int) -> Physics:
     """Make the physics. numba or Box2D loads with the first lander, not with the catalogue."""
     if task.batched:
@@ -82,7 +84,7 @@ LANDER_FIXED = _lander_task(
     name="lander-fixed",
     title="Fixed lander",
     idea="One terrain, one start, steady engines: the same keys always give the same flight.",
-    deterministic=True,
+    one_start=True,
 )
 _THROTTLES = Continuous(
     (ActionDimension("main engine", "", -1, 1), ActionDimension("side engines", "", -1, 1)), idle=(-1.0, 0.0)

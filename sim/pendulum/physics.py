@@ -1,5 +1,6 @@
 """Gymnasium's Pendulum-v1, compiled. A state is the angle and the spin."""
 
+from collections.abc import Callable
 from math import cos, pi, sin
 from typing import Any
 
@@ -14,7 +15,8 @@ from .scene import PendulumScene
 from .settings import MAX_SPIN, MAX_TORQUE, STEP
 
 TURN = 2 * pi
-GRAVITY, MOTOR = range(2)  # the constants: angular accelerations when level, and for each unit of torque
+# The constants: angular accelerations when level and for each unit of torque, and the rod's length.
+GRAVITY, MOTOR, LENGTH = range(3)
 
 
 @kernel(inner=True)
@@ -47,13 +49,20 @@ def _observe(constants: Array, state: Array, obs: Array) -> None:
     obs[2] = state[1]
 
 
+@kernel(inner=True)
+def _shove(constants: Array, state: Array, speed: float) -> bool:
+    """Strike the rod's tip from the side."""
+    state[1] -= 3 * speed * cos(state[0]) / constants[LENGTH]
+    return True
+
+
 class Pendulums(CompiledPhysics):
     """Copies of the pendulum."""
 
     def __init__(self, task: Task, count: int) -> None:
         gravity, mass = task.params.gravity, task.params.pole_mass
         self._length = length = task.params.pole_length
-        constants = np.array([3 * gravity / (2 * length), 3 / (mass * length**2)])
+        constants = np.array([3 * gravity / (2 * length), 3 * task.factor("motor") / (mass * length**2), length])
         super().__init__(task, count, Dynamics.of(_start, _step, _observe, constants, state_size=2))
 
     def scene(self, index: int, action: Any) -> PendulumScene:
@@ -62,6 +71,9 @@ class Pendulums(CompiledPhysics):
     def poses(self, actions: Array) -> Array:
         """The rod's angle."""
         return self.states[:, :1]
+
+    def shove_kernel(self) -> Callable[[Array, Array, float], bool]:
+        return _shove
 
     def ending(self, index: int) -> tuple[bool, str]:
         angle, spin = self.states[index, :2]

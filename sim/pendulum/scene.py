@@ -25,6 +25,13 @@ class PendulumScene(Scene):
     def blended(self, before: Self, share: float) -> Self:
         return replace(self, angle=between(before.angle, self.angle, share))
 
+    def displaced(self, exact: Self, sensed: Self) -> Self:
+        return replace(self, angle=self.angle + sensed.angle - exact.angle)
+
+    @property
+    def shoved_at(self) -> Point:
+        return self.tip
+
     @property
     def outline(self) -> list[list[Point]]:
         return [[(0.0, 0.0), self.tip]]

@@ -8,6 +8,7 @@ import numpy as np
 from upright.sim.core.arrays import Array
 from upright.sim.core.coaching import Attempt, Coaching
 from upright.sim.core.controls import Axis, Stick
+from upright.sim.core.imperfect import with_imperfections
 from upright.sim.core.rewards import Transitions, weighted
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Mark
@@ -20,6 +21,7 @@ from .settings import MAX_SPIN, MAX_TORQUE, STEP, PendulumSettings
 _TORQUE = Continuous((ActionDimension("torque", "N·m", -MAX_TORQUE, MAX_TORQUE),), idle=(0.0,))
 
 
+@with_imperfections
 def _build(task: Task, count: int) -> Physics:
     from .physics import Pendulums  # numba loads with the first pendulum, not with the catalogue
 

@@ -113,6 +113,10 @@ def _balance_sensors(design: Design, place: int) -> list[Sensor]:
     ]
 
 
+def _contact_sensor(design: Design, place: int) -> Sensor:
+    return Sensor(Variable(f"{design.parts[place].name} touching", "", 1.0, contact=True), Sense.CONTACT, place)
+
+
 def _feels_the_ground(design: Design, place: int) -> bool:
     """Whether a part has a contact sensor: the tips of a rig that can reach the ground do."""
     is_tip = all(part.parent != place for part in design.parts)
@@ -127,7 +131,7 @@ def sensors_of(design: Design) -> list[Sensor]:
         *(_body_sensors(design) if design.is_free else ()),
         *(sensor for joint in joints for sensor in _travel_sensors(design, *joint)),
         *(_speed_sensor(design, *joint) for joint in joints),
-        *(Sensor(Variable(f"{design.parts[one].name} touching", "", 1.0), Sense.CONTACT, one) for one in feelers),
+        *(_contact_sensor(design, one) for one in feelers),
         *(sensor for place in balanced for sensor in _balance_sensors(design, place)),
     ]
 

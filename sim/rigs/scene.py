@@ -49,6 +49,13 @@ class RigScene(Scene):
         poses = tuple(Pose(x + right, y + up, angle) for x, y, angle in self.poses)
         return replace(self, poses=poses, centre=(self.centre[0] + right, self.centre[1] + up))
 
+    def displaced(self, exact: Self, sensed: Self) -> Self:
+        return replace(self, poses=tuple(map(Pose.displaced, self.poses, exact.poses, sensed.poses)))
+
+    @property
+    def shoved_at(self) -> Point:
+        return self.centre
+
     def ends(self, place: int) -> tuple[Point, Point]:
         """Where a part's start and its end are."""
         (x0, y0), (x1, y1) = self.design.parts[place].ends

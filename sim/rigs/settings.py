@@ -3,7 +3,8 @@
 from pydantic import field_validator
 
 from upright.sim.core.errors import UserError
-from upright.sim.core.settings import Settings, setting
+from upright.sim.core.imperfections import SensingSettings
+from upright.sim.core.settings import setting
 
 from .design import Design
 from .rig_file import read_rig_text, rig_text
@@ -27,7 +28,7 @@ def why_it_cannot_learn(design: Design) -> str:
     return ""
 
 
-class RigSettings(Settings):
+class RigSettings(SensingSettings):
     """A rig's settings. Each built-in rig is these with other values."""
 
     rig: str = setting(rig_text(read_rig_text(_WHEEL).design), "The design, as in a .rig file.", drawn=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.imperfect import with_imperfections
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.task import Physics, Task
 
@@ -36,6 +37,7 @@ _SUCCESSES = {
 }
 
 
+@with_imperfections
 def _build(task: Task, count: int) -> Physics:
     from .physics import Rigs  # numba loads with the first rig, not with the catalogue
 
@@ -98,7 +100,7 @@ def _derived_fields(settings: RigSettings) -> dict[str, Any]:
         "lasts_to_the_limit": design.goal != "land",
         "preset_table": f"rigs rigs-{design.goal}",
         "discount": _discount(design),
-        "deterministic": not settings.start_noise,
+        "one_start": not settings.start_noise,
     }
 
 

@@ -25,7 +25,7 @@ def _build(task: Task, count: int) -> Physics:
 def _derived_fields(grid: GridSettings) -> dict[str, Any]:
     starts = sum(cell.kind == "start" for row in grid.cells for cell in row)
     states = States.numbered(len(grid.cells) * len(grid.cells[0]))
-    return {"observation_space": states, "discount": grid.discount, "deterministic": starts == 1 and not grid.slip}
+    return {"observation_space": states, "discount": grid.discount, "one_start": starts == 1 and not grid.slip}
 
 
 def _grid(name: str, title: str, idea: str, directions: tuple[str, ...] = tuple(DIRECTIONS), **values: Any) -> Task:

@@ -49,7 +49,7 @@ def test_every_setting_moves_the_physics_but_those_of_the_reward(name):
     base = {"fail_angle": 90, "track": 0.6} if name in CARTS else {}
     left_out = ("track", "friction") if name in ("acrobot", "triple-swing-up") else ("track",)  # those have no ground
     for one in TASKS[name].params.declared():
-        if one.kind is float and one.name not in left_out:
+        if one.kind is float and one.name not in left_out and not one.imperfect:
             assert (timeline(base | {one.name: one.default * 0.7 or 1.0}) == timeline(base)) == one.reward, one.name
 
 

@@ -79,7 +79,7 @@ class _Field(QWidget):
         else:
             self.edit = edit = QLineEdit(maxLength=200, alignment=Qt.AlignmentFlag.AlignRight)
             edit.setAccessibleName(d.label)
-            edit.setPlaceholderText("none" if d.kind is tuple else "")
+            edit.setPlaceholderText("none" if d.kind is tuple or d.imperfect else "")
             edit.editingFinished.connect(self.commit)
             controls = row(name, *self._slider(d, edit), edit, spacing=4)
         self.setLayout(column(controls, label(d.help, "note", wrap=True), spacing=0) if explained else controls)
@@ -141,7 +141,9 @@ class SettingsForm(QWidget):
         self._problems: dict[str, str] = {}
         self._complaint = label(role="bad", wrap=True)
         self._reward = holder(column(heading("Design the reward"), label(_REWARD_NOTE, "note", wrap=True), spacing=2))
-        self._rows = column(self._reward, spacing=3)
+        self._imperfect = holder(column(heading("An imperfect world"), spacing=2))
+        self._rows = column(self._imperfect, self._reward, spacing=3)
+        self._imperfect.hide()
         self._reward.hide()
         self.setLayout(column(holder(self._rows), self._complaint, spacing=3))
         self._complaint.hide()
@@ -162,16 +164,20 @@ class SettingsForm(QWidget):
             for name, field in self.fields.items():
                 field.entered.connect(lambda value, final, name=name: self._enter(name, value, final))
                 self._rows.addWidget(field)
-            designed = [field for field in self.fields.values() if field.declared.reward]
-            self._rows.removeWidget(self._reward)
-            self._rows.insertWidget(self._rows.indexOf(designed[0]) if designed else -1, self._reward)
-            self._reward.setVisible(bool(designed))
+            self._put_above(self._imperfect, [field for field in self.fields.values() if field.declared.imperfect])
+            self._put_above(self._reward, [field for field in self.fields.values() if field.declared.reward])
         self.values = values
         self._only = only
         self._problems = {}
         for name, field in self.fields.items():
             field.display(getattr(values, name))
         self._arrange()
+
+    def _put_above(self, title: QWidget, group: list[_Field]) -> None:
+        """Show a heading above a group of fields, or hide it if there are none."""
+        self._rows.removeWidget(title)
+        self._rows.insertWidget(self._rows.indexOf(group[0]) if group else -1, title)
+        title.setVisible(bool(group))
 
     def unfold(self, unfolded: bool) -> None:
         """Show every setting, or only the main ones."""

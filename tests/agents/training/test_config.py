@@ -65,7 +65,7 @@ def test_other_spellings_are_understood():
         ("cartpole", "ppo", {"device": "abacus"}, "'abacus' is not available"),
         ("cartpole", "dqn", {"memory": 10**8}, "the limit is 2 GB"),
         ("cartpole", "cem", {"population": 1000, "trials": 100}, "the limit is"),
-        ("lander", "ppo", {"gravity": 12}, "gravity"),
+        ("lander", "ppo", {"gravity": 31}, "gravity"),
     ],
 )
 def test_a_mistake_is_named(task, algorithm, values, message):

@@ -10,6 +10,7 @@ from upright.app.model.workshop import part_edits, world_edits
 from upright.app.model.workshop.draft import Draft
 from upright.app.model.workshop.editor import Editor
 from upright.sim.rigs.design import FLAT, MAX_PARTS
+from upright.sim.rigs.rig_file import SETTING_KEYS
 from upright.sim.rigs.settings import RigSettings
 
 from .part_panel import PartPanel
@@ -44,7 +45,7 @@ class SidePanel(Panel):
 
         self.ground = checkbox("Ground", lambda on: editor.apply(world_edits.set_ground, FLAT if on else ()))
         self.flatten = button("Flatten", partial(editor.apply, world_edits.set_ground, FLAT), role="segment")
-        self.settings = SettingsForm(RigSettings())
+        self.settings = SettingsForm(RigSettings(), SETTING_KEYS)
         self.settings.unfold(True)
         self.settings.changed.connect(lambda: editor.apply(Draft.with_settings, self.settings.values))
         world = holder(column(row(self.ground, None, self.flatten), self.settings))
@@ -66,7 +67,7 @@ class SidePanel(Panel):
         self._world_box.setVisible(editor.rules is None)
         self.ground.setChecked(bool(design.ground))
         self.flatten.setEnabled(design.ground not in (FLAT, ()))
-        self.settings.load(RigSettings().replace(**editor.draft.settings))
+        self.settings.load(RigSettings().replace(**editor.draft.settings), SETTING_KEYS)
         most = MAX_PARTS if editor.rules is None else editor.rules.mission.max_parts
         totals = [f"{len(design.parts)} of {most} parts"]
         if design.parts:
