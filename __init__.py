@@ -20,6 +20,8 @@ __version__ = "0.2.0"
 _PUBLIC = {
     "Policy": "agents.policies.policy",
     "UserError": "sim.core.errors",
+    "copy_algorithm": "agents.plugins",
+    "diagnose": "agents.studies.diagnosing",
     "evaluate": "agents.training.evaluation",
     "load_plugin": "agents.plugins",
     "load_policy": "agents.files.library",
@@ -28,6 +30,7 @@ _PUBLIC = {
     "setting": "sim.core.settings",
     "simulator": "sim.simulator",
     "train": "agents.training.train",
+    "try_fix": "agents.studies.diagnosing",
 }
 
 

@@ -60,10 +60,10 @@ def cli(capsys, monkeypatch):
 def plugins_undone():
     from upright.agents.algorithms.catalogue import ALGORITHMS
     from upright.agents.networks.custom import NETWORKS
-    from upright.agents.plugins import LOADED
+    from upright.agents.plugins import LOADED, PROBLEMS
 
     before = dict(ALGORITHMS)
     yield
-    for registry in (ALGORITHMS, NETWORKS, LOADED):
+    for registry in (ALGORITHMS, NETWORKS, LOADED, PROBLEMS):
         registry.clear()
     ALGORITHMS.update(before)

@@ -40,13 +40,18 @@ _OTHER_TITLES = {"lqr": "LQR controller", "taught": "Taught by example"}
 _IMPORTED = {"ddpg": "DDPG", "trpo": "TRPO", "imported": "Imported network", "q-table": "Imported table"}
 
 
+def check_name(name: str, whose: str) -> None:
+    """Refuse a name that a plugin's algorithm may not have."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
+        raise UserError(f"{whose} needs a `name` of lower-case letters, digits and dashes.")
+    if find_name(name, [*(one.name for one in BUILT_IN), *_OTHER_TITLES]):
+        raise UserError(f"The algorithm name '{name}' is taken.")
+
+
 def register_algorithm(algorithm: _A) -> _A:
     """Offer a user's own `Learner` in the window, on the command line and in studies."""
     name = getattr(algorithm, "name", "")
-    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", name):
-        raise UserError(f"{algorithm.__name__} needs a `name` of lower-case letters, digits and dashes.")
-    if find_name(name, [*(one.name for one in BUILT_IN), *_OTHER_TITLES]):
-        raise UserError(f"The algorithm name '{name}' is taken.")
+    check_name(name, algorithm.__name__)
     claim_name(name, algorithm, ALGORITHMS, "algorithm")
     if not hasattr(algorithm, "Settings"):
         raise UserError(f"{algorithm.__name__} needs a `Settings` class.")

@@ -7,7 +7,8 @@ from typing import Any
 from upright.sim.core.errors import UserError, find_name
 
 
-def _file(definition: Any) -> str:
+def file_of(definition: Any) -> str:
+    """The file that defines a class, or failing that its module's name."""
     module = getattr(definition, "__module__", "")
     return str(getattr(sys.modules.get(module), "__file__", None) or module)
 
@@ -23,6 +24,6 @@ def claim_name(name: str, definition: Any, taken: Mapping[str, Any], what: str) 
     if owner.__module__ == definition.__module__:
         same = getattr(owner, "__qualname__", "") == getattr(definition, "__qualname__", "")
     else:
-        same = _file(owner) == _file(definition)
+        same = file_of(owner) == file_of(definition)
     if found != name or not same:
-        raise UserError(f"The {what} name '{name}' is taken by one in {_file(owner)}. Rename one of them.")
+        raise UserError(f"The {what} name '{name}' is taken by one in {file_of(owner)}. Rename one of them.")

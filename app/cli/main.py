@@ -21,7 +21,7 @@ from upright.sim.core.errors import UserError, plain_words, show_plainly
 from upright.sim.external.adapter import close_all
 from upright.sim.external.imports import import_user_module
 
-from . import course, diagnosis, film, import_export, listing, scoring, study, training, window
+from . import copying, course, diagnosis, film, import_export, listing, scoring, study, training, window
 from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -33,6 +33,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "diagnose": diagnosis.diagnose,
     "eval": scoring.evaluate,
     "list": listing.list_all,
+    "copy": copying.copy,
     "study": study.study,
     "teach": training.teach,
     "record": film.record,

@@ -67,6 +67,7 @@ class AppContext(QObject):
     learn_task = Signal(object)  # PPO starts on it at once
     edit_rig = Signal(object)  # a draft for the workshop
     open_mission = Signal(object)
+    change_algorithm = Signal(str)  # copy it as a plugin, or show the plugin's file
     open_exercise = Signal(object)
     panel_needed = Signal(str)  # in lecture mode, this panel takes the place beside the stage
 

@@ -14,7 +14,6 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QMainWindow, QMenu, QSizePolicy, QStackedWidget
 
 from upright.agents.files.policy_file import check_fit, load_policy
-from upright.agents.plugins import load_plugin
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import home
 from upright.app.gui.pages.catalogue import MISSION_PAGES, new_page
@@ -33,6 +32,7 @@ from upright.sim.core.task import Task
 
 from . import menus, opening
 from .file_actions import FileActions
+from .plugin_files import PluginFiles
 from .presentation import Presentation
 from .sound_control import SoundControl
 from .toast import Toast
@@ -65,6 +65,7 @@ class Window(QMainWindow):
         self._learning = "learn"  # the page that the Learn tab goes back to
         self.frame = 0
         self.files = FileActions(context, lambda: self.page)
+        self.plugins = PluginFiles(context, self._list_algorithms, self._choose_algorithm)
         self._stack = QStackedWidget()
         self._ticked_at = monotonic()
         self.tabs = Segments({mode: mode.capitalize() for mode in MODES}, role="tab")
@@ -137,6 +138,11 @@ class Window(QMainWindow):
                         "Python (*.py)",
                         lambda path: self.context.with_import_consent(partial(self.load_plugin, path)),
                     ),
+                ),
+                (
+                    "&Copy the algorithm as a plugin…",
+                    "",
+                    lambda: self.plugins.change(self.show_train().setup.algorithms.value),
                 ),
                 None,
                 *files.menu_items(),
@@ -315,10 +321,14 @@ class Window(QMainWindow):
         self.show_watch().show_policy(policy, name)
 
     def load_plugin(self, path: Path) -> None:
-        load_plugin(path)
+        self.plugins.load(path)
+
+    def _list_algorithms(self) -> None:
         for page in self.pages.values():
             page.list_algorithms()
-        self.notice.say(f"Loaded {path.name}")
+
+    def _choose_algorithm(self, name: str) -> None:
+        self.show_train().setup.choose_algorithm(name)
 
     def stop_training(self) -> None:
         if self._train_page is not None:
@@ -339,6 +349,7 @@ class Window(QMainWindow):
         self.frame += 1
         with drawing_a_frame(self._timer.remainingTime() / 1000):
             self.context.poll_workers()
+            self.plugins.poll(self.frame)
             for page in list(self.pages.values()):
                 page.poll()
             self.page.tick(seconds, self.frame)

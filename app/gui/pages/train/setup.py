@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from upright.agents.algorithms.catalogue import ALGORITHMS
+from upright.agents.algorithms.catalogue import ALGORITHMS, BUILT_IN
+from upright.agents.plugins import PROBLEMS
+from upright.agents.support.plugin_names import file_of
 from upright.agents.training.config import PRESETS, RunConfig, resolve
 from upright.agents.training.expectations import Expectation, expectation
 from upright.app.gui.pages.task_picker import TaskPicker
@@ -25,6 +28,10 @@ from upright.sim.core.task import Task
 from .grid_editor import editable
 
 _USUAL = {False: "ppo", True: "q-learning"}  # by whether the states can be counted
+_SOURCE_BUTTON = {  # by whether the algorithm is built in
+    True: ("Copy as a plugin", "Write this algorithm's code to a file of your own, to change as you like"),
+    False: ("Show its file", "Where this plugin's code is. It is loaded again whenever you save it"),
+}
 _PRESET_HINTS = {"tuned": "Whatever learns best.", "textbook": "As the papers describe it."}
 
 
@@ -51,12 +58,13 @@ class TrainSetup(QWidget):
         self._choices = TrainChoices()
         self.tiles = TaskPicker()
         self.algorithms = Choice(hint="The algorithm")
-        self.list_algorithms()
+        self._fill_algorithms()
         self.algorithms.set(_USUAL[self.task.finite])
         self.algorithms.set(context.recall("algorithm"))
         self.presets = Segments({name: name.capitalize() for name in PRESETS}, _PRESET_HINTS)
         self.presets.set(context.recall("preset"))
         self.idea = label(role="note", wrap=True)
+        self.source = button("", lambda: context.change_algorithm.emit(self.algorithms.value), role="segment")
         self.forecast = label(role="good", wrap=True)
         self.settings = SettingsForm()
         self.options = SettingsForm()
@@ -77,7 +85,7 @@ class TrainSetup(QWidget):
         self.options.changed.connect(lambda name: self._edited("options", name, self.options))
         self.params.changed.connect(self._params_changed)
         sections = column(
-            *(heading("Algorithm"), self.idea, self.forecast),
+            *(row(heading("Algorithm"), None, self.source), self.idea, self.forecast),
             *(row(heading("Settings"), None, self.presets), edits_row, self.settings, self.options),
             *(Fold("More settings", self._unfold), self.tensorboard),
             *(Fold("Task settings and reward", self.params.setVisible), self.params, None),
@@ -90,6 +98,18 @@ class TrainSetup(QWidget):
         return self._preset.algorithm.plans
 
     def list_algorithms(self) -> None:
+        """Take in the plugins as they are now. The form keeps an active run's own settings until that ends."""
+        self._fill_algorithms()
+        if not self.locked and self._preset.algorithm is not ALGORITHMS[self._preset.algorithm.name]:
+            self.load_preset()
+        self._describe()
+
+    def choose_algorithm(self, name: str) -> None:
+        if not self.locked:
+            self.algorithms.set(name)
+            self.load_preset()
+
+    def _fill_algorithms(self) -> None:
         """Fill the list of algorithms. Those that cannot learn the task are greyed out, with the reason."""
         lacks = {name: one.requirement_unmet(self.task) for name, one in ALGORITHMS.items()}
         self.algorithms.fill(
@@ -159,10 +179,13 @@ class TrainSetup(QWidget):
         self.task = config.task
         self._preset = resolve(config.task, config.algorithm.name, preset=config.preset)
         self.tiles.set(config.task)
-        self.list_algorithms()
+        self._fill_algorithms()
         self.algorithms.set(config.algorithm.name)
         self.presets.set(config.preset)
         self.idea.setText(config.algorithm.idea)
+        words, hint = _SOURCE_BUTTON[config.algorithm in BUILT_IN]
+        self.source.setText(words)
+        self.source.setToolTip(tip(hint))
         self.settings.load(settings or config.settings, {one.name for one in config.relevant_settings})
         self.options.load(config.options)
         self.params.load(config.task.params)
@@ -189,6 +212,8 @@ class TrainSetup(QWidget):
             control.setEnabled(not locked)
         for form in (self.settings, self.options, self.params):
             form.lock(locked)
+        if not locked:
+            self.list_algorithms()
 
     def _unfold(self, unfolded: bool) -> None:
         self.settings.unfold(unfolded)
@@ -249,8 +274,12 @@ class TrainSetup(QWidget):
         self.edits.setText(f"Changed: {', '.join(edited).lower()}" if edited else "Default settings")
         self.edits.setToolTip(tip(self.edits.text()))
         usual = expectation(task.name, algorithm)
-        self.forecast.setProperty("role", _forecast_role(usual))
+        problem = PROBLEMS.get(file := file_of(self._preset.algorithm))
+        self.forecast.setProperty("role", "warning" if problem else _forecast_role(usual))
         self.forecast.style().polish(self.forecast)
+        if problem:
+            self.forecast.setText(f"{problem.replace(file, Path(file).name)} Its last working version is in use.")
+            return
         if usual is None:
             self.forecast.setText("Not measured on this task.")
             return
