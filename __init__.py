@@ -31,6 +31,7 @@ _PUBLIC = {
     "simulator": "sim.simulator",
     "train": "agents.training.train",
     "try_fix": "agents.studies.diagnosing",
+    "tune": "app.model.tuning",
 }
 
 

@@ -11,7 +11,7 @@ from filelock import FileLock
 from upright.agents.support.disk import home
 
 FILE = Path(__file__).with_name("figures.json")
-SEEDS = range(20)  # tuning draws its seeds from 1,000,000 up
+SEEDS = range(20)  # the presets were tuned on other seeds
 
 
 def publish(table, row, cells):

@@ -21,7 +21,7 @@ from upright.sim.core.errors import UserError, plain_words, show_plainly
 from upright.sim.external.adapter import close_all
 from upright.sim.external.imports import import_user_module
 
-from . import copying, course, diagnosis, film, import_export, listing, scoring, study, training, window
+from . import copying, course, diagnosis, film, import_export, listing, scoring, study, training, tuning, window
 from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -35,6 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "list": listing.list_all,
     "copy": copying.copy,
     "study": study.study,
+    "tune": tuning.tune,
     "teach": training.teach,
     "record": film.record,
     "import": import_export.import_model,

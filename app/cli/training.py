@@ -19,6 +19,7 @@ from upright.sim.core.task import score_text
 
 from .common import Assignments, Json, assigned, check_new, counted, progress_bar, report, say, standing_of
 from .diagnosis import finding_lines, trial_hint
+from .tuning import finish_search
 
 if TYPE_CHECKING:
     from upright.agents.training.run import Run
@@ -81,7 +82,7 @@ def train(
 
 
 def resume(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run folder.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="The folder of a run, or of a search.")],
     steps: Annotated[Count, typer.Option(metavar="N", help="Train for this many more steps, and then stop.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -89,9 +90,16 @@ def resume(
 
     An unfinished run keeps its budget, unless --steps goes past it. Edits to its config.toml take effect.
     """
+    from upright.agents.search.record import MANIFEST as SEARCH
+    from upright.agents.search.search import Search
     from upright.agents.training.config import RunOptions
     from upright.agents.training.run_folder import RunFolder
 
+    if exists(Path(folder) / SEARCH):
+        if steps is not None:
+            raise UserError("A search has a budget of time, not of steps. To extend it, give 'tune' more --seconds.")
+        finish_search(Search.open(Path(folder)), None, as_json)
+        return
     more = None if steps is None else RunOptions.parse({"steps": steps}).steps
     kept = RunFolder.resume(find_file(folder))
     run = kept.run

@@ -13,6 +13,7 @@ _PAGES = {
     "train": "train.page.TrainPage",
     "watch": "watch.page.WatchPage",
     "compare": "compare.page.ComparePage",
+    "search": "search.page.SearchPage",
     "workshop": "workshop.page.WorkshopPage",
     "by hand": "learn.by_hand.ByHandPage",
     "training": "learn.training.TrainingPage",

@@ -59,6 +59,7 @@ class AppContext(QObject):
     train_from = Signal(object)
     train_like = Signal(object)  # a config for the Train page's form
     fork_run = Signal(object)
+    search_from = Signal(object)  # a config for the form of Find good settings
     run_study = Signal(object)
     show_study = Signal(str)  # a built-in one
     go_to = Signal(str)

@@ -40,6 +40,7 @@ from .toast import Toast
 if TYPE_CHECKING:
     from upright.app.gui.pages.compare.page import ComparePage
     from upright.app.gui.pages.play import PlayPage
+    from upright.app.gui.pages.search.page import SearchPage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
     from upright.app.gui.pages.workshop.page import WorkshopPage
@@ -62,7 +63,7 @@ class Window(QMainWindow):
         theme.apply(PALETTES.get(context.recall("theme"), DARK), self, 1.0)
         self.pages: dict[str, Page] = {}  # each is built, and its modules imported, when first shown
         self.mode = ""
-        self._learning = "learn"  # the page that the Learn tab goes back to
+        self._left_on: dict[str, str] = {}  # the page that each tab goes back to
         self.frame = 0
         self.files = FileActions(context, lambda: self.page)
         self.plugins = PluginFiles(context, self._list_algorithms, self._choose_algorithm)
@@ -102,6 +103,7 @@ class Window(QMainWindow):
         context.train_like.connect(lambda config: self.show_train().train_like(config))
         context.fork_run.connect(lambda order: self.show_train().fork(order))
         context.run_study.connect(lambda plan: self.show_compare().begin(plan))
+        context.search_from.connect(lambda config: self.show_search().start_from(config))
         context.show_study.connect(lambda name: self.show_compare().choose(name, predicted=True))
         context.toggle_panel.connect(self.presentation.toggle_panel)
         context.put_on_a_show.connect(lambda: self.show_train().put_on_a_show())
@@ -125,7 +127,7 @@ class Window(QMainWindow):
             "&File": [
                 ("&Open…", "Ctrl+O", lambda: dialogs.choose_file(self, "Open", openable, self.open_path)),
                 (
-                    "Open a &run or study…",
+                    "Open a &run, study or search…",
                     "Ctrl+Shift+O",
                     lambda: dialogs.choose_folder(self, "Open", self.open_path, home()),
                 ),
@@ -263,8 +265,8 @@ class Window(QMainWindow):
         return self.pages[mode]
 
     def choose_tab(self, mode: str) -> None:
-        """Show a tab's page. From the lab, Learn goes back to the last mission, and from a mission to the map."""
-        self.set_mode(self._learning if mode == "learn" and not self.page.tab else mode)
+        """Show a tab's page. From another tab it is the one last seen there, such as a mission, and else its first."""
+        self.set_mode(mode if self.page.tab == mode else self._left_on.get(mode, mode))
 
     def set_mode(self, mode: str, fill: bool = True) -> Page:
         """Show a page, and return it. Without `fill`, a new Watch page is left for the caller to put something on."""
@@ -275,7 +277,7 @@ class Window(QMainWindow):
                 self.page.leave()
             self.mode = mode
             self.context.remember("mode", self.page.tab or mode)
-            self._learning = mode if "learn" in (self.page.tab, mode) else self._learning
+            self._left_on[self.page.tab or mode] = mode
             self._stack.setCurrentWidget(self.page)
             for page in self.pages.values():  # a page out of sight has no say in the window's least size
                 policy = QSizePolicy.Policy.Preferred if page is self.page else QSizePolicy.Policy.Ignored
@@ -300,6 +302,9 @@ class Window(QMainWindow):
 
     def show_compare(self) -> "ComparePage":
         return cast("ComparePage", self.set_mode("compare"))
+
+    def show_search(self) -> "SearchPage":
+        return cast("SearchPage", self.set_mode("search"))
 
     def show_workshop(self) -> "WorkshopPage":
         return cast("WorkshopPage", self.set_mode("workshop"))

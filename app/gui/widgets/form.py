@@ -1,5 +1,6 @@
 """A form made from a declaration of settings."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Collection
 from typing import Any
@@ -36,6 +37,13 @@ def read(text: str, kind: type) -> Any:
         number, understood = locale.toLongLong(text.replace(" ", locale.groupSeparator()))
         return number if understood else text.replace(locale.decimalPoint(), ".")
     return text.replace(locale.decimalPoint(), ".") if kind is float else text
+
+
+def read_several(text: str, kind: type) -> list[Any]:
+    """Typed values with spaces between them. Commas serve too, unless they may be part of a value."""
+    lists_by_comma = QLocale().decimalPoint() != "," and kind is float
+    typed = re.split(r",?[\s;]+|," if lists_by_comma else r",?[\s;]+", text)
+    return [read(value, kind) for value in typed if value]
 
 
 def _value_at(d: Declared, share: float) -> float:

@@ -28,6 +28,7 @@ from upright.sim.core.errors import UserError
 
 from .study_builder import StudyBuilder
 from .study_view import READINGS, StudyView
+from .switch import compare_switch
 
 _NEW = ""
 
@@ -79,9 +80,8 @@ class ComparePage(Page):
         self.view.show_readings.toggled.connect(self._switch_readings)
         sections = scrolling(column(self.builder, self.about, None))
         buttons = row(self.browse, self.export)
-        side = column(
-            heading("Study"), self.studies, sections, self.status, self.bar, buttons, self.go, margin=10, grow=sections
-        )
+        top = compare_switch(context, "compare"), heading("Study"), self.studies
+        side = column(*top, sections, self.status, self.bar, buttons, self.go, margin=10, grow=sections)
         self.arrange("compare", ("Study", Panel(side)), self.view.panes)
         self._list_studies()
         self.choose("cart-poles")

@@ -1,19 +1,18 @@
 """The form that makes a study's plan without a file."""
 
 import itertools
-import re
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from PySide6.QtCore import QLocale, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLineEdit, QWidget
 
 from upright.agents.algorithms.catalogue import ALGORITHMS
 from upright.agents.studies.plan import MAX_RUNS, Plan
 from upright.agents.training.config import PRESETS, resolve
 from upright.app.gui.widgets.controls import Choice, Segments, checkbox, heading, tip
-from upright.app.gui.widgets.form import SettingsForm, read, spell
+from upright.app.gui.widgets.form import SettingsForm, read_several, spell
 from upright.app.gui.widgets.layout import column, row
 from upright.app.report.words import task_title
 from upright.sim.catalogue import TASKS
@@ -133,9 +132,7 @@ class _Sweep(QWidget):
 
     def tried(self, kind: type) -> list[Any]:
         """The values that are typed in the field."""
-        lists_by_comma = QLocale().decimalPoint() != "," and kind is float
-        typed = re.split(r",?[\s;]+|," if lists_by_comma else r",?[\s;]+", self.values.text())
-        return [read(text, kind) for text in typed if text]
+        return read_several(self.values.text(), kind)
 
 
 class StudyBuilder(QWidget):

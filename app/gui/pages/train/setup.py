@@ -73,6 +73,12 @@ class TrainSetup(QWidget):
         self.tensorboard = checkbox("Log to TensorBoard", hint="Write TensorBoard events into the run's folder.")
         for folded in (self.tensorboard, self.params):
             folded.hide()
+        self.find_settings = button(
+            "Find good settings",
+            lambda: context.search_from.emit(self.config()),
+            "magnify",
+            hint="Search for better settings than these, on every core",
+        )
         self.edits = Line("note")
         self.reset = button("Reset", self._reset, role="segment", hint="Go back to the preset's values")
         edits_row = sized(holder(row(self.edits, self.reset, grow=self.edits)), height=24)
@@ -88,7 +94,8 @@ class TrainSetup(QWidget):
             *(row(heading("Algorithm"), None, self.source), self.idea, self.forecast),
             *(row(heading("Settings"), None, self.presets), edits_row, self.settings, self.options),
             *(Fold("More settings", self._unfold), self.tensorboard),
-            *(Fold("Task settings and reward", self.params.setVisible), self.params, None),
+            *(Fold("Task settings and reward", self.params.setVisible), self.params),
+            *(self.find_settings, None),
         )
         self.setLayout(column(scrolling(sections)))
         self.load_preset()

@@ -45,6 +45,7 @@ from .gallery import Gallery
 from .item_actions import ItemActions
 from .line_up import LineUp
 from .previews import Previews
+from .robustness_panel import RobustnessPanel
 from .run_history import RunHistory
 from .shelf_model import score_words
 from .title_bar import TitleBar
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
 
 GALLERY = "Gallery"
 SANDBOX = "Sandbox settings"
+ROBUSTNESS = "Robustness"
 
 
 class WatchPage(Page):
@@ -82,6 +84,7 @@ class WatchPage(Page):
         self.race_panel = RacePanel(context)
         self.line_up = LineUp(context, self._show_race)
         self.history = RunHistory(context, self._fly_snapshot)
+        self.robustness = RobustnessPanel(context, self.player)
         self.sliders = SettingsForm()
         self.sliders.unfold(True)
 
@@ -92,6 +95,7 @@ class WatchPage(Page):
             Pane(GALLERY, self.gallery, 100),
             Pane(SANDBOX, settings, 20, rank=2, most=320),
             self._centre,
+            Pane(ROBUSTNESS, self.robustness, 48, rank=2),
             Pane(INSIDE, sized(self.inspector, minimumWidth=244), 22, rank=1, most=400, closed=True),
         ]
         self.lay_out("watch", panes, self.bar)
@@ -113,6 +117,7 @@ class WatchPage(Page):
         bar.race_yourself.clicked.connect(lambda: context.race_policy.emit(self.policy(), self._racer_name()))
         bar.topple.clicked.connect(lambda: context.topple_policy.emit(self.policy(), self._racer_name()))
         bar.sandbox.clicked.connect(self._toggle_sandbox)
+        bar.robustness.clicked.connect(lambda: self._set_robustness(not self.robustness.is_on))
         bar.teach.clicked.connect(self._teach_from_stage)
         bar.inside.clicked.connect(lambda: context.toggle_panel.emit(INSIDE))
         self.panes.arranged.connect(lambda: bar.inside.setChecked(self.panes.showing(INSIDE)))
@@ -129,6 +134,7 @@ class WatchPage(Page):
     def leave(self) -> None:
         super().leave()
         self.race_panel.rest()
+        self.robustness.switch_off()
         if self.demo is not None:
             self.demo.close()
 
@@ -138,6 +144,7 @@ class WatchPage(Page):
         self.player.playback.record()
         self.player.rest()
         self.race_panel.show_race(None)
+        self.robustness.switch_off()
         self.in_gallery = True
         self._show_what_applies()
         self.gallery.show_listing()
@@ -160,19 +167,21 @@ class WatchPage(Page):
         self.race_panel.setVisible(racing)
         bar.setVisible(not self.in_gallery)
         bar.sandbox.setChecked(in_sandbox)
+        bar.robustness.setChecked(self.robustness.is_on)
         if racing:
             bar.offer(bar.racers)
         elif has_agent:
             task = self.player.playback.task
             pushing = [one for one, fits in ((bar.sandbox, task.sandbox), (bar.topple, task.hardest_shove)) if fits]
-            bar.offer(bar.race, bar.race_yourself, *pushing, bar.inside, bar.more)
+            bar.offer(bar.race, bar.race_yourself, *pushing, bar.robustness, bar.inside, bar.more)
         else:
             bar.offer(bar.teach, bar.more)
         offered = {
             STAGE: not self.in_gallery,
             GALLERY: self.in_gallery,
             SANDBOX: in_sandbox,
-            PLOTS: has_agent and not in_sandbox and self.history.curves is not None,
+            ROBUSTNESS: self.robustness.is_on,
+            PLOTS: has_agent and not (in_sandbox or self.robustness.is_on) and self.history.curves is not None,
             INSIDE: has_agent,
         }
         for name, present in offered.items():
@@ -258,6 +267,7 @@ class WatchPage(Page):
         self.path = None
         self.in_gallery = False
         self._name = name
+        self.robustness.switch_off()
         self.player.rest()
         self.player.set_playback(playback)
         self.race_panel.show_race(race)
@@ -306,12 +316,20 @@ class WatchPage(Page):
         policy = playback.pilot.policy
         if on and not ready(playback.task.quick, policy):
             raise UserError("The physics is still being compiled. Try again in a few seconds.")
+        self.robustness.switch_off()
         self.player.sandbox_model = model = SandboxModel(policy) if on and policy else None
         if model is not None:
             playback.let_go()
             self.sliders.load(model.task.params, model.world.sliders)
         self._show_what_applies()
         self.focus_stage()
+
+    def _set_robustness(self, on: bool) -> None:
+        self._set_sandbox(False)  # which also switches this off
+        if on and (policy := self.policy()) is not None:
+            self.robustness.switch_on(policy)
+            self._show_what_applies()
+            self.panes.want(ROBUSTNESS, True)
 
     def _slid(self, name: str) -> None:
         if self.player.sandbox_model is not None:
@@ -393,6 +411,7 @@ class WatchPage(Page):
         self.player.tick(seconds, frame)
         self.inspector.tick(frame)
         self.history.tick(frame)
+        self.robustness.tick(frame)
         self._previews.look_into([self._entry] if self._entry else [])
 
     def policy(self) -> Policy | None:

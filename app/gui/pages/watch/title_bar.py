@@ -21,6 +21,8 @@ class TitleBar(QWidget):
         self.sandbox = button("Sandbox", None, "hand-back-right", hint="Push it about while it fights back")
         self.sandbox.setCheckable(True)
         self.topple = button("Topple it", None, "target", hint="A game: bring it down with as little as you can")
+        self.robustness = button("Robustness", None, "grid", hint="Score it in worlds that it was not trained in")
+        self.robustness.setCheckable(True)
         self.teach = button("Teach…", None, "school", hint="Train an agent to copy your replays")
         self.inside = button("", None, "brain", "quiet", "Show or hide what is inside the agent (Ctrl+I)")
         self.inside.setCheckable(True)
@@ -28,7 +30,7 @@ class TitleBar(QWidget):
         self.menu = QMenu(self.more)
         self.more.setMenu(self.menu)
         games = self.race, self.racers, self.race_yourself, self.sandbox, self.topple
-        self._optional = *games, self.teach, self.inside, self.more
+        self._optional = *games, self.robustness, self.teach, self.inside, self.more
         words = column(self.title, self.about, spacing=0)
         words.setContentsMargins(6, 0, 0, 0)
         self.setLayout(row(self.back, words, self.star, *self._optional, grow=words))

@@ -1,0 +1,1 @@
+"""A search for settings, as words, tables, figures and a page."""
