@@ -272,6 +272,8 @@ class ComparePage(Page):
             return "Carry on"
         if self.study.to_train:
             return "Redo the failed runs"
+        if self.study.to_sweep:
+            return "Evaluate the policies"
         return "Retest on fresh starts" if self.study.outdated else "Add runs…"
 
     def _show_state(self) -> None:
