@@ -55,7 +55,11 @@ def warm_up_playing() -> None:
 
 @cache
 def warm_up_slow_tasks() -> None:
-    """The kernels of the tasks that compile slowly. A user's own task of such a kind shares them."""
+    """The kernels of the tasks that compile slowly, and of an imperfect world. A user's own task shares them."""
+    for name in ("cartpole", "pendulum", "lander", "hopper"):
+        task = TASKS[name].configured({"pushes": 1})
+        Episode(task, 0, [task.action_space.idle])
+    Episode(TASKS["lander"].judged.configured({"pushes": 1}), 0, [0])
     for task in TASKS.values():
         if task.compiles_slowly:
             Episode(task, 0, [task.action_space.idle]).scene()

@@ -59,11 +59,13 @@ def _play(policy: Policy, task: Task, count: int, pause: Callable[[], object]) -
     lengths = np.zeros(count, int)
     terminated = np.zeros(count, np.bool_)
     steps: list[tuple[Array, Array, Array]] = []
+    memory = policy.new_memory()
     while playing.any() and len(steps) < min(task.max_steps, MOST_STEPS):
         pause()
-        actions = task.action_space.batch(list(policy.greedy(physics.obs)))
+        actions = task.action_space.batch(list(policy.on_inputs.greedy(memory.see(physics.obs))))
+        memory.acted(actions)
         physics.step(actions, playing)
-        steps.append((actions, physics.rewards.copy(), physics.obs[:, 0].copy()))
+        steps.append((actions, physics.rewards.copy(), physics.exact_obs[:, 0].copy()))
         lengths += playing
         terminated |= playing & physics.terminated
         playing &= ~terminated

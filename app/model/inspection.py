@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from upright.app.model.stage.timeline import Timeline
 from upright.sim.core.arrays import Array
 from upright.sim.core.masks import masked
 from upright.sim.core.number_text import distinct_figures, fixed, typeset
-from upright.sim.core.spaces import States, state_numbers
+from upright.sim.core.spaces import States, Vector, state_numbers
 from upright.sim.core.task import Task
 
 MAP_SIDE = 44
@@ -25,12 +26,21 @@ MAX_TRACE = 120  # points
 
 @dataclass(frozen=True)
 class AgentState:
-    """An agent at one moment. `trail` ends with the present observation."""
+    """An agent at one moment. `trail` ends with its present inputs, which are usually just the observation."""
 
-    policy: Policy
+    agent: Policy
     task: Task
     trail: Sequence[Array]
     timeline: Timeline | None = None
+
+    @property
+    def policy(self) -> Policy:
+        """The agent as a function of the rows of `trail`."""
+        return self.agent.on_inputs
+
+    @cached_property
+    def space(self) -> Vector:
+        return input_space(self.task, self.agent)
 
     @classmethod
     def flying(cls, policy: Policy | None, timeline: Timeline | None) -> "AgentState | None":
@@ -40,7 +50,7 @@ class AgentState:
         return cls(
             policy,
             timeline.episode.task,
-            timeline.observations[max(0, timeline.now - 120) : timeline.now + 1],
+            timeline.inputs_for(policy)[max(0, timeline.now - 120) : timeline.now + 1],
             timeline,
         )
 
@@ -48,6 +58,24 @@ class AgentState:
     def legal(self) -> Array | None:
         """Which actions are legal now, or None if all are."""
         return None if self.timeline is None else self.timeline.masks[self.timeline.now]
+
+
+def input_space(task: Task, policy: Policy | None) -> Vector:
+    """What a policy is given in a task, as named variables."""
+    if policy is None or policy.layout is None:
+        return task.observation_space
+    return policy.layout.space(task.observation_space, task.action_space)
+
+
+def first_map_axes(task: Task, space: Vector) -> list[int]:
+    """The axes of an input space that a map opens on. For a hidden variable, it takes the other's change if it can."""
+    names = [axis.name for axis in space.axes]
+    wanted = [task.observation_space.axes[index].name for index in task.map_axes]
+    seen = [names.index(name) for name in wanted if name in names]
+    if len(seen) == 2:
+        return seen
+    changes = [place for place, name in enumerate(names) if name.startswith(tuple(f"{one} change" for one in wanted))]
+    return [*dict.fromkeys([*seen, *changes, *range(len(names))]), 0][:2]
 
 
 class BarLengths(NamedTuple):
@@ -102,7 +130,7 @@ def inputs_of(agent: AgentState) -> Array:
 
 
 def input_names(agent: AgentState) -> list[str]:
-    if not isinstance(space := agent.task.observation_space, States):
+    if not isinstance(space := agent.space, States):
         return [one.name for one in space.variables]
     return [
         f"{one.name} {one.centre + n:g}"
@@ -170,7 +198,8 @@ def value_trace(policy: Policy, timeline: Timeline) -> ValueHistory | None:
     """The episode's values up to the moment on screen, or None if the agent predicts none."""
     now = timeline.now
     steps = np.unique(np.linspace(0, now, MAX_TRACE).astype(int))
-    predicted = policy.values(np.array([timeline.observations[step] for step in steps]))
+    inputs = timeline.inputs_for(policy)
+    predicted = policy.on_inputs.values(np.array([inputs[step] for step in steps]))
     if predicted is None:
         return None
     returns = [0.0]
@@ -186,13 +215,13 @@ def axis_range(agent: AgentState, index: int) -> tuple[float, float]:
     """The range that the map shows of one of the observation's axes.
 
     An outside environment's declared bounds may be guesses. Its policy was scaled by ranges measured in play, so those
-    are used. Measuring them again would play the environment on the window's thread.
+    are used, as are those of the changes in a history. Measuring them again would play on the window's thread.
     """
     policy = agent.policy
-    variable = agent.task.observation_space.axes[index]
+    variable = agent.space.axes[index]
     centre = variable.centre
     spread = variable.spread
-    if agent.task.external:
+    if (agent.task.external or agent.agent.layout) and index < len(policy.scale):
         scale = policy.scale / np.float32(policy.settings.get("input_gain", 1))
         is_scaled = policy.shift.any() or not np.allclose(scale, 1)
         if is_scaled and scale[index] > 0:
@@ -213,7 +242,7 @@ def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | 
     Each point has the state's value, each action's probability, or a normalised continuous action. Row 0 is the top.
     """
     grid = np.tile(agent.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
-    space = agent.task.observation_space
+    space = agent.space
     policy = agent.policy
     space.move(grid, across, np.linspace(*axis_range(agent, across), MAP_SIDE))
     space.move(grid, up, np.linspace(*axis_range(agent, up), MAP_SIDE)[::-1, None])

@@ -53,7 +53,7 @@ def prepare(
 
 def ready(task: Task, policy: Policy | None = None) -> bool:
     """Whether a policy can play a task without waiting for a compile. A network in Box2D needs no kernel."""
-    if task.compiles_slowly:
+    if task.compiles_slowly or task.imperfections.change_the_world:
         _slow_tasks_wanted.set()
         return _slow_tasks_ready.is_set()
     return _stage_ready.is_set() or (not task.batched and (policy is None or isinstance(policy.actor, Layers)))

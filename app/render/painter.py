@@ -15,6 +15,7 @@ from upright.app.model.stage.frame import Frame, Racer, Who
 from upright.app.palette import Palette
 from upright.app.render.drawing.art import ART, Art, Lane
 from upright.app.render.drawing.shapes import Cache, Size, Tinted, blank
+from upright.app.render.drawing.shoves import paint_shove
 from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Point, Scene
 from upright.sim.core.task import Task
@@ -111,9 +112,12 @@ class Painter:
         """Draw all that a frame holds, as `paint` does."""
         if frame.race is not None:
             return self._paint_race(frame.race.racers, _at_least_a_pixel(size), max(dt, 0.0))
-        colours = {"agent": self.palette.agent, "you": self.palette.you}
+        colours = {"agent": self.palette.agent, "you": self.palette.you, "belief": self.palette.warn}
         ghosts = [Tinted(ghost.scene, colours[ghost.role], _GHOST_OPACITY) for ghost in frame.ghosts]
-        return self.paint(frame.scene, size, pilot=frame.pilot, ghosts=ghosts, crowd=frame.crowd, dt=dt)
+        pixels = self.paint(frame.scene, size, pilot=frame.pilot, ghosts=ghosts, crowd=frame.crowd, dt=dt)
+        for at, strength, age in frame.shoves:
+            paint_shove(pixels.surface, self.to_pixels(frame.scene, size, at), strength, age, self.palette.bad)
+        return pixels
 
     def _paint_race(self, racers: Sequence[Racer], size: Size, dt: float) -> Pixels:
         lanes = [Lane(self.art_for(one.scene, place), one.scene, one.colour) for place, one in enumerate(racers)]

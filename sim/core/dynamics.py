@@ -21,7 +21,8 @@ class Dynamics(Struct):
     observe(constants, state, obs) fills in the observation.
 
     A task that is quicker with many states at once also has `step_many`. It takes the constants and then the arrays of
-    `step_states`, and gives each state just what `step` and `observe` would.
+    `step_states`, and gives each state just what `step` and `observe` would. It draws no random numbers, and
+    ignores any further columns of the states, which an imperfect world adds.
 
     An action is a row of float32 in the task's own units. A discrete one is a row with just its number.
     """

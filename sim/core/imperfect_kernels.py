@@ -23,7 +23,7 @@ MAX_ACTION_SIZE = 128
 
 # The constants begin with one of these records.
 _WHOLE_NUMBERS = (
-    *("start", "step", "observe", "shove"),  # the plain task's kernels
+    *("start", "step", "observe", "shove", "step_many"),  # the plain task's kernels
     *("plain_size", "action_size"),
     *("noise", "factors", "varied", "generator"),  # where each begins among the imperfections' own numbers
     *("deviations", "idle", "first_action", "places", "powers", "plain"),  # and where each does in the constants
@@ -135,17 +135,30 @@ def start(constants: Array, state: Array) -> None:
 
 
 @kernel(inner=True)
-def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
-    plan = _plan_in(constants)
+def _disturb(plan: Any, constants: Array, varied: Array, state: Array, action: Array) -> None:
+    """Do what comes before the plain task's step: queue the action, draw the noise, and give any shove."""
     plain, own = state[: plan.plain_size], state[plan.plain_size :]
     if own[SEED_MARK] != own[-1]:  # a planner has given the state a new generator, which must decide every draw
         own[SEED_MARK] = own[-1]
         _reseed(own, plain)
     advance(constants, own, action)
-    room = _new_constants()[: len(constants) - plan.plain]
-    varied = room if _write_varied(plan, constants, own, room) else constants[plan.plain :]
     if own[PUSH] and not call_for_bool(plan.shove, (varied, plain, own[PUSH])):
         own[PUSH] = 0.0
+
+
+@kernel(inner=True)
+def _add_noise(plan: Any, own: Array, obs: Array) -> None:
+    for k in range(plan.factors - plan.noise):
+        obs[k] += np.float32(own[plan.noise + k])
+
+
+@kernel(inner=True)
+def step(constants: Array, state: Array, action: Array) -> tuple[float, bool]:
+    plan = _plan_in(constants)
+    plain, own = state[: plan.plain_size], state[plan.plain_size :]
+    room = _new_constants()[: len(constants) - plan.plain]
+    varied = room if _write_varied(plan, constants, own, room) else constants[plan.plain :]
+    _disturb(plan, constants, varied, state, action)
     return _step_plain(plan, varied, plain, own[ACTIONS : ACTIONS + plan.action_size])
 
 
@@ -156,5 +169,27 @@ def observe(constants: Array, state: Array, obs: Array) -> None:
     room = _new_constants()[: len(constants) - plan.plain]
     varied = room if _write_varied(plan, constants, own, room) else constants[plan.plain :]
     call(plan.observe, (varied, plain, obs))
-    for k in range(plan.factors - plan.noise):
-        obs[k] += np.float32(own[plan.noise + k])
+    _add_noise(plan, own, obs)
+
+
+@kernel(inner=True)
+def step_many(
+    constants: Array, states: Array, actions: Array, active: Array, obs: Array, rewards: Array, terminated: Array
+) -> None:
+    """Step a batch by the plain task's `step_many`, which needs all states to share their constants.
+
+    `actions` holds the ones that are due during that call, and is then put back.
+    """
+    plan = _plan_in(constants)
+    due, newest = plan.plain_size + ACTIONS, plan.plain_size + plan.noise - plan.action_size
+    for i in range(len(states)):
+        if active[i]:
+            _disturb(plan, constants, constants[plan.plain :], states[i], actions[i])
+            for k in range(plan.action_size):
+                actions[i, k] = states[i, due + k]
+    call(plan.step_many, (constants[plan.plain :], states, actions, active, obs, rewards, terminated))
+    for i in range(len(states)):
+        if active[i]:
+            _add_noise(plan, states[i, plan.plain_size :], obs[i])
+            for k in range(plan.action_size):
+                actions[i, k] = states[i, newest + k]

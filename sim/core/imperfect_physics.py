@@ -1,6 +1,7 @@
 """Any task's physics with sensor noise, a delay, varied constants and random pushes."""
 
 import math
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from . import imperfect_kernels as kernels
 from . import pcg
 from .arrays import Array
-from .dynamics import CompiledPhysics, Dynamics
+from .dynamics import CompiledPhysics, Dynamics, address_of_step_many
 from .imperfect_kernels import ACTIONS, PLAN, PUSH
 from .imperfections import SECONDS_BETWEEN_PUSHES
 from .native import address_of
@@ -61,6 +62,7 @@ def _constants(task: Task, physics: CompiledPhysics | None) -> Array:
     if physics:
         dynamics = physics.dynamics
         plan["start"], plan["step"], plan["observe"] = dynamics.start, dynamics.step, dynamics.observe
+        plan["step_many"] = dynamics.step_many
         plan["plain_size"] = dynamics.state_size
         plan["shove"] = address_of(physics.shove_kernel(), _NONE, _NONE, 0.0) if wanted.pushes else 0
 
@@ -125,8 +127,10 @@ def _dynamics(task: Task, plain: CompiledPhysics) -> Dynamics:
     constants = _constants(task, plain)
     plan = _plan_of(constants)
     size = int(plan["plain_size"] + plan["generator"])
-    learning_reward = plain.dynamics.learning_reward
-    return Dynamics.of(kernels.start, kernels.step, kernels.observe, constants, size, learning_reward=learning_reward)
+    dynamics = Dynamics.of(kernels.start, kernels.step, kernels.observe, constants, size)
+    is_batched = plain.dynamics.step_many and not task.imperfections.vary
+    step_many = address_of_step_many(kernels.step_many) if is_batched else 0
+    return replace(dynamics, learning_reward=plain.dynamics.learning_reward, step_many=step_many)
 
 
 class ImperfectCompiled(CompiledPhysics):

@@ -1,6 +1,7 @@
 """Copies of a rig in the compiled solver."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, get_args
@@ -48,6 +49,21 @@ def _fill_poses(constants: Array, states: Array, poses: Array) -> None:
         poses[i, -2], poses[i, -1] = world.centre_vx, world.centre_vy
 
 
+@kernel(inner=True)
+def _shove(constants: Array, state: Array, speed: float) -> bool:
+    """Shove a free rig as a whole, or any other by its first joint. A rig that has landed is left to come to rest."""
+    model, work = model_in(constants), new_work()
+    joints = model.link_count - 1
+    if model.goal == goals.LAND and state[2 * joints + records.HAS_TOUCHED]:
+        return False
+    if model.links[1].is_hinge:
+        lever = load(model, work, state).centre_y - model.links[1].joint_y
+        state[joints] -= speed * lever / (model.size / 2) ** 2
+    else:
+        state[joints] += speed
+    return True
+
+
 def _add_start_noise(model: Any, design: Design, noise: float) -> None:
     links = model["links"][: model["link_count"]]
     links["noise"] = noise * np.where(links["is_hinge"], 1, design.size / 2)
@@ -76,11 +92,22 @@ def _add_goal(model: Any, design: Design) -> None:
     model["rest_top"], model["fallen_share"] = top - bottom, FALLEN_SHARE
 
 
+def _scale(model: Any, mass: float, motors: float) -> None:
+    model["links"]["mass"] *= mass
+    model["links"]["inertia"] *= mass
+    model["mass"] *= mass
+    model["least_pivot"] *= mass
+    model["links"]["motor"] *= motors
+    model["parts"]["thrust"] *= motors
+
+
 @lru_cache(32)
-def dynamics_of(settings: RigSettings) -> Dynamics:
+def dynamics_of(settings: RigSettings, mass: float = 1.0, motors: float = 1.0) -> Dynamics:
+    """A rig's dynamics, with all its masses and all its motors' strengths multiplied by these factors."""
     design = settings.design
     array = mechanics_of(settings)
     model = array[0]
+    _scale(model, mass, motors)
     _add_goal(model, design)
     _add_start_noise(model, design, settings.start_noise)
     model["guidance"], model["effort_cost"] = settings.guidance, settings.effort_cost
@@ -98,7 +125,7 @@ class Rigs(CompiledPhysics):
     """Copies of a rig. `extras` is what each state holds after its joints' speeds."""
 
     def __init__(self, task: Task, count: int) -> None:
-        super().__init__(task, count, dynamics_of(task.params))
+        super().__init__(task, count, dynamics_of(task.params, task.factor("mass"), task.factor("motors")))
         self._task = task
         self.design: Design = task.params.design
         self.extras = self.states[:, self.dynamics.learning_reward - records.LEARNING_REWARD :]
@@ -140,6 +167,9 @@ class Rigs(CompiledPhysics):
         if design.goal == "swing-up":
             return (True, "Swung up") if scene.least_uprightness > 0.9 else (False, "Out of time, and not upright")
         return (True, "Stayed up") if design.goal == "balance" else (False, "Out of time, and not landed")
+
+    def shove_kernel(self) -> Callable[[Array, Array, float], bool]:
+        return _shove
 
     def wreck(self, index: int, seed: int) -> Wreck:
         return _Collapse(self._task, self.states[index])

@@ -1,9 +1,11 @@
 """A rig's settings. The design is one of them, so that it travels inside every run, policy and replay."""
 
+from typing import ClassVar
+
 from pydantic import field_validator
 
 from upright.sim.core.errors import UserError
-from upright.sim.core.imperfections import SensingSettings
+from upright.sim.core.imperfections import ImperfectSettings
 from upright.sim.core.settings import setting
 
 from .design import Design
@@ -28,8 +30,10 @@ def why_it_cannot_learn(design: Design) -> str:
     return ""
 
 
-class RigSettings(SensingSettings):
+class RigSettings(ImperfectSettings):
     """A rig's settings. Each built-in rig is these with other values."""
+
+    varied: ClassVar[tuple[str, ...]] = ("mass", "gravity", "motors")
 
     rig: str = setting(rig_text(read_rig_text(_WHEEL).design), "The design, as in a .rig file.", drawn=True)
     gravity: float = setting(9.81, "Stronger gravity makes it heavier.", 0, 100, main=True, unit="m/s²")

@@ -4,12 +4,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout
 
+from upright.agents.policies.policy import Policy
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Segments, heading, label, tip
 from upright.app.gui.widgets.layout import Panel, column, holder, row
 from upright.app.gui.widgets.panes import fill_button
 from upright.app.gui.widgets.theme import px
-from upright.app.model.inspection import AgentState, drawn_network
+from upright.app.model.inspection import AgentState, drawn_network, first_map_axes, input_space
 from upright.sim.core.task import Task
 
 from .views import ActionBars, NetworkView, StateMap, TableView, ValueTrace
@@ -44,7 +45,7 @@ class Inspector(Panel):
         self.dimension = Choice(hint="The number of the action that is mapped, and drawn above")
         for control in (self.layer, self.across, self.up, self.dimension):
             control.chosen.connect(self._update_map)
-        self._list_variables(player.playback.task)
+        self._list_variables(player.playback.task, None)
         arrows = {"→": self.across, "↑": self.up}
         self._axes = column(*(row(label(arrow, "note"), one, grow=one) for arrow, one in arrows.items()), spacing=3)
         self._map_box = holder(
@@ -73,13 +74,14 @@ class Inspector(Panel):
         has_room = not is_wide and self.width() > px(380)
         self._axes.setDirection(QBoxLayout.Direction.LeftToRight if has_room else QBoxLayout.Direction.TopToBottom)
 
-    def _list_variables(self, task: Task) -> None:
-        self._spaces = (task.observation_space, task.action_space)
+    def _list_variables(self, task: Task, policy: Policy | None) -> None:
+        self._spaces = (task.observation_space, task.action_space, policy and policy.layout)
+        inputs = input_space(task, policy)
         space = task.action_space
         self.dimension.clear()
         self.dimension.fill({str(n): name for n, name in enumerate(space.names) if space.continuous})
-        for choice, index in zip((self.across, self.up), task.map_axes, strict=True):
-            choice.fill({str(n): variable.name for n, variable in enumerate(task.observation_space.axes)})
+        for choice, index in zip((self.across, self.up), first_map_axes(task, inputs), strict=True):
+            choice.fill({str(n): variable.name for n, variable in enumerate(inputs.axes)})
             choice.setCurrentIndex(index)
         self.map.agent = None
         self._update_map()
@@ -108,8 +110,9 @@ class Inspector(Panel):
         if agent is not None:
             self.views[1].setVisible(agent.timeline is not None)
         task = self._player.playback.task
-        if (task.observation_space, task.action_space) != self._spaces:
-            self._list_variables(task)
+        policy = self._player.playback.pilot.policy if agent is None else agent.agent
+        if (task.observation_space, task.action_space, policy and policy.layout) != self._spaces:
+            self._list_variables(task, policy)
         self._map_box.setVisible(not task.finite)
         self.table.setVisible(task.finite)
         self.views[3].setVisible(not task.finite or (agent is not None and drawn_network(agent.policy) is not None))

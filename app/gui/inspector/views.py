@@ -108,7 +108,7 @@ class ValueTrace(InspectorView):
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
         if agent.timeline is None:  # in the sandbox, where the panel hides this view
             return ""
-        if (trace := inspection.value_trace(agent.policy, agent.timeline)) is None:
+        if (trace := inspection.value_trace(agent.agent, agent.timeline)) is None:
             return "This agent does not predict its reward."
         p = colours()
         top = QRectF(0, 0, self.box.width(), LINE)
@@ -154,7 +154,7 @@ class StateMap(InspectorView):
         p = colours()
         found = np.nan_to_num(found)
         space = agent.task.action_space
-        seen = agent.task.observation_space
+        seen = agent.space
         signed = ACTION_COLOURS[0], p.raised, ACTION_COLOURS[1]
         if self.values:
             pixels = _shaded(values_as_heights(found), _RAMP)

@@ -22,6 +22,7 @@ from upright.app.model.stage.topple import BUDGET, ToppleGame, reason_against
 from upright.app.model.warm_up import ready
 from upright.sim.catalogue import is_standard, standard
 from upright.sim.core.errors import UserError, plain_words
+from upright.sim.core.imperfections import OF_THE_AGENT
 from upright.sim.core.task import GENTLE, Task
 
 from .level_list import LevelList
@@ -155,6 +156,7 @@ class PlayPage(Page):
         self.level = wanted if wanted in task.levels and is_standard(task) else task.level(wanted)
         self.tiles.set(task)
         shown = {one.name for one in task.params.declared() if not one.reward}  # nothing learns from a reward here
+        shown -= set(OF_THE_AGENT)  # each agent brings its own
         self.form.load(task.params, shown - {"physics"} if task.judge() else shown)
         reason = reason_against(task)
         self.games.buttons["topple"].setEnabled(not reason)

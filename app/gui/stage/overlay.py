@@ -48,7 +48,9 @@ class OverlayPainter(TextPainter):
         tiny = task.external  # its units are unknown, and may be very small
         figures = [fixed(value, 0) if task.finite else _figure(value, 3, tiny) for value in readout.obs.tolist()]
         rows = [
-            (inks.get(index, self.p.muted), one.name, figure, one.unit)
+            (self.p.muted, one.name, "", "hidden")
+            if index in readout.hidden
+            else (inks.get(index, self.p.muted), one.name, figure, one.unit)
             for index, (one, figure) in enumerate(zip(variables, figures, strict=True))
         ]
         if len(rows) > max(room, 8):

@@ -17,6 +17,7 @@ from upright.app.render.painter import Painter, Pixels
 from upright.sim.core.scene import Point
 from upright.sim.core.task import Task
 
+from .conditions import ConditionsPainter
 from .hud import HudPainter
 from .key_labels import KeyLabelPainter
 from .overlay import OverlayPainter
@@ -106,6 +107,8 @@ class StagePainter:
         hud_painter = HudPainter(painter, *layout)
         if shot.frame.crowd and shot.frame.crowd.generations is not None and not shot.readout:
             hud_painter.paint_generations_key()
+        elif hud.conditions and not (shot.readout or hud.card):  # those take its place
+            ConditionsPainter(painter, *layout).paint(hud.conditions)
         hud_painter.paint(hud, scene.craft)
         painter.resetTransform()
 

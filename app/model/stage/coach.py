@@ -81,7 +81,8 @@ class Coach:
     def __init__(self, timeline: Timeline, coaching: Coaching, policy: Policy, speed: float) -> None:
         self.timeline = timeline
         self.key = ""  # the advice: a direction, or an empty string to press nothing
-        self._task = task = timeline.episode.task.compiled
+        disturbance = timeline.disturbances[0]
+        self._task = task = timeline.episode.task.compiled.with_factors(disturbance.factors if disturbance else {})
         self._coaching = coaching
         self._policy = policy
         self._cost = coaching.cost(task) if coaching.cost else None
@@ -117,23 +118,25 @@ class Coach:
         spare = self._shown_for - self._press_steps
         if spare >= 0 and spare % self._steps_a_plan == 0:
             coming, stick = self._actions(self._reaction.pending(), stick)
-            self._predict(self.timeline.observations[-1], [action, *coming])
+            self._predict(self.timeline.length, [action, *coming])
             self._advise(stick)
         self._shown_for += 1
         self._reaction.note_advice(self.key)
 
     def look_again(self) -> None:
         """Advise on the moment on screen, for a clock that stands still until the player presses a key."""
-        self._predict(self.timeline.observations[self.timeline.now], [])
+        self._predict(self.timeline.now, [])
         self._advise((0.0, 0.0))
         self._reaction.stand_still(self.key)
 
-    def _predict(self, obs: Array, actions: Sequence[Any]) -> None:
-        """Put `_one` into the state that some actions lead to."""
+    def _predict(self, step: int, actions: Sequence[Any]) -> None:
+        """Put `_one` into the state that some actions lead to from a step, after any that a delay is holding back."""
+        obs, disturbance = self.timeline.exact[step], self.timeline.disturbances[step]
+        self._policy.reset()
         self._one.states[0] = self._start
         self._coaching.place(self._one.states[0], obs)
         self._one.obs[0] = obs
-        for action in actions:
+        for action in [*(disturbance.waiting if disturbance else ()), *actions]:
             self._step_one(action)
 
     def _step_one(self, action: Any) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.scene import Mark, Scene
+from upright.sim.core.scene import Mark, Point, Scene
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
@@ -17,10 +17,18 @@ Moment = tuple[int, list[Action]]  # the seed and the actions so far, for an env
 
 
 class Ghost(NamedTuple):
-    """Another episode's scene, drawn faintly, and whose it is."""
+    """A scene that is drawn faintly: another episode's, with whose it is, or the agent's view of this one."""
 
     scene: Scene
-    role: Literal["agent", "you"]
+    role: Literal["agent", "you", "belief"]
+
+
+class Shove(NamedTuple):
+    """One of the random shoves of `pushes`."""
+
+    at: Point
+    strength: float  # from -1 to 1, as a share of the hardest. It is positive to the right
+    age: float  # from 0 as it strikes, to 1 when it has faded
 
 
 class Racer(NamedTuple):
@@ -51,6 +59,7 @@ class Frame(NamedTuple):
     moment: Moment | None = None
     crowd: Crowd | None = None
     race: Standings | None = None  # its racers are drawn in place of the scene
+    shoves: Sequence[Shove] = ()
 
     @property
     def moments(self) -> list[Moment]:
@@ -67,6 +76,7 @@ class Readout(NamedTuple):
     action: Action | None = None
     reward: Sequence[tuple[str, float, float]] = ()  # each part's name, its worth in this step, and its total
     sums: Sequence[tuple[str, float, float]] = ()  # the same for the whole reward, and for the true one beside it
+    hidden: Sequence[int] = ()  # the places in `obs` that the agent does not see
 
 
 class FrameSource(Protocol):

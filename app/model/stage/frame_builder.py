@@ -1,5 +1,6 @@
 """Builds a stage's frame, head-up display and readout from its timeline."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from upright.sim.core.number_text import fixed, signed
 from .clock import Clock
 from .crowd import Crowd
 from .frame import Frame, Ghost, Hud, Mood, Readout
+from .imperfections import timeline_conditions, with_imperfections
 from .key_labels import key_labels
 from .pilot import Pilot
 from .timeline import Timeline
@@ -25,11 +27,23 @@ def frame_of(timeline: Timeline, pilot: Pilot, crowd: Crowd | None) -> Frame:
     if ghost := timeline.ghost:
         moment = timeline.cursor + timeline.since_end / episode.task.step_seconds
         ghosts.append(Ghost(ghost.scene_at(moment), "you" if ghost.touched else "agent"))
+    frame = Frame(timeline.scene(), "you" if _is_yours(timeline, pilot) else "agent", ghosts, timeline.moment, crowd)
+    return with_imperfections(frame, timeline, pilot.policy, by_hand=pilot.you)
+
+
+def _is_yours(timeline: Timeline, pilot: Pilot) -> bool:
+    """Whether the player is flying, or flew the step that is being replayed."""
     replayed = timeline.length > 0 and not pilot.policy and timeline.yours[min(timeline.now, timeline.length - 1)]
-    return Frame(timeline.scene(), "you" if pilot.you or replayed else "agent", ghosts, timeline.moment, crowd)
+    return pilot.you or replayed
 
 
 def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
+    hud = _plain_hud(timeline, pilot, clock, detail)
+    conditions = timeline_conditions(timeline, pilot.policy, _is_yours(timeline, pilot))
+    return hud if conditions is None else replace(hud, conditions=conditions)
+
+
+def _plain_hud(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
     earned = timeline.scores[timeline.now]
     hints = _hints(timeline, pilot, clock)
     task = timeline.episode.task
@@ -97,7 +111,9 @@ def readout_of(timeline: Timeline) -> Readout:
         sums = [row("your reward", timeline.learning_rewards()), row("true reward", true)]
     action = timeline.episode.actions[now - 1] if now else None
     marks = [] if timeline.since_end and timeline.episode.failed else task.marks(timeline.scene(), obs)
-    return Readout(obs, marks, action, [row(*part) for part in parts.items() if part[0] != "reward"], sums)
+    hidden = task.input_layout.hidden if task.input_layout else []
+    marks = [mark for mark in marks if mark.variable not in hidden]
+    return Readout(obs, marks, action, [row(*part) for part in parts.items() if part[0] != "reward"], sums, hidden)
 
 
 def _hints(timeline: Timeline, pilot: Pilot, clock: Clock) -> Hints:

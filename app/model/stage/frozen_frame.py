@@ -44,7 +44,8 @@ class FrozenFrame:
 
     def readout(self) -> Readout:
         marks = self.task.marks(self._scene(self.obs, None), self.obs) if self.task.scene_of else ()
-        return Readout(self.obs, marks, self.action)
+        hidden = self.task.input_layout.hidden if self.task.input_layout else []
+        return Readout(self.obs, [mark for mark in marks if mark.variable not in hidden], self.action, hidden=hidden)
 
 
 def _on_the_grid(task: Task, found: Explanation, sample: int, policy: Policy, layer: str) -> FrozenFrame:
@@ -66,6 +67,11 @@ def _on_the_grid(task: Task, found: Explanation, sample: int, policy: Policy, la
     return FrozenFrame(task, caption, obs, int(found.moments.actions[sample]), notes=marked(notes, int(obs[0]), reads))
 
 
+def _observation(task: Task, inputs: Array) -> Array:
+    """The latest observation that a learner's inputs show."""
+    return inputs if task.input_layout is None else task.input_layout.whole(inputs, task.observation_space)
+
+
 def frozen_frames_of(
     task: Task, found: Explanation, sample: int, policy: Policy | None = None, layer: str = "", lookahead: int = 1
 ) -> list[FrozenFrame]:
@@ -74,12 +80,12 @@ def frozen_frames_of(
         return []
     if can_show_values(task) and policy is not None:
         return [_on_the_grid(task, found, sample, policy, layer or "values")]
-    obs = moments.obs[sample]
+    obs = _observation(task, moments.obs[sample])
     action = task.action_space.listed(moments.actions[sample : sample + 1])[0]
     if moments.next_obs is None:
         return [FrozenFrame(task, "The state S, and the action A taken in it", obs, action)]
     after = "After: S′" if lookahead == 1 else f"S′, up to {lookahead} steps later"
     return [
         FrozenFrame(task, "Before: S, and the action A", obs, action),
-        FrozenFrame(task, after, moments.next_obs[sample], before=obs),
+        FrozenFrame(task, after, _observation(task, moments.next_obs[sample]), before=obs),
     ]

@@ -162,8 +162,8 @@ class HandPlay(Playback):
         episode = timeline.episode
         self._tip = ""
         if self.task.coaching is not None and episode.ending()[0] is False:
-            actions = self.task.action_space.batch(episode.actions)
-            self._tip = self.task.coaching.tip(Attempt(self.task.params, np.array(timeline.observations), actions))
+            actions = self.task.action_space.batch(timeline.applied)
+            self._tip = self.task.coaching.tip(Attempt(self.task.params, np.array(timeline.exact), actions))
         if self._tip and self.pilot.keys.drag is not None:
             self._tip = _DRAGGING_TIP
         if self.best is not None and episode.score > self.best and timeline.replay(self.clock.level).ranks:

@@ -33,6 +33,13 @@ class KeyLabel(NamedTuple):
     push: int  # -1, 0 or 1: the way in which the motor is pushing
 
 
+class Conditions(NamedTuple):
+    """How a world is imperfect."""
+
+    rows: tuple[tuple[str, str], ...]  # each a name and a value
+    has_ghost: bool  # the stage has a ghost of what the agent acts on
+
+
 @dataclass(frozen=True)
 class Hud:
     """The head-up display: the text over the stage. Its points are in the scene's world."""
@@ -57,6 +64,7 @@ class Hud:
     arrow: Arrow | None = None
     marker: Point | None = None  # where the mouse is leading the cart
     key_labels: tuple[KeyLabel, ...] = ()
+    conditions: Conditions | None = None
 
     @property
     def in_words(self) -> str:
@@ -65,5 +73,6 @@ class Hud:
         if self.card:
             heading, *_, totals = self.card
             parts.append(", ".join(f"{name} {total}" for name, total in zip(heading[1:], totals[1:], strict=True)))
+        parts += [f"{name} {value}" for name, value in (self.conditions.rows if self.conditions else ())]
         parts += [f"{keys}: {words}" for keys, words in self.hints if words]
         return ". ".join(part.rstrip(".!") for part in parts if part)

@@ -8,6 +8,7 @@ from upright.agents.policies.policy import Policy
 from upright.app.model.warm_up import ready
 from upright.sim.catalogue import standard
 from upright.sim.core.errors import UserError
+from upright.sim.core.imperfections import OF_THE_AGENT
 from upright.sim.core.task import Task, score_text
 
 from .frame import Frame, Racer, Readout, Standings
@@ -48,6 +49,7 @@ class Lane:
 def _shared_task(policies: Sequence[Policy]) -> tuple[Task, str]:
     """The task for all lanes, with the standard value of any setting that they differ in, and words for those."""
     first, *others = (dict(policy.task.judged.params) for policy in policies)
+    first = {name: value for name, value in first.items() if name not in OF_THE_AGENT}  # each policy brings its own
     shared = {name: value for name, value in first.items() if all(other[name] == value for other in others)}
     task = standard(policies[0].task).configured(shared)
     differing = [f"{name.replace('_', ' ')} {getattr(task.params, name)}" for name in first if name not in shared]

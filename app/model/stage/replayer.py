@@ -8,6 +8,7 @@ from upright.sim.core.task import Task
 
 from .frame import Frame, Readout, Who
 from .hud import Hud
+from .imperfections import with_imperfections
 from .timeline import Timeline
 
 _REST_SECONDS = 1.8  # before it begins again
@@ -43,7 +44,7 @@ class Replayer:
         return seconds
 
     def frame(self) -> Frame:
-        return Frame(self.timeline.scene(), self._pilot, moment=self.timeline.moment)
+        return with_imperfections(Frame(self.timeline.scene(), self._pilot, moment=self.timeline.moment), self.timeline)
 
     def hud(self) -> Hud:
         return Hud()

@@ -2,41 +2,64 @@
 
 import secrets
 from collections import deque
+from typing import TYPE_CHECKING
 
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.scene import Point
 
-from .frame import Frame, Hud, Readout
+from .frame import Frame, Ghost, Hud, Readout
+from .imperfections import as_sensed
+
+if TYPE_CHECKING:
+    from upright.sim.core.imperfect_physics import Disturbances
 
 RESTART_SECONDS = 3.0  # after a fall, unless the user is still holding something
 
 
 class SandboxModel:
-    """A policy acting in its task's sandbox."""
+    """A policy acting in its task's sandbox.
+
+    Its sensor noise and its delay are those of its task. The user's sliders and mouse replace `vary` and `pushes`.
+    """
 
     def __init__(self, policy: Policy, seed: int | None = None) -> None:
         if policy.task.sandbox is None:
             raise UserError(f"{policy.task.title} has no sandbox.")
-        world = policy.task.sandbox(policy.task, secrets.randbits(31) if seed is None else seed)
+        world = policy.task.sandbox(policy.task.perfect, secrets.randbits(31) if seed is None else seed)
         self.world = world
         self.policy = policy
         self.task = policy.task
         self.cuts = 0
-        self.trail: deque[Array] = deque([world.obs], maxlen=150)
         self.sounds: deque[str] = deque(maxlen=4)
         self._owed = 0.0  # steps that are due and not yet taken
+        self._memory = policy.new_memory()
+        self._disturbances: Disturbances | None = None
+        if self.task.imperfections.sensor_noise or self.task.imperfections.delay:
+            from upright.sim.core import imperfect_physics  # this loads numba
+
+            self._disturbances = imperfect_physics.Disturbances(self.task, 1)
+        self._begin()
+
+    def _begin(self) -> None:
         self._fallen_for = 0.0
-        self._before = world.scene()
-        policy.reset()
+        self._before = self.world.scene()
+        self.policy.on_inputs.reset()
+        self._memory.reset()
+        if self._disturbances is not None:
+            self._disturbances.begin(0, self.world.seed)
+        self._sense()
+        self.trail: deque[Array] = deque([self._inputs], maxlen=150)  # of the policy's inputs
+
+    def _sense(self) -> None:
+        exact = self.world.obs
+        self._sensed = exact if self._disturbances is None else self._disturbances.sensed(0, exact)
+        self._inputs = self._memory.see(self._sensed)
 
     def restart(self) -> None:
         self.world.restart()
-        self.policy.reset()
-        self._fallen_for = 0.0
-        self._before = self.world.scene()
-        self.trail = deque([self.world.obs], maxlen=150)
+        self._begin()
         self.cuts += 1
 
     def advance(self, seconds: float) -> float:
@@ -57,13 +80,16 @@ class SandboxModel:
         world = self.world
         had_failed = world.failed
         self._before = world.scene()
-        world.step(self.policy.greedy(world.obs))
+        action = self.policy.on_inputs.greedy(self._inputs)
+        self._memory.acted(action)
+        world.step(action if self._disturbances is None else self._disturbances.advance(0, action))
+        self._sense()
         scene = world.scene()
         self.sounds.extend(scene.sounds_since(self._before))
         if world.failed and not had_failed:
             self.sounds.append(scene.failure_sound)
         if not world.fallen:
-            self.trail.append(world.obs)
+            self.trail.append(self._inputs)
 
     @property
     def steady_sounds(self) -> tuple[str, ...]:
@@ -86,12 +112,15 @@ class SandboxModel:
     # What there is to see.
 
     def frame(self) -> Frame:
-        return Frame(self.world.scene().blended(self._before, self._owed), "agent")
+        scene = self.world.scene().blended(self._before, self._owed)
+        if self.world.fallen or not self.task.imperfections.sensor_noise:
+            return Frame(scene, "agent")
+        return Frame(scene, "agent", [Ghost(as_sensed(self.task, scene, self.world.obs, self._sensed), "belief")])
 
     def hud(self) -> Hud:
         return Hud(detail="Sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))
 
     def readout(self) -> Readout:
-        obs = self.world.obs
-        action = self.task.action_space.checked(self.policy.greedy(self.world.obs))
+        obs = self._sensed
+        action = self.task.action_space.checked(self.policy.on_inputs.greedy(self._inputs))
         return Readout(obs, () if self.world.fallen else self.task.marks(self.frame().scene, obs), action)

@@ -10,6 +10,7 @@ from upright.agents.networks.one_hot import OneHot, bare, one_hot
 from upright.agents.policies.exploring import exploring_actions
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
+from upright.sim.core.inputs import InputMemory
 from upright.sim.core.spaces import denormalised
 from upright.sim.core.task import Task
 
@@ -45,6 +46,7 @@ class Episodes(ABC):
         self._endings = np.full(slots, TIMED_OUT)
         self._began = np.zeros(slots)  # in steps, as is `_ended`
         self._ended = np.full(slots, -np.inf)
+        self._memory = InputMemory(None, None)
         self._steps = 0
         self._cursor = 0.0  # the time on screen, in steps
 
@@ -58,8 +60,8 @@ class Episodes(ABC):
         return self._cursor * self.task.step_seconds
 
     @abstractmethod
-    def _choose(self, slots: Array, policy: Policy) -> Array:
-        """An action for each of these slots, in the task's own units."""
+    def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
+        """An action for each of these slots, in the task's own units, given a row of `inputs` for each."""
 
     def _refill(self, policy: Policy) -> None:  # noqa: B027
         """Start any new episodes, before a step."""
@@ -87,7 +89,11 @@ class Episodes(ABC):
     def _step(self, policy: Policy) -> None:
         slots = np.flatnonzero(self._playing)
         if len(slots):
-            self._actions[slots] = self._choose(slots, policy)
+            if self._memory.layout != policy.layout:
+                self._memory = policy.new_memory()
+            inputs = self._memory.see(self._physics.obs, starting=self._began == self._steps)
+            self._actions[slots] = self._choose(slots, inputs[slots], policy.on_inputs)
+            self._memory.acted(self._actions)
             self._physics.step(self._actions, self._playing)
         self._steps += 1
         self._past[:-1] = self._past[1:]
@@ -158,14 +164,13 @@ class Swarm(Episodes):
             self._weights[slots] = population.weights[ranks]
             self._elite[slots] = ranks < population.elite
 
-    def _choose(self, slots: Array, policy: Policy) -> Array:
-        obs = self._physics.obs[slots]
+    def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
         if self.finishing:
-            return np.asarray(policy.greedy(obs))
+            return np.asarray(policy.greedy(inputs))
         if self._weights is None:
-            actions = exploring_actions(policy, obs, self._rng)
+            actions = exploring_actions(policy, inputs, self._rng)
         else:
-            actions = policy.head(_candidates_outputs(policy, self._weights[slots], obs)).greedy()
+            actions = policy.head(_candidates_outputs(policy, self._weights[slots], inputs)).greedy()
         return actions if policy.bounds is None else denormalised(actions, policy.bounds)
 
     def _looks(self, shown: Array) -> dict[str, Array]:
@@ -188,8 +193,8 @@ class Formation(Episodes):
         super().__init__(task, SWARM_SIZE, seed)
         self._start(list(range(SWARM_SIZE)), self._rng.integers(2**31, size=SWARM_SIZE).tolist())
 
-    def _choose(self, slots: Array, policy: Policy) -> Array:
-        return np.asarray(policy.greedy(self._physics.obs[slots]))
+    def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
+        return np.asarray(policy.greedy(inputs))
 
 
 class Generations(Episodes):
@@ -200,8 +205,9 @@ class Generations(Episodes):
         self._policies = policies
         self._start(list(range(len(policies))), [seed] * len(policies))
 
-    def _choose(self, slots: Array, policy: Policy) -> Array:
-        return np.array([self._policies[slot].greedy(self._physics.obs[slot]) for slot in slots.tolist()])
+    def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
+        pairs = zip(slots.tolist(), inputs, strict=True)
+        return np.array([self._policies[slot].on_inputs.greedy(row) for slot, row in pairs])
 
     def _fading(self, since_end: Array) -> Array:
         return np.minimum(super()._fading(since_end), 0.5)

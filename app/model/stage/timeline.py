@@ -11,8 +11,10 @@ from upright.agents.files.replay import Replay
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
+from upright.sim.core.inputs import InputLayout, InputMemory
 from upright.sim.core.rewards import Transitions
 from upright.sim.core.scene import Scene
+from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.core.wreck import Wreck
 
@@ -29,6 +31,9 @@ class Timeline:
         self.episode = Episode(task, seed)
         self.scenes = [self.episode.scene()]
         self.observations = [self.episode.obs]
+        self.exact = [self.episode.physics.exact_obs[0].copy()]  # the same, without any sensor noise
+        self.disturbances = [self.episode.physics.disturbance(0)]  # one for each observation
+        self.applied: list[Action] = []  # the action that took effect in each step
         self.masks = [self._legal_actions()]  # one for each observation, or None where every action is legal
         self.scores = [0.0]
         self._guided_rewards: list[float] = []
@@ -43,6 +48,7 @@ class Timeline:
         self._wreck: Wreck | None = None
         self._last_policy: Policy | None = None  # the last one that was asked for an action
         self._parts: dict[bool, dict[str, Array]] = {}
+        self._inputs: dict[InputLayout, tuple[InputMemory, list[Array]]] = {}
         for action in actions:
             if not self.episode.done:  # a training episode may have begun in a world that was then edited
                 self.step(action, False)
@@ -70,7 +76,7 @@ class Timeline:
     def moment(self) -> Moment | None:
         """What an outside environment needs in order to draw the step on screen. It is None for any other task."""
         episode = self.episode
-        return (episode.seed, episode.actions[: self.now]) if episode.task.external else None
+        return (episode.seed, self.applied[: self.now]) if episode.task.external else None
 
     @property
     def touched(self) -> bool:
@@ -83,6 +89,9 @@ class Timeline:
         self.yours.append(yours)
         self.scenes.append(self.episode.scene())
         self.observations.append(self.episode.obs)
+        self.exact.append(self.episode.physics.exact_obs[0].copy())
+        self.disturbances.append(disturbance := self.episode.physics.disturbance(0))
+        self.applied.append(self.episode.actions[-1] if disturbance is None else disturbance.applied)
         self.masks.append(self._legal_actions())
         self.scores.append(self.episode.score)
         if self.episode.task.guided:
@@ -93,21 +102,32 @@ class Timeline:
         masks = self.episode.physics.masks
         return None if masks is None else masks[0].copy()
 
+    def inputs_for(self, policy: Policy) -> list[Array]:
+        """What `policy.on_inputs` is given after each number of steps, whoever chose the actions."""
+        if policy.layout is None:
+            return self.observations
+        memory, inputs = self._inputs.setdefault(policy.layout, (policy.new_memory(), []))
+        for step in range(len(inputs), len(self.observations)):
+            if step:
+                memory.acted(self.episode.actions[step - 1])
+            inputs.append(memory.see(self.observations[step]))
+        return inputs
+
     def greedy_action(self, policy: Policy, step: int = -1) -> Any:
         """A policy's best legal action after `step` steps. A policy that is new to this episode is reset first."""
         if policy is not self._last_policy:
-            policy.reset()
+            policy.on_inputs.reset()
             self._last_policy = policy
-        return policy.greedy(self.observations[step], self.masks[step])
+        return policy.on_inputs.greedy(self.inputs_for(policy)[step], self.masks[step])
 
     def reward_parts(self, shaped: bool) -> dict[str, Array]:
         """The parts of every step's reward: the shaped one that agents learn from, or the true one."""
         if shaped not in self._parts:
             episode = self.episode
-            obs = np.array(self.observations)
+            obs = np.array(self.exact)
             terminated = np.zeros(self.length, np.bool_)
             terminated[-1:] = episode.done and episode.physics.terminated[0]
-            actions = episode.task.action_space.batch(episode.actions)
+            actions = episode.task.action_space.batch(self.applied)
             steps = Transitions(obs[:-1], actions, np.array(episode.rewards), obs[1:], terminated)
             task = episode.task if shaped else episode.task.unshaped
             self._parts[shaped] = task.reward_parts(task.params, steps)

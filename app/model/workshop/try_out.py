@@ -10,6 +10,7 @@ from upright.app.model.stage.keyboard import Keyboard
 from upright.app.model.stage.sandbox_model import SandboxModel
 from upright.sim.core.arrays import Array
 from upright.sim.core.controls import KeyPairs
+from upright.sim.core.inputs import InputMemory
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
@@ -21,6 +22,13 @@ class _Player:
     task: Task
     keys: Keyboard
     last_action: Action | None = None
+
+    @property
+    def on_inputs(self) -> "_Player":
+        return self
+
+    def new_memory(self) -> InputMemory:
+        return InputMemory(None, None)
 
     def reset(self) -> None:
         self.keys.forget_taps()

@@ -25,6 +25,8 @@ from upright.agents.training.train import train_to_end
 from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
 
+SENSING = {"sensor_noise": 0.05, "delay": 2, "hide": "speeds", "history": 3}
+IMPERFECT = SENSING | {"vary": 0.2, "pushes": 1}
 CASES = [
     *((*pair, {}) for pair in pairs("jointed-pole")),
     ("pendulum", "sac", {"engine": "torch", "steps": 1000, "warmup_steps": 300}),
@@ -35,6 +37,9 @@ CASES = [
     ("cartpole", "a2c", {"physics": "pymunk", "steps": 1500}),
     ("lander", "dqn", {"wind": 5, "max_steps": 120, "steps": 3000}),
     ("Acrobot-v1", "ppo", {"max_steps": 20, "steps": 2500}),
+    ("cartpole", "dqn", IMPERFECT | {"steps": 2500}),
+    ("pendulum", "ppo", IMPERFECT),
+    ("Acrobot-v1", "ppo", SENSING | {"max_steps": 20, "steps": 2500}),
 ]
 
 
