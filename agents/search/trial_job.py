@@ -60,11 +60,15 @@ def train_within(config: "RunConfig", limits: Limits) -> RunResult:
     began = time.monotonic()
     scores: list[float] = []
     ending: Ending | None = None
+    uncounted = 0.0  # the evaluation of the untrained policy, whose episodes may be long enough to use up the limit
     with contextlib.closing(run):
         while run.outcome is None and ending is None:
             run.advance(_SLICE_SECONDS)
+            if not run.steps:
+                uncounted = run.eval_seconds
             if run.outcome is None and run.evaluation_progress is None and run.progress < 1:
-                ending = _reason_to_stop(run, limits, scores)
+                share_of_time = (run.train_seconds + run.eval_seconds - uncounted) / limits.seconds
+                ending = _reason_to_stop(run, limits, share_of_time, scores)
         if ending == "out of time":
             run.score_at_a_stop()
     result = RunResult(
@@ -86,11 +90,10 @@ def train_within(config: "RunConfig", limits: Limits) -> RunResult:
     return result
 
 
-def _reason_to_stop(run: "Run", limits: Limits, scores: list[float]) -> Ending | None:
+def _reason_to_stop(run: "Run", limits: Limits, share_of_time: float, scores: list[float]) -> Ending | None:
     """Why a run should stop now, if it should. Its best score is added to `scores` at each checkpoint."""
     if run.best.score is None or not run.steps:
         return None
-    share_of_time = (run.train_seconds + run.eval_seconds) / limits.seconds
     if share_of_time >= 1:
         return "out of time"
     if (run.steps if limits.goal == "steps" else run.train_seconds) > limits.cost:

@@ -63,10 +63,11 @@ def _wanted(searched: list[str]) -> dict[str, Any]:
     wanted: dict[str, Any] = {}
     for entry in searched:
         keys, equals, values = entry.partition("=")
+        choices = values if ":" in values else values.split(",")
         for key in [keys] if equals else keys.split(","):
             if key.strip() in wanted:
                 raise UserError(f"'{key.strip()}' is given twice.")
-            wanted[key.strip()] = (values if ":" in values else values.split(",")) if equals else None
+            wanted[key.strip()] = choices if equals else None
     return wanted
 
 

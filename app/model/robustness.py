@@ -25,7 +25,7 @@ _NOT_OFFERED = ("max_steps", "discount", *OF_THE_AGENT)  # these change the scal
 def suggested_values(policy: Policy, setting: Declared) -> list[Any]:
     """Values around the one in training, and that one, less any that the task or the policy cannot take."""
     trained = getattr(policy.task.params, setting.name)
-    values = []
+    values: list[Any] = []
     for value in dict.fromkeys([trained, *_candidates(setting, trained)]):
         with contextlib.suppress(UserError):
             values += grid_for(policy, {setting.name: [value]}, policy.task.quick).axes[0].values
@@ -38,7 +38,9 @@ def _candidates(setting: Declared, trained: Any) -> list[Any]:
     if not isinstance(trained, int | float):
         return list(setting.choices)
     if trained:
-        values = [float(f"{trained * factor:.2g}") for factor in _FACTORS] + [0.0] * (setting.default == 0)
+        values = [float(f"{trained * factor:.2g}") for factor in _FACTORS]
+        if setting.default == 0:
+            values.append(0.0)
     elif setting.kind is int:
         values = list(_WHOLE_STEPS)
     else:

@@ -64,8 +64,9 @@ class Tuning:
             if rank <= _TRIALS_IN_A_SUMMARY or trial.number == 0
         ]
         lines = [f"{words.title(results.plan)}: {words.effort(results)}", ""]
-        lines.append(aligned([words.headings(results.plan.goal), *shown], ends_in_text=True))
-        lines += ["", words.what_mattered(results)]
+        if shown:
+            lines.append(aligned([words.headings(results.plan.goal), *shown], ends_in_text=True))
+            lines += ["", words.what_mattered(results)]
         lines += [f"{words.headline(results)}. {words.evidence(results)}", words.caution(results)]
         return "\n".join(lines).strip()
 

@@ -68,6 +68,8 @@ def evidence(results: SearchResults) -> str:
     """The figures behind the headline."""
     comparison = results.comparison
     start = start_name(results.plan)
+    if results.verdict == "unconfirmed" and not results.ranking:
+        return "Not one run finished. Give the search more time."
     if results.verdict == "unconfirmed":
         return f"A verdict needs {LEAST_SEEDS} fresh seeds or more. Keep {start}, or give the search more time."
     if comparison is None or not comparison.seeds:

@@ -44,7 +44,9 @@ class SearchView:
         self.details = QLabel(textFormat=Qt.TextFormat.RichText, wordWrap=True)  # the page puts it in its side panel
         self.details.setProperty("role", "field")
         self.plots = TrialPlots()
-        self.table = table = sized(QTreeWidget(rootIsDecorated=False, uniformRowHeights=True), minimumHeight=60)
+        self.table = table = sized(QTreeWidget(), minimumHeight=60)
+        table.setRootIsDecorated(False)
+        table.setUniformRowHeights(True)
         table.setAccessibleName(RANKING)
         self.foot = Line("note")
         self.foot.setToolTip(tip(words.RANKING_NOTE))
@@ -94,7 +96,7 @@ class SearchView:
         if self.results is not None:
             self._picked = self.results.ranking[place].number
             self._show_chosen()
-            self.table.scrollToItem(self.table.currentItem())
+            self.table.scrollTo(self.table.currentIndex())
 
     def _show_chosen(self) -> None:
         chosen = self.chosen

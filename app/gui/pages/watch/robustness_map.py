@@ -66,7 +66,7 @@ class RobustnessMap(Canvas):
         if second or not axis.is_numeric or len(axis.values) == 1:
             return frame.left() + frame.width() * (places + 0.5) / len(axis.values)
         values = np.interp(places, range(len(axis.values)), axis.values)
-        return np.interp(values, (axis.values[0], axis.values[-1]), (frame.left() + 14, frame.right() - 14))
+        return np.asarray(np.interp(values, (axis.values[0], axis.values[-1]), (frame.left() + 14, frame.right() - 14)))
 
     def _up(self, places: Array) -> Array:
         """The y of places along the second setting."""
