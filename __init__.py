@@ -23,12 +23,23 @@ _PUBLIC = {
     "copy_algorithm": "agents.plugins",
     "diagnose": "agents.studies.diagnosing",
     "evaluate": "agents.training.evaluation",
+    "export": "app.scripting.policies",
+    "fork": "agents.training.train",
+    "import_model": "agents.training.imported",
     "load_plugin": "agents.plugins",
     "load_policy": "agents.files.library",
+    "load_run": "agents.training.stored_run",
+    "load_study": "app.scripting.studies",
+    "plot": "app.scripting.plots",
+    "record": "app.scripting.policies",
     "register_algorithm": "agents.algorithms.catalogue",
     "register_network": "agents.networks.custom",
+    "resume": "agents.training.train",
     "setting": "sim.core.settings",
     "simulator": "sim.simulator",
+    "study": "app.scripting.studies",
+    "sweep": "agents.training.sweep",
+    "teach": "app.scripting.policies",
     "train": "agents.training.train",
     "try_fix": "agents.studies.diagnosing",
     "tune": "app.model.tuning",
@@ -46,3 +57,5 @@ def __dir__() -> list[str]:
 
 
 register_environments()
+if "IPython" in sys.modules:
+    import_module(".app.scripting.jupyter", __name__).register_displays()

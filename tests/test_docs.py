@@ -41,10 +41,13 @@ def test_the_settings_and_the_glossary_are_current():
 
 
 def test_the_examples_in_the_docs_are_the_tested_ones():
-    scripts = [text_of(EXAMPLES / name) for name in ("five_lines.py", "two_futures.py", "wide_ppo.py")]
+    scripts = [text_of(EXAMPLES / name) for name in ("two_futures.py", "wide_ppo.py")]
+    assert blocks("python.md", "python")[0] == text_of(EXAMPLES / "five_lines.py")
     assert blocks("extending.md", "python") == scripts
     assert blocks("missions.md", "toml") == [text_of(EXAMPLES / "living_cost.toml")]
     assert len(Plan.parse(tomllib.loads(blocks("studies.md", "toml")[0])).arms()) == 8
+    for table in blocks("studies.md", "toml")[1:]:
+        assert Plan.parse(tomllib.loads(f'tasks = "lander"\nalgorithms = "dqn"\n{table}')).arms()
 
 
 def test_the_simulator_example_pushes_two_carts_apart():

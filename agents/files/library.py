@@ -18,6 +18,7 @@ from upright.agents.support.disk import (
     file_name,
     home,
     listed,
+    matching,
     read_toml,
     reading,
     write_atomically,
@@ -217,6 +218,19 @@ def find_file(typed: str) -> Path:
 def load_policy(name: str | os.PathLike[str]) -> Policy:
     """The policy in a file, a run folder or a study's run, or one that `upright list` names, such as "lander-ppo"."""
     return policy_file.load_policy(find_file(os.fspath(name)))
+
+
+def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
+    """A policy as it is, or the one that `load_policy` finds."""
+    if not isinstance(policy, Policy | str | os.PathLike):
+        raise UserError(f"Give a policy, such as a run's `best`, or its name or file; not {repr(policy)[:60]}.")
+    return policy if isinstance(policy, Policy) else load_policy(policy)
+
+
+def find_replays(typed: Iterable[str]) -> list[Path]:
+    """The replay files that some names, folders and patterns such as *.json stand for."""
+    paths = [find_file(os.fspath(path)) for path in matching(typed)]
+    return [file for path in paths for file in sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path]]
 
 
 def _checked_name(name: str) -> str:

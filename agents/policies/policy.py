@@ -19,7 +19,7 @@ from upright.sim.core.inputs import InputLayout, InputMemory
 from upright.sim.core.masks import masked, read_mask
 from upright.sim.core.reader import Flattener
 from upright.sim.core.spaces import denormalised, normalised
-from upright.sim.core.task import Task
+from upright.sim.core.task import Task, score_text
 from upright.sim.external.tasks import OutsideTask
 
 from .heads import HEADS, Head, Kind
@@ -34,7 +34,7 @@ class Population(NamedTuple):
     elite: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Policy:
     """A frozen policy. Its methods take one raw observation, or a batch of them, and do the scaling themselves.
 
@@ -77,6 +77,10 @@ class Policy:
         if isinstance(task, OutsideTask) and (form := task.known.mask_form):
             more |= {"mask_size": form.size, "mask_observed": form.observed}
         return cls(task.name, task.params.model_dump(mode="json"), *parts, **more)
+
+    def __repr__(self) -> str:
+        score = "" if self.score is None else f", score {score_text(self.score, 1)}"
+        return f"<Policy of {self.algorithm} on {self.task_name}: {self.steps:,} steps{score}>"
 
     @cached_property
     def task(self) -> Task:

@@ -13,18 +13,21 @@ from upright.agents.training.config import RunConfig
 from upright.agents.training.evidence import read_evidence
 from upright.agents.training.past_run import START, read_config
 from upright.agents.training.run import Run
+from upright.agents.training.stored_run import StoredRun
 from upright.sim.core.errors import UserError
 
 from . import fix_trial
 
 
 def _folder(run: object) -> Path:
+    if isinstance(run, StoredRun):
+        return run.folder
     if not isinstance(run, str | os.PathLike):
-        raise UserError(f"Give a run, as `train` returns it, or its folder. This is a {type(run).__name__}.")
+        raise UserError(f"Give a run from `train` or `load_run`, or its folder. This is a {type(run).__name__}.")
     return find_file(os.fspath(run))
 
 
-def diagnose(run: Run | str | Path) -> tuple[Finding, ...]:
+def diagnose(run: Run | StoredRun | str | Path) -> tuple[Finding, ...]:
     """Why a run is not learning, the likeliest cause first. A run that is going well has no findings."""
     return apply_rules(run.evidence() if isinstance(run, Run) else read_evidence(_folder(run)))
 
@@ -34,7 +37,7 @@ def first_fix(findings: Sequence[Finding]) -> Finding | None:
     return next((finding for finding in findings if finding.settings), None)
 
 
-def _config_to_repeat(run: Run | str | Path) -> RunConfig:
+def _config_to_repeat(run: Run | StoredRun | str | Path) -> RunConfig:
     began_from_a_policy = run.start is not None if isinstance(run, Run) else exists(_folder(run) / START)
     if began_from_a_policy:
         raise UserError("This run began from a policy, and a trial trains from scratch. Train it again with the fix.")
@@ -42,7 +45,7 @@ def _config_to_repeat(run: Run | str | Path) -> RunConfig:
 
 
 def try_fix(
-    run: Run | str | Path,
+    run: Run | StoredRun | str | Path,
     settings: Mapping[str, Any] | None = None,
     *,
     on_progress: Callable[[int, int], None] = lambda *_: None,

@@ -1,11 +1,9 @@
 """Stable-Baselines3's `monitor.csv`, which has the return `r`, the length `l` and the time `t` of each episode."""
 
 import csv
-import glob
 import io
 import math
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,12 +108,3 @@ def read_monitor(path: Path) -> Episodes:
     if len(files) > 1:  # one file is in order already, and its times start again where a run was added to it
         table = table[np.argsort(table[:, 2], kind="stable")]
     return Episodes(table[:, 0], table[:, 1])
-
-
-def matching(patterns: Iterable[str]) -> list[Path]:
-    """The paths that these name. One with a wildcard, such as logs/seed-*, stands for all that match it."""
-    paths = []
-    for pattern in patterns:
-        found = [] if exists(Path(pattern)) else sorted(glob.glob(pattern))  # noqa: PTH207 - it may be absolute
-        paths += [Path(name) for name in found or [pattern]]
-    return paths

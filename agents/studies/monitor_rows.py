@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from upright.agents.support.disk import MB, exists, reading, write_atomically
+from upright.agents.support.disk import MB, exists, matching, reading, write_atomically
 from upright.agents.support.tensor_tree import pack, unpack
 
-from .monitor import matching, read_monitor
+from .monitor import read_monitor
 from .plan import FORMAT, Arm, Plan
 from .results import ArmResults, RunSummary
 

@@ -63,6 +63,26 @@ def _binned(rows: Array, count: int) -> Array:
     return np.asarray(np.add.reduceat(rows, starts).T / np.diff(starts, append=len(rows))).T
 
 
+def _curve_tables(logs: dict[str, Any]) -> dict[str, Array]:
+    """Every point of each of a run's curves, from its stored episodes, evaluations and readings."""
+    log, evaluations = logs["episodes"], logs["evaluations"]
+    moments = np.column_stack([evaluations["episode"], evaluations["step"], evaluations["seconds"]])
+    tables = {"greedy": np.column_stack([moments, evaluations["score"]])} | reading_curves(logs)
+    gaps = evaluations["estimate"] - evaluations["discounted"]
+    if np.isfinite(gaps).all():
+        tables["overestimate"] = np.column_stack([moments, gaps])
+    learning = log["kind"] != KINDS.index("mean")
+    ends = np.column_stack([np.arange(1, len(learning) + 1), log["step"], log["seconds"]])
+    for name, column in (("return", "return"), ("shaped", "shaped_return"), ("length", "length")):
+        if column in log:
+            tables[name] = np.column_stack([ends, log[column]])[learning]
+    return tables
+
+
+def _as_curves(tables: dict[str, Array]) -> dict[str, Array]:
+    return {name: _binned(table, POINTS).astype(np.float32) for name, table in tables.items() if len(table)}
+
+
 @dataclass(frozen=True)
 class RunSummary:
     """The summary of one run. A curve's columns are the three `AXES` and then the value. NaN is "never" or "none"."""
@@ -86,22 +106,13 @@ class RunSummary:
         """The summary of a run's stored result."""
         if "episodes" not in result:
             return cls(run, result["error"])
-        log, evaluations = result["episodes"], result["evaluations"]
-        moments = np.column_stack([evaluations["episode"], evaluations["step"], evaluations["seconds"]])
-        gaps = evaluations["estimate"] - evaluations["discounted"]
-        tables = {"greedy": np.column_stack([moments, evaluations["score"]])}
-        tables |= reading_curves(result)
+        log, tables = result["episodes"], _curve_tables(result)
+        moments = tables["greedy"][:, :-1]
         measures = {"greedy": float(result["policy"]["score"])}
-        if np.isfinite(gaps).all():
-            tables["overestimate"] = np.column_stack([moments, gaps])
-            measures["overestimate"] = float(gaps.mean())
+        if "overestimate" in tables:
+            measures["overestimate"] = float(tables["overestimate"][:, -1].mean())
         learning = log["kind"] != KINDS.index("mean")
         if learning.any():
-            numbers = np.arange(1, len(learning) + 1)
-            tables["return"] = np.column_stack([numbers, log["step"], log["seconds"], log["return"]])[learning]
-            for name, column in (("shaped", "shaped_return"), ("length", "length")):
-                if column in log:
-                    tables[name] = np.column_stack([tables["return"][:, :-1], log[column][learning]])
             returns = log["return"][learning]
             measures["final"] = float(returns[-math.ceil(len(returns) / 10) :].mean())
             measures |= {"overall": float(returns.mean()), "fall": largest_fall(_binned(returns, 20))}
@@ -113,7 +124,7 @@ class RunSummary:
             measures=measures,
             to_solve=tuple(moments[result["solved_at"]].tolist()) if solved else (math.nan,) * 3,
             spent=(len(learning), result["steps"], result["seconds"]),
-            curves={name: _binned(table, POINTS).astype(np.float32) for name, table in tables.items()},
+            curves=_as_curves(tables),
             mixed=None if learning.all() else log["return"][:1000].astype(np.float32),
             judge=result["policy"].get("judge", ""),
             tested=result.get("tested", False),
@@ -124,12 +135,17 @@ class RunSummary:
         )
 
     @classmethod
+    def of_logs(cls, run: int, logs: dict[str, Any]) -> Self:
+        """The curves alone, from the state of a run's `History`."""
+        return cls(run, curves=_as_curves(_curve_tables(logs)))
+
+    @classmethod
     def of_monitor(cls, run: int, episodes: Episodes) -> Self:
         """The summary of a run of Stable-Baselines3. Its times are not CPU times, so they are left out."""
         count = len(episodes.returns)
         moments = np.column_stack([np.arange(1, count + 1), episodes.lengths.cumsum(), np.full(count, np.nan)])
         tables = {"return": episodes.returns, "length": episodes.lengths}
-        curves = {name: _binned(np.column_stack([moments, values]), POINTS) for name, values in tables.items()}
+        curves = _as_curves({name: np.column_stack([moments, values]) for name, values in tables.items()})
         return cls(run, spent=tuple(moments[-1].tolist()), curves=curves)
 
     def without_untested_score(self) -> Self:

@@ -159,13 +159,13 @@ class Study:
     def run_path(self, arm: int, run: int) -> Path:
         return self.folder / "runs" / f"{arm}-{run}.safetensors"
 
-    def _config(self, arm: int, run: int) -> dict[str, Any]:
+    def run_config(self, arm: int, run: int) -> dict[str, Any]:
         return self.arms[arm].config | {"seed": self.plan.run_seed(run)}
 
     def read_run(self, arm: int, run: int) -> dict[str, Any]:
         with reading(self.run_path(arm, run), "study run", 1024 * MB):
             result = unpack(self.run_path(arm, run), job.CONTENT, job.FORMAT)
-            if not job.belongs_to(result, self._config(arm, run)):
+            if not job.belongs_to(result, self.run_config(arm, run)):
                 raise UserError("it is another run's, from this study or another.")
             return result
 
@@ -311,7 +311,7 @@ class Study:
         definitions = {arm: packed_definitions(self.arms[arm].config) for arm in {arm for arm, _ in to_do}}
         jobs = []
         for arm, run in to_do:
-            config = self._config(arm, run)
+            config = self.run_config(arm, run)
             one = job.Job(arm, run, config, plugins, modules, code[arm], definitions=definitions[arm])
             if (arm, run) in to_train:
                 jobs.append(replace(one, trials=self._trials(arm)))

@@ -12,6 +12,7 @@ from pydantic_core import to_jsonable_python
 
 from upright.sim.catalogue import stored_task
 from upright.sim.core.errors import UserError, find_name
+from upright.sim.core.imperfections import OF_THE_AGENT
 from upright.sim.core.settings import Settings, setting
 from upright.sim.core.task import Task
 
@@ -124,7 +125,9 @@ class Table(NamedTuple):
         from upright.agents.training.sweep import make_grid
 
         kind = type(trained_on.params)
-        kind.named(self.held | self.swept)  # refuses a setting that is spelt in two ways
+        for name in kind.named(self.held | self.swept):  # it also refuses a setting that is spelt in two ways
+            if name in OF_THE_AGENT:
+                raise UserError(f"'{name}' is fixed once a policy is trained. To compare its values, use [sweep].")
         task = trained_on.judged.configured(self.held)
         grid = make_grid(task, self.swept, trained_on)
         _check_same_spaces(grid, trained_on)

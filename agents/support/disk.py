@@ -1,6 +1,7 @@
 """Where files live, and how they are read and written safely."""
 
 import contextlib
+import glob
 import json
 import math
 import os
@@ -8,7 +9,7 @@ import re
 import time
 import tomllib
 import uuid
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,15 @@ def listed(folder: Path) -> list[Path]:
         return list(folder.iterdir())
     except OSError:
         return []
+
+
+def matching(patterns: Iterable[str]) -> list[Path]:
+    """The paths that these name. One with a wildcard, such as logs/seed-*, stands for all that match it."""
+    paths = []
+    for pattern in patterns:
+        found = [] if exists(Path(pattern)) else sorted(glob.glob(pattern))  # noqa: PTH207 - it may be absolute
+        paths += [Path(name) for name in found or [pattern]]
+    return paths
 
 
 class CannotWrite(UserError):

@@ -2,12 +2,14 @@
 
 import contextlib
 import math
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from upright.agents.files.library import as_policy
 from upright.agents.files.policy_file import check_fit
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.one_hot import bare
@@ -196,7 +198,7 @@ def play_test(policy: Policy, task: Task, threshold: float, scores: Scores) -> I
 
 
 def evaluate(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     episodes: int = SOLVED_EPISODES,
     seed: int = 0,
     task: Any = None,
@@ -207,6 +209,7 @@ def evaluate(
 
     Other keywords change that task's settings, such as `gravity=5`.
     """
+    policy = as_policy(policy)
     if episodes < 1:
         raise UserError(f"An evaluation needs at least one episode, not {episodes}.")
     if task is None:

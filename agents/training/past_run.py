@@ -65,6 +65,12 @@ def history_from_state(folder: Path, state: dict[str, Any]) -> History:
     return history
 
 
+def read_history(folder: Path) -> History:
+    state = read_history_state(folder)
+    with reading(folder / HISTORY, "run history", MAX_BYTES):
+        return history_from_state(folder, state)
+
+
 def read_settings(path: Path, names: Collection[str] | None = None) -> tuple[dict[str, Any], Path | None]:
     """A settings file's values, and the policy that it starts from, which it names relative to itself."""
     values = read_toml(path, "settings file", names)
@@ -79,7 +85,7 @@ def read_config(folder: Path) -> RunConfig:
         return stored_config(values)
 
 
-def _solved_at(folder: Path) -> int | None:
+def read_solved_at(folder: Path) -> int | None:
     """The row of the evaluations at which a run solved its task, if its checkpoint's header says."""
     with contextlib.suppress(UserError), reading(folder / CHECKPOINT, "checkpoint", MAX_BYTES):
         row = unpack(folder / CHECKPOINT, "checkpoint", FORMAT, with_arrays=False)["run"]["evaluator"]["solved_at"]
@@ -97,7 +103,5 @@ class PastRun:
 
     @classmethod
     def read(cls, folder: Path) -> "PastRun":
-        state = read_history_state(folder)
-        config = read_config(folder)
-        with reading(folder / HISTORY, "run history", MAX_BYTES):
-            return cls(config, history_from_state(folder, state), _solved_at(folder))
+        history = read_history(folder)
+        return cls(read_config(folder), history, read_solved_at(folder))

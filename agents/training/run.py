@@ -34,6 +34,7 @@ from .evaluator import EvaluationProgress, Evaluator, Moment
 from .evidence import gather, tuned_settings
 from .experience import experience_for
 from .history import History
+from .record import RunRecord
 from .verdict import verdict
 from .warm_up import warm_up
 
@@ -50,7 +51,7 @@ def _thread_pools(engine: str) -> ThreadpoolController:
     return ThreadpoolController()
 
 
-class Run:
+class Run(RunRecord):
     """Call `advance` until `outcome` is set. How the calls slice the run never changes what it learns."""
 
     def __init__(self, config: RunConfig, start: Policy | None = None, diagnostics: bool = True) -> None:
@@ -84,6 +85,7 @@ class Run:
         self._clock = 0.0  # thread time at which `train_seconds` was zero, for the slice in hand
         self._last_timed = 0, 0.0  # a step, and `train_seconds` at it
         self._ticks_per_call = 1
+        self.pauses_after_evaluations = False  # whether `advance` returns as soon as one ends
 
     @property
     def worlds(self) -> Worlds | None:
@@ -95,8 +97,11 @@ class Run:
         return self.learner.work_done()
 
     @property
+    def config_values(self) -> dict[str, Any]:
+        return self.config.to_dict()
+
+    @property
     def episodes(self) -> Array:
-        """The log of finished episodes. Worlds that end together may overshoot a budget; the surplus is left out."""
         return self.history.episodes.rows[: self.config.options.episodes or None]
 
     @property
@@ -148,6 +153,10 @@ class Run:
     def findings(self) -> tuple[Finding, ...]:
         """Why it is not learning, and what to try. There are none if it is going well."""
         return diagnose(self.evidence())
+
+    @property
+    def is_evaluating(self) -> bool:
+        return self._evaluation is not None
 
     @property
     def evaluation_progress(self) -> EvaluationProgress | None:
@@ -224,6 +233,8 @@ class Run:
                 try:
                     if self._evaluation:
                         self._evaluate(self._evaluation, deadline)
+                        if self.pauses_after_evaluations:
+                            break
                     elif self.progress >= 1:
                         self._evaluation = self._final_evaluation()
                     elif self.steps > self.evaluator.next_step or not self.history.evaluations.count:

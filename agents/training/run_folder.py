@@ -71,6 +71,7 @@ class RunFolder:
     def __init__(self, path: Path, run: Run, lock: filelock.BaseFileLock, tensorboard: bool) -> None:
         self.path = path
         self.run = run
+        run.folder = path
         self._lock = lock
         self._tensorboard = tensorboard
         self.notice = ""  # what the user should know about how it was resumed

@@ -2,14 +2,17 @@
 
 import itertools
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from upright.agents.files.library import as_policy
 from upright.agents.files.policy_file import check_fit
 from upright.agents.policies.policy import Policy
+from upright.agents.support.frames import data_frame
 from upright.sim.catalogue import get_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
@@ -92,6 +95,14 @@ class Sweep:
         pairs = zip(self.grid.points, self.scores, strict=True)
         return [point.settings | {"mean": scores.mean, "std": scores.std} for point, scores in pairs]
 
+    def to_pandas(self) -> Any:
+        """Its `rows` as a data frame."""
+        return data_frame([list(self.rows[0]), *(list(row.values()) for row in self.rows)])
+
+    def __repr__(self) -> str:
+        names = " and ".join(axis.name for axis in self.axes)
+        return f"<Sweep of {names}: means from {self.means.min():.4g} to {self.means.max():.4g}>"
+
 
 def make_grid(task: Task, values: Mapping[str, Iterable[Any]], trained_on: Task | None = None) -> Grid:
     """The grid of `task` over one or two of its settings. Raises `UserError` for a name or value that it refuses."""
@@ -146,7 +157,7 @@ def grid_for(policy: Policy, values: Mapping[str, Iterable[Any]], task: Any = No
 
 
 def sweep(
-    policy: Policy,
+    policy: Policy | str | os.PathLike[str],
     values: Mapping[str, Iterable[Any]],
     episodes: int = SOLVED_EPISODES,
     seed: int = 0,
@@ -158,6 +169,7 @@ def sweep(
     Every point plays the same seeds, so its score is the one that `evaluate` gives with those settings. `progress`
     is called with the share of the work that is done.
     """
+    policy = as_policy(policy)
     grid = grid_for(policy, values, task)
     return Sweep(grid, tuple(score_points(policy, grid, episodes, seed, progress)))
 

@@ -2,20 +2,60 @@
 
 import contextlib
 import math
+import os
 import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from upright.agents.algorithms.by_class import algorithm_name
+from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
+from upright.agents.files.library import as_policy, find_file
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite
 from upright.agents.support.interrupts import on_interrupt
-from upright.sim.core.errors import UserError
+from upright.agents.support.progress import script_progress
+from upright.sim.catalogue import find_task
+from upright.sim.core.errors import UserError, notify
+from upright.sim.core.task import score_text
 
-from .config import resolve
+from . import fork as forking
+from .config import RunOptions, resolve
+from .past_run import read_settings
+from .record import RunRecord
 from .run import Run
-from .run_folder import RunFolder
+from .run_folder import RunFolder, check_empty
+from .teach import settings_to_continue
+
+Callback = Callable[[Run], Any]
+FileName = str | os.PathLike[str]
+
+
+class _Calls:
+    """Calls a script's callback after each evaluation, until it returns False or raises an error."""
+
+    def __init__(self, run: Run, callback: Callback | None) -> None:
+        self._run = run
+        self._callback = callback
+        self._evaluations = run.history.evaluations.count
+        self.stopped = False
+        self.error: Exception | None = None
+        run.pauses_after_evaluations = callback is not None
+
+    def call_if_due(self) -> None:
+        run = self._run
+        if self._callback is None or run.is_evaluating or run.history.evaluations.count == self._evaluations:
+            return
+        self._evaluations = run.history.evaluations.count
+        try:
+            answer = self._callback(run)
+            self.stopped = isinstance(answer, bool | np.bool_) and not answer
+        except Exception as error:  # the learner is sound, so the run is saved as after any other stop
+            self.stopped = True
+            self.error = error
 
 
 def train_to_end(
@@ -23,6 +63,7 @@ def train_to_end(
     on_slice: Callable[[Run], None] = lambda _: None,
     last_step: float = math.inf,
     warn: Callable[[str], None] = warnings.warn,
+    callback: Callback | None = None,
 ) -> None:
     """Train until the run is over or has reached `last_step`, and save it.
 
@@ -30,10 +71,11 @@ def train_to_end(
     """
     run = folder.run
     interrupted = threading.Event()
+    calls = _Calls(run, callback)
     warned = False
     with contextlib.closing(run), contextlib.closing(folder), on_interrupt(interrupted.set):
         try:
-            while run.outcome is None and run.steps < last_step and not interrupted.is_set():
+            while run.outcome is None and run.steps < last_step and not (interrupted.is_set() or calls.stopped):
                 try:
                     folder.advance(0.1, last_step - run.steps)
                 except CannotWrite as error:
@@ -42,6 +84,7 @@ def train_to_end(
                     warned = True
                 with contextlib.suppress(OSError):  # a closed terminal takes no progress bar
                     on_slice(run)
+                calls.call_if_due()
             folder.save(active=False)
         except CannotWrite as error:
             if folder.rescue():
@@ -51,24 +94,118 @@ def train_to_end(
             with contextlib.suppress(Exception):  # the first error is the one to report
                 folder.save(error=error)
             raise
+    if calls.error:
+        raise calls.error
     if run.outcome is None and interrupted.is_set():
         raise KeyboardInterrupt
 
 
+def last_step_after(run: Run, more: int | None) -> float:
+    """The step at which to stop a resumed run that is to take `more` steps. Its budget grows if it must."""
+    if not more:
+        return math.inf
+    if run.outcome or 0 < run.config.options.steps <= run.steps + more:
+        run.extend(more)
+        return math.inf
+    return run.steps + more
+
+
+def _finish(folder: RunFolder, callback: Callback | None, progress: bool | None, last_step: float = math.inf) -> Run:
+    """Train for a script, and show the progress."""
+    run = folder.run
+    with script_progress(f"{run.config.algorithm.title} on {run.task.name}", progress) as show:
+
+        def report(run: Run) -> None:
+            best = "" if run.best.score is None else f", best {score_text(run.best.score)}"
+            show(1.0 if run.outcome == "solved" else run.progress, f"{run.steps:,} steps{best}")
+
+        try:
+            train_to_end(folder, report, last_step, callback=callback)
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(f"Stopped and saved. Go on with upright.resume({str(folder.path)!r}).") from None
+    return run
+
+
+def _check_callback(callback: Any) -> None:
+    if callback is not None and not callable(callback):
+        raise UserError(f"A callback is a function that takes the run; not {repr(callback)[:60]}.")
+
+
 def train(
     task: Any,
-    algorithm: str,
+    algorithm: str | Algorithm,
     *,
-    preset: str = "tuned",
-    out: str | Path | None = None,
-    start: Policy | None = None,
+    preset: str | None = None,
+    config: FileName | None = None,
+    out: FileName | None = None,
+    start: Policy | FileName | None = None,
     tensorboard: bool = False,
+    callback: Callback | None = None,
+    progress: bool | None = None,
     **settings: Any,
 ) -> Run:
     """Train, keeping the run in `out` or in the user's data folder. Keywords are any settings that `--set` takes.
 
-    `task` is a name, or an environment's class, factory or instance.
+    `task` is a name, or an environment's class, factory or instance. `algorithm` is a name or a class. `config` is a
+    TOML file of settings. `callback(run)` is called after each evaluation, and stops the run by returning False.
     """
-    run = Run(resolve(task, algorithm, settings, preset=preset), start)
-    train_to_end(RunFolder.create(run, None if out is None else Path(out), tensorboard))
-    return run
+    _check_callback(callback)
+    name = algorithm_name(algorithm)
+    found = find_task(task, may_import=True)  # a policy to start from may need its code
+    names = [*RunOptions.model_fields, *get_algorithm(name).Settings.model_fields]
+    from_file, origin = ({}, None) if config is None else read_settings(Path(config), names)
+    start = origin if start is None else start
+    policy = None if start is None else as_policy(start)
+    from_policy: dict[str, Any] = {}
+    if policy is not None:
+        with contextlib.suppress(UserError):  # a plugin may adopt any policy, and the learner refuses what it cannot
+            from_policy = settings_to_continue(policy, name)
+    run = Run(resolve(found, name, from_policy, from_file, settings, preset=preset), policy)
+    return _finish(RunFolder.create(run, None if out is None else Path(out), tensorboard), callback, progress)
+
+
+def _folder_of(run: RunRecord | FileName) -> Path:
+    if not isinstance(run, RunRecord):
+        return find_file(os.fspath(run))
+    if run.folder is None:
+        raise UserError("A study keeps no checkpoints of its runs. Train one with the same settings and seed instead.")
+    return run.folder
+
+
+def resume(
+    run: RunRecord | FileName,
+    steps: int | None = None,
+    *,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+) -> Run:
+    """Go on with a run exactly where it stopped: to the end of its budget, or for this many more steps."""
+    _check_callback(callback)
+    more = None if steps is None else RunOptions.parse({"steps": steps}).steps
+    folder = RunFolder.resume(_folder_of(run))
+    if folder.notice:
+        notify(folder.notice)
+    return _finish(folder, callback, progress, last_step_after(folder.run, more))
+
+
+def fork(
+    run: RunRecord | FileName,
+    at: int,
+    *,
+    out: FileName | None = None,
+    callback: Callback | None = None,
+    progress: bool | None = None,
+    **settings: Any,
+) -> Run:
+    """Repeat a run as far as step `at`, change some settings there, and train on as a new run."""
+    _check_callback(callback)
+    step = RunOptions.parse({"steps": at}).steps
+    path = None if out is None else Path(out)
+    if path is not None:
+        check_empty(path)
+    with script_progress("repeating its past", progress) as show:
+        branch = forking.fork(_folder_of(run), step, settings, show)
+        show(1.0)
+    if branch.config.fork and not branch.config.fork.exact:
+        notify(forking.fork_notice(branch.config.fork))
+    return _finish(RunFolder.create(branch, path), callback, progress)

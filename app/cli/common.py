@@ -4,22 +4,21 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from time import monotonic
 from typing import Annotated, Any, TextIO
 
 import typer
 
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import writing
+from upright.agents.support.progress import progress_bar as progress_bar
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import judged_by, score_text
 
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 Assignments = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")]
 PolicyName = Annotated[str, typer.Argument(metavar="POLICY", help="A policy file, a run folder or a name from 'list'.")]
-_LOG_SECONDS = 10
 _RESULTS: list[TextIO] = []
 
 
@@ -75,34 +74,3 @@ def results_alone() -> Iterator[None]:
             yield
     finally:
         _RESULTS.pop().flush()
-
-
-@contextlib.contextmanager
-def progress_bar(title: str) -> Iterator[Callable[..., None]]:
-    """A progress display on standard error: a bar in a terminal, or an occasional line in a log.
-
-    It yields a function `show(share, note="")`.
-    """
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-    console = Console(stderr=True)
-    logged = monotonic()
-    label = TextColumn("{task.description}", markup=False)
-    note_column = TextColumn("{task.fields[note]}", markup=False)
-    columns = label, BarColumn(20), TaskProgressColumn(), TimeRemainingColumn(), note_column
-    with Progress(
-        *columns, console=console, refresh_per_second=4, redirect_stdout=False, speed_estimate_period=120
-    ) as bar:
-        line = bar.add_task(title, total=1.0, note="")
-
-        def show(share: float, note: str = "") -> None:
-            nonlocal logged
-            if (share, note) != (bar.tasks[0].completed, bar.tasks[0].fields["note"]):
-                bar.update(line, completed=share, note=note)
-            if not console.is_terminal and monotonic() - logged > _LOG_SECONDS:
-                logged = monotonic()
-                left = bar.tasks[0].time_remaining
-                print(f"{title} {share:.0%} {note}" + (f", {left:.0f} s left" if left else ""), file=sys.stderr)
-
-        yield show

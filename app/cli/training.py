@@ -1,7 +1,6 @@
 """The commands that train: `train`, `resume`, `fork` and `teach`."""
 
 import contextlib
-import glob
 import math
 import sys
 from pathlib import Path
@@ -9,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from upright.agents.files.library import find_file
+from upright.agents.files.library import find_file, find_replays
 from upright.agents.files.policy_file import SUFFIX, load_policy
 from upright.agents.files.replay import load_replay
-from upright.agents.support.disk import CannotWrite, exists, listed
+from upright.agents.support.disk import CannotWrite, exists
 from upright.sim.catalogue import OWN_RIG, find_task
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import score_text
@@ -94,6 +93,7 @@ def resume(
     from upright.agents.search.search import Search
     from upright.agents.training.config import RunOptions
     from upright.agents.training.run_folder import RunFolder
+    from upright.agents.training.train import last_step_after
 
     if exists(Path(folder) / SEARCH):
         if steps is not None:
@@ -110,14 +110,9 @@ def resume(
             say(
                 f"From step {change.step:,}, {change.name} is {change.value}. config.toml lists that among its changes."
             )
-    last_step = math.inf
-    if more and (run.outcome or 0 < run.config.options.steps <= run.steps + more):
-        run.extend(more)
-    elif more:
-        last_step = run.steps + more
-    elif run.outcome:
+    if run.outcome and not more:
         say("This run has finished. To train it further, add --steps N.")
-    _finish(kept, as_json, last_step)
+    _finish(kept, as_json, last_step_after(run, more))
 
 
 def fork(
@@ -208,11 +203,6 @@ def _standing(run: "Run") -> str:
     return f"{run.steps:,} steps, {counted(len(run.episodes))}{best}"
 
 
-def _expanded(typed: str) -> list[str]:
-    """The paths that match a pattern such as *.json, which Windows' shells do not expand."""
-    return [typed] if exists(Path(typed)) else sorted(glob.glob(typed)) or [typed]  # noqa: PTH207
-
-
 def teach(
     replays: Annotated[list[str], typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")],
     out: Annotated[Path, typer.Option(help="The new policy file.")],
@@ -224,13 +214,7 @@ def teach(
     from upright.agents.training.teach import teach as clone
 
     check_new(out, SUFFIX)
-    paths = [
-        file
-        for typed in replays
-        for path in map(find_file, _expanded(typed))
-        for file in (sorted(p for p in listed(path) if p.suffix.lower() == ".json") or [path])
-    ]
-    lessons = [load_replay(path) for path in paths]
+    lessons = [load_replay(path) for path in find_replays(replays)]
     origin = find_file(start) if start else None
     base = load_policy(origin) if origin else None
     if origin:

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import matplotlib
 import numpy as np
@@ -28,11 +28,28 @@ _STYLE: Any = {"text.parse_math": False, "font.size": 9, "axes.spines.top": Fals
 _STYLE["pdf.fonttype"] = 42  # TrueType. Many journals refuse Matplotlib's usual Type 3 fonts
 PRINT_WIDTH = 6.5  # inches: the text of a Letter page, and about that of an A4 one
 PRINT_DPI = 300
+SCREEN_DPI = 100
 TITLE_SIZE = 10
 SMALL_SIZE = 8
 _MOST_PIXELS = 12_000  # in the height of a picture
 _NAME_INCHES = 2.0  # the most that a row's name takes beside its runs
 _COLUMN_INCHES = 1.3  # the least width of a panel of runs
+
+
+class PrintFigure(Figure):
+    """A figure as wide as a page's text. It is saved at print quality, and a notebook shows it without pyplot."""
+
+    @classmethod
+    def of_height(cls, inches: float) -> Self:
+        return cls(figsize=(PRINT_WIDTH, inches), layout="constrained")
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        with matplotlib.rc_context(_STYLE):
+            super().savefig(fname, **{"dpi": PRINT_DPI} | options)
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        self.savefig(data := io.BytesIO(), format="png", dpi=2 * SCREEN_DPI)
+        return data.getvalue(), {"width": round(self.get_figwidth() * SCREEN_DPI)}
 
 
 def style(*texts: str) -> Any:
@@ -46,7 +63,7 @@ def new_panels(tasks: Sequence[str], x_label: str, y_label: str) -> tuple[Figure
     rows = math.ceil(len(tasks) / columns)
     titles = [wrapped(drawable(task_title(task), "Task"), PRINT_WIDTH / columns - 0.6, TITLE_SIZE) for task in tasks]
     panel_height = (2.9 if columns == 1 else 2.4) + 0.2 * max(title.count("\n") for title in titles)
-    figure = Figure(figsize=(PRINT_WIDTH, panel_height * rows + 0.3), layout="constrained")
+    figure = PrintFigure.of_height(panel_height * rows + 0.3)
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(len(tasks))]
     for title, panel in zip(titles, panels, strict=True):
         panel.set_title(title, fontsize=TITLE_SIZE)
@@ -120,7 +137,7 @@ def runs_figure(arms: Sequence[ArmResults], columns: Sequence[Column]) -> Figure
         middles = heights.cumsum() - heights / 2  # in inches from the top
         down = math.ceil(len(columns) / ((PRINT_WIDTH - max(map(inches, names)) - 0.3) // _COLUMN_INCHES))
         across = math.ceil(len(columns) / down)
-        figure = Figure(figsize=(PRINT_WIDTH, down * (heights.sum() + 0.85)), layout="constrained")
+        figure = PrintFigure.of_height(down * (heights.sum() + 0.85))
         for place, column in enumerate(columns):
             panel = figure.add_subplot(down, across, place + 1)
             for row, middle in zip(rows, middles, strict=True):

@@ -32,6 +32,10 @@ class Look(NamedTuple):
     def shaped_style(self) -> Style:
         return _ROW_STYLES[self.style]
 
+    def numbered(self, title: str) -> str:
+        """A title as a legend has it."""
+        return f"{self.number}. {title}" if self.number else title
+
 
 _EVERY_LOOK = [Look(colour, style) for style in _ROW_STYLES for colour in SERIES_COLOURS]
 

@@ -20,6 +20,8 @@ from .figures import as_bytes, curve_figure, runs_figure, spike_figure
 from .score_grids import score_grids, sweep_caption, sweep_cells
 from .sweep_figures import sweep_figure
 
+PAGE = "report.html"
+
 
 def rendered(template: str, **values: Any) -> str:
     """A page made from a template in the assets. Users' text in it stays text."""
@@ -94,5 +96,5 @@ def write_report(results: StudyResults, folder: Path, study: Study | None = None
         words=words,
         pairs=itertools.combinations,
     )
-    write_atomically(folder / "report.html", page)
-    return folder / "report.html"
+    write_atomically(folder / PAGE, page)
+    return folder / PAGE

@@ -30,7 +30,7 @@ def rows_of(arms: Sequence[ArmResults]) -> list[Row]:
     rows = []
     for one, title, look in zip(arms, titles, looks, strict=True):
         name = title if titles.count(title) == 1 else one.arm.label  # two plugins may share a title
-        rows.append(Row(one, f"{look.number}. {name}" if look.number else name, look))
+        rows.append(Row(one, look.numbered(name), look))
     return rows
 
 
@@ -43,7 +43,7 @@ def with_monitors(rows: Sequence[Row], results: StudyResults, task: str) -> list
             colour = algorithm_colour(name)
             look = free_look(colour, (row.look for row in rows)) or Look(colour, number=str(len(rows) + 1))
             title = f"{name} (monitor)" if any(row.title == name for row in rows) else name
-            rows.append(Row(one, f"{look.number}. {title}" if look.number else title, look))
+            rows.append(Row(one, look.numbered(title), look))
     return rows
 
 
@@ -87,6 +87,8 @@ def differences(rows: Sequence[Row]) -> list[Differences]:
     """For each row, the settings in which the rows are not all alike, whether a preset or the user set them."""
     settings = [_settings(row.results.arm.config) for row in rows]
     keys = {key for own in settings for key in own}
+    for own in settings:  # a stored task leaves out the settings that are off
+        own |= {key: "off" for key in sorted(keys - own.keys()) if key[0] == "task"}
     varying = {key for key in keys if len({own[key] for own in settings if key in own}) > 1}
     partial = {key for key in keys - varying if not all(key in own for own in settings)}
 

@@ -19,7 +19,7 @@ from upright.app.palette import LIGHT
 from upright.sim.core.arrays import Array
 from upright.sim.core.number_text import significant, typeset
 
-from .figures import PRINT_WIDTH, SMALL_SIZE, TITLE_SIZE, draw_lines, new_panels, style
+from .figures import PRINT_WIDTH, SMALL_SIZE, TITLE_SIZE, PrintFigure, draw_lines, new_panels, style
 from .fonts import drawable
 from .legend import add_legend, wrapped
 from .score_grids import ScoreGrid
@@ -89,7 +89,7 @@ def _heat_maps(grids: Sequence[ScoreGrid]) -> Figure:
     map_inches = (PRINT_WIDTH - 0.9) / columns - 0.6
     titles = [wrapped(_name(grid, number), map_inches, TITLE_SIZE) for number, grid in enumerate(grids, 1)]
     height = (2.7 if columns > 1 else 3.6) + 0.2 * max(title.count("\n") for title in titles)
-    figure = Figure(figsize=(PRINT_WIDTH, rows * height), layout="constrained")
+    figure = PrintFigure.of_height(rows * height)
     values = np.array([grid.scores.value for grid in grids])
     known = values[np.isfinite(values)]
     colours = ScalarMappable(Normalize(known.min(), known.max()) if len(known) else Normalize(0, 1), "viridis")

@@ -7,6 +7,7 @@ from upright.agents.algorithms.catalogue import algorithm_title
 from upright.agents.studies.results import AXES, ArmResults, StudyResults
 from upright.agents.studies.statistics import CONFIDENCE, Estimate, Statistic
 from upright.sim.catalogue import TASKS
+from upright.sim.core.errors import match_name
 
 STATISTIC_NAMES: dict[Statistic, str] = {"mean": "mean", "iqm": "interquartile mean"}
 LEVEL = f"{CONFIDENCE:.0%}"
@@ -23,6 +24,11 @@ class Column(NamedTuple):
     title: str
     measure: str
     statistic: Statistic
+
+
+def statistic_named(name: str) -> Statistic:
+    """The statistic that a user named."""
+    return "iqm" if match_name(name, STATISTIC_NAMES, "statistic") == "iqm" else "mean"
 
 
 def greedy_title(results: StudyResults) -> str:

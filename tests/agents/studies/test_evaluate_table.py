@@ -127,6 +127,7 @@ def test_a_value_that_the_environment_refuses_does_not_cost_the_run(tmp_path, mo
         ({"gravty": [5, 10]}, "gravity"),
         ({"gravity": [5, 1e6]}, "less than or equal"),
         ({"gravity": 5}, "one or two settings"),
+        ({"history": [1, 2]}, "fixed once a policy is trained"),
         ({"gravity": []}, "list of its values"),
         ({"gravity": [5], "episodes": 0}, "episodes"),
         ({"gravity": list(range(300)), "force": list(range(300))}, "limit"),

@@ -89,6 +89,12 @@ def test_a_report_lists_the_settings_in_which_its_rows_differ(tmp_path):
     assert all(text in page for text in (*plain.shared, *double.shared, *double.own))
 
 
+def test_a_task_setting_that_is_off_in_one_row_is_listed_as_off():
+    plan = Plan.parse({"tasks": "lander", "algorithms": "dqn", "sweep": {"delay": [0, 2]}})
+    rows = rows_of([replace(STORED.arms[1], arm=arm) for arm in plan.arms()])
+    assert differences(rows) == [(["delay = off"], []), (["delay = 2"], [])]
+
+
 @pytest.mark.parametrize(
     ("judges", "text"), [(["box2d"] * 2, "2 of 2"), (["box2d", "compiled"], "2 of 2 by box2d and compiled")]
 )

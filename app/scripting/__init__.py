@@ -1,0 +1,1 @@
+"""The Python interface to studies, plots and films, and what its objects look like in Jupyter."""
