@@ -157,7 +157,7 @@ def train(
     start = origin if start is None else start
     policy = None if start is None else as_policy(start)
     from_policy: dict[str, Any] = {}
-    if policy is not None:
+    if policy is not None and policy.task_name == found.name:
         with contextlib.suppress(UserError):  # a plugin may adopt any policy, and the learner refuses what it cannot
             from_policy = settings_to_continue(policy, name)
     run = Run(resolve(found, name, from_policy, from_file, settings, preset=preset), policy)
