@@ -25,7 +25,7 @@ _KEYS = {
     "play": "task | settings show start",
     "race": "task | show rival",
     "teach": "task | settings show",
-    "train": "task algorithms | preset settings controls seeds show solution",
+    "train": "task algorithms | preset settings controls seeds show diagnose solution",
     "build": "task algorithms | preset settings seeds max_parts max_size solution",
     "sums": "task sums | settings",
     "study": "study ask |",

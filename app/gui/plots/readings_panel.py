@@ -91,7 +91,7 @@ class ReadingsPanel(Panel):
         self._grid = QGridLayout()
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setHorizontalSpacing(10)
-        self._grid.setVerticalSpacing(2)
+        self._grid.setVerticalSpacing(4)
         body = holder(self._grid)
         top = row(self.chooser, self._note, self.saver, fill_button(self), grow=self._note, spacing=6)
         self.setLayout(column(top, body, grow=body, margin=6, spacing=2))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QByteArray, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
-from upright.agents.diagnosis.finding import GREEDY, RETURN, Finding
+from upright.agents.diagnosis.finding import Finding
 from upright.agents.support.disk import write_atomically
 from upright.agents.training.history import Snapshot
 from upright.agents.training.readings_table import readings_csv
@@ -16,7 +16,7 @@ from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice, button
 from upright.app.gui.widgets.form import spell
 from upright.app.gui.widgets.panes import GAP
-from upright.app.gui.widgets.theme import colours, sized, zoom
+from upright.app.gui.widgets.theme import colours, px, sized, zoom
 from upright.app.model.training.comparison import REPEATS, Comparison, study_of
 from upright.app.model.training.curves import EVERYTHING, POINTS, Curves
 from upright.app.model.training.readings import plotted_readings, run_lines
@@ -28,6 +28,7 @@ from .plot import Marker, Plot
 from .readings_panel import ReadingsPanel
 
 MAX_MARKS = 12
+_LEAST_READABLE_WIDTH = 120  # of the readings' panel
 
 
 class ReturnsPlot(Plot):
@@ -192,9 +193,17 @@ class RunPlots(QSplitter):
         """Shade a finding's evidence. If that is a reading, its plot is shown even while the others are not."""
         if finding != self._finding:
             self._finding = finding
-            self.returns.evidence = finding.steps if finding and finding.curve in (RETURN, GREEDY) else None
-            self.returns.redraw()
             self._offer_readings()
+            self._shade_returns()
+
+    def _shade_returns(self) -> None:
+        """Shade the evidence's steps on the returns, unless a reading's plot is in view to show them."""
+        finding = self._finding
+        shown_already = self.readings.has_evidence and self.readings.width() >= px(_LEAST_READABLE_WIDTH)
+        evidence = None if finding is None or shown_already else finding.steps
+        if evidence != self.returns.evidence:
+            self.returns.evidence = evidence
+            self.returns.redraw()
 
     def _switch_readings(self, on: bool) -> None:
         self._context.remember("readings", "yes" if on else "no")
@@ -213,6 +222,7 @@ class RunPlots(QSplitter):
                     self._offer_readings()
         if frame % 6 == 3 and self.readings.isVisible():
             self.readings.redraw_next()
+            self._shade_returns()  # the readings may have been resized
 
     def _offer_readings(self) -> None:
         curves = self.returns.curves

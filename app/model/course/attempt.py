@@ -71,6 +71,7 @@ class Attempt:
         self.stars = self.best  # of the latest results
         self.tries = 0
         self.explained = False
+        self.diagnosed = False  # whether the player has asked for the diagnosis
 
     @contextlib.contextmanager
     def _record(self) -> Iterator[Record]:
@@ -88,7 +89,7 @@ class Attempt:
     @property
     def has_verdict(self) -> bool:
         """Whether to show the prediction's answer. In a training mission it is a strong hint, so it waits longer."""
-        return self.explained or self.tries >= (3 if self.mission.trains else 1)
+        return self.explained or self.diagnosed or self.tries >= (3 if self.mission.trains else 1)
 
     def predict(self, choice: int) -> None:
         self.prediction = choice
@@ -136,10 +137,11 @@ class Attempt:
             return ""
         predict = self.mission.predict
         right = predict.choices[predict.answer - 1]
+        hit, miss = ("You found it", "You said") if self.mission.diagnose else ("You predicted it", "You predicted")
         if self.predicted_well:
-            lines = [predict.question, f"✓ You predicted it: {right}"]
+            lines = [predict.question, f"✓ {hit}: {right}"]
         else:
-            lines = [predict.question, f"✗ You predicted: {predict.choices[self.prediction]}", f"In fact: {right}"]
+            lines = [predict.question, f"✗ {miss}: {predict.choices[self.prediction]}", f"In fact: {right}"]
         return "\n".join(lines)
 
     @property

@@ -22,7 +22,7 @@ _AGAINST_THE_REAL_RETURN = Reading(
     "is an overestimate.",
 )
 # With little room, these come first. Between them they show most faults.
-_MOST_TELLING = (START_VALUE, "value error", "loss", "entropy", "epsilon", "kl", "dead units", "gradient norm")
+_MOST_TELLING = (START_VALUE, "value error", "loss", "entropy", "epsilon", "kl", "dead units", "saturated units")
 
 
 def plot_of(key: str) -> str:

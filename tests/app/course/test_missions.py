@@ -90,6 +90,9 @@ CLAIMS = {
     "baseline": ("final", lambda none, average: average > none),
     "clip": ("final", lambda unclipped, clipped: unclipped < clipped),
     "timid": ("score", lambda hardly_any: hardly_any < -700),
+    "runaway": ("score", lambda exploring, discounted: exploring < -700 < discounted),
+    "collapse": ("score", lambda with_a_bonus, slower: with_a_bonus < 250 < slower),
+    "short-sight": ("score", lambda slower, further: slower < 150 < further),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 
@@ -99,6 +102,17 @@ def test_the_evidence_bears_out_the_predictions_answer(key):
     measure, holds = CLAIMS[key]
     figures = [results_of(key, values)[measure] for values in MISSIONS[key].predict.evidence.values()]
     assert holds(*figures), figures
+
+
+FAULTS = {"runaway": "values-exploded", "collapse": "rate-too-high", "short-sight": "discount-too-short"}
+
+
+@pytest.mark.parametrize("key", [key for key, one in MISSIONS.items() if one.diagnose])
+def test_the_diagnosis_agrees_with_the_answer_and_its_fix_is_among_the_controls(key):
+    mission = MISSIONS[key]
+    for run in train_seeds(mission.config(), mission.seeds):
+        (finding,) = (one for one in run.findings if one.kind == FAULTS[key])
+        assert finding.settings.keys() & mission.solution.keys()
 
 
 def test_a_run_that_was_once_good_and_then_broke_is_judged_as_it_ended():

@@ -24,7 +24,7 @@ from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.model.training.readings import plotted_readings, study_lines
 from upright.app.report import words
 from upright.app.report.readings import reading_keys
-from upright.app.report.rows import Row, curve_lines, rows_of
+from upright.app.report.rows import Row, curve_lines, rows_of, with_monitors
 from upright.app.report.series import range_without_early_lows
 from upright.sim.catalogue import TASKS
 
@@ -129,7 +129,8 @@ class StudyView:
         if self.results is not None:
             self.table.explain_greedy(words.greedy_title(self.results), self.results.meaning("greedy"))
         self.table.show_rows(rows, statistic)
-        lines = curve_lines(rows, self.curve.value, self.axis.value, statistic)
+        plotted = with_monitors(rows, self.results, self.task.value) if self.results else rows
+        lines = curve_lines(plotted, self.curve.value, self.axis.value, statistic)
         self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], range_without_early_lows(lines))
         self.readings.offer(plotted_readings(reading_keys(rows)), self.axis.value)
         bands = "as are the bands" if words.band_holds(self.curve.value, statistic) else "but these bands are rough"

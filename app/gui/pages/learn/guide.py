@@ -98,7 +98,8 @@ class Guide(Panel):
         self.question.say(mission.question)
         self._asked.say(mission.predict.question)
         self.answers.offer(mission.predict.choices)
-        self.predicting.point("First, predict")
+        self.predicting.point("First, read the plots" if mission.diagnose else "First, predict")
+        self._verdict_heading.setText("YOUR ANSWER" if mission.diagnose else "YOUR PREDICTION")
         self.refresh()
         self._text.verticalScrollBar().setValue(0)
 

@@ -17,7 +17,10 @@ from upright.app.gui.widgets.panes import Pane
 from upright.app.gui.widgets.theme import sized
 from upright.sim.core.settings import Settings
 
+from .investigation import Investigation
 from .runs_page import RunsPage
+
+READINGS = "Readings"
 
 
 class TrainingPage(RunsPage):
@@ -26,14 +29,17 @@ class TrainingPage(RunsPage):
     def __init__(self, context: AppContext) -> None:
         algorithms = Choice(hint="The algorithm")
         form = SettingsForm(explained=True)
-        super().__init__(context, holder(column(algorithms, form)))
+        super().__init__(context, holder(controls := column(algorithms, form)))
         self.algorithms = algorithms
         self.form = form
         self.inspector = Inspector(self.training_view.player)
         form.unfold(True)
-        self.beside_guide(
-            "training", self.training_view.panes, Pane(INSIDE, sized(self.inspector, minimumWidth=244), 20, rank=1)
-        )
+        self.investigation = Investigation(context, self.training_view)
+        self.investigation.ask.clicked.connect(self._diagnose)
+        controls.addWidget(self.investigation)
+        inside = Pane(INSIDE, sized(self.inspector, minimumWidth=244), 20, rank=1)
+        readings = Pane(READINGS, sized(self.investigation.readings, minimumWidth=244), 58)
+        self.beside_guide("training", self.training_view.panes, inside, readings)
 
     def prepare(self) -> None:
         mission = self.mission
@@ -41,6 +47,9 @@ class TrainingPage(RunsPage):
         super().prepare()
         self.panes.offer(PLOTS, not config.algorithm.plans)
         self.panes.offer(INSIDE, mission.show == "inside")
+        self.panes.offer(READINGS, mission.diagnose)
+        self.investigation.setVisible(mission.diagnose)
+        self.investigation.clear()
         self.algorithms.clear()
         self.algorithms.fill({name: algorithm_title(get_algorithm(name).name) for name in mission.algorithms})
         self.algorithms.setVisible(len(mission.algorithms) > 1)
@@ -51,6 +60,15 @@ class TrainingPage(RunsPage):
         self.form.load(kind(**{name: getattr(groups[name], name) for name in fields}))
         count = len(fields) + (len(mission.algorithms) > 1)
         self.guide.pointer = f"Set {'these' if count > 1 else 'this'}, and press Train" if count else "Press Train"
+        if mission.diagnose:  # this run is there to be read, and is not one of the player's tries
+            self.guide.pointer = "Change what is at fault, and press Train"
+            self.player.playback.idle_words = ""
+            self.training_view.start(lambda: config, mission.seeds, lambda _: None)
+
+    def _diagnose(self) -> None:
+        self.investigation.diagnose(controls_of(self.mission))
+        self.attempt.diagnosed = True
+        self.guide.refresh(self.investigation)
 
     def config(self) -> RunConfig:
         return self.mission.config(self.form.checked().model_dump() | {"algorithm": self.algorithms.value})
@@ -62,3 +80,5 @@ class TrainingPage(RunsPage):
         super().tick(seconds, frame)
         if self.inspector.isVisible():
             self.inspector.tick(frame)
+        if self.mission.diagnose:
+            self.investigation.tick(frame)

@@ -19,6 +19,7 @@ from upright.app.gui.widgets.panes import Pane, Split
 from upright.app.gui.widgets.theme import colours, sized
 from upright.app.model.course.paced_runs import MANY_SEEDS, PacedRuns
 from upright.app.model.stage.playback import Playback
+from upright.app.model.training.curves import Curves
 from upright.app.palette import mix
 from upright.app.report.series import Series, range_without_early_lows
 from upright.sim.core.errors import UserError
@@ -37,6 +38,7 @@ class TrainingView:
         self.panes = Split("centre", True, [Pane(STAGE, self.player, 64), Pane(PLOTS, self.plot, 36, rank=1)], 71)
         self.worker: Worker | None = None
         self.plots = "return"  # or "greedy", or "length"
+        self.typical_run: Run | None = None  # the median seed of the latest try, once that is over
         self._paced_runs: PacedRuns | None = None
         self._before: PacedRuns | None = None
         self._evidence: dict[str, PacedRuns] = {}  # the runs that test a prediction, by name
@@ -44,11 +46,19 @@ class TrainingView:
         self.evidence_worker: Worker | None = None
         self._drawn: object = None
 
+    @property
+    def curves_on_stage(self) -> Curves | None:
+        """The curves of the seed that is on the stage."""
+        if self._paced_runs is None or not (curves := self._paced_runs.curves):
+            return None
+        typical = (one for one in curves if self.typical_run and one.config is self.typical_run.config)
+        return next(typical, curves[-1])
+
     def clear(self) -> None:
         self.stop()
         if self.evidence_worker is not None:
             self.evidence_worker.cancel()
-        self._paced_runs = self._before = self.evidence_worker = None
+        self._paced_runs = self._before = self.evidence_worker = self.typical_run = None
         self._evidence = {}
         self._draw()
 
@@ -62,7 +72,7 @@ class TrainingView:
         """Train the player's settings. `config` is called on the training thread."""
         self.stop()
         self._before = self._paced_runs or self._before
-        self._paced_runs = None
+        self._paced_runs = self.typical_run = None
 
         def work(worker: Worker) -> list[Run] | UserError:
             try:
@@ -109,6 +119,7 @@ class TrainingView:
         greedy = self.plots == "greedy"
         playback = self.player.playback
         run = sorted(runs, key=lambda one: measured([one])["score" if greedy else "overall"])[(len(runs) - 1) // 2]
+        self.typical_run = run
         playback.pilot.policy = run.last()
         playback.caption = "after training, a middling seed" if len(runs) > 1 else "after training"
 

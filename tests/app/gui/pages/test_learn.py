@@ -4,6 +4,7 @@ import csv
 import itertools
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from driver import choose, opened, pixels_like
 from helpers import EXAMPLES
@@ -67,6 +68,29 @@ def test_a_walk_by_hand_earns_stars_that_outlast_the_window(qtbot):
         assert ui.page.mission is MISSIONS["return"]
     with opened(qtbot) as ui:
         assert "3 of 3 stars" in ui.page.cards["cliff-walk"].accessibleName()
+
+
+@pytest.mark.slow
+def test_a_fault_is_named_from_the_readings_before_the_diagnosis_can_be_asked_for(qtbot, monkeypatch):
+    monkeypatch.setattr("upright.app.model.course.paced_runs.SECONDS", 0.2)
+    with opened(qtbot, mode="learn") as ui:
+        ui.click(ui.page.cards["runaway"])
+        page, investigation = ui.page, ui.page.investigation
+        ui.until(lambda: page.training_view.typical_run), ui.frames(30)
+        predicted, real = investigation.readings.plots[0].series
+        assert np.abs(predicted.y).max() > 100 * np.abs(real.y).max()
+        assert not investigation.ask.isVisible() and page.attempt.tries == 0
+
+        ui.click(page.guide.answers.buttons[0]), ui.frames(2)
+        assert not page.guide.verdict.words
+        ui.click(investigation.ask)
+        assert investigation.title.text() == "The values exploded" and "gamma = 0.95" in investigation.message.text()
+        assert any(plot.shaded for plot in investigation.readings.plots)
+        assert "✗ You said: It explores too little" in page.guide.verdict.words
+
+        ui.type(page.form.fields["gamma"], "0.95"), ui.click(page.guide.go)
+        ui.until(lambda: page.attempt.stars), ui.frames()
+        assert investigation.ask.isEnabled() and not any(plot.shaded for plot in investigation.readings.plots)
 
 
 @pytest.mark.slow
