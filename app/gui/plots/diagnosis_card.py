@@ -12,7 +12,6 @@ from upright.app.model.training.diagnosis import FixAttempt, fix_words
 
 _MARGINS = 12, 5, 6, 9  # left, top, right and bottom
 _SPACING = 4
-_VERDICTS = {"helped": "The fix helped", "unclear": "No clear difference", "hurt": "The fix made it worse"}
 _TRY_HINT = f"Train {SEEDS} new seeds with this change and {SEEDS} without it, and see whether it helps."
 _FROM_A_POLICY = "A trial trains from scratch, and this run began from a policy."
 
@@ -64,7 +63,8 @@ class DiagnosisCard(QFrame):
         change = f"The fix is {fix_words(attempt.finding.settings)}."
         if (trial := attempt.trial) is not None:
             tone = "good" if trial.verdict == "helped" else "alarm"
-            self._say(_VERDICTS[trial.verdict], trial.message, change, tone)
+            verdict, _, figures = trial.message.partition(". ")
+            self._say(verdict, figures, change, tone)
             self._show_only(self.adopt, self.back)
             self.back.setText("Back")
             return
@@ -82,7 +82,8 @@ class DiagnosisCard(QFrame):
         self.advice.setVisible(bool(advice))
         self.setAccessibleDescription(f"{title}. {message} {advice}")
         if tone != self.property("tone"):
-            for widget in (self, self.title):
+            self.adopt.setProperty("role", "offer" if tone == "good" else "segment")
+            for widget in (self, self.title, self.adopt):
                 widget.setProperty("tone", tone)
                 widget.style().polish(widget)
 

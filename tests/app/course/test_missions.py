@@ -178,7 +178,7 @@ def test_a_grid_that_pays_nothing_still_gives_its_sums():
         ({"land": 1}, "balance"),
         ({"land": 0, "return": 3, "near-exit": 1}, "gamed"),
         ({"gamed": 1, "near-exit": 3}, "explore"),
-        ({"land": 2, "landers": 3}, "balance"),
+        ({"land": 2, list(MISSIONS)[-1]: 3}, "balance"),
         (dict.fromkeys(MISSIONS, 3) | {"tiles": 2}, "tiles"),
         (dict.fromkeys(MISSIONS, 3), "land"),
     ],

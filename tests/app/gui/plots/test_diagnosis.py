@@ -66,12 +66,12 @@ def test_the_fix_is_tried_beside_the_original_while_the_window_goes_on(qtbot):
         ui.click(card.try_it), ui.frames(2)
         assert diagnosed.trial_plot.isVisible() and card.title.text() == "Trying the fix…"
         ui.until(card.adopt.isVisible)
-        assert card.title.text() == "The fix helped"
+        assert card.title.text() == "The fix clearly helped"
         ends = {one.name: one.y[-1] for one in diagnosed.trial_plot.series}
         assert ends[ORIGINAL] == 0 and ends[FIXED] > 0.9 and len(ends) == 2 * SEEDS + 3
 
         ui.click(card.back), ui.click(card.try_it)
-        assert card.title.text() == "The fix helped"  # it is not run again
+        assert card.title.text() == "The fix clearly helped"  # it is not run again
 
 
 def test_a_saved_run_is_diagnosed_in_watch_and_its_fix_goes_to_train(qtbot, tmp_path):

@@ -94,7 +94,7 @@ def test_compare_plots_each_rows_readings_and_saves_every_runs(qtbot, tmp_path):
         page.begin(Plan.parse({"tasks": ["cartpole"], "algorithms": ["ppo", "dqn"], "runs": 3, "steps": 4000}))
         ui.until(lambda: page.worker is None)
         ui.click(view.show_readings), ui.frames()
-        assert view.readings.isVisible() and not view.race_panel.isVisible()
+        assert view.readings.isVisible() and not view.table.isVisible()
         plots = {plot.key: plot for plot in view.readings.plots}
         assert [one.name for one in plots["loss"].series] == ["PPO", "DQN"]
         assert [one.name for one in plots["entropy"].series] == ["PPO"]
