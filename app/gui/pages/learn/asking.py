@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from upright.agents.studies.plan import Plan
 from upright.agents.studies.results import CURVES
 from upright.app.course.questions import Sum, stored_study, study_question, sums_of
-from upright.app.gui.pages.compare.study_view import StudyView
+from upright.app.gui.pages.compare.study_view import READINGS, StudyView
 from upright.app.gui.pages.page import STAGE
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
@@ -154,10 +154,11 @@ class StudyPage(_Asking):
         answers = Answers()
         super().__init__(context, answers)
         self.answers = answers
-        self.view = StudyView(context)
+        self.view = StudyView(context, lambda _: None)
+        self.view.show_readings.hide()  # a shipped study keeps none
         answers.chosen.connect(self._pick)
         self.beside_guide("study", self.view.panes)
-        for name in ("Question", STAGE):
+        for name in ("Question", STAGE, READINGS):
             self.panes.offer(name, False)
 
     def prepare(self) -> None:
