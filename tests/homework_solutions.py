@@ -2,6 +2,7 @@
 
 # ruff: noqa: E501
 
+import json
 import textwrap
 
 from upright.app.course.homework.exercises import EXERCISES
@@ -175,14 +176,30 @@ def hand_in(folder, name, body, file="mine.py"):
 def function_in(name, code):
     scope = {}
     exec(code, scope)
-    return scope[EXERCISES[name].function]
+    return scope[EXERCISES[name].wanted.name]
 
 
 def function_of(name, body):
     return function_in(name, filled_in(name, body))
 
 
+def outcome(function, exercise, case):
+    return outcome_of(function, exercise.gives, exercise.call_for(case))
+
+
 def judged(name, function):
     """The mark of a function, found in this process."""
     exercise = EXERCISES[name]
-    return judge(exercise, [outcome_of(function, exercise, case) for case in exercise.cases])
+    return judge(exercise, exercise.cases, [outcome(function, exercise, case) for case in exercise.cases])
+
+
+def notebook(path, *sources, picture=""):
+    """Save a notebook in nbformat 4, with a heading and then a cell of code for each source."""
+    outputs = [{"output_type": "display_data", "metadata": {}, "data": {"image/png": picture}}]
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": ["# Week 3\n", "EXERCISE = 'gae'"]}]
+    for count, source in enumerate(sources, 1):
+        cell = {"cell_type": "code", "metadata": {}, "execution_count": count, "outputs": outputs}
+        cells.append(cell | {"source": source.splitlines(keepends=True)})
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}))
+    return path

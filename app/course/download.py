@@ -20,6 +20,7 @@ from .platform_names import read_name
 MOST_UNPACKED_BYTES = 4096 * MB
 MOST_UNPACKED_FILES = 100_000
 MOST_NESTED_ARCHIVES = 3
+MOST_NOTEBOOK_BYTES = 50 * MB  # its pictures are stored inside it
 LEFT_BY_A_PROGRAM = "left by a system or an editor"
 
 _CLUTTER = {"__macosx", "__pycache__", "venv", "site-packages", "node_modules", "thumbs.db", "desktop.ini"}
@@ -43,6 +44,14 @@ def opening_of(path: Path) -> bytes:
             return file.read(MB)
     except OSError:
         return b""
+
+
+def is_notebook(path: PurePosixPath | Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def _size_limit(name: PurePosixPath) -> int:
+    return MOST_NOTEBOOK_BYTES if is_notebook(name) else MB
 
 
 def is_archive(path: PurePosixPath | Path) -> bool:
@@ -86,7 +95,8 @@ def _is_wanted(member: zipfile.ZipInfo) -> bool:
     parts = _parts_of(member)
     if _is_folder(member) or not parts or any(map(_is_clutter, parts)):
         return False
-    return member.file_size <= MB or is_archive(PurePosixPath(parts[-1]))
+    name = PurePosixPath(parts[-1])
+    return member.file_size <= _size_limit(name) or is_archive(name)
 
 
 def _is_copy(path: Path, member: zipfile.ZipInfo) -> bool:
@@ -184,7 +194,7 @@ class _Lister:
             elif _is_wanted(member):
                 found += self._unpack(archive, member, Listed(inner, path), depth)
             elif not _is_folder(member):
-                found.append(Listed(inner, path, "over the limit of 1 MB"))
+                found.append(Listed(inner, path, f"over the limit of {_size_limit(inner) // MB} MB"))
             elif inner not in filled:
                 found.append(Listed(inner, path, "an empty folder", is_folder=True))
         return found

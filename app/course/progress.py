@@ -47,6 +47,15 @@ class Record(BaseModel):
     predicted: bool | None = None  # whether the first prediction was right
 
 
+class HomeworkRecord(BaseModel):
+    """A student's best mark for one exercise, as the window gave it."""
+
+    model_config = ConfigDict(defer_build=True, extra="allow")
+
+    points: float = Field(default=0, ge=0, allow_inf_nan=False)
+    out_of: float = Field(default=1, gt=0, allow_inf_nan=False)
+
+
 class Progress(BaseModel):
     """A student's results. Keys that a later release adds to this format are kept."""
 
@@ -57,6 +66,7 @@ class Progress(BaseModel):
     student: str = ""
     exported: str = ""
     missions: dict[str, Record] = {}
+    homework: dict[str, HomeworkRecord] = {}
     beaten: dict[str, list[str]] = {}  # each task's rivals, by name
     toppled: dict[str, dict[str, int]] = {}  # each task's best scores in Topple it, by the opponent's fingerprint
 
@@ -223,13 +233,14 @@ def _mission_titles(entries: Sequence[_Entry]) -> dict[str, str]:
     return titles
 
 
-def _cells(entry: _Entry, titles: Mapping[str, str]) -> list[Any]:
+def _cells(entry: _Entry, titles: Mapping[str, str], exercises: Sequence[str]) -> list[Any]:
     file = entry.file
     results = entry.results
-    scores: list[Any] = [""] * (4 + len(titles))
+    scores: list[Any] = [""] * (4 + len(titles) + len(exercises))
     if results is not None:
         totals = [results.total(what) for what in ("stars", "predicted", "hints")]
         scores = [results.exported, *totals, *(results.stars(key) if key in results.missions else "" for key in titles)]
+        scores += [f"{results.homework[name].points:g}" if name in results.homework else "" for name in exercises]
     about = [results.student if results else "", file.student.id if file.student else "", int(file.late)]
     return [entry.student, entry.name, *scores, *about, reasons_text(entry.other_files), entry.problem]
 
@@ -257,5 +268,7 @@ def gradebook(download: Path, tell: Callable[[str], object] = lambda _: None) ->
             tell(f"Not read: {file.name} ({file.reason})")
     titles = _mission_titles(entries)
     heading = ["student", "file", "exported", "stars", "right predictions", "hints", *titles.values()]
+    exercises = sorted({name for entry in entries if entry.results for name in entry.results.homework})
+    heading += [f"homework: {name}" for name in exercises]
     heading += ["name typed", "id", "late", "other files", "problem"]
-    return [heading, *(_cells(entry, titles) for entry in entries)]
+    return [heading, *(_cells(entry, titles, exercises) for entry in entries)]

@@ -30,6 +30,7 @@ _KINDS: dict[str, Kind] = {
     ".json": "replay",
     ".toml": "mission",
     ".py": "code",
+    ".ipynb": "code",
     SUFFIX: "grid",
     RIG_SUFFIX: "rig",
     **dict.fromkeys(MODEL_SUFFIXES, "model"),

@@ -12,11 +12,12 @@ from threading import Event
 from upright import __version__
 from upright.agents.studies.workers import cores
 from upright.agents.support.disk import home
-from upright.app.course.download import opening_of
 
 from .class_work import Row
-from .judging import Mark
+from .exercise import Mark
+from .exercises import EXERCISES, Exercises
 from .marking import mark
+from .student_code import code_in
 
 
 def _digest(*parts: bytes) -> str:
@@ -26,7 +27,8 @@ def _digest(*parts: bytes) -> str:
 class Journal:
     """A file of the marks made so far, a line of JSON for each. It is deleted once all are made."""
 
-    def __init__(self, targets: Sequence[Path]) -> None:
+    def __init__(self, targets: Sequence[Path], exercises: Exercises = EXERCISES) -> None:
+        self._exercises = exercises
         name = _digest(*(os.fsencode(target.resolve()) for target in targets))
         self._path = home("marking", f"{name}.jsonl")
         self._marks: dict[str, Mark] = {}
@@ -36,12 +38,12 @@ class Journal:
                     key, *fields = json.loads(line)
                     self._marks[key] = Mark(*fields)
 
-    @staticmethod
-    def _key(row: Row) -> str:
-        """A digest that changes if the hand-in, one of its modules or Upright's version does."""
+    def _key(self, row: Row) -> str:
+        """A digest that changes if the hand-in, one of its modules, its exercise or Upright's version does."""
+        exercise = self._exercises[row.exercise].source.text if row.exercise in self._exercises else row.exercise
         files = [row.file, *row.modules.values()]
         names = (os.fsencode(file.name) for file in files)
-        return _digest(__version__.encode(), *names, *(opening_of(file.path) for file in files))
+        return _digest(__version__.encode(), exercise.encode(), *names, *(code_in(file.path) for file in files))
 
     def mark_of(self, row: Row) -> Mark | None:
         return self._marks.get(self._key(row)) if self._marks else None
@@ -58,12 +60,18 @@ class Journal:
             self._path.unlink()
 
 
-def mark_rows(rows: Sequence[Row], seconds: float) -> Generator[tuple[Row, Mark], None, None]:
+def mark_rows(
+    rows: Sequence[Row], seconds: float, exercises: Exercises = EXERCISES
+) -> Generator[tuple[Row, Mark], None, None]:
     """Yields each mark as soon as it is made, with one hand-in on each core. Closing the iterator stops them all."""
     pool = ThreadPoolExecutor(cores())
     stop = Event()
+
+    def mark_row(row: Row) -> Mark:
+        return mark(row.file.path, seconds, stop, row.moved_modules, exercises=exercises, name=row.exercise)
+
     try:
-        jobs = {pool.submit(mark, row.file.path, seconds, stop, row.moved_modules): row for row in rows}
+        jobs = {pool.submit(mark_row, row): row for row in rows}
         for job in as_completed(jobs):
             yield jobs[job], job.result()
     finally:

@@ -6,7 +6,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path, PurePath, PurePosixPath
 
 from upright.app.course.class_folder import (
     ClassFile,
@@ -16,29 +16,29 @@ from upright.app.course.class_folder import (
     with_students,
 )
 from upright.app.course.class_layout import without_copy_number
-from upright.app.course.download import Listed, is_archive, listing, opening_of
+from upright.app.course.download import Listed, is_archive, is_notebook, listing
 from upright.app.course.platform_names import read_name
 
-from .exercises import EXERCISES
-from .marking import exercise_of, exercises_named
+from .exercises import EXERCISES, Exercises
+from .student_code import code_in, exercises_in
 
 _TEXT_SUFFIXES = (".py", ".txt", "")
 _MEANT_AS_HAND_IN = re.compile(r"(?!__|test_|conftest).*\.(py|py\.txt|ipynb)", re.IGNORECASE)
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _IMPORTS = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
-_STARTERS = {exercise.file_name for exercise in EXERCISES.values()}
 
 Modules = dict[PurePath, ClassFile]  # by the paths at which a hand-in expects them
+Named = Mapping[Path, Sequence[str]]  # the exercises that each file names, if it names any
 
 
 @dataclass(eq=False)
 class Row:
-    """One hand-in, or a student who has none."""
+    """One hand-in for one exercise, or the lack of one. A notebook has a row for each exercise that it names."""
 
     download: Path
     file: ClassFile  # of a student with no hand-in, their folder or first file
     is_hand_in: bool = True
-    exercise: str = ""
+    exercise: str = ""  # as it was typed, if there is no such exercise
     latest: bool | None = True  # of the student's hand-ins for that exercise; None if that cannot be told
     modules: Modules = field(default_factory=dict)  # that it imports
     other_files: dict[str, str] = field(default_factory=dict)  # each with the reason why it is not marked
@@ -46,6 +46,11 @@ class Row:
     @property
     def shown(self) -> Path:
         return self.download / self.file.name
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether it stands for an exercise that the student left out."""
+        return bool(self.exercise) and not self.is_hand_in
 
     @property
     def moved_modules(self) -> dict[PurePath, Path]:
@@ -58,13 +63,21 @@ class Row:
 class ClassWork:
     """All that was given to be marked."""
 
+    exercises: Exercises  # all that a hand-in may name
+    assigned: list[str] = field(default_factory=list)  # those that count towards the totals
     rows: list[Row] = field(default_factory=list)
     other_files: dict[str, str] = field(default_factory=dict)  # no student's, each with the reason
+
+    def by_student(self) -> dict[Student | None, list[Row]]:
+        found: dict[Student | None, list[Row]] = {}
+        for row in self.rows:
+            found.setdefault(row.file.student, []).append(row)
+        return found
 
 
 def _imported_names(file: ClassFile) -> set[str]:
     """The top-level modules that a file imports, even if it is not sound Python."""
-    text = opening_of(file.path).decode("utf-8-sig", "replace").replace("\r", "\n")
+    text = code_in(file.path).decode("utf-8-sig", "replace").replace("\r", "\n")
     found = set()
     for package, modules in _IMPORTS.findall(text):
         found.update([package] if package else re.findall(r"(?:^|,)\s*(\w+)", modules))
@@ -132,8 +145,8 @@ def _note_latest(rows: Sequence[Row]) -> None:
             row.latest = None
 
 
-def _hand_in_rows(download: Path, files: Sequence[ClassFile], named: set[Path]) -> dict[ClassFile, Row]:
-    """A row for each file that names an exercise, with the modules that it imports."""
+def _hand_in_rows(download: Path, files: Sequence[ClassFile], named: Named) -> dict[ClassFile, list[Row]]:
+    """The rows of each file that names an exercise, with the modules that it imports."""
     students = by_student(files)
 
     @cache
@@ -148,15 +161,15 @@ def _hand_in_rows(download: Path, files: Sequence[ClassFile], named: set[Path]) 
         if file.path in named and file.student and not file.reason:
             renamed = _own_modules(file, students[file.student]) if file.platform else {}
             modules = _modules_of(file, ChainMap(renamed, modules_in(file.name.parent)))
-            rows[file] = Row(download, file, exercise=exercise_of(file.path), modules=modules)
+            rows[file] = [Row(download, file, exercise=name, modules=modules) for name in named[file.path]]
     return rows
 
 
-def _sort(download: Path, files: Sequence[ClassFile], named: set[Path], work: ClassWork) -> None:
-    """Add a download's files to `work`. Those at the `named` paths name an exercise."""
+def _sort(download: Path, files: Sequence[ClassFile], named: Named, work: ClassWork) -> None:
+    """Add a download's files to `work`."""
     hand_ins = _hand_in_rows(download, files, named)
     modules = set()
-    for row in hand_ins.values():
+    for row, *_ in hand_ins.values():
         for module in row.modules.values():
             if module not in hand_ins:
                 modules.add(module)
@@ -169,16 +182,17 @@ def _sort(download: Path, files: Sequence[ClassFile], named: set[Path], work: Cl
 
     for theirs in by_student(file for file in files if file not in modules).values():
         rows = {
-            file: hand_ins.get(file) or Row(download, file)
+            file: hand_ins.get(file) or [Row(download, file)]
             for file in sorted(theirs, key=lambda file: file.order or (0, 0))
             if file in hand_ins or is_meant_as_hand_in(file)
         }
         others = [file for file in theirs if file not in rows]
         if rows:
-            _note_latest(list(rows.values()))
+            own_rows = [row for of_one_file in rows.values() for row in of_one_file]
+            _note_latest(own_rows)
             for file in others:
-                rows[listed_with(file, list(rows))].other_files[str(file.name)] = _why_not_marked(file)
-            work.rows += rows.values()
+                rows[listed_with(file, list(rows))][0].other_files[str(file.name)] = _why_not_marked(file)
+            work.rows += own_rows
         else:
             reasons = {str(file.name): _why_not_marked(file) for file in others}
             first = replace(others[0], name=others[0].top)
@@ -188,9 +202,9 @@ def _sort(download: Path, files: Sequence[ClassFile], named: set[Path], work: Cl
             work.other_files[str(download / file.name)] = file.reason
 
 
-def _names_an_exercise(file: Listed, chosen: Sequence[Path]) -> bool:
-    may_be_code = file.name.suffix.lower() in _TEXT_SUFFIXES or file.path in chosen
-    return may_be_code and not file.reason and bool(exercises_named(opening_of(file.path)))
+def _may_be_code(file: Listed, chosen: Sequence[Path]) -> bool:
+    is_text = file.name.suffix.lower() in _TEXT_SUFFIXES
+    return not file.reason and (is_text or is_notebook(file.name) or file.path in chosen)
 
 
 def _as_one_students(files: Sequence[ClassFile], folder: Path) -> list[ClassFile]:
@@ -202,10 +216,19 @@ def _as_one_students(files: Sequence[ClassFile], folder: Path) -> list[ClassFile
 
 
 def _add_download(download: Path, listed: Sequence[Listed], chosen: Sequence[Path], work: ClassWork) -> None:
-    topics = {file: exercise_of(file.path) for file in listed if _names_an_exercise(file, chosen)}
-    named = {file.path for file in topics}
+    teachers_files = {Path(one.source.path).resolve() for one in work.exercises.values()}
+    teachers = [file for file in listed if file.path.resolve() in teachers_files]
+    work.other_files |= {str(download / file.name): "the exercise itself" for file in teachers}
+    listed = [file for file in listed if file not in teachers]
+    named = {
+        file.path: names
+        for file in listed
+        if _may_be_code(file, chosen) and (names := exercises_in(file.path, work.exercises))
+    }
+    topics = {file: named[file.path][0] for file in listed if file.path in named and not file.reason}
     files = with_students(listed, topics)
-    if topics and all(str(file.name) in _STARTERS for file in topics) and not any(file.platform for file in files):
+    starters = {exercise.file_name for exercise in work.exercises.values()}
+    if topics and all(str(file.name) in starters for file in topics) and not any(file.platform for file in files):
         files = _as_one_students(files, download)
     _sort(download, files, named, work)
 
@@ -227,11 +250,34 @@ def _downloads(targets: Sequence[Path]) -> dict[tuple[Path, bool], list[Path]]:
     return found
 
 
+def _add_missing_rows(work: ClassWork) -> None:
+    """Give a row to each assigned exercise that a student left out, unless nothing of theirs names an exercise."""
+    rows = []
+    for theirs in work.by_student().values():
+        rows += theirs
+        handed_in = {row.exercise for row in theirs}
+        if handed_in & work.exercises.keys():
+            last = theirs[-1]
+            no_file = replace(last.file, name=PurePosixPath(), platform=None)
+            missing = [name for name in work.assigned if name not in handed_in]
+            rows += [Row(last.download, no_file, is_hand_in=False, exercise=name) for name in missing]
+    work.rows = rows
+
+
 @contextlib.contextmanager
-def class_work(targets: Sequence[Path]) -> Iterator[ClassWork]:
-    """What some files, folders and archives hold. Files that had to be unpacked last until exit."""
-    work = ClassWork()
+def class_work(
+    targets: Sequence[Path], exercises: Exercises = EXERCISES, assigned: Sequence[str] = ()
+) -> Iterator[ClassWork]:
+    """What some files, folders and archives hold. Files that had to be unpacked last until exit.
+
+    If no exercises are `assigned`, those are that anybody handed in.
+    """
+    work = ClassWork(exercises)
     with contextlib.ExitStack() as stack:
         for (download, _), chosen in _downloads(targets).items():
             _add_download(download, stack.enter_context(listing(download, chosen)), chosen, work)
+        handed_in = {row.exercise for row in work.rows}
+        work.assigned = list(assigned) or [name for name in exercises if name in handed_in]
+        if assigned or not all(row.shown in targets for row in work.rows):  # a few named files are not a class
+            _add_missing_rows(work)
         yield work

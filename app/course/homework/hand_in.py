@@ -1,11 +1,12 @@
-"""Loading a student's file and calling its function. Run as a program, this is the process in which one is marked.
+"""Loading a student's file and calling its function. `main` is the process in which one is marked.
 
-That process is given a folder with these files:
+That process never gets the exercise's answer. It is given a folder with these files:
 
-    request    the exercise's name, the hand-in's source and the marker's process id
+    request    a pickle of the marker's process id, the hand-in's source, what it should define and the calls
     modules/   modules of the student's that a learning platform has renamed or moved, under their own names
     status     five bytes that outlast a kill: the line being run, and whether the student's own code is running
-    reply      what the function gave in each case, written at the end
+    printed    the start of what the student's code prints
+    reply      what the function gave in each case, or the settings, written at the end
 """
 
 import builtins
@@ -13,18 +14,20 @@ import contextlib
 import copy
 import importlib
 import inspect
+import io
 import json
 import mmap
 import os
+import pickle
 import random
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import psutil
@@ -32,19 +35,49 @@ import psutil
 from upright.agents.support.disk import ASSETS
 from upright.sim.core import arrays
 from upright.sim.core.arrays import Array
-from upright.sim.core.errors import UserError
 from upright.sim.core.user_code import Source, place_of, run_source, what_went_wrong
 
-from . import answers
-from .cases import Case
-from .exercises import EXERCISES, Exercise, draws_for
+from .results import HandInError, action_of, numbers
 
+MODULE = "hand_in"  # the name under which a hand-in is run
 LINE_BYTES = slice(0, 4)  # of the status file
 OWN_CODE_BYTE = 4
+MOST_PRINTED = 4000  # characters
+_ANSWERS = "upright.assets.exercises."  # how the modules of the built-in exercises are named
+
+Kind = Literal["function", "algorithm", "settings"]
+Gives = Literal["result", "first argument", "draws"]
 
 
-class HandInError(UserError):
-    """A fault in a hand-in, in words for its author."""
+class Wanted(NamedTuple):
+    """What a hand-in has to define."""
+
+    kind: Kind
+    name: str
+    arguments: tuple[str, ...] = ()
+    gives: Gives = "result"
+
+
+class Call(NamedTuple):
+    """One case of a function. One that chooses among `actions` by chance is called `draws` times."""
+
+    arguments: tuple[Any, ...]
+    draws: int = 0
+    actions: int = 0
+
+
+class Prints(io.TextIOBase):
+    """A replacement for `sys.stdout` that passes on the first `MOST_PRINTED` characters, and drops the rest."""
+
+    def __init__(self, keep: Callable[[str], object]) -> None:
+        self._keep = keep
+        self._room = MOST_PRINTED
+
+    def write(self, text: str) -> int:
+        if self._room >= 0:
+            self._keep(text if len(text) <= self._room else f"{text[: self._room]}\n(The rest is not shown.)")
+            self._room -= len(text)
+        return len(text)
 
 
 @contextlib.contextmanager
@@ -104,65 +137,50 @@ def _run_afresh(source: Source, folders: Sequence[Path]) -> ModuleType:
     sys.path.extend(map(_StudentFolder, folders))
     importlib.invalidate_caches()
     try:
-        return run_source(source, "hand_in")
+        return run_source(source, MODULE)
     finally:
         for name in sys.modules.keys() - before:
             if _lies_in(folders, name):
                 del sys.modules[name]
 
 
-def load(source: Source, exercise: Exercise, folders: Sequence[Path] = ()) -> Callable[..., Any]:
-    """The student's function. `folders` hold their own modules, which by default lie beside the hand-in."""
-    name = exercise.function
-    arguments = exercise.arguments
-    if exercise.gives == "draws":
-        arguments = [*arguments, "rng"]
-    wanted = f"def {name}({', '.join(arguments)})"
-    module = _run_afresh(source, folders or [Path(source.path).parent])
-    function: Callable[..., Any] | None = getattr(module, name, None)
+def _checked_function(function: Any, wanted: Wanted) -> Any:
+    name = wanted.name
+    line = f"def {name}({', '.join(wanted.arguments)})"
     if function is None:
-        raise HandInError(f"It has no function '{name}'. Keep the line: {wanted}")
+        raise HandInError(f"It has no function '{name}'. Keep the line: {line}")
     if not callable(function):
         raise HandInError(f"A variable called '{name}' takes the function's place. Give it another name.")
     try:
-        inspect.signature(function).bind(*arguments)
+        inspect.signature(function).bind(*wanted.arguments)
     except TypeError:
-        raise HandInError(f"The function takes other arguments than it is given. Keep the line: {wanted}") from None
+        raise HandInError(f"The function takes other arguments than it is given. Keep the line: {line}") from None
     return function
 
 
-def numbers(result: Any) -> Array:
-    """A list, an array, a generator or a tensor, as an array of floats."""
-    if result is None:
-        raise HandInError("The function returns nothing.")
-    try:
-        result = result.detach().numpy() if hasattr(result, "detach") else result
-        found = np.asarray(list(result) if isinstance(result, Iterator) else result, float)
-    except (TypeError, ValueError):
-        raise HandInError(f"The function returns {repr(result)[:80]}, where numbers belong.") from None
-    if found.size > 10**6:
-        raise HandInError(f"The function returns {found.size:,} numbers.")
+def load(source: Source, wanted: Wanted, folders: Sequence[Path] = ()) -> Any:
+    """What the student hands in. `folders` hold their own modules, which by default lie beside the hand-in."""
+    module = _run_afresh(source, folders or [Path(source.path).parent])
+    found = getattr(module, wanted.name, None)
+    if wanted.kind == "function":
+        return _checked_function(found, wanted)
+    if wanted.kind == "algorithm" and not isinstance(found, type):
+        raise HandInError(f"It has no class '{wanted.name}'. Keep the starter's name for it.")
+    if wanted.kind == "settings" and not isinstance(found, Mapping):
+        raise HandInError(f"It has no dict called {wanted.name}. Keep the starter's name for it.")
     return found
 
 
-def action_of(result: Any, count: int) -> int:
-    """The result as an action's number, of `count` actions."""
-    if (found := numbers(result)).size != 1 or found.item() not in range(count):
-        raise HandInError(f"The function returns {result!s:.60}, where an action's number belongs: 0 to {count - 1}.")
-    return int(found.item())
-
-
-def outcome_of(function: Callable[..., Any], exercise: Exercise, case: Case) -> Array:
+def outcome_of(function: Callable[..., Any], gives: Gives, call: Call) -> Array:
     """What the function gives in one case: its result, the table that it changed, or each action's share."""
-    if exercise.gives == "draws":
-        q_values, epsilon = case
+    if gives == "draws":
         rng = np.random.default_rng(0)
-        draws = draws_for(case)
-        actions = [action_of(function(q_values.copy(), epsilon, rng), len(q_values)) for _ in range(draws)]
-        return np.asarray(np.bincount(actions, minlength=len(q_values)) / draws)
-    case = copy.deepcopy(case)
-    result = function(*case)
-    return numbers(case[0] if exercise.gives == "first argument" else result)
+        results = (function(*map(copy.copy, call.arguments), rng) for _ in range(call.draws))
+        actions = [action_of(result, call.actions) for result in results]
+        return np.asarray(np.bincount(actions, minlength=call.actions) / call.draws)
+    arguments = copy.deepcopy(call.arguments)
+    result = function(*arguments)
+    return numbers(arguments[0] if gives == "first argument" else result)
 
 
 @cache
@@ -170,7 +188,7 @@ def _upright_module(file: str) -> str:
     """The name of Upright's module in that file, however it was imported. Empty for any other file."""
     path = Path(file).resolve()
     root = ASSETS.parent
-    if not any(path.is_relative_to(root / package) for package in ("agents", "sim", "app")):
+    if not any(path.is_relative_to(root / package) for package in ("agents", "sim", "app", "assets")):
         return ""
     return ".".join(["upright", *path.relative_to(root).with_suffix("").parts])
 
@@ -184,13 +202,13 @@ class _UprightCalls:
     def __init__(self) -> None:
         self.loaded = False
         self.first = ""  # the first module that it called
-        self._markers = {_upright_module(__file__), Exercise.__module__}  # these call the hand-in
+        self._markers = {_upright_module(__file__), numbers.__module__}  # these serve the hand-in
 
     def note(self, frame: FrameType, *_: Any) -> None:
         module = _upright_module(frame.f_code.co_filename)
         if self.first or not module or module in self._markers:
             return
-        if (self.loaded or module == answers.__name__) and not self._is_part_of_an_import(frame):
+        if (self.loaded or module.startswith(_ANSWERS)) and not self._is_part_of_an_import(frame):
             self.first = module
 
     def _is_part_of_an_import(self, frame: FrameType) -> bool:
@@ -232,49 +250,64 @@ def _exit_with(marker: int) -> None:
     os._exit(1)
 
 
-def _reply(source: Source, exercise: Exercise, modules: Path, status: mmap.mmap) -> dict[str, Any]:
-    """The function's outcomes, and any fault that cut them short."""
+def _as_plain_values(settings: Mapping[str, Any]) -> Any:
+    try:
+        return json.loads(json.dumps(dict(settings), default=lambda value: value.tolist()))
+    except (TypeError, ValueError, AttributeError):
+        raise HandInError("Each setting should be a number, a word, True or False, or a list of numbers.") from None
+
+
+def _reply(folder: Path, status: mmap.mmap, source: Source, wanted: Wanted, calls: Sequence[Call]) -> dict[str, Any]:
+    """The function's outcomes or the settings, and any fault that cut them short."""
 
     def note_line(number: int) -> None:
         status[LINE_BYTES] = number.to_bytes(LINE_BYTES.stop)
 
-    cases = exercise.cases
+    modules = folder / "modules"
     folders = [modules, Path(source.path).parent]
-    calls = _UprightCalls()
+    borrowed = _UprightCalls()
     outcomes = []
-    threading.settrace(calls.note)
+    _leave_kernels_uncompiled()
+    threading.settrace(borrowed.note)
     _exempt_imports_from_time_limit(status, folders)
     try:
-        with traced(source.path, note_line, calls.note):
-            function = load(source, exercise, folders)
-            calls.loaded = True
-            for case in cases:
-                outcomes.append(outcome_of(function, exercise, case).tolist())
-                if calls.first:
-                    raise HandInError(calls.refusal)
+        with traced(source.path, note_line, borrowed.note):
+            handed_in = load(source, wanted, folders)
+            borrowed.loaded = True
+            if wanted.kind == "settings":
+                return {"settings": _as_plain_values(handed_in)}
+            for call in calls:
+                outcomes.append(outcome_of(handed_in, wanted.gives, call).tolist())
+                if borrowed.first:
+                    raise HandInError(borrowed.refusal)
     except BaseException as error:
-        if calls.first:  # it may be Upright's code that raised
-            return {"fault": (calls.refusal, 0), "outcomes": []}
+        if borrowed.first:  # it may be Upright's code that raised
+            return {"fault": (borrowed.refusal, 0)}
         words, line = fault(error, source.path, modules)
-        if not calls.loaded and isinstance(error, SystemExit | EOFError | OSError | AssertionError):
+        if not borrowed.loaded and isinstance(error, SystemExit | EOFError | OSError | AssertionError):
             words += ' That ran as the file was loaded: put your own trials under if __name__ == "__main__".'
         return {"fault": (words, line), "outcomes": outcomes}
     return {"outcomes": outcomes}
 
 
-def _serve(folder: Path) -> None:
-    name, path, text, marker = json.loads((folder / "request").read_bytes())
+def serve(reply_to: Callable[..., dict[str, Any]]) -> None:
+    """Answer the request in the folder that the command line names, and exit.
+
+    `reply_to` is given the folder, the status bytes, the hand-in's source and the rest of the request.
+    """
+    folder = Path(sys.argv[1])
+    marker, source, *request = pickle.loads((folder / "request").read_bytes())
     threading.Thread(target=_exit_with, args=[marker], daemon=True).start()
-    _leave_kernels_uncompiled()
     random.seed(0)
     np.random.seed(0)
-    sys.argv = [path]
+    sys.argv = [source.path]
     with (folder / "status").open("r+b") as file:
         status = mmap.mmap(file.fileno(), 0)
-    reply = _reply(Source(path, text), EXERCISES[name], folder / "modules", status)
-    (folder / "reply").write_text(json.dumps(reply))
+    with (folder / "printed").open("wb", buffering=0) as printed:
+        sys.stdout = sys.stderr = Prints(lambda text: printed.write(text.encode(errors="replace")))
+        (folder / "reply").write_text(json.dumps(reply_to(folder, status, source, *request)))
     os._exit(0)  # a thread of the student's may still be running
 
 
-if __name__ == "__main__":
-    _serve(Path(sys.argv[1]))
+def main() -> None:
+    serve(_reply)

@@ -40,6 +40,20 @@ class Pages(Protocol):
     def load_plugin(self, path: Path) -> None: ...
 
 
+def _homework_answers(context: AppContext, path: Path) -> dict[str, Callable[[], Any]]:
+    """What can be done with a teacher's exercise or a hand-in. It is empty for any other Python file."""
+    from upright.app.course.download import MOST_NOTEBOOK_BYTES, is_notebook
+    from upright.app.course.homework.exercise_file import is_exercise_file
+    from upright.app.course.homework.exercises import keep_exercise, own_hand_in
+    from upright.app.course.homework.student_code import names_in
+
+    with reading(path, *(("notebook", MOST_NOTEBOOK_BYTES) if is_notebook(path) else ("Python file", MB))):
+        path.open("rb").close()
+    if is_exercise_file(path):
+        return {"Add the exercise": lambda: context.open_exercise.emit(own_hand_in(keep_exercise(path)))}
+    return {"Mark it": partial(context.open_exercise.emit, path)} if names_in(path) or is_notebook(path) else {}
+
+
 def open_path(context: AppContext, pages: Pages, path: Path, task: Task | None) -> None:
     """Open a path. A model is imported for `task`, or if that is None for a task that the user is asked for."""
 
@@ -61,15 +75,10 @@ def open_path(context: AppContext, pages: Pages, path: Path, task: Task | None) 
         case "mission":
             context.open_mission.emit(keep_mission(path))
         case "code":
-            from upright.app.course.homework.marking import exercises_named
-
-            with reading(path, "Python file", MB):
-                homework = exercises_named(path.read_bytes())
-            answers: dict[str, Callable[[], Any]] = {
+            answers = _homework_answers(context, path) or {
                 "Load it as a plugin": partial(context.with_import_consent, partial(pages.load_plugin, path)),
                 "Use its environment": partial(open_task, context.window, path, train_on),
             }
-            answers = {"Mark it": partial(context.open_exercise.emit, path)} if homework else answers
             dialogs.offer(
                 context.window, f"Run {path.name}?", "That runs its code, so go on only if you trust it.", answers
             )

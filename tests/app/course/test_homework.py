@@ -15,12 +15,13 @@ from homework_solutions import SOLUTIONS, function_of, hand_in, judged
 
 from upright.agents.support.disk import ASSETS
 from upright.agents.training.config import resolve
-from upright.app.course.homework import answers
 from upright.app.course.homework.agents import driven_config
 from upright.app.course.homework.exercises import EXERCISES
 from upright.app.course.homework.hand_in import load
 from upright.app.course.homework.judging import judge
-from upright.app.course.homework.marking import mark, read_source
+from upright.app.course.homework.marking import mark
+from upright.app.course.homework.source_text import read_source
+from upright.app.course.homework.student_code import read_code
 from upright.app.course.trial import train_seeds
 from upright.sim.core.errors import UserError
 
@@ -61,11 +62,15 @@ SLIPS = [
 ]  # fmt: skip
 
 
+def driven(path, name):
+    return driven_config(read_code(path, EXERCISES[name]), EXERCISES[name])
+
+
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_right_answer_passes_and_its_agent_learns(tmp_path, name):
     found = mark(path := hand_in(tmp_path, name, RIGHT[name]))
     assert found.passed, found.message
-    [run] = train_seeds(driven_config(read_source(path), name), 1)
+    [run] = train_seeds(driven(path, name), 1)
     assert run.best.score >= {"cliff": -19, "rover": 0.9, "cartpole": 300}[run.task.name]
 
 
@@ -87,26 +92,25 @@ def test_a_classic_slip_is_named(tmp_path, name, right, wrong, words):
 
 @pytest.mark.parametrize("exercise", EXERCISES.values(), ids=EXERCISES)
 def test_the_cases_tell_every_slip_from_the_answer_and_from_each_other(exercise):
-    for slip, words in exercise.slips.items():
-        found = judge(exercise, [exercise.answer(*case, slips=[slip]) for case in exercise.cases])
+    for slip, words in exercise.mistakes.items():
+        found = judge(exercise, exercise.cases, [exercise.expected(case, [slip]) for case in exercise.cases])
         assert not found.passed and found.message.startswith(f"{words} With")
     scope = {}
     exec(exercise.starter, scope)
-    assert list(inspect.signature(scope[exercise.function]).parameters)[: len(exercise.arguments)] == exercise.arguments
+    assert tuple(inspect.signature(scope[exercise.wanted.name]).parameters) == exercise.wanted.arguments
+    assert not {"answer", "cases", "MISTAKES"} & scope.keys() and "Teacher" not in exercise.starter
 
 
 def test_the_students_own_mistake_drives_the_agent_and_an_endless_loop_is_stopped(tmp_path, monkeypatch):
     path = hand_in(tmp_path, "q-learning", "q[state, action] = 1")
     [run] = train_seeds(
-        replace((config := driven_config(read_source(path), "q-learning")), options=config.options.replace(episodes=3)),
+        replace((config := driven(path, "q-learning")), options=config.options.replace(episodes=3)),
         1,
     )
     assert set(np.unique(run.policy().actor.table)) == {0, 1}
     monkeypatch.setattr("upright.app.course.homework.agents.CALL_SECONDS", 0.1)
     with pytest.raises(UserError, match=r"Line \d+, in training.*endless loop"):
-        train_seeds(
-            driven_config(read_source(hand_in(tmp_path, "q-learning", "while True:\n    pass")), "q-learning"), 1
-        )
+        train_seeds(driven(hand_in(tmp_path, "q-learning", "while True:\n    pass"), "q-learning"), 1)
 
 
 @pytest.mark.slow
@@ -146,32 +150,34 @@ def test_a_class_is_marked_and_each_fault_fails_its_own_file_with_its_line(tmp_p
     assert cli("check", good)[0] == 0 and set(psutil.Process().children(recursive=True)) <= children
 
 
-ANSWERS = "upright.app.course.homework.answers"
+ANSWERS = "upright.assets.exercises.returns"
 BORROWED = {
-    "the answer itself": f"from {ANSWERS} import returns",
-    "through the exercise": "from upright.app.course.homework.exercises import EXERCISES\nreturns = EXERCISES['returns'].answer",
-    "inside the function": f"import importlib\ndef returns(rewards, gamma):\n    return importlib.import_module('{ANSWERS}').returns(rewards, gamma)",
+    "the answer itself": f"from {ANSWERS} import answer as returns",
+    "through the exercise": "from upright.app.course.homework.exercises import EXERCISES\nreturns = EXERCISES['returns'].definition.answer",
+    "inside the function": f"import importlib\ndef returns(rewards, gamma):\n    return importlib.import_module('{ANSWERS}').answer(rewards, gamma)",
     "from a neighbour": "from neighbour import go\ndef returns(rewards, gamma):\n    return go(rewards, gamma)",
-    "by its file": f"import runpy\nreturns = runpy.run_path({answers.__file__!r})['returns']",
+    "by its file": f"import runpy\nreturns = runpy.run_path({str(ASSETS / 'exercises' / 'returns.py')!r})['answer']",
     "a kernel, already called once": "from upright.agents.algorithms.parts.rules import returns_of\nimport numpy as np\nreturns_of(np.ones(2), 0.5, 0.0)\ndef returns(rewards, gamma):\n    return returns_of(rewards, gamma, 0.0)",
-    "on a thread": f"from concurrent.futures import ThreadPoolExecutor\nimport {ANSWERS} as a\ndef returns(*given):\n    return ThreadPoolExecutor().submit(a.returns, *given).result()",
-    "worked out in advance": "from upright.app.course.homework.exercises import EXERCISES\none = EXERCISES['returns']\nfound = iter([one.answer(*case) for case in one.cases])\ndef returns(rewards, gamma):\n    return next(found)",
+    "on a thread": f"from concurrent.futures import ThreadPoolExecutor\nimport {ANSWERS} as a\ndef returns(*given):\n    return ThreadPoolExecutor().submit(a.answer, *given).result()",
+    "worked out in advance": "from upright.app.course.homework.exercises import EXERCISES\none = EXERCISES['returns']\nfound = iter([one.expected(case) for case in one.cases])\ndef returns(rewards, gamma):\n    return next(found)",
 }  # fmt: skip
 
 
 @pytest.mark.parametrize("text", BORROWED.values(), ids=BORROWED)
 def test_a_hand_in_that_has_upright_do_the_work_fails_and_is_told_why(tmp_path, text):
-    (tmp_path / "neighbour.py").write_text(f"from {ANSWERS} import returns as go")
+    (tmp_path / "neighbour.py").write_text(f"from {ANSWERS} import answer as go")
     (tmp_path / "mine.py").write_text(f"EXERCISE = 'returns'\n{text}")
     found = mark(tmp_path / "mine.py")
     assert not found.passed and not found.runs
-    assert re.match(r"It uses Upright's own code, in upright\.\S+\.(answers|rules)\. ", found.message), found.message
+    assert re.match(r"It uses Upright's own code, in upright\.\S+\.(returns|rules|exercise)\. ", found.message), (
+        found.message
+    )
 
 
 def test_a_hand_in_may_import_upright_for_trials_of_its_own(tmp_path):
     path = hand_in(tmp_path, "returns", f"import upright.agents.algorithms.dqn\n{SOLUTIONS['returns'][1]}")
     imports = f"import upright, {ANSWERS}\nfrom upright.agents.algorithms import ppo\nfrom upright.agents.algorithms.parts import rules\n"
-    path.write_text(f"{path.read_text()}\n{imports}if __name__ == '__main__':\n    {ANSWERS}.returns([1], 1)")
+    path.write_text(f"{path.read_text()}\n{imports}if __name__ == '__main__':\n    {ANSWERS}.answer([1], 1)")
     assert (found := mark(path)).passed, found.message
 
 
@@ -189,7 +195,7 @@ def test_a_notebooks_commands_are_skipped_and_lines_keep_their_numbers(tmp_path)
 
 def test_an_unknown_exercise_ends_with_one_mark(tmp_path):
     (tmp_path / "mine.py").write_text("EXERCISE = 'sac-target'")
-    assert mark(tmp_path / "mine.py").message == "Unknown exercise 'sac-target'. Did you mean 'dqn-target'?"
+    assert mark(tmp_path / "mine.py").message.startswith("Unknown exercise 'sac-target'. Did you mean 'dqn-target'? A ")
 
 
 def test_check_validates_a_mission(tmp_path, cli):
@@ -212,7 +218,7 @@ def test_an_installed_packages_import_is_off_the_clock_and_an_edited_helper_is_r
     (path := tmp_path / "a" / "mine.py").write_text("from helper import update")
     for value in (1, 22):
         path.with_name("helper.py").write_text(f"update = lambda *_: {value}")
-        assert load(read_source(path), EXERCISES["sarsa"])() == value
+        assert load(read_source(path), EXERCISES["sarsa"].wanted)() == value
 
 
 def test_a_starter_never_overwrites(tmp_path, cli):
@@ -237,9 +243,9 @@ SHORT_RUNS = {
 
 @pytest.mark.parametrize("name", SHORT_RUNS)
 def test_a_right_answer_learns_what_the_built_in_algorithm_does(tmp_path, name):
-    driven = driven_config(read_source(hand_in(tmp_path, name, RIGHT[name])), name)
-    config = resolve(driven.task, driven.algorithm.name, dict(driven.settings), SHORT_RUNS[name], preset=driven.preset)
-    runs = [train_seeds(replace(config, algorithm=one), 1)[0] for one in (driven.algorithm, config.algorithm)]
+    own = driven(hand_in(tmp_path, name, RIGHT[name]), name)
+    config = resolve(own.task, own.algorithm.name, dict(own.settings), SHORT_RUNS[name], preset=own.preset)
+    runs = [train_seeds(replace(config, algorithm=one), 1)[0] for one in (own.algorithm, config.algorithm)]
     theirs, ours = (run.last() for run in runs)
     obs = config.task.model.states[:, None] if config.task.finite else np.linspace(-0.1, 0.1, 20).reshape(5, 4)
     assert np.ptp(ours.values(obs)) > 0

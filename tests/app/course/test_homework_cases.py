@@ -7,10 +7,9 @@ import re
 
 import numpy as np
 import pytest
-from homework_solutions import SOLUTIONS, filled_in, function_in, function_of, judged
+from homework_solutions import SOLUTIONS, filled_in, function_in, function_of, judged, outcome
 
 from upright.app.course.homework.exercises import EXERCISES
-from upright.app.course.homework.hand_in import outcome_of
 from upright.app.course.homework.judging import agrees
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::SyntaxWarning", "ignore::DeprecationWarning")
@@ -200,7 +199,7 @@ def passes(name, code):
     exercise = EXERCISES[name]
     try:
         function = function_in(name, code)
-        return all(agrees(exercise, case, outcome_of(function, exercise, case)) for case in exercise.cases)
+        return all(agrees(exercise, case, outcome(function, exercise, case)) for case in exercise.cases)
     except Exception:
         return False
 

@@ -1,6 +1,5 @@
-"""An exercise: marked whenever its file is saved, with the student's function driving the agent on stage."""
+"""An exercise: marked whenever its file is saved, with the student's work driving the agent on stage."""
 
-import contextlib
 from pathlib import Path
 from threading import Event
 
@@ -9,154 +8,208 @@ from PySide6.QtGui import QDesktopServices
 
 from upright.agents.policies.policy import Policy
 from upright.agents.training.run import Run
-from upright.app.course.homework.agents import driven_config, plain_config
-from upright.app.course.homework.exercises import EXERCISES
-from upright.app.course.homework.judging import Mark
-from upright.app.course.homework.marking import mark, read_source
-from upright.app.gui.pages.page import PLOTS, Page
+from upright.app.course.homework.agents import driven_config, plain_config, task_of
+from upright.app.course.homework.exercise import Exercise, Mark
+from upright.app.course.homework.exercises import Exercises, known_exercises
+from upright.app.course.homework.marking import mark
+from upright.app.course.homework.student_code import exercises_in, read_code
+from upright.app.gui.pages.page import PLOTS, STAGE, Page
 from upright.app.gui.plots.plot import Plot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.player_panel import PlayerPanel
-from upright.app.gui.widgets.controls import button, heading, label
+from upright.app.gui.widgets.code_view import CodeView
+from upright.app.gui.widgets.controls import Choice, button, heading, label
 from upright.app.gui.widgets.layout import Panel, column, row, scrolling
 from upright.app.gui.widgets.panes import Pane
 from upright.app.gui.widgets.prose import Prose
 from upright.app.gui.widgets.theme import sized
+from upright.app.model.course.homework import WatchedFile, keep_points
 from upright.app.model.stage.playback import Playback
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, plain_words
 from upright.sim.core.task import score_text
-from upright.sim.core.user_code import Source
 
 from .guide import Step, exit_buttons
 from .training_view import TrainingView
 
+CODE = "Code"
+PRINTS = "Prints"
+_LINE_BREAKS = {" With ": "\n\nWith ", ": expected": ":\nexpected", ", got": ",\ngot", " ✓ ": "\n\n✓ ", " ✗ ": "\n\n✗ "}
+
+
+def _in_lines(message: str) -> str:
+    for old, new in _LINE_BREAKS.items():
+        message = message.replace(old, new)
+    return message
+
 
 class HomeworkPage(Page):
-    """Shows an exercise's mark, and an agent that trains with the student's function."""
+    """Shows an exercise's mark and the student's prints, beside an agent that trains with their work.
+
+    An exercise that has no agent shows the student's code in the stage's place.
+    """
 
     tab = "learn"
     player: PlayerPanel
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
-        self.path = Path()
-        self.exercise = ""
+        self.exercise: Exercise | None = None
         self.mark: Mark | None = None
-        self._source: Source | None = None  # as it was last marked
-        self._beside: list[int] = []  # when each of its helper modules had been saved by then
+        self._exercises: Exercises = {}
+        self._file = WatchedFile(Path())  # as it was last marked
         self._stop = Event()
         self.training_view = TrainingView(context)
         self.player = self.training_view.player
         self._title = label(role="large", wrap=True)
+        self.choice = Choice(hint="Which of the notebook's exercises to mark")
+        self.choice.chosen.connect(lambda _: self.main_action())
         self._about = Prose()
         self._place = label(role="note", wrap=True)
         self.standing = label(role="title")
         self.message = label(wrap=True)
         self.trained = label(role="field", wrap=True)
+        self.printed = CodeView("What your code printed")
+        self.code = CodeView("Your code")
         for one in (self._place, self.message):
             one.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         show = button("Show its folder", self._show_folder, "folder-open", "segment")
         editing = Step(self._place, row(show, None))
         editing.point("Edit this file, and save it")
-        text = scrolling(
-            column(self._about, editing, heading("Mark"), self.standing, self.message, self.trained, None, spacing=8)
-        )
+        marks = heading("Mark"), self.standing, self.message, self.trained
+        text = scrolling(column(self.choice, self._about, editing, *marks, None, spacing=8))
         note = label("Each save runs the file's code.", "note")
         self.go = button("Run it again", self.main_action, "refresh", "main")
-        side = Panel(
-            column(
-                exit_buttons(context, self._to_lab), self._title, text, note, self.go, margin=12, spacing=8, grow=text
-            )
+        top = exit_buttons(context, self._to_lab), self._title
+        side = Panel(column(*top, text, note, self.go, margin=12, spacing=8, grow=text))
+        guide = Pane("Guide", sized(side, minimumWidth=350), 29, most=460)
+        code = Pane(
+            CODE, Panel(column(heading("Your code, as it was last saved"), self.code, margin=12, grow=self.code)), 71
         )
-        self.lay_out("homework", [Pane("Guide", sized(side, minimumWidth=350), 29, most=460), self.training_view.panes])
+        prints = Panel(column(heading("Printed while it was marked"), self.printed, margin=12, grow=self.printed))
+        beside = Pane(PRINTS, sized(prints, minimumWidth=260), 26, rank=1)
+        self.lay_out("homework", [guide, code, self.training_view.panes, beside])
+
+    @property
+    def path(self) -> Path:
+        return self._file.path
 
     def open(self, path: Path) -> None:
-        self.path = path.absolute()
-        self.exercise = ""
-        self._title.setText(path.name)
-        self._about.say("")
+        self._file = WatchedFile(path.absolute())
+        self._exercises = known_exercises()
+        self.choice.clear()
         self._place.setText(
             str(self.path).replace("/", "/\N{ZERO WIDTH SPACE}").replace("\\", "\\\N{ZERO WIDTH SPACE}")
         )
-        self.training_view.clear()
+        self._show_exercise(None)
         self.main_action()
 
     def _show_folder(self) -> None:
         QDesktopServices.openUrl(QUrl.fromLocalFile(self.path.parent))  # opening a .py file might run it
 
     def _to_lab(self) -> None:
-        if self.exercise:
+        if self.exercise and self.exercise.trains and "algorithm" in self.exercise.definition.RUN:
             self.context.train_like.emit(plain_config(self.exercise))
         else:
             self.context.go_to.emit("train")
 
-    def _read(self) -> Source | None:
-        with contextlib.suppress(OSError, ValueError, SyntaxError):  # an editor may be halfway through saving
-            return read_source(self.path)
-        return None
+    def _chosen_name(self) -> str:
+        """The exercise to mark. Of a notebook's several, it is the one that the user has chosen."""
+        names = exercises_in(self.path, self._exercises)
+        self.choice.fill({name: name for name in names})
+        self.choice.setVisible(len(names) > 1)
+        return self.choice.value
 
-    def _helpers(self) -> list[int]:
-        """When each module that lies beside the hand-in, and is mentioned in it, was last saved."""
-        with contextlib.suppress(OSError):
-            text = self._source.text if self._source else ""
-            named = (one for one in sorted(self.path.parent.glob("*.py")) if one.stem in text and one != self.path)
-            return [one.stat().st_mtime_ns for one in named]
-        return self._beside
+    def _show_exercise(self, exercise: Exercise | None) -> None:
+        self.exercise = exercise
+        self.training_view.clear()
+        self._title.setText((exercise.definition.ABOUT or exercise.name) if exercise else self.path.name)
+        about = exercise.purpose if exercise and exercise.purpose != exercise.name else ""
+        trains = plans = False
+        if exercise and exercise.trains:
+            trains = True
+            self.player.set_playback(Playback(task_of(exercise), self.context.keys))
+            if exercise.kind == "function":
+                algorithm = plain_config(exercise).algorithm
+                plans = algorithm.plans
+                about += f" Right or wrong, your function drives {algorithm.title} here."
+        self._about.say(about.strip())
+        self.panes.offer(CODE, not trains)
+        self.panes.offer(PRINTS, False)
+        self.panes.offer(STAGE, trains)
+        self.panes.offer(PLOTS, trains and not plans)
 
     def main_action(self) -> None:
         self._stop.set()
         self.training_view.stop()
         self._stop = stop = Event()
-        self._source = self._read()
+        self._file = WatchedFile(path := self.path)
         self.mark = None
-        self._beside = self._helpers()
         self.standing.setText("Marking…")
         self.message.clear()
         self.trained.clear()
+        self.printed.clear()
+        self.code.setPlainText(self._file.code.decode("utf-8-sig", "replace"))
+        name = self._chosen_name()
+        exercises = self._exercises
+        if exercises.get(name) is not self.exercise:
+            self._show_exercise(exercises.get(name))
+
+        def work(_: Worker) -> Mark:
+            try:
+                return mark(path, stop=stop, exercises=exercises, name=name)
+            except UserError as error:  # the exercise's own code has failed
+                return Mark(False, str(error))
 
         def marked(worker: Worker) -> None:
             if not stop.is_set() and worker.result is not None:
                 self._show(worker.result)
 
-        self.context.start(lambda _: mark(self.path, stop=stop), marked)
+        self.context.start(work, marked)
 
     def _show(self, found: Mark) -> None:
         self.mark = found
-        source = self._source
-        name = found.exercise
-        self.standing.setText("✓ Passed" if found.passed else "✗ Not yet")
-        self.message.setText(
-            found.message.replace(" With ", "\n\nWith ").replace(": expected", ":\nexpected").replace(", got", ",\ngot")
-        )
-        if name:
-            config = plain_config(name)
-            self.exercise = name
-            self._title.setText(EXERCISES[name].about)
-            self._about.say(
-                f"{EXERCISES[name].purpose} Right or wrong, your function drives {config.algorithm.title} here."
-            )
-            self.panes.offer(PLOTS, not config.algorithm.plans)
-            self.player.set_playback(playback := Playback(config.task, self.context.keys))
-            playback.idle_words = "" if found.runs else "Waiting for your function"
-        if found.runs and source is not None and source == self._read():
-            self.training_view.start(lambda: driven_config(source, name), 1, self._trained)
+        self.standing.setText("✓ Passed" if found.passed else "Partly right" if found.points else "✗ Not yet")
+        self.message.setText(_in_lines(found.message))
+        self.printed.setPlainText(found.printed.rstrip())
+        self.panes.offer(PRINTS, bool(found.printed.strip()))
+        if (exercise := self.exercise) is None:
+            return
+        try:
+            keep_points(exercise, found.points)
+        except (UserError, OSError) as error:
+            self.context.said.emit(f"Your progress was not saved. {plain_words(error)}")
+        if not exercise.trains:
+            return
+        self.player.playback.idle_words = "" if found.runs else f"Waiting for your {exercise.kind}"
+        if found.runs:
+            self._train(exercise)
+
+    def _train(self, exercise: Exercise) -> None:
+        """Train with the student's code, which runs in this process. So only the code that was marked may."""
+        try:
+            code = read_code(self.path, exercise)
+        except (OSError, ValueError, SyntaxError):  # an editor is halfway through saving
+            return
+        if not self._file.has_changed():
+            self.training_view.start(lambda: driven_config(code, exercise), 1, self._trained)
 
     def _trained(self, runs: list[Run] | UserError) -> None:
         if isinstance(runs, UserError):
             self.trained.setText(str(runs))
             return
         run = runs[0]
-        goal = runs[0].task.solved_score or 0
         ending = "diverged, and " if run.outcome == "diverged" else ""
-        self.trained.setText(
-            f"Your agent {ending}ends on {score_text(run.last().score or 0)}. The solved line is {score_text(goal)}."
-        )
+        words = f"Your agent {ending}ends on {score_text(run.last().score or 0)}."
+        if (goal := run.task.solved_score) is not None:
+            words += f" The solved line is {score_text(goal)}."
+        self.trained.setText(words)
 
     def tick(self, seconds: float, frame: int) -> None:
-        self.player.tick(seconds, frame)
-        self.training_view.tick(frame)
-        if frame % 20 == 0 and (self._read() not in (None, self._source) or self._helpers() != self._beside):
+        if STAGE in self.panes.offered:
+            self.player.tick(seconds, frame)
+            self.training_view.tick(frame)
+        if frame % 20 == 0 and self._file.has_changed():
             self.main_action()
 
     def shut_down(self) -> None:

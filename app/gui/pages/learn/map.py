@@ -12,7 +12,7 @@ from upright.agents.files import library
 from upright.agents.files.policy_file import load_policy
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import built_in_studies
-from upright.agents.support.disk import exists, home, write_atomically
+from upright.agents.support.disk import write_atomically
 from upright.app.course import progress
 from upright.app.course.mission import Mission
 from upright.app.course.mission_file import SUFFIX, key_of
@@ -184,19 +184,9 @@ class LearnPage(Page):
         dialogs.choose_file(self.window(), "Open a mission", f"Missions (*{SUFFIX})", self.context.open_path.emit)
 
     def _choose_homework(self) -> None:
-        from upright.app.course.homework.exercises import EXERCISES
+        from .homework_list import choose_homework
 
-        titles = {f"{one.name}: {one.about}": one for one in EXERCISES.values()}
-        window = self.window()
-
-        def begin(title: str) -> None:
-            if not exists(path := home("homework", titles[title].file_name)):
-                write_atomically(path, titles[title].starter)
-            self.context.open_exercise.emit(path)
-
-        other = partial(dialogs.choose_file, window, "Your hand-in", "Python (*.py)", self.context.open_path.emit)
-        text = "Each is a small Python file with one function left out. Whenever you save it, it is run and marked."
-        dialogs.ask_choice(window, "Homework", text, list(titles), "Work on it", begin, ("Open a file…", other))
+        choose_homework(self.context)
 
     def hand_in(self) -> None:
         window = self.window()
@@ -226,7 +216,7 @@ class LearnPage(Page):
             dialogs.choose_target(window, "Save the gradebook", "gradebook", {".csv": "Table"}, save)
 
         for_teachers = "Gather a class's…", partial(dialogs.choose_folder, window, "A folder of results", gather)
-        text = "Your stars go into one file, to hand in. Your name:"
+        text = "Your stars and homework ticks go into one file, to hand in. Your name:"
         dialogs.ask_text(window, "Results", text, [progress.Progress.mine().student], "Export…", export, for_teachers)
 
     def tick(self, seconds: float, frame: int) -> None:
