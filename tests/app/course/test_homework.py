@@ -101,6 +101,26 @@ def test_the_cases_tell_every_slip_from_the_answer_and_from_each_other(exercise)
     assert not {"answer", "cases", "MISTAKES"} & scope.keys() and "Teacher" not in exercise.starter
 
 
+# Hand-ins that began as the starters of release 0.2.0 have these lines.
+RELEASED = {
+    "bellman-backup": "backup(values, outcomes, gamma)",
+    "dqn-target": "targets(rewards, next_q, terminated, truncated, gamma)",
+    "epsilon-greedy": "choose(q_values, epsilon, rng)",
+    "gae": "advantages(rewards, values, next_values, terminated, truncated, gamma, lam)",
+    "ppo-clip": "objective(ratios, advantages, clip)",
+    "q-learning": "update(q, state, action, reward, next_state, terminated, alpha, gamma)",
+    "reinforce-gradient": "gradient(logits, actions, returns)",
+    "returns": "returns(rewards, gamma)",
+    "sarsa": "update(q, state, action, reward, next_state, next_action, terminated, alpha, gamma)",
+}
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_a_released_starter_is_still_marked(name):
+    wanted = EXERCISES[name].wanted
+    assert f"{wanted.name}({', '.join(wanted.arguments)})" == RELEASED[name]
+
+
 def test_the_students_own_mistake_drives_the_agent_and_an_endless_loop_is_stopped(tmp_path, monkeypatch):
     path = hand_in(tmp_path, "q-learning", "q[state, action] = 1")
     [run] = train_seeds(

@@ -32,11 +32,11 @@ def test_a_newer_releases_file_is_left_as_it_is_and_the_user_is_told(home, tmp_p
 
 
 def test_keys_that_a_newer_release_added_are_kept(home):
-    path = stored(home, homework={"gae": True}, missions={"land": {"stars": 1, "seconds": 9}})
+    path = stored(home, badges={"gae": True}, missions={"land": {"stars": 1, "seconds": 9}})
     with changing() as changed:
         changed.missions["land"].stars = 2
     found = json.loads(path.read_text())
-    assert found["homework"] == {"gae": True} and found["missions"]["land"].items() >= {("stars", 2), ("seconds", 9)}
+    assert found["badges"] == {"gae": True} and found["missions"]["land"].items() >= {("stars", 2), ("seconds", 9)}
 
 
 def test_the_user_is_told_where_a_damaged_file_went(home):

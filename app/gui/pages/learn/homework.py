@@ -83,12 +83,10 @@ class HomeworkPage(Page):
         top = exit_buttons(context, self._to_lab), self._title
         side = Panel(column(*top, text, note, self.go, margin=12, spacing=8, grow=text))
         guide = Pane("Guide", sized(side, minimumWidth=350), 29, most=460)
-        code = Pane(
-            CODE, Panel(column(heading("Your code, as it was last saved"), self.code, margin=12, grow=self.code)), 71
-        )
+        code = Panel(column(heading("Your code, as it was last saved"), self.code, margin=12, grow=self.code))
         prints = Panel(column(heading("Printed while it was marked"), self.printed, margin=12, grow=self.printed))
         beside = Pane(PRINTS, sized(prints, minimumWidth=260), 26, rank=1)
-        self.lay_out("homework", [guide, code, self.training_view.panes, beside])
+        self.lay_out("homework", [guide, Pane(CODE, code, 71), self.training_view.panes, beside])
 
     @property
     def path(self) -> Path:
