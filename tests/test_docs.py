@@ -41,7 +41,7 @@ def test_the_settings_and_the_glossary_are_current():
 
 
 def test_the_examples_in_the_docs_are_the_tested_ones():
-    scripts = [text_of(EXAMPLES / name) for name in ("two_futures.py", "wide_ppo.py")]
+    scripts = [text_of(EXAMPLES / name) for name in ("two_futures.py", "wide_ppo.py", "cautious_dqn.py")]
     assert blocks("python.md", "python")[0] == text_of(EXAMPLES / "five_lines.py")
     assert blocks("extending.md", "python") == scripts
     assert blocks("missions.md", "toml") == [text_of(EXAMPLES / "living_cost.toml")]

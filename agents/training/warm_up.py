@@ -99,5 +99,7 @@ def _run_tiny(algorithm: Algorithm, task_name: str, switches: tuple[str, ...]) -
     learner = new_learner(algorithm, settings, task, 0, Engine())
     for _ in range(_TICKS):
         learner.tick()
+    learner.diagnostics()
+    learner.readings()
     for _ in evaluate_against(learner.policy(), task, 0, np.inf, Scores()):
         pass

@@ -16,8 +16,6 @@ from upright.sim.core.arrays import Array
 from . import terms
 from .own_losses import with_own_losses
 
-_POWER = r"\mathrm{to\ the}"
-
 
 class ReplayUpdate(NamedTuple):
     """The record of one of DQN's minibatches."""
@@ -84,19 +82,18 @@ def _prioritised(learner: Any, u: ReplayUpdate) -> tuple[list[Term], list[Equati
     )
     correction: list[Term | str] = [
         *(weight, "=", "("),
-        Term(r"P_\mathrm{min}", "The least of those chances in this minibatch.", chances.min()),
+        Term(r"P_\mathrm{min}", "The lowest chance of any step in this minibatch.", chances.min()),
         "/",
         Term("P", "This step's chance of being drawn, as a multiple of the average chance.", chances),
-        *(")", _POWER),
-        Term(r"\beta", "The correction. At 1 it undoes all the bias of drawing by priority.", learner.correction),
+        ")",
+        Term(r"{}^{\beta}", "The correction. At 1 it undoes all the bias of drawing by priority.", learner.correction),
     ]
     size = np.abs(u.errors) + LEAST_ERROR
     priority: list[Term | str] = [
         Term("p", "The step's new priority. It will be drawn in proportion to this.", size**exponent),
         r"\leftarrow",
         Term(r"(|\delta|+\varepsilon)", f"The TD error's size, plus {LEAST_ERROR:g} so that no priority is 0.", size),
-        _POWER,
-        Term(r"\omega", "The priority exponent. At 0, every step is drawn equally often.", exponent),
+        Term(r"{}^{\omega}", "The priority exponent. At 0, every step is drawn equally often.", exponent),
     ]
     return (
         [weight],

@@ -14,7 +14,8 @@ from upright.sim.core.spaces import ActionDimension, Continuous
 
 
 def half_mean_square(errors: Array) -> float:
-    return float(np.mean(np.square(errors, dtype=np.float64)) / 2)
+    flat = errors.astype(np.float64).ravel()
+    return float(flat @ flat) / flat.size / 2
 
 
 def counted(count: int, noun: str) -> str:

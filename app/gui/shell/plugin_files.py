@@ -81,7 +81,7 @@ class PluginFiles:
         folder = QUrl.fromLocalFile(path.parent)  # opening a .py file might run it
         dialog = dialogs.Dialog(self._context.window, f"Edit {path.name}")
         dialog.present(
-            label("Open it in any editor. Upright loads it again whenever you save it.", wrap=True),
+            label("Open it in any editor. Each save loads it again.", wrap=True),
             label(breakable, "note", wrap=True),
             row(
                 dialog.answer("Copy the path", lambda: QGuiApplication.clipboard().setText(str(path))),

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import torch
 from helpers import finished, new_run, same_weights
+from matplotlib.mathtext import MathTextParser
 
+from upright.agents.algorithms.explanation import Term
 from upright.agents.algorithms.prioritised_memory import PrioritisedMemory, importance_weights
 from upright.agents.networks.dueling import dueling_part
 from upright.agents.networks.torch_engine import sequential
 from upright.agents.training.run import Run
+from upright.app.model.training.stops import Stop, examine
 from upright.sim.core.worlds import Step
 
 QUICK = {"hidden": (8, 7), "worlds": 3, "warmup_steps": 60, "batch_size": 32, "train_every": 8, "memory": 300}
@@ -110,3 +113,23 @@ def test_a_run_with_both_resumes_exactly():
     second_half.restore(first_half.state())
     second_half.advance()
     assert same_weights(second_half.learner, whole.learner)
+
+
+def test_the_microscope_shows_both_and_each_equation_holds():
+    run = new_run("cartpole", "dqn", prioritised=True, dueling=True, **QUICK)
+    run.advance(steps=600)
+    run.advance(until=Stop(run, "update"))
+    rule = examine(run.learner, None).explanation.rule
+    shown = {one.label: [part.value for part in one.parts if isinstance(part, Term)] for one in rule}
+
+    q, value, advantage, mean_advantage = shown["Dueling"]
+    np.testing.assert_allclose(q, value + advantage - mean_advantage, atol=1e-6)
+    weight, least, chance, beta = shown["Weight"]
+    np.testing.assert_allclose(weight, (least / chance) ** beta, rtol=1e-5)
+    assert any(part is weight for part in shown["Update"])
+    rows = run.learner.update_record.batch.rows
+    np.testing.assert_allclose(shown["Priority"][0], run.learner.memory.priorities[rows], rtol=1e-5)
+    for equation in rule:
+        assert equation.source().marked, equation.label
+        for part in equation.parts:
+            MathTextParser("path").parse(f"${getattr(part, 'tex', part)}$")

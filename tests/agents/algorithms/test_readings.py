@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+import upright
 from upright.agents.algorithms.dqn import Dqn
 from upright.agents.algorithms.parts import measures
 from upright.agents.algorithms.readings import READINGS, reading
@@ -131,3 +132,19 @@ def test_explained_variance_by_hand():
 )
 def test_the_spread_of_actions_by_hand(actions, spread):
     assert measures.action_spread(np.array(actions), 4)["action spread"] == pytest.approx(spread)
+
+
+def test_a_run_records_a_plugins_own_readings_and_learns_the_same(plugins_undone):
+    @upright.register_algorithm
+    class Mine(Dqn):
+        name = "mine"
+
+        def readings(self):
+            return super().readings() | {"memory used": self.memory.added}
+
+    config = resolve("cartpole", "mine", {"steps": 4000, "eval_every": 1000})
+    read, unread = Run(config), Run(config, diagnostics=False)
+    for run in (read, unread):
+        run.advance()
+    assert {"memory used", "gradient norm"} <= read.history.diagnostics.keys()
+    assert same_weights(read.learner, unread.learner)
