@@ -69,7 +69,7 @@ class _Card(QPushButton):
         super().paintEvent(event)
         height = min(self.height() - px(44), self.width() // 3)
         ratio = self.devicePixelRatioF()
-        if self._task is not None and height > px(20):
+        if self._task is not None and height > px(16):
             box = QRectF(self.width() - 1.7 * height - px(5), self.height() - height - px(5), 1.7 * height, height)
             outline = QPainterPath()
             outline.addRoundedRect(box, px(5), px(5))

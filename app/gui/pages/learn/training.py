@@ -68,7 +68,7 @@ class TrainingPage(RunsPage):
     def _diagnose(self) -> None:
         self.investigation.diagnose(controls_of(self.mission))
         self.attempt.diagnosed = True
-        self.guide.refresh(self.investigation)
+        self.guide.refresh(self.guide.verdict)
 
     def config(self) -> RunConfig:
         return self.mission.config(self.form.checked().model_dump() | {"algorithm": self.algorithms.value})
