@@ -12,6 +12,7 @@ from .evidence import Evidence, late_score
 
 FEWEST_EVALUATIONS = 3  # since the last change of a setting, before a run that is still going is judged
 FEWEST_IN_A_GROUP = 4  # episodes, for their mean to be compared with another
+NOISE_EPISODES = 20  # the last ones show how much returns vary
 STANDARD_ERRORS = 3  # a difference of means counts beyond this many
 PATIENCE = 0.25  # the share of its budget that a run is given before a mild sign counts
 MOST_OF_THE_BUDGET = 0.6
@@ -76,6 +77,11 @@ class Standing:
         return e.steps - e.changed_at >= MOST_OF_THE_BUDGET * e.tuned.get("steps", 0) and not self.is_improving
 
     @property
+    def is_failing(self) -> bool:
+        """Whether it is doing so badly that a sign in the readings counts, although no setting has strayed."""
+        return self.is_behind and not self.is_improving and (self.is_at_chance or self.is_stuck)
+
+    @property
     def is_going_well(self) -> bool:
         return self.goal is not None and max(self.late, self.scores[-1]) >= self.goal - (1 - GOING_WELL) * self.way
 
@@ -108,7 +114,13 @@ class Standing:
 
     @property
     def _least_gain(self) -> float:
-        return WORTHWHILE * max(self.way, float(np.ptp(self.scores)))
+        """Without a solved line the whole range may be noise, so a gain must also beat an evaluation's error."""
+        least = WORTHWHILE * max(self.way, float(np.ptp(self.scores)))
+        returns = self.evidence.recent_episodes["return"][-NOISE_EPISODES:]
+        if self.goal is not None or len(returns) < 2:
+            return least
+        played = max(int(self.evidence.recent_evaluations["episodes"].min()), 1)
+        return max(least, 2 * float(returns.std()) / math.sqrt(played))
 
     @property
     def score_rose(self) -> bool:

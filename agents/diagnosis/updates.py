@@ -25,6 +25,7 @@ IDLE = 0.9  # the share of dead or saturated units at which a layer is of no use
 MANY_IDLE = 0.7  # and at which a learning rate above the preset's is to blame
 LARGE_KL = 0.1
 TINY_KL = 1e-4  # PPO's steps are usually a hundred times this
+TINY_KL_OF_ONE_UPDATE = 1e-5  # for methods that use each sample once
 NO_ENTROPY = 0.02  # nats, for discrete actions
 LOST_ENTROPY = 2.5  # nats for each number of a continuous action, which leaves a twelfth of its deviation
 ALL_ALIKE = 0.05  # the spread of actions
@@ -68,7 +69,7 @@ def rate_too_high(s: Standing) -> Finding | None:
         fact = f"{_since(e)}, {sign[1]}" if sign else s.sentence
         message = f"{fact}. The updates overshoot: {departures(e, fix)}."
         return Finding(kind, message, sign[0] if sign else GREEDY, e.late_span, lost_stability(e))
-    if sign and s.is_at_chance and s.has_had_time and not s.is_improving:
+    if sign and s.is_failing:
         message = f"{_since(e)}, {sign[1]}, which usually follows too high a learning rate. {s.sentence}."
         return Finding(kind, message, sign[0], e.late_span, scaled(e, "learning_rate", 0.1))
     return None
@@ -77,15 +78,16 @@ def rate_too_high(s: Standing) -> Finding | None:
 def rate_too_low(s: Standing) -> Finding | None:
     e = s.evidence
     kl = e.late_reading("kl")
-    barely_moves = "clip" in e.settings and kl < TINY_KL and not _collapse(e) and not _sign_of_large_updates(e, IDLE)
+    tiny = TINY_KL if "clip" in e.settings else TINY_KL_OF_ONE_UPDATE
+    barely_moves = kl < tiny and not _collapse(e) and not _sign_of_large_updates(e, IDLE)
     fix = below_preset(e, "learning_rate", by=far(e))
     moved = f"{_since(e)}, each update moved the policy by a KL divergence of only {significant(kl, 2)}"
     if fix and s.is_behind:
         fact, curve = (moved, "kl") if kl < TINY_KL else (s.sentence, GREEDY)
         message = f"{fact}. It learns too slowly: {departures(e, fix)}."
         return Finding("rate-too-low", message, curve, e.late_span, fix)
-    if barely_moves and s.is_at_chance and s.has_had_time and not s.is_improving:
-        return Finding("rate-too-low", f"{moved}. {s.sentence}.", "kl", e.late_span, scaled(e, "learning_rate", 10))
+    if barely_moves and s.is_failing and (s.is_stuck or "clip" in e.settings):
+        return Finding("rate-too-low", f"{moved}. {s.sentence}.", "kl", e.late_span, scaled(e, "learning_rate", 30))
     return None
 
 
@@ -110,6 +112,10 @@ def too_little_exploration(s: Standing) -> Finding | None:
         curve = next((key for key in shown if key in e.readings), GREEDY)
         message = f"{same_action if alike else s.sentence}. It seldom tries anything else: {departures(e, fix)}."
         return Finding("too-little-exploration", message, curve, e.late_span, fix)
+    never_explores = all(e.settings.get(name) == 0 for name in ("epsilon_start", "epsilon_end"))
+    if never_explores and not e.settings.get("ucb") and s.is_failing:
+        message = f"{s.sentence}. With ε at 0 throughout, the agent never tries an action that it rates lower."
+        return Finding("too-little-exploration", message, GREEDY, e.whole_span, more_exploration(e))
     healthy_network = not _sign_of_large_updates(e, IDLE) and not _collapse(e)
     if alike and healthy_network and s.is_at_chance and s.is_stuck:
         message = f"{same_action}, so it learns little about the others. {s.sentence}."

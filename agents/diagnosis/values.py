@@ -17,6 +17,8 @@ GOOD_SIZE = 5.0  # of a large return, once scaled
 SOUND_SIZES = 0.3, 100.0  # outside these, a reward scale that is far from the preset's is to blame
 WORKABLE_SIZES = 0.02, 1000.0  # and outside these, any is
 POOR_FIT = 0.1  # of explained variance
+SHORTEST_HORIZON = 6  # steps; few tasks can be learnt with less
+USUAL_GAMMA = 0.98
 SHORT_HORIZON = 4  # times shorter than the preset's
 
 
@@ -107,7 +109,7 @@ def reward_scale(s: Standing) -> Finding | None:
 
 
 def discount_too_short(s: Standing) -> Finding | None:
-    """Without the preset to compare with, only a task that pays nothing until late is known to need more."""
+    """Without the preset to compare with, the horizon must be very short, or the task must pay nothing until late."""
     e = s.evidence
     if "gamma" not in e.settings or e.survey is None or not s.is_behind:
         return None
@@ -117,8 +119,11 @@ def discount_too_short(s: Standing) -> Finding | None:
         fix = {"gamma": e.tuned["gamma"]}
         reason = f"the tuned preset's {e.tuned['gamma']:g} suits this task"
     elif s.is_stuck and length > 10 * ahead and _pays_late(e):
-        fix = {"gamma": 1 - float(f"{1 / length:.1g}")}
+        fix = {"gamma": round(1 - float(f"{1 / length:.1g}"), 9)}
         reason = f"the reward comes at the end of about {length:,.0f}"
+    elif s.is_stuck and ahead < SHORTEST_HORIZON and length > 2 * ahead:
+        fix = {"gamma": USUAL_GAMMA}
+        reason = f"an episode lasts about {length:,.0f}"
     else:
         return None
     steps = "1 step" if round(ahead) == 1 else f"{ahead:.0f} steps"

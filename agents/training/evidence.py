@@ -1,6 +1,5 @@
 """Gathering the evidence for a diagnosis, from a run's settings and history or from its folder."""
 
-import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +10,7 @@ from upright.agents.diagnosis.evidence import Evidence
 from upright.agents.diagnosis.survey import survey
 from upright.agents.files.run_status import STATUS, read_status
 from upright.agents.support.disk import exists, reading
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, notify
 from upright.sim.core.task import Task
 
 from .config import preset_values
@@ -72,11 +71,18 @@ def read_evidence(folder: Path) -> Evidence:
     values, _ = read_settings(folder / CONFIG)
     with reading(folder / CONFIG, "settings file"):
         evidence = gather(values, history, status.steps, outcome, status.solved)
-    if history.survey is None:  # an earlier release made none
-        with contextlib.suppress(UserError):
-            config = read_config(folder)
-            task = config.task.configured(
-                {one.name: one.value for one in config.changes if one.name in config.task.params.live()}
-            )
-            return replace(evidence, survey=finish(survey(task)), tuned=tuned_settings(task, config.algorithm))
-    return evidence
+    return evidence if history.survey else _with_a_new_survey(evidence, folder)
+
+
+def _with_a_new_survey(evidence: Evidence, folder: Path) -> Evidence:
+    """An earlier release stored neither a survey nor the preset, so these need the run's task and algorithm."""
+    try:
+        config = read_config(folder)
+    except UserError as error:
+        notify(f"Only the run's curves were checked. {error}")
+        return evidence
+    live = config.task.params.live()
+    task = config.task.configured(
+        {one.name: one.value for one in config.changes if one.name in live and one.step <= evidence.steps}
+    )
+    return replace(evidence, survey=finish(survey(task)), tuned=tuned_settings(task, config.algorithm))
