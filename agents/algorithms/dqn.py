@@ -9,10 +9,13 @@ moving with every update. Xu's formula leaves out the max.
 
 `prioritised` replays a step more often the larger its last error was, and weighs it less to make up for that (Schaul et
 al. 2016). `dueling` builds Q from a state's value and each action's advantage (Wang et al. 2016).
+
+Two settings help it to find a rare reward. `hold_steps` repeats each random action for several steps, and `curiosity`
+adds a bonus for reaching new states.
 """
 
 from upright.agents.algorithms.views.q_values import ReplayUpdate, explain_replay
-from upright.agents.networks.functions import Average
+from upright.agents.networks.functions import Average, Function
 from upright.agents.networks.network import Network
 from upright.agents.policies.heads import Greedy
 from upright.agents.policies.policy import Policy
@@ -23,10 +26,11 @@ from .bases.replay_learner import ReplayLearner
 from .learner import Brain, keys
 from .memory import Batch, ReplayMemory
 from .parts import torch_losses
+from .parts.curiosity import Curiosity
 from .parts.rules import action_value_gradient, linear, pick, value_of_best
 from .parts.torch_losses import Tensor, Tensors
 from .prioritised_memory import PrioritisedMemory, importance_weights
-from .settings import LOOKAHEAD, MAX_STEPS, ExplorationSettings, NetworkSettings
+from .settings import LOOKAHEAD, MAX_STEPS, ExplorationSettings, NetworkSettings, curiosity_setting, hold_steps_setting
 
 
 class DqnSettings(ExplorationSettings, NetworkSettings):
@@ -52,6 +56,8 @@ class DqnSettings(ExplorationSettings, NetworkSettings):
     correction_steps: int = setting(
         200_000, "With prioritised replay, the steps over which β rises to 1; 0 keeps it constant.", 0, MAX_STEPS
     )
+    hold_steps: int = hold_steps_setting()
+    curiosity: float = curiosity_setting()
 
 
 class Dqn(ReplayLearner[DqnSettings]):
@@ -63,13 +69,16 @@ class Dqn(ReplayLearner[DqnSettings]):
     Settings = DqnSettings
     explain = explain_replay
     reads_masks = True
-    checkpoint_keys = keys("online", "target")
+    checkpoint_keys = keys("online", "target", "distillation")
+    distillation: Curiosity | None = None
 
     def setup(self) -> None:
         super().setup()
         self.online = self.new_q_network()
         self.target = self.new_q_network()
         self.target.soft_update(self.online)
+        if self.settings.curiosity:
+            self.distillation = Curiosity(self.task, self.rng)
 
     def new_q_network(self) -> Network:
         if self.settings.dueling:
@@ -91,7 +100,9 @@ class Dqn(ReplayLearner[DqnSettings]):
     def act(self) -> None:
         s = self.settings
         epsilon = linear(s.epsilon_start, s.epsilon_end, self.worlds.steps / s.explore_steps)
-        self.step_and_remember(Greedy(self.action_values(self.worlds.obs)).sample(self.rng, epsilon))
+        q = self.action_values(self.worlds.obs)
+        noise = self.noise_to_hold
+        self.step_and_remember(noise.epsilon_greedy(q, epsilon) if noise else Greedy(q).sample(self.rng, epsilon))
         self.latest["epsilon"] = epsilon
 
     def update(self) -> None:
@@ -103,7 +114,7 @@ class Dqn(ReplayLearner[DqnSettings]):
     def fit(self, online: Network, target: Network) -> None:
         """Learn from one minibatch: move `online`'s Q(S, A) towards the reward plus `target`'s value of S'."""
         s, rate = self.settings, self.rate
-        batch = self.minibatch()
+        batch = self.with_curiosity_bonus(self.minibatch())
         next_q = target(batch.next_obs)
         selection_values = self.selection_values(batch.next_obs, next_q, online)
         targets = self.td_targets(batch, next_q, selection_values)
@@ -133,6 +144,20 @@ class Dqn(ReplayLearner[DqnSettings]):
             errors=errors,
             weights=weights,
         )
+
+    def with_curiosity_bonus(self, batch: Batch) -> Batch:
+        """The minibatch with a bonus for each S', by how new it seems now. A stored bonus would never fade.
+
+        With n-step returns, the state at the end stands for each of the n.
+        """
+        if self.distillation is None:
+            return batch
+        s = self.settings
+        novelty = self.distillation.learn(batch.next_obs)
+        self.latest["novelty"] = float(novelty.mean())
+        discounted_steps = sum(s.gamma**k for k in range(s.lookahead))
+        bonus = s.curiosity * self.worlds.reward_scale * discounted_steps * novelty
+        return batch._replace(returns=batch.returns + bonus)
 
     def loss(self, q: Tensor, batch: Tensors) -> Tensor:
         """The loss, in torch. It runs only if a plugin changes it, since `fit` has this one's gradient compiled.
@@ -166,6 +191,9 @@ class Dqn(ReplayLearner[DqnSettings]):
 
     def brain(self) -> Brain:
         return Brain("q", self.online.freeze())
+
+    def frozen_novelty(self) -> Function | None:
+        return None if self.distillation is None else self.distillation.freeze()
 
     def load_snapshot(self, snapshot: Policy, episodes: int) -> None:
         parts = snapshot.actor.parts if isinstance(snapshot.actor, Average) else [snapshot.actor] * 2

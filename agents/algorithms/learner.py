@@ -160,6 +160,10 @@ class Learner(ABC, Generic[S]):
     def brain(self) -> Brain:
         """A frozen copy of what has been learnt."""
 
+    def frozen_novelty(self) -> Function | None:
+        """A frozen function that says how new each state seems, if the agent is curious. The window draws it."""
+        return None
+
     def world_count(self) -> int:
         """How many copies of the task it plays at once."""
         return self.settings.worlds if isinstance(self.settings, RewardSettings) else 1
@@ -292,6 +296,7 @@ class Learner(ABC, Generic[S]):
             settings=settings,
             steps=self.work_done(),
             population=population,
+            novelty=self.frozen_novelty(),
             visits=None if worlds.visits is None else worlds.visits.copy(),
         )
 

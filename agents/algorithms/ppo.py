@@ -6,6 +6,9 @@ Collect a rollout as A2C does, then reuse it for K epochs of minibatches. With �
 
 Once an action's probability has moved by ε in the helpful direction, that sample stops pulling. This is what makes
 it safe to learn from the same experience again and again.
+
+Two settings help it to find a rare reward. `hold_steps` keeps each random draw for several steps. An action's chance is
+then only roughly π_old, so that is for the start of a run. `curiosity` adds a bonus for reaching new states.
 """
 
 from typing import Any
@@ -13,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from upright.agents.algorithms.views.ppo import ClippedUpdate, Minibatch, explain_clipping, rollout_minibatches
+from upright.agents.networks.functions import Function
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 from upright.sim.core.spaces import Continuous, Discrete
@@ -21,9 +25,11 @@ from .bases.on_policy import OnPolicyLearner
 from .learner import keys
 from .memory import Epochs, Rollout, flat
 from .parts import torch_losses
+from .parts.curiosity import Curiosity
+from .parts.held_noise import HeldNoise
 from .parts.rules import gae, standardised
 from .parts.torch_losses import Tensor, Tensors
-from .settings import MAX_STEPS, ActorCriticSettings
+from .settings import MAX_STEPS, ActorCriticSettings, curiosity_setting, hold_steps_setting
 
 
 class PpoSettings(ActorCriticSettings):
@@ -36,6 +42,8 @@ class PpoSettings(ActorCriticSettings):
     gae_lambda: float = setting(0.95, "Higher trusts real rewards more and the critic less.", 0, 1, live=True)
     standardise: bool = setting(True, "Rescale each minibatch's advantages to mean 0 and deviation 1.")
     critic_first: int = setting(0, "For this many first steps only the critic learns.", 0, MAX_STEPS)
+    hold_steps: int = hold_steps_setting()
+    curiosity: float = curiosity_setting()
 
 
 @kernel(allocates=True)
@@ -61,7 +69,9 @@ class Ppo(OnPolicyLearner[PpoSettings]):
     Settings = PpoSettings
     explain = explain_clipping
     action_spaces = (Discrete, Continuous)
-    checkpoint_keys = keys("rollout", "epochs", "old_log_probs", "advantages", "returns")
+    checkpoint_keys = keys("rollout", "epochs", "old_log_probs", "advantages", "returns", "held_noise", "distillation")
+    held_noise: HeldNoise | None = None
+    distillation: Curiosity | None = None
 
     def setup(self) -> None:
         self.actor = self.new_actor()
@@ -70,6 +80,10 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         self.epochs = Epochs(self.rollout.size)
         self.old_log_probs = np.zeros(self.rollout.rewards.shape, np.float32)
         self.advantages, self.returns = np.zeros((2, self.rollout.size), np.float32)
+        if self.settings.hold_steps:
+            self.held_noise = HeldNoise(self.worlds, self.rng)
+        if self.settings.curiosity:
+            self.distillation = Curiosity(self.task, self.rng)
 
     def tick(self) -> int:
         """Collect until the rollout is full; for each epoch, for each minibatch, update; and begin again.
@@ -89,8 +103,28 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         """Add steps to the rollout, and prepare the updates once it is full. Returns the ticks taken."""
         ticks = self.act(self.rollout)
         if self.rollout.full:
+            self.add_curiosity_bonus()
             self.prepare_updates()
         return ticks
+
+    def act(self, rollout: Rollout) -> int:
+        """Draw actions from π and step. The first `hold_steps` use held noise, and the rest the compiled rollout."""
+        if self.held_noise is None or self.worlds.steps >= self.settings.hold_steps:
+            return super().act(rollout)
+        obs = self.worlds.obs
+        actions = self.held_noise.sample(self.head(self.actor(obs)))
+        rollout.add(obs, actions, self.worlds.step(actions))
+        return 1
+
+    def add_curiosity_bonus(self) -> None:
+        """Pay each step of the rollout for the novelty of the state that it reached, and then learn those states."""
+        if self.distillation is None:
+            return
+        reached = flat(self.rollout.next_obs)
+        novelty = self.distillation.novelty(reached)
+        flat(self.rollout.rewards)[:] += self.settings.curiosity * self.worlds.reward_scale * novelty
+        self.distillation.learn_in_minibatches(reached, self.rng)
+        self.latest["novelty"] = float(novelty.mean())
 
     def prepare_updates(self) -> None:
         """Work out log π_old, the advantages and the critic's targets, for the whole rollout."""
@@ -154,6 +188,9 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         clipped = ratios.clamp(1 - self.clip, 1 + self.clip)
         objective = (ratios * batch.advantages).minimum(clipped * batch.advantages)
         return -(objective + self.settings.entropy_bonus * pi.entropy()).mean()
+
+    def frozen_novelty(self) -> Function | None:
+        return None if self.distillation is None else self.distillation.freeze()
 
     @property
     def clip(self) -> float:

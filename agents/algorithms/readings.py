@@ -113,6 +113,13 @@ _ALL = (
         share=True,
     ),
     Reading(
+        "novelty",
+        "Novelty",
+        "How new the states that a curious agent learns from seem to it, where 1 is wholly new. Healthy: it falls, and "
+        "rises for a while whenever the agent gets somewhere new.",
+        log=True,
+    ),
+    Reading(
         "temperature",
         "Temperature (α)",
         "What SAC is paid for each unit of entropy. Healthy: it falls, and then levels off. Growth without end means "

@@ -73,7 +73,9 @@ class Sac(OffPolicyActorCritic[SacSettings]):
 
     def explore(self, obs: Array) -> Array:
         """The actions to take while learning, which are drawn from π."""
-        return Squashed(self.actor(obs)).draw(self.rng).actions
+        pi = Squashed(self.actor(obs))
+        noise = self.noise_to_hold
+        return noise.sample_squashed(pi) if noise else pi.draw(self.rng).actions
 
     def update(self, batch: Batch) -> None:
         s, rate = self.settings, self.rate

@@ -15,6 +15,16 @@ def _critic_speed() -> Any:
     return setting(1.0, words, 0.01, 1000, log=True, live=True)
 
 
+def hold_steps_setting() -> Any:
+    words = "For this many first steps, each random choice is kept up for a while, which explores much further."
+    return setting(0, words, 0, MAX_STEPS)
+
+
+def curiosity_setting() -> Any:
+    words = "The bonus for reaching a wholly new state, in the task's reward. Higher explores more; 0 gives none."
+    return setting(0.0, words, 0, 100)
+
+
 def _gamma() -> Any:
     return setting(0.99, "Higher looks further ahead, and is harder to learn.", 0, 1, live=True, main=True)
 
@@ -78,6 +88,7 @@ class CriticSettings(NetworkSettings):
     train_every: float = setting(1.0, "More steps for each update run faster, and learn less from each.", 0.05, 1000)
     warmup_steps: int = setting(1000, "More steps of random actions are gathered before the first update.", 0, 10**8)
     lookahead: int = setting(1, LOOKAHEAD, 1, 100, live=True)
+    hold_steps: int = hold_steps_setting()
 
 
 class PlannerSettings(AgentSettings):

@@ -65,7 +65,10 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
 
     def explore(self, obs: Array) -> Array:
         """The actions to take while learning: μ(S) plus noise."""
-        return self.noisy(Direct(self.actor(obs)).greedy(), self.settings.exploration, np.inf)
+        actions, sigma = Direct(self.actor(obs)).greedy(), self.settings.exploration
+        if noise := self.noise_to_hold:
+            return (actions + sigma * noise.normals()).clip(-1, 1)
+        return self.noisy(actions, sigma, np.inf)
 
     def noisy(self, actions: Array, sigma: float, c: float) -> Array:
         """The actions plus clip(ε, -c, c), kept within their range."""

@@ -72,6 +72,10 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
         q_shape = actor.inputs + bounds[0].size, 1
     if critic is not None and (critic.inputs, critic.outputs) not in ((actor.inputs, 1), q_shape):
         raise UserError("its critic's shape does not match its actor's.")
+    if state.get("novelty") is not None:
+        info["novelty"] = novelty = function_from_state(state["novelty"])
+        if (novelty.inputs, novelty.outputs) != (actor.inputs, 1):
+            raise UserError("its measure of novelty does not match its actor's shape.")
     info["population"] = population = state["population"] and Population(**state["population"])
     if population and not (
         isinstance(mean := bare(actor), Layers)

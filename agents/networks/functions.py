@@ -140,3 +140,26 @@ class Clipped(Function):
 
     def state(self) -> dict[str, Any]:
         return {"type": "clipped", "limits": self.limits, "inner": self.inner.state()}
+
+
+def root_mean_square(rows: Array) -> Array:
+    return np.asarray(np.sqrt(np.einsum("ij,ij->i", rows, rows) / np.float32(rows.shape[1])))
+
+
+@dataclass
+class PredictionError(Function):
+    """The root mean squared difference between two functions' outputs, which is curiosity's measure of novelty."""
+
+    target: Function
+    predictor: Function
+
+    def __post_init__(self) -> None:
+        if (self.target.inputs, self.target.outputs) != (self.predictor.inputs, self.predictor.outputs):
+            raise ValueError("the predictor and its target differ in shape")
+        self.inputs, self.outputs = self.target.inputs, 1
+
+    def __call__(self, x: Array) -> Array:
+        return root_mean_square(self.predictor(x) - self.target(x))[:, None]
+
+    def state(self) -> dict[str, Any]:
+        return {"type": "prediction-error", "target": self.target.state(), "predictor": self.predictor.state()}

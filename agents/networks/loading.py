@@ -7,7 +7,7 @@ import numpy as np
 from upright.agents.support.extras import require
 from upright.sim.core.arrays import fill
 
-from .functions import Average, Clipped, Function, Layers
+from .functions import Average, Clipped, Function, Layers, PredictionError
 from .one_hot import OneHot
 
 
@@ -22,6 +22,8 @@ def function_from_state(state: dict[str, Any]) -> Function:
             return Clipped(function_from_state(state["inner"]), state["limits"].astype(np.float32))
         case "one-hot":
             return OneHot(function_from_state(state["inner"]), tuple(map(int, state["sizes"])))
+        case "prediction-error":
+            return PredictionError(function_from_state(state["target"]), function_from_state(state["predictor"]))
         case "table" | "tiles" as kind:
             from .tiles import Table, Tiles
 

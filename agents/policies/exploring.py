@@ -19,7 +19,7 @@ def epsilon_of(policy: Policy) -> float:
 
 
 def exploring_actions(policy: Policy, obs: Array, rng: np.random.Generator) -> Array:
-    """An action for each row of `obs`. Continuous ones are normalised. A UCB bonus is left out."""
+    """An action for each row of `obs`. Continuous ones are normalised. UCB and held noise are left out."""
     outputs = np.ascontiguousarray(policy.outputs(obs), np.float32)
     head = policy.head(outputs)
     if isinstance(head, Distribution):

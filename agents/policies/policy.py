@@ -67,6 +67,7 @@ class Policy:
     mask_size: int = 0  # the number of values in the environment's action mask, if training obeyed one
     mask_observed: bool = False  # whether that mask is the observation's "action_mask"
     layout: InputLayout | None = None  # under `hide` or `history`: how observations become the actor's inputs
+    novelty: Function | None = None  # of a curious agent: how new each state seems to it
 
     @classmethod
     def for_task(cls, task: Task, *parts: Any, **more: Any) -> "Policy":
@@ -90,7 +91,8 @@ class Policy:
     def nbytes(self) -> int:
         critic = 0 if self.critic is None else self.critic.nbytes
         population = 0 if self.population is None else self.population.weights.nbytes
-        return self.actor.nbytes + critic + population
+        novelty = 0 if self.novelty is None else self.novelty.nbytes
+        return self.actor.nbytes + critic + population + novelty
 
     @property
     def on_inputs(self) -> "Policy":
@@ -253,12 +255,17 @@ class Policy:
             return q if self.bounds is not None else np.asarray((self.probabilities(obs) * q).sum(-1))
         return None if self.critic is None else self._apply(self.critic, obs)[..., 0] / self.reward_scale
 
+    def novelties(self, obs: Any) -> Array | None:
+        """How new each state still seemed, from 0 to about 1, if the agent was trained with `curiosity`."""
+        return None if self.novelty is None else self._apply(self.novelty, obs)[..., 0]
+
     def state(self) -> dict[str, Any]:
         """The policy as plain values and arrays. docs/formats.md describes them."""
         parts = {
             "task": self.task_name,
             "actor": self.actor.state(),
             "critic": None if self.critic is None else self.critic.state(),
+            "novelty": None if self.novelty is None else self.novelty.state(),
             "population": None if self.population is None else self.population._asdict(),
             "observes": self.observes and {"tree": self.observes.tree, "counted": self.observes.counted},
             "layout": self.layout and asdict(self.layout) | {"visible": list(self.layout.visible)},

@@ -52,7 +52,7 @@ class Mark(NamedTuple):
 class Notes:
     """What is known of each of a task's countable states, to be written on its scene. NaN is "nothing to say"."""
 
-    layer: Literal["values", "q", "visits", "error"]
+    layer: Literal["values", "q", "visits", "novelty", "error"]
     numbers: Array  # for each state; for "q", for each state and action
     best: Array  # for each state, which actions are greedy
     tries: Array | None = None  # and how often training took each

@@ -37,6 +37,13 @@ class NeedsArguments(UserError):
         )
 
 
+def _preset_tables(finite: bool, continuous: bool) -> str:
+    """The tables of a preset file for this kind of environment. Later ones override earlier ones."""
+    if finite:
+        return "tables other-tables"
+    return "others other-continuous" if continuous else "others"
+
+
 class EnvInfo:
     """What is known of an environment with certain arguments. What takes play to find out waits until it is needed."""
 
@@ -76,7 +83,7 @@ class EnvInfo:
             controls=controls,
             step_seconds=1 / rate,
             map_axes=(0, min(1, observed.size - 1)),
-            preset_table="tables other-tables" if finite else "others",  # later tables override earlier ones
+            preset_table=_preset_tables(finite, actions.continuous),
             rules=lambda _: self.checked_model[0],
             external=True,
             reader=None if self.reader.plain else self.reader,

@@ -56,6 +56,8 @@ class OffPolicyActorCritic(ReplayLearner[S]):
         return self.worlds.steps < self.settings.warmup_steps
 
     def random_actions(self) -> Array:
+        if noise := self.noise_to_hold:
+            return 2 * noise.uniforms() - 1
         return self.rng.uniform(-1, 1, (self.worlds.count, self.n_actions))
 
     def brain(self) -> Brain:

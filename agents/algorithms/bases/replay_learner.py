@@ -4,6 +4,7 @@ from typing import Any, TypeVar
 
 from upright.agents.algorithms.learner import Learner, keys
 from upright.agents.algorithms.memory import Batch, ReplayMemory
+from upright.agents.algorithms.parts.held_noise import HeldNoise
 from upright.agents.algorithms.settings import NetworkSettings
 from upright.sim.core.arrays import Array
 
@@ -13,19 +14,29 @@ S = TypeVar("S", bound=NetworkSettings)
 class ReplayLearner(Learner[S]):
     """A learner that updates from a replay memory.
 
-    Its settings must have `memory`, `batch_size`, `train_every`, `warmup_steps` and `lookahead`.
+    Its settings must have `memory`, `batch_size`, `train_every`, `warmup_steps` and `lookahead`. They may have
+    `hold_steps`.
     """
 
-    checkpoint_keys = keys("memory", "updates")
+    checkpoint_keys = keys("memory", "updates", "held_noise")
+    held_noise: HeldNoise | None = None
     readings_gap = 2**10
 
     def setup(self) -> None:
         self.memory = self.new_memory()
         self.updates = 0
+        if getattr(self.settings, "hold_steps", 0):
+            self.held_noise = HeldNoise(self.worlds, self.rng)
 
     def new_memory(self) -> ReplayMemory:
         s: Any = self.settings
         return ReplayMemory(s.memory, self.worlds)
+
+    @property
+    def noise_to_hold(self) -> HeldNoise | None:
+        """The held noise to explore with, during the first `hold_steps`."""
+        s: Any = self.settings
+        return self.held_noise if self.held_noise and self.worlds.steps < s.hold_steps else None
 
     def update_is_due(self) -> bool:
         """Whether the steps since the warm-up have earned another update."""

@@ -52,9 +52,10 @@ def reward(learner: Learner[Any], values: Array, tex: str = "R", what: str = "Th
 
 
 def scale_note(learner: Learner[Any]) -> str:
-    """A sentence for a summary, if the rewards shown are not in the task's own units."""
+    """A sentence for a summary, if the rewards shown are not the task's own."""
     scale = learner.worlds.reward_scale
-    return "" if scale == 1 else f" Rewards are multiplied by {scale:g}."
+    bonus = " Rewards include curiosity's bonus." if getattr(learner, "distillation", None) else ""
+    return bonus if scale == 1 else f"{bonus} Rewards are multiplied by {scale:g}."
 
 
 def replay_summary(settings: Any, count: int) -> str:

@@ -39,6 +39,9 @@ CASES = [
     ("Acrobot-v1", "ppo", {"max_steps": 20, "steps": 2500}),
     ("cartpole", "dqn", IMPERFECT | {"steps": 2500}),
     ("pendulum", "ppo", IMPERFECT),
+    ("cartpole", "ppo", {"curiosity": 0.5, "hold_steps": 3500, "history": 2}),
+    ("maze", "double-dqn", {"curiosity": 0.5, "hold_steps": 2000, "steps": 3000}),
+    *(("pendulum", name, {"hold_steps": 1500, "warmup_steps": 500, "steps": 2000}) for name in ("sac", "td3")),
     ("Acrobot-v1", "ppo", SENSING | {"max_steps": 20, "steps": 2500}),
 ]
 
