@@ -1,4 +1,4 @@
-"""Loading a student's file and calling its function. `main` is the process in which one is marked.
+"""Loading a student's file and calling its function. Run as a program, it is the process in which one is marked.
 
 That process never gets the exercise's answer. It is given a folder with these files:
 
@@ -309,5 +309,5 @@ def serve(reply_to: Callable[..., dict[str, Any]]) -> None:
     os._exit(0)  # a thread of the student's may still be running
 
 
-def main() -> None:
+if __name__ == "__main__":
     serve(_reply)

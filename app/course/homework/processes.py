@@ -88,7 +88,7 @@ def _watch(process: psutil.Popen, status: Path, limits: Limits) -> str:
 
 @contextlib.contextmanager
 def reply_of(program: str, request: Sequence[Any], modules: Mapping[PurePath, Path], limits: Limits) -> Iterator[Reply]:
-    """Run the `main` of the module `program`, which calls `hand_in.serve`. The reply's folder lasts until exit.
+    """Run the module `program`, which calls `hand_in.serve`. The reply's folder lasts until exit.
 
     `modules` are the student's files that do not lie beside the hand-in, by the paths at which it expects them.
     """
@@ -106,7 +106,7 @@ def reply_of(program: str, request: Sequence[Any], modules: Mapping[PurePath, Pa
             with contextlib.suppress(PermissionError, FileNotFoundError):  # its import then fails this hand-in alone
                 shutil.copyfile(path, copy)
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        command = [sys.executable, "-P", "-c", f"from {program} import main; main()", name]
+        command = [sys.executable, "-P", "-m", program, name]  # the ready-made app accepts no other options
         ending = _watch(psutil.Popen(command, cwd=folder / "work", env=env, **pipes), status, limits)
         try:
             values = dict(json.loads((folder / "reply").read_bytes()))

@@ -51,10 +51,6 @@ def _train(
     return {}
 
 
-def main() -> None:
-    serve(_train)
-
-
 def scores_in(folder: Path, exercise: Exercise) -> list[float]:
     """The scores of the policies that the training process left, on starts that neither trained nor chose them.
 
@@ -84,3 +80,7 @@ def judge_scores(part: Part, scores: Sequence[float]) -> Mark:
     passed = mean >= part.score or math.isclose(mean, part.score, rel_tol=1e-6)  # a grid's exact score is a long sum
     each = f" (the mean of {', '.join(map(score_text, scores))})" if len(scores) > 1 else ""
     return Mark(passed, f"It scores {mean:.5g}{each} within {part.steps:,} steps, and needs {part.score:g}.", runs=True)
+
+
+if __name__ == "__main__":
+    serve(_train)

@@ -2,11 +2,13 @@
 
 import pickle
 
+import numpy as np
+
 from upright.sim.core.errors import UserError
 from upright.sim.core.user_code import Source
 
 from .exercise import Exercise
-from .judging import agrees
+from .judging import agrees, arguments_text
 from .marking import Marking
 from .student_code import Code
 
@@ -34,6 +36,8 @@ def problems_of(exercise: Exercise) -> list[str]:
     check_markable(exercise)
     problems = []
     right = [(case, exercise.expected(case)) for case in exercise.cases]
+    if undefined := [case for case, result in right if np.isnan(result).any()]:
+        problems.append(f"{arguments_text(exercise, undefined[0])}: the answer gives NaN, so any number would pass.")
     if not all(agrees(exercise, case, result) for case, result in right):
         problems.append("Its 'accepts' refuses the answer's own results.")
     for mistake in exercise.mistakes:

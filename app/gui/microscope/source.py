@@ -4,11 +4,12 @@ import textwrap
 from typing import Any
 
 from PySide6.QtCore import QSize
-from PySide6.QtGui import QColor, QFontDatabase, QTextCursor, QTextFormat
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtGui import QColor, QTextCursor, QTextFormat
+from PySide6.QtWidgets import QTextEdit, QWidget
 
 from upright.agents.algorithms.explanation import Equation
 from upright.app.gui.widgets import dialogs
+from upright.app.gui.widgets.code_view import CodeView
 from upright.app.gui.widgets.controls import Line
 from upright.app.gui.widgets.layout import row
 from upright.app.gui.widgets.theme import colours, px
@@ -20,14 +21,7 @@ def show_source(parent: QWidget, equation: Equation) -> None:
         dialogs.tell(parent, equation.label, "Its source is not at hand.")
         return
     lines = textwrap.dedent("".join(source.lines)).splitlines()
-    text = QPlainTextEdit(
-        "\n".join(f"{n:>4}  {line}" for n, line in enumerate(lines, source.first_line)), readOnly=True
-    )
-    text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-    text.setStyleSheet(
-        f"font-family: '{QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont).family()}'; font-size: {px(12)}px"
-    )
-    text.setAccessibleName("Source")
+    text = CodeView("Source", "\n".join(f"{n:>4}  {line}" for n, line in enumerate(lines, source.first_line)))
     marks = []
     for place in source.marked:
         mark: Any = QTextEdit.ExtraSelection()

@@ -131,6 +131,7 @@ def test_an_added_exercise_is_listed_and_marked_but_cannot_replace_a_built_in_on
         ('"cases": last_steps', '"score": 3, "steps": 100', "needs a RUN"),
         ("4.0, True, 0.5", "4.0, True", "Each case should be a tuple of reward, value"),
         ("+ gamma * next_value - value\n\n\n", "+ gama\n\n\n", "name 'gama' is not defined"),
+        ("next_value = 0", "next_value = float('nan')", "the answer gives NaN"),
         ("True, 0.", "False, 0.", "No case tells the mistake 'past the end'"),
     ],
 )
