@@ -37,25 +37,14 @@ def tune(
     from upright.agents.search.plan import SearchOptions, SearchPlan, fixed_names
     from upright.agents.search.search import Search
     from upright.agents.training.config import resolve
-    from upright.app.model.tuning import new_folder
+    from upright.app.model.tuning import new_folder, read_start
 
     options = SearchOptions.parse({"seconds": seconds, "by": by, "run_seconds": run_seconds})
     held = assigned(assignments)
     flags = {name: value for name, value in (("steps", steps), ("seed", seed)) if value is not None}
-    start = resolve(task, algo, _read_start(config, algo) if config else {}, held, flags, preset=preset)
+    start = resolve(task, algo, read_start(config, algo) if config else {}, held, flags, preset=preset)
     plan = SearchPlan.of(start, _wanted(searched) if searched else None, options.by, fixed_names(start, held))
     finish_search(Search.at(out or new_folder(plan), plan, options, workers), workers, as_json)
-
-
-def _read_start(path: Path, algorithm: str) -> dict[str, Any]:
-    from upright.agents.algorithms.catalogue import get_algorithm
-    from upright.agents.training.config import RunOptions
-    from upright.agents.training.past_run import read_settings
-
-    values, policy = read_settings(path, [*RunOptions.model_fields, *get_algorithm(algorithm).Settings.model_fields])
-    if policy is not None:
-        raise UserError(f"A search trains from scratch, and {path} starts from a policy. Remove its 'start' line.")
-    return values
 
 
 def _wanted(searched: list[str]) -> dict[str, Any]:
@@ -73,19 +62,15 @@ def _wanted(searched: list[str]) -> dict[str, Any]:
 
 def finish_search(search: "Search", workers: int | None, as_json: bool) -> None:
     """Run a search to its end, and print what it found."""
-    from upright.app.model.tuning import run_search
+    from upright.app.model.tuning import progress_note, run_search
     from upright.app.report.search import tables, words
-
-    def note() -> str:
-        if (confirmation := search.record.confirmation) is None:
-            return words.counted(len(search.record.trials), "trial")
-        return f"testing the winner: {words.counted(len(confirmation.pairs), 'fresh seed')}"
 
     if search.record.finished:
         say("This search has finished. To search further, give 'tune' more --seconds.")
     try:
         with progress_bar(words.title(search.record.plan)) as show:
-            found = run_search(search, workers, lambda: show(search.progress, note()))
+            found = run_search(search, workers, lambda: show(search.progress, progress_note(search)))
+            show(1.0)
     except KeyboardInterrupt:
         say(f"Stopped. The finished runs are kept, and 'upright resume' carries on in {search.folder}.")
         raise typer.Exit(130) from None

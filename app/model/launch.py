@@ -25,7 +25,7 @@ PACES = ("step", "watch", "full")
 _ENDS_ON_NUMBERS = re.compile(rb"\d\W+\d[\d.,eE+-]*\W*$")
 
 
-Kind = Literal["study", "run", "replay", "model", "grid", "rig", "mission", "code", "policy"]
+Kind = Literal["study", "search", "run", "replay", "model", "grid", "rig", "mission", "code", "policy"]
 _KINDS: dict[str, Kind] = {
     ".json": "replay",
     ".toml": "mission",
@@ -41,6 +41,8 @@ OPENABLE_SUFFIXES = tuple(dict.fromkeys([POLICY_SUFFIX, *_KINDS, *GRID_SUFFIXES]
 def kind_of(path: Path) -> Kind:
     """What a path that the user opened is meant to be."""
     if exists(path) and path.is_dir():
+        if exists(path / "search.json"):
+            return "search"
         return "study" if exists(path / "study.json") else "run"
     suffix = path.suffix.lower()
     if suffix in GRID_SUFFIXES and suffix != SUFFIX:
@@ -85,7 +87,7 @@ class Launch:
         if self.path is not None and (self.opens_a_design or kind_of(self.path) == "rig"):
             (read_draft if self.opens_a_design else read_rig)(self.path)
             return
-        if self.path is None or kind_of(self.path) in ("study", "model", "code"):
+        if self.path is None or kind_of(self.path) in ("study", "search", "model", "code"):
             return
         if kind_of(self.path) in ("grid", "mission"):
             (read_grid if kind_of(self.path) == "grid" else read_mission)(self.path)

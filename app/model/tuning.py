@@ -6,12 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from upright.agents.algorithms.by_class import algorithm_name
+from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
 from upright.agents.search.plan import SearchOptions, SearchPlan, Wanted, fixed_names
 from upright.agents.search.record import BEST, PAGE
 from upright.agents.search.results import SearchResults, Verdict
 from upright.agents.search.search import Search
 from upright.agents.support.disk import claim, file_name, home
-from upright.agents.training.config import resolve
+from upright.agents.support.frames import data_frame
+from upright.agents.support.progress import script_progress
+from upright.agents.training.config import RunOptions, resolve
+from upright.agents.training.past_run import read_settings
 from upright.app.report.search import tables, words
 from upright.app.report.tables import aligned
 from upright.sim.core.errors import UserError
@@ -54,6 +59,10 @@ class Tuning:
     def rows(self) -> list[dict[str, Any]]:
         """A row for each trial, the best first, with its figures and its settings."""
         return tables.trials(self.results)
+
+    def to_pandas(self) -> Any:
+        """Its `rows` as a data frame."""
+        return data_frame(tables.with_headings(self.rows))
 
     def __repr__(self) -> str:
         """The top of the ranking, what mattered, and the verdict."""
@@ -100,17 +109,34 @@ def run_search(
     return Tuning(search.folder, results)
 
 
+def progress_note(search: Search) -> str:
+    """What a running search is doing, for a progress bar."""
+    if (confirmation := search.record.confirmation) is None:
+        return words.counted(len(search.record.trials), "trial")
+    return f"testing the winner: {words.counted(len(confirmation.pairs), 'fresh seed')}"
+
+
+def read_start(path: Path, algorithm: str) -> dict[str, Any]:
+    """The values in a settings file from which a search starts."""
+    values, policy = read_settings(path, [*RunOptions.model_fields, *get_algorithm(algorithm).Settings.model_fields])
+    if policy is not None:
+        raise UserError(f"A search trains from scratch, and {path} starts from a policy. Remove its 'start' line.")
+    return values
+
+
 def tune(
     task: Any,
-    algorithm: str,
+    algorithm: str | Algorithm,
     *,
     seconds: float = 60,
     out: str | Path | None = None,
     search: Wanted = None,
     by: str = "seconds",
     run_seconds: float = 0,
-    preset: str = "tuned",
+    preset: str | None = None,
+    config: str | Path | None = None,
     workers: int | None = None,
+    progress: bool | None = None,
     **settings: Any,
 ) -> Tuning:
     """Search for an algorithm's settings for `seconds`, on every core. The same call carries on in the same `out`.
@@ -121,7 +147,11 @@ def tune(
     if workers is not None and workers < 1:
         raise UserError(f"A search needs at least one worker, not {workers}.")
     options = SearchOptions.parse({"seconds": seconds, "by": by, "run_seconds": run_seconds})
-    config = resolve(task, algorithm, settings, preset=preset)
-    plan = SearchPlan.of(config, search, options.by, fixed_names(config, settings))
-    folder = new_folder(plan) if out is None else Path(out)
-    return run_search(Search.at(folder, plan, options, workers), workers)
+    name = algorithm_name(algorithm)
+    start = resolve(task, name, {} if config is None else read_start(Path(config), name), settings, preset=preset)
+    plan = SearchPlan.of(start, search, options.by, fixed_names(start, settings))
+    work = Search.at(new_folder(plan) if out is None else Path(out), plan, options, workers)
+    with script_progress(words.title(plan), progress) as show:
+        found = run_search(work, workers, lambda: show(work.progress, progress_note(work)))
+        show(1.0)
+    return found

@@ -19,6 +19,7 @@ from .model_import import import_model
 
 if TYPE_CHECKING:
     from upright.app.gui.pages.compare.page import ComparePage
+    from upright.app.gui.pages.search.page import SearchPage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
     from upright.app.gui.pages.workshop.page import WorkshopPage
@@ -34,6 +35,8 @@ class Pages(Protocol):
     def show_watch(self) -> "WatchPage": ...
 
     def show_compare(self) -> "ComparePage": ...
+
+    def show_search(self) -> "SearchPage": ...
 
     def show_workshop(self) -> "WorkshopPage": ...
 
@@ -72,6 +75,8 @@ def open_path(context: AppContext, pages: Pages, path: Path, task: Task | None) 
             pages.show_workshop().open(draft, path)
         case "study":
             pages.show_compare().open(path)
+        case "search":
+            pages.show_search().open(path)
         case "mission":
             context.open_mission.emit(keep_mission(path))
         case "code":

@@ -27,8 +27,8 @@ def best_toml(results: SearchResults) -> str:
 
 
 def _csv(rows: list[tables.Row]) -> str:
-    cells = ([spell(value) if isinstance(value, list) else value for value in row.values()] for row in rows)
-    return as_csv([list(rows[0]), *cells]) if rows else ""
+    table = tables.with_headings(rows)
+    return as_csv([spell(value) if isinstance(value, list) else value for value in row] for row in table)
 
 
 def write_report(results: SearchResults, folder: Path) -> Path:

@@ -13,6 +13,11 @@ def _finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def with_headings(rows: list[Row]) -> list[list[Any]]:
+    """Rows as lists of values, under a row of their names."""
+    return [list(rows[0]) if rows else [], *(list(row.values()) for row in rows)]
+
+
 def figures(trial: Trial) -> Row:
     """A trial's figures. Each is None where there is none, such as the cost of a task that was not solved."""
     return {

@@ -9,11 +9,13 @@ import pytest
 from helpers import ROOT, start, wait_until
 
 import upright
+from upright.agents.algorithms.q_learning import QLearning
 from upright.agents.search.record import Record
 
 SMALL = ["cliff", "q-learning", "--by", "steps", "--seconds", 600, "--steps", 40_000, "--workers", 1]
 
 
+@pytest.mark.slow
 def test_a_rate_that_cannot_learn_is_mended_and_train_takes_the_result(cli, tmp_path):
     (tmp_path / "slow.toml").write_text("learning_rate = 0.001")
     command = "tune", *SMALL, "--config", tmp_path / "slow.toml", "--out", tmp_path / "s", "--json"
@@ -31,11 +33,14 @@ def test_a_rate_that_cannot_learn_is_mended_and_train_takes_the_result(cli, tmp_
     assert code == 2 and "the settings to search" in error
 
 
-def test_a_winner_that_is_no_better_leaves_the_preset_in_best_toml(tmp_path):
+def test_a_winner_that_is_no_better_leaves_the_preset_in_best_toml(plugins_undone):
+    class Mine(QLearning):
+        """The workers cannot import this class, as they could not one from a notebook."""
+
     options = {"by": "steps", "seconds": 600, "workers": 1, "steps": 20_000}
-    found = upright.tune("cliff", "q-learning", search={"learning_rate": [0.001, 0.002]}, **options)
+    found = upright.tune("cliff", Mine, search={"learning_rate": [0.001, 0.002]}, **options)
     preset = found.results.plan.start
-    assert (found.verdict, found.best) == ("no better", preset) and found.rows[0]["trial"] == 0
+    assert (found.verdict, found.best) == ("no better", preset) and found.to_pandas().trial[0] == 0
     assert tomllib.loads(found.config.read_text(encoding="utf-8"))["settings"].items() >= preset.items()
     for text in (repr(found), found._repr_html_(), found.report.read_text(), found.config.read_text()):
         assert "The winner is no better than the preset" in text

@@ -17,6 +17,7 @@ from upright.app.gui.widgets.layout import column, row
 from upright.app.report.words import task_title
 from upright.sim.catalogue import TASKS
 from upright.sim.core.errors import UserError
+from upright.sim.core.inputs import SPEEDS
 from upright.sim.core.settings import Declared, Settings, setting
 from upright.sim.core.task import Task
 
@@ -93,6 +94,8 @@ def proposals(setting: Declared, own: Sequence[Any]) -> list[str]:
         return ["x".join(map(str, sizes)) or "[]" for sizes in layers]
     if setting.kind is bool:
         return ["true", "false"]
+    if setting.imperfect:  # the names of variables to hide
+        return ["none", SPEEDS]
     return list(setting.choices or dict.fromkeys(map(str, own)))
 
 

@@ -10,10 +10,10 @@ from upright.app.gui.widgets.controls import TAB_ONLY
 from upright.app.gui.widgets.form import spell
 from upright.app.gui.widgets.theme import colours, sized
 from upright.app.model.robustness import Robustness
-from upright.app.palette import mix
+from upright.app.palette import mix, vivid
 from upright.app.report.series import axis_limits
 from upright.sim.core.arrays import Array
-from upright.sim.core.number_text import significant, typeset
+from upright.sim.core.number_text import fixed, typeset
 
 Cell = tuple[int, ...]
 _LEFT = 58
@@ -32,8 +32,10 @@ def value_text(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else spell(value)
 
 
-def _score_text(score: float) -> str:
-    return typeset(significant(score, 3 if abs(score) >= 10 else 2))
+def _score_text(score: float, limits: tuple[float, float]) -> str:
+    """A score, with about as many decimals as the largest on its scale needs."""
+    largest = max(map(abs, limits))
+    return typeset(fixed(score, sum(largest < size for size in (100, 10))))
 
 
 class RobustnessMap(Canvas):
@@ -132,9 +134,8 @@ class RobustnessMap(Canvas):
             return y
 
         self.rounded_box(painter, frame, mix(colours().panel, colours().raised, 0.55))
-        ticks = [
-            (level(score, QPen(QColor(colours().grid))), _score_text(score)) for score in round_ticks(low, high, 7)
-        ]
+        faint = QPen(QColor(colours().grid))
+        ticks = [(level(score, faint), _score_text(score, (low, high))) for score in round_ticks(low, high, 7)]
         self._label_up(painter, "Average score", ticks)
         for score in solved:
             y = level(score, QPen(QColor(colours().good), 1, Qt.PenStyle.DashLine))
@@ -173,25 +174,26 @@ class RobustnessMap(Canvas):
                 box = self.cell_box(x, y)
                 share = float(np.interp(mean, limits, (0, 1)))
                 self.rounded_box(painter, box, mix(worst, colours().agent, share))
-                text = _score_text(mean)
+                text = _score_text(mean, limits)
                 if box.width() > _LETTER * len(text) + 2 and box.height() > 0.7 * LINE:
                     ink = colours().on_accent if share > (0.55 if colours().dark else 0.72) else colours().text
                     self.write(painter, box, text, Align.AlignHCenter, ink)
         heights = self._up(np.arange(len(up.values))).tolist()
         self._label_up(painter, up.label, list(zip(heights, map(value_text, up.values), strict=True)))
         if across.trained_place is not None and up.trained_place is not None:
-            self._outline(painter, colours().you)
-            painter.drawRoundedRect(self.cell_box(across.trained_place, up.trained_place), 4, 4)
+            for colour, width in ((colours().panel, 6), (vivid(colours().you), 3)):  # clear on a cell of any shade
+                self._outline(painter, colour, width)
+                painter.drawRoundedRect(self.cell_box(across.trained_place, up.trained_place), 4, 4)
             painter.drawRoundedRect(QRectF(_LEFT + 1, self._key_line.top() + 3, 14, 10), 2, 2)
             self.write(painter, self._key_line.adjusted(22, 0, 0, 0), "as in training")
         if self.chosen is not None:
             self._outline(painter, colours().text)
-            painter.drawRoundedRect(self.cell_box(*self.chosen).adjusted(2, 2, -2, -2), 3, 3)
+            painter.drawRoundedRect(self.cell_box(*self.chosen).adjusted(3, 3, -3, -3), 3, 3)
         self._draw_scale(painter, worst, limits)
 
     def _draw_scale(self, painter: QPainter, worst: str, limits: tuple[float, float]) -> None:
         line = self._key_line
-        low, high = map(_score_text, limits)
+        low, high = (_score_text(limit, limits) for limit in limits)
         self.write(painter, line, high, Align.AlignRight)
         bar = QRectF(line.right() - _LETTER * len(high) - 6 - _KEY_BAR, line.top() + 4, _KEY_BAR, 8)
         gradient = QLinearGradient(bar.topLeft(), bar.topRight())
@@ -202,8 +204,8 @@ class RobustnessMap(Canvas):
         self.write(painter, line.adjusted(105, 0, 0, 0), f"Average score  {low}", Align.AlignRight)
 
     @staticmethod
-    def _outline(painter: QPainter, colour: str) -> None:
-        painter.setPen(QPen(QColor(colour), 2))
+    def _outline(painter: QPainter, colour: str, width: float = 2) -> None:
+        painter.setPen(QPen(QColor(colour), width))
         painter.setBrush(Qt.BrushStyle.NoBrush)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -38,8 +38,7 @@ def test_the_form_starts_from_the_train_pages_settings_and_the_tab_comes_back_to
 def test_a_search_is_paused_and_carried_on_and_its_winner_goes_to_train(qtbot, tmp_path):
     plan = SearchPlan.of(resolve("cliff", "q-learning", TOO_SLOW), {"learning_rate": [0.002, 0.5]}, "steps")
     Search.at(tmp_path / "s", plan, SearchOptions(seconds=600))
-    with opened(qtbot, mode="home") as ui:
-        ui.window.show_search().open(tmp_path / "s")
+    with opened(qtbot, path=tmp_path / "s") as ui:
         page, view = ui.page, ui.page.view
         ui.click(page.go), ui.click(page.go)
         ui.until(lambda: page.worker is None)
@@ -52,6 +51,10 @@ def test_a_search_is_paused_and_carried_on_and_its_winner_goes_to_train(qtbot, t
         (frame,) = view.plots.frames()  # the values are 0.001, 0.002 and 0.5, and the first two never solve it
         ui.click(view.plots, pos=point_of(view, frame, 1))
         assert view.chosen.settings == {"learning_rate": 0.002}
+        seeds = page.search.record.confirmation.seeds
+        page.extend("900")
+        ui.until(lambda: page.worker is None)
+        assert view.results.verdict == "better" and not set(seeds) & set(page.search.record.confirmation.seeds)
         ui.click(page.go)
         assert ui.window.mode == "train" and ui.page.setup.config().settings.learning_rate == 0.5
         assert (tmp_path / "s" / "best.toml").exists()
