@@ -138,7 +138,6 @@ def test_a_class_is_marked_and_each_fault_fails_its_own_file_with_its_line(tmp_p
     children, folder = set(psutil.Process().children(recursive=True)), tmp_path / "class"
     faults = {
         "loop": ("while True: pass", "time limit"),
-        "memory": ("kept = [np.ones(10**7) for _ in range(1000)]", "memory"),
         "exit": ("raise SystemExit(0)", "exit"),
         "hard exit": ("import os; os._exit(0)", "exit"),
         "syntax": ("q[state = 1", "SyntaxError"),
@@ -159,7 +158,7 @@ def test_a_class_is_marked_and_each_fault_fails_its_own_file_with_its_line(tmp_p
         row["student"].lstrip("'"): row
         for row in csv.DictReader((tmp_path / "marks.csv").read_text("utf-8-sig").splitlines())
     }
-    assert code == 1 and "runs each file's code" in said and len(results) == len(rows) == 9
+    assert code == 1 and "runs each file's code" in said and len(results) == len(rows) == 8
     assert [one["file"] for one in results if one["passed"]] == [str(good)] and rows["good"]["passed"] == "1"
     line = EXERCISES["q-learning"].starter.count("\n")
     for student, (_, words) in faults.items():
@@ -168,6 +167,12 @@ def test_a_class_is_marked_and_each_fault_fails_its_own_file_with_its_line(tmp_p
         ]
     assert "names no exercise" in rows["notes"]["message"] and rows["=blank"]["student"] == "'=blank"
     assert cli("check", good)[0] == 0 and set(psutil.Process().children(recursive=True)) <= children
+
+
+@pytest.mark.slow
+def test_a_hand_in_that_fills_the_memory_is_stopped(tmp_path):
+    path = hand_in(tmp_path, "q-learning", "kept = [np.ones(10**7) for _ in range(1000)]")
+    assert re.match(r"Line \d+: It used over 1,024 MB of memory", mark(path, seconds=120).message)
 
 
 ANSWERS = "upright.assets.exercises.returns"
