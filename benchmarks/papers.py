@@ -24,6 +24,7 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 LESSON_MEASURES = {
     "lesson-overestimation": ("overestimate", "Overestimate"),
     "lesson-planning": ("length", "Steps in the third episode"),
+    "lesson-vary": ("sweep", "Greedy return, over all the lengths"),
 }
 FIGURES = {
     "cart-poles": ("return-by-episodes-iqm", "cem-spikes"),
@@ -66,6 +67,8 @@ def publish_lesson(name, results):
     measure, heading = LESSON_MEASURES.get(name, ("final", "Final return"))
 
     def result(arm):
+        if measure == "sweep":
+            return band(arm.mean_over_sweep(0))
         if measure != "length":
             return band(arm.estimate(measure, "iqm"))
         episodes, lengths = arm.curve("length", "episodes", "iqm")

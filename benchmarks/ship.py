@@ -3,12 +3,13 @@
     python benchmarks/ship.py [TASK-ALGORITHM ...]
 
 Each is trained on its `tuned` preset, trying the next seed if one fails. Its score is the greedy mean over 1,000 starts
-that played no part in training or in choosing it.
+that played no part in training or in choosing it. Two more are trained in an imperfect world: see `VARIANTS`.
 """
 
 import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 
 from learning import is_rig, pairs
 
@@ -68,6 +69,31 @@ CHAMPIONS = {  # its settings, and the score at which no more seeds are tried
 }
 
 
+WINDY = {"wind": 15, "turbulence": 1.5, "history": 2, "hidden": (64, 64), "input_gain": 2, "critic_speed": 2}
+SHOVED = {
+    "pushes": 1.2, "vary": 0.1, "track": 1.2, "learning_rate": 0.004, "gamma": 0.99, "hidden": (32, 32), "worlds": 64,
+    "rollout_steps": 64, "batch_size": 512, "gae_lambda": 0.95, "eval_every": 300_000, "until_solved": False,
+}  # fmt: skip
+VARIANTS = {  # its task, its settings in training, and the task settings that it ships with in place of those
+    "lander-ppo-windy": ("lander", LONG_LANDER | WINDY | lasting(4e7, 0), {}),
+    # Half the track teaches it to brake hard, and so to take several shoves in a row.
+    "cartpole-ppo-robust": ("cartpole", SHOVED | lasting(3e6), {"track": 2.4, "pushes": 0.7}),
+}
+
+
+def build_variant(name):
+    task, settings, shipped_with = VARIANTS[name]
+    run = Run(resolve(task, "ppo", settings, {"seed": SEEDS[0]}))
+    run.advance()
+    ship_variant(name, run.history.snapshots[-1].policy, shipped_with)
+
+
+def ship_variant(name, policy, task_settings):
+    policy = with_score(replace(policy, task_settings=policy.task_settings | task_settings), EPISODES)
+    policy.save(SAVED_MODELS / f"{name}.safetensors")
+    print(f"{name}: {policy.score:.1f}", flush=True)
+
+
 def champion(name, algorithm):
     """A hundred episodes cannot tell good policies apart, so the last few are compared on 2,000 more."""
     (settings, enough), finalists = CHAMPIONS[f"{name}-{algorithm}"], []
@@ -125,7 +151,8 @@ def main():
     every = [*learnt, *((name, "lqr") for name, task in TASKS.items() if task.preset_table == "carts")]
     chosen = [pair for pair in every if not args.only or "-".join(pair) in args.only]
     with ProcessPoolExecutor(args.workers) as pool:
-        list(pool.map(build, *zip(*chosen, strict=True)))
+        list(pool.map(build, [name for name, _ in chosen], [algorithm for _, algorithm in chosen]))
+        list(pool.map(build_variant, [name for name in VARIANTS if not args.only or name in args.only]))
 
 
 if __name__ == "__main__":

@@ -63,6 +63,11 @@ class Entry:
         return _name(self.section, self.path)
 
     @property
+    def variant(self) -> str:
+        """For a shipped policy that was trained in other conditions, the last word of its name, such as "windy"."""
+        return self.name.removeprefix(f"{self.task}-{self.algorithm}")[1:] if self.section == "shipped" else ""
+
+    @property
     def is_own(self) -> bool:
         """Whether it is the user's, and did not come with Upright."""
         return self.section not in BUILT_IN
@@ -161,9 +166,10 @@ class Listing:
         return next((entry for entry in found if entry.path.absolute() == path.absolute()), None)
 
     def on_task(self, task: str, *sections: Section) -> list[Entry]:
-        """A task's entries in these sections, with the highest score first and the LQR controller last."""
+        """A task's entries in these sections, with the highest score first, and variants and LQR controllers last."""
         found = [entry for section in sections for entry in self.sections.get(section, []) if entry.task == task]
-        return sorted(found, key=lambda one: (one.algorithm == "lqr", -(one.score or 0), one.algorithm != "ppo"))
+        found.sort(key=lambda one: (-(one.score or 0), one.algorithm != "ppo"))
+        return sorted(found, key=lambda one: (one.algorithm == "lqr", bool(one.variant)))
 
 
 class Scanner:

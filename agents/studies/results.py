@@ -286,6 +286,14 @@ class ArmResults:
             estimates.append(estimate(self.swept_scores(trial), statistic, limits))
         return Estimate(*(np.reshape(part, planned.shape) for part in zip(*estimates, strict=True)))
 
+    def mean_over_sweep(self, sweep: int) -> Estimate:
+        """The interquartile mean, over runs, of each run's mean score at all the points of a sweep."""
+        keys = [trial.key for trial in self.arm.sweeps[sweep].trials]
+        complete = [summary.swept for summary in self.runs if summary.swept.keys() >= set(keys)]
+        return estimate(
+            [float(np.mean([swept[key] for key in keys])) for swept in complete], "iqm", self.limits("greedy")
+        )
+
     def swept_scores(self, trial: Trial) -> list[float]:
         """The score of each run that has been through a trial."""
         key = trial.key
@@ -350,12 +358,13 @@ class StudyResults:
     def favourites(self) -> list[ArmResults]:
         """The row of its first task that the plan's `predict` asks for: the highest curve, or the shortest episodes.
 
-        After it come any that lie within its interval.
+        After it come any that lie within its interval. With an `[evaluate]` table, it is the highest over that.
         """
         arms, curve = self.on(self.tasks[0]), self.plan.curve
         if curve == "length":
             return [min(arms, key=lambda one: one.spent("steps") / (one.spent("episodes") or 1))]
-        found = [(one.estimate({"return": "final"}.get(curve, curve), "iqm"), one) for one in arms]
+        measure = {"return": "final"}.get(curve, curve)
+        found = [(one.mean_over_sweep(0) if one.arm.sweeps else one.estimate(measure, "iqm"), one) for one in arms]
         (top, best), *rest = sorted(found, key=lambda pair: -np.nan_to_num(pair[0].value, nan=-np.inf))
         return [best, *(one for figure, one in rest if figure.value >= top.low)]
 

@@ -31,6 +31,8 @@ def _maker(entry: Entry) -> str:
     """Who or what plays in an item."""
     if entry.section == "rival":
         return f"{entry.name.removeprefix(f'{entry.task}-').capitalize()} rival"
+    if entry.variant:
+        return f"{algorithm_title(entry.algorithm)}, {entry.variant}"
     return "Your replay" if entry.section == "replay" else algorithm_title(entry.algorithm)
 
 

@@ -99,15 +99,15 @@ def race_opponents(task: Task, level: str, listing: Listing, chosen: str) -> lis
 
 
 def topple_opponents(task: Task, listing: Listing, chosen: str) -> list[Opponent]:
-    """The user's own policies, and the shipped ones that solve the task. The ladder's top rival comes first."""
+    """The user's own policies, and the shipped ones that solve the task or are robust. The top rival comes first."""
     line = task.solved_score
     entries = [
         entry
         for entry in _entries(task, listing, chosen)
-        if entry.section != "shipped" or line is None or (entry.score or 0) >= line
+        if entry.section != "shipped" or entry.variant or line is None or (entry.score or 0) >= line
     ]
     champions = [rival.path for rival in ladder(task.name)[-1:]]
-    entries.sort(key=lambda entry: entry.path not in champions)
+    entries.sort(key=lambda entry: (entry.path not in champions, not entry.variant))
     return _from_library(entries, listing, with_scores=False)
 
 

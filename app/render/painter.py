@@ -112,7 +112,7 @@ class Painter:
         """Draw all that a frame holds, as `paint` does."""
         if frame.race is not None:
             return self._paint_race(frame.race.racers, _at_least_a_pixel(size), max(dt, 0.0))
-        colours = {"agent": self.palette.agent, "you": self.palette.you, "belief": self.palette.warn}
+        colours = {"agent": self.palette.agent, "you": self.palette.you, "belief": self.palette.good}
         ghosts = [Tinted(ghost.scene, colours[ghost.role], _GHOST_OPACITY) for ghost in frame.ghosts]
         pixels = self.paint(frame.scene, size, pilot=frame.pilot, ghosts=ghosts, crowd=frame.crowd, dt=dt)
         for at, strength, age in frame.shoves:

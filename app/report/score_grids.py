@@ -17,6 +17,7 @@ from upright.app.palette import SERIES_COLOURS
 from . import words
 from .looks import Look
 from .rows import Row
+from .series import Series
 
 if TYPE_CHECKING:
     from upright.agents.training.sweep import Sweep
@@ -65,6 +66,21 @@ def grid_of_sweep(sweep: "Sweep", title: str = "", look: Look | None = None) -> 
         interval=f"{words.LEVEL} band over episodes",
         solved_score=sweep.grid.points[0].task.solved_score,
     )
+
+
+def sweep_lines(grids: Sequence[ScoreGrid]) -> list[Series]:
+    """A line with its band for each grid, which must be over one numeric setting."""
+    lines = []
+    for grid in grids:
+        order = np.argsort(grid.axes[0].values)
+        x = np.array(grid.axes[0].values, float)[order]
+        value, low, high = (np.asarray(part)[order] for part in grid.scores)
+        look = grid.look
+        if np.isfinite(value).all():
+            lines.append(
+                Series(grid.title, x, value, look.colour, 2, look.style, low, high, number=look.number, dots=True)
+            )
+    return lines
 
 
 def sweep_caption(grid: ScoreGrid) -> str:

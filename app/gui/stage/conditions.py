@@ -33,7 +33,7 @@ class ConditionsPainter(TextPainter):
                 line.translate(0, _ROW)
             if conditions.has_ghost:
                 self._write(_GHOST_WORDS, line, self.p.muted, LEFT)
-                self._rounded_box(QRectF(line.right() - 18, line.center().y() - 3, 18, 6), self.p.warn, 3)
+                self._rounded_box(QRectF(line.right() - 18, line.center().y() - 3, 18, 6), self.p.good, 3)
 
         if rows:
             self._keep(conditions, box, draw)

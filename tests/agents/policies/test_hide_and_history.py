@@ -5,7 +5,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
-from helpers import finished, pairs
+from helpers import NEEDS_BOX2D, finished, pairs
 
 import upright
 from upright.agents.files.export import export_policy
@@ -63,6 +63,12 @@ def test_ppo_balances_gymnasiums_pole_without_its_speeds(balancer, tmp_path):
     assert upright.evaluate(policy, 20, task="cartpole").mean > 475
     with pytest.raises(UserError, match="as they were in its training"):
         upright.evaluate(policy, history=2)
+
+
+@NEEDS_BOX2D
+def test_the_windy_lander_lands_in_gymnasiums_wind():
+    env, policy = gymnasium.make("LunarLander-v3", enable_wind=True), upright.load_policy("lander-ppo-windy")
+    assert np.mean([play(env, policy, seed) for seed in range(20)]) > 255  # 270, less three standard errors
 
 
 def test_only_acting_adds_to_the_history_and_reset_clears_it(balancer):

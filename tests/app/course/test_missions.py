@@ -265,6 +265,7 @@ def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
         ("planning", "dyna-q: planning_steps=50"),
         ("reward-gaming", "ppo: true reward"),
         ("target-network", "dqn: with a target network"),
+        ("vary", "ppo: vary 0.5"),
     ],
 )
 def test_a_lesson_ships_with_the_result_that_it_describes(lesson, favourite):

@@ -52,6 +52,11 @@ def test_its_advice_is_slow_enough_to_follow_and_is_mostly_to_press_nothing(foll
     assert shown.count(("", "press nothing")) > len(shown) / 2 and ("←", "left") in shown
 
 
+def test_it_allows_for_a_delay_and_for_varied_physics(followed):
+    task = get_task("cartpole", {"delay": 3, "vary": 0.3, "sensor_noise": 0.05})
+    assert followed(task, "easy", 0, steps=200)[0].score == 200
+
+
 def test_it_learns_how_late_a_player_is():
     reaction, advice = Reaction(steps_a_second=20), (["left"] * 3 + [""] * 9) * 4
     assert reaction.steps == 5

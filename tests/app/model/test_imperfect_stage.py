@@ -1,13 +1,16 @@
 """An imperfect world on the stage: the agent's ghost, the shoves, the crowd, the sandbox and the inspector."""
 
+import runpy
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import finished, shipped
+from helpers import ROOT, finished, shipped
 
 import upright
+from upright.agents.files.library import Listing, entries
 from upright.app.model import inspection
+from upright.app.model.opponents import topple_opponents
 from upright.app.model.stage.clock import Clock
 from upright.app.model.stage.frame_builder import frame_of, hud_of, readout_of
 from upright.app.model.stage.keyboard import Keyboard
@@ -84,6 +87,15 @@ def test_the_inspector_shows_the_inputs_and_the_overlay_what_is_hidden(blind):
     assert inspection.state_map(agent, *axes, values=True).shape == (inspection.MAP_SIDE,) * 2
     readout = readout_of(timeline)
     assert readout.hidden == [1, 3] and [mark.variable for mark in readout.marks] == [0, 2]
+
+
+def test_the_robust_cart_takes_shoves_that_topple_the_usual_one(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    is_toppled = runpy.run_path(str(ROOT / "benchmarks" / "imperfect.py"))["is_toppled"]
+    usual, robust = (shipped(name) for name in ("cartpole-ppo", "cartpole-ppo-robust"))
+    assert all(is_toppled(usual, seed, 0.65) and not is_toppled(robust, seed, 0.65) for seed in range(4))
+    listing = Listing({"shipped": entries("shipped")})
+    assert [one.name for one in topple_opponents(usual.task, listing, "")[:2]] == ["PPO", "PPO, robust"]
 
 
 def test_the_sandbox_keeps_an_agents_delay():

@@ -25,6 +25,7 @@ from upright.app.model.training.readings import plotted_readings, study_lines
 from upright.app.report import words
 from upright.app.report.readings import reading_keys
 from upright.app.report.rows import Row, curve_lines, rows_of, with_monitors
+from upright.app.report.score_grids import score_grids, sweep_lines
 from upright.app.report.series import range_without_early_lows
 from upright.sim.catalogue import TASKS
 
@@ -40,15 +41,17 @@ class StudyView:
         self.context = context
         self.results: StudyResults | None = None
         self.playing: list[tuple[str, Policy]] = []
+        self._sweeps: dict[str, int] = {}  # the choices of curve that are [evaluate] tables, and each one's number
         self.title = Line("title")
         self.question = label(role="field", wrap=True)
         self.task = Choice(hint="The task", fitted=True)
         self.curve = sized(Choice(CURVES, "What to plot", fitted=True), maximumWidth=176)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
+        self.swept = label(role="field")  # in the axis's place, for an [evaluate] table
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
         self.show_readings = button("", None, "chart-multiple", "quiet", "Show the readings in the table's place")
         self.show_readings.setCheckable(True)
-        controls = self.task, self.curve, self.axis, self.statistic, self.show_readings
+        controls = self.task, self.curve, self.axis, self.swept, self.statistic, self.show_readings
         self.plot = Plot(*controls, placeholder="Curves appear here as runs finish.")
         self.readings = ReadingsPanel(context, lambda key: study_lines(self._rows, key, self.axis.value), save_readings)
         self.readings.with_latest = False
@@ -86,6 +89,8 @@ class StudyView:
         blank = "One run proves little. Tick what to compare, and each combination is run many times, on every core."
         self.question.setText(f"{plan.question}\n{plan.look_for}".strip() if plan else blank)
         self.question.setVisible(bool(self.question.text()))
+        self._sweeps = {}
+        self.curve.fill(CURVES)
         self.curve.set(plan.curve if plan else "return")
         self.axis.set("steps" if plan and not plan.episodes else "episodes")
         self.results = None
@@ -96,9 +101,21 @@ class StudyView:
     def update_results(self, results: StudyResults) -> None:
         if self.results is None:
             self.task.fill({name: words.task_title(name) for name in results.tasks})
+            self._offer_sweeps(results)
         self.results = results
         self.redraw()
         self._play_something()
+
+    def _offer_sweeps(self, results: StudyResults) -> None:
+        """Add a curve for each `[evaluate]` table over one numeric setting, and open on the first."""
+        titles = {}
+        for number, sweep in enumerate(results.arms[0].arm.sweeps if results.arms else ()):
+            if len(sweep.axes) == 1 and sweep.axes[0].is_numeric:
+                self._sweeps[f"sweep {number}"] = number
+                titles[f"sweep {number}"] = f"test of robustness {number + 1}" if number else "test of robustness"
+        if titles:
+            self.curve.fill(CURVES | titles)
+            self.curve.set(next(iter(titles)))
 
     @property
     def _rows(self) -> list[Row]:
@@ -130,10 +147,20 @@ class StudyView:
             self.table.explain_greedy(words.greedy_title(self.results), self.results.meaning("greedy"))
         self.table.show_rows(rows, statistic)
         plotted = with_monitors(rows, self.results, self.task.value) if self.results else rows
-        lines = curve_lines(plotted, self.curve.value, self.axis.value, statistic)
-        self.plot.show_series(lines, self.axis.value, CURVES[self.curve.value], range_without_early_lows(lines))
+        curve = self.curve.value
+        is_sweep = bool(rows) and curve in self._sweeps
+        self.axis.setVisible(not is_sweep)
+        self.swept.setVisible(is_sweep)
+        if is_sweep:
+            grids = score_grids(rows, self._sweeps[curve], statistic)
+            self.plot.show_series(sweep_lines(grids), grids[0].axes[0].label, CURVES["greedy"])
+            self.swept.setText(f" over {grids[0].axes[0].label} ")
+            curve = "greedy"
+        else:
+            lines = curve_lines(plotted, curve, self.axis.value, statistic)
+            self.plot.show_series(lines, self.axis.value, CURVES.get(curve, ""), range_without_early_lows(lines))
         self.readings.offer(plotted_readings(reading_keys(rows)), self.axis.value)
-        bands = "as are the bands" if words.band_holds(self.curve.value, statistic) else "but these bands are rough"
+        bands = "as are the bands" if words.band_holds(curve, statistic) else "but these bands are rough"
         notes = [
             f"Each dot is a run. Bars are {words.LEVEL} intervals, {bands}.",
             f"{with_own_keys('Ctrl')}-click up to {MAX_LANES} rows to race them; double-click to watch one.",

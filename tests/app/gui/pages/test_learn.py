@@ -225,6 +225,18 @@ def test_a_lesson_hides_its_stored_result_until_the_prediction(qtbot, guess, wor
         assert view.race_panel.width() > 200
 
 
+def test_a_lesson_with_a_test_of_robustness_opens_on_it(qtbot):
+    with opened(qtbot, mode="compare") as ui:
+        ui.page.choose("lesson-vary"), ui.frames(2)
+        view = ui.page.view
+        ui.click(view.guesses.buttons[0]), ui.frames()
+        assert "but PPO: vary 0.5" in view.title.text() and view.swept.isVisible() and not view.axis.isVisible()
+        one_cart, _, varied = (np.interp(0.25, line.x, line.y) for line in view.plot.series)
+        assert one_cart < 100 and varied > 450
+        ui.page.choose("lesson-cliff"), ui.frames(2)
+        assert view.curve.value == "return" and view.swept.isHidden()
+
+
 @pytest.mark.slow
 def test_homework_is_marked_on_every_save_and_drives_the_stage(qtbot, tmp_path, monkeypatch):
     monkeypatch.setattr("upright.app.model.course.paced_runs.SECONDS", 0.2)
