@@ -51,7 +51,7 @@ def _rows(lines: list[str]) -> list[_Row]:
     for cells in reader:
         text = "".join(cells).strip()
         wanted = [cells[place].strip().replace("−", "-") if place < len(cells) else "" for place in places]
-        if text and not text.startswith("#") and tuple(map(str.lower, wanted)) != _COLUMNS:
+        if text and not text.startswith("#{") and tuple(map(str.lower, wanted)) != _COLUMNS:
             rows.append(_Row(first + reader.line_num, wanted))
     return rows
 

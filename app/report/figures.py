@@ -44,8 +44,9 @@ class PrintFigure(Figure):
         return cls(figsize=(PRINT_WIDTH, inches), layout="constrained")
 
     def savefig(self, fname: Any, **options: Any) -> None:
+        options.setdefault("dpi", PRINT_DPI)
         with matplotlib.rc_context(_STYLE):
-            super().savefig(fname, **{"dpi": PRINT_DPI} | options)
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         self.savefig(data := io.BytesIO(), format="png", dpi=2 * SCREEN_DPI)

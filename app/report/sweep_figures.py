@@ -25,9 +25,11 @@ from .legend import add_legend, wrapped
 from .score_grids import ScoreGrid
 from .series import Series
 
+_COLOUR_MAP = "viridis"
 _MOST_TICKS = 12
 _CELL_INCHES = 0.34  # the least width of a cell that has its score written in it
 _MOST_WRITTEN_ROWS = 12
+_NEAR_A_CELL = 0.05  # a training point that is further from a cell's middle is marked by a dot, and not an outline
 _TRAINED = "as in training"
 
 
@@ -92,34 +94,37 @@ def _heat_maps(grids: Sequence[ScoreGrid]) -> Figure:
     figure = PrintFigure.of_height(rows * height)
     values = np.array([grid.scores.value for grid in grids])
     known = values[np.isfinite(values)]
-    colours = ScalarMappable(Normalize(known.min(), known.max()) if len(known) else Normalize(0, 1), "viridis")
+    scale = Normalize(known.min(), known.max()) if len(known) else Normalize(0, 1)
     marks: list[Artist] = []
     for number, (grid, title) in enumerate(zip(grids, titles, strict=True), 1):
         panel = figure.add_subplot(rows, columns, number)
         panel.set_title(title, fontsize=TITLE_SIZE)
-        marks += _heat_map(panel, grid, colours, map_inches)
+        marks += _heat_map(panel, grid, scale, map_inches)
+    colours = ScalarMappable(scale, _COLOUR_MAP)
     figure.colorbar(colours, ax=figure.axes[:columns], label=grids[0].measure, fraction=0.04, pad=0.02)
     add_legend(figure, marks[:1], [_TRAINED])
     return figure
 
 
-def _heat_map(panel: Axes, grid: ScoreGrid, colours: ScalarMappable, inches: float) -> list[Artist]:
+def _heat_map(panel: Axes, grid: ScoreGrid, scale: Normalize, inches: float) -> list[Artist]:
     """Draw a grid with its first setting across. Returns the mark of the training point, if that is on the map."""
     across, up = grid.axes
     values = grid.scores.value[np.ix_(_order(across), _order(up))]
     edges = (np.arange(count + 1) - 0.5 for count in values.shape)
-    panel.pcolormesh(*edges, values.T, cmap=colours.cmap, norm=colours.norm)
+    panel.pcolormesh(*edges, values.T, cmap=_COLOUR_MAP, norm=scale)
     panel.set(xlabel=drawable(across.label, "setting"), ylabel=drawable(up.label, "setting"))
     _label_places(panel.xaxis, across)
     _label_places(panel.yaxis, up)
     if inches / len(across.values) >= _CELL_INCHES and len(up.values) <= _MOST_WRITTEN_ROWS:
         for (x, y), value in np.ndenumerate(values):
             if np.isfinite(value):
-                ink = "black" if colours.norm(value) > 0.55 else "white"
+                ink = "black" if scale(float(value)) > 0.55 else "white"
                 panel.text(x, y, typeset(significant(value)), color=ink, size=SMALL_SIZE, ha="center", va="center")
 
     trained_x, trained_y = across.trained_place, up.trained_place
     if trained_x is None or trained_y is None:
         return []
-    corner = trained_x - 0.5, trained_y - 0.5
+    if max(abs(place - round(place)) for place in (trained_x, trained_y)) > _NEAR_A_CELL:
+        return [*panel.plot(trained_x, trained_y, "o", color=LIGHT.bad, markeredgecolor="white", markersize=7)]
+    corner = round(trained_x) - 0.5, round(trained_y) - 0.5
     return [panel.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=LIGHT.bad, linewidth=2, clip_on=False))]

@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from upright.agents.algorithms.catalogue import algorithm_title
+from upright.agents.algorithms.catalogue import ALGORITHMS, algorithm_title
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.study_run import StudyRun
 from upright.agents.training.evaluation import Scores
@@ -74,12 +74,13 @@ def _run_parts(run: RunRecord) -> Iterable[Markup]:
         verdict = "Solved" if run.solved else "Not solved"
         with contextlib.suppress(UserError):  # its environment is not loaded
             verdict = getattr(run, "verdict", verdict)
-        spent = f"It took {run.steps:,} steps and {len(run.episodes):,} episodes."
+        plans = run.algorithm in ALGORITHMS and ALGORITHMS[run.algorithm].plans
+        spent = f"In all it took {run.steps:,} {'backups' if plans else 'steps'}."
         scoring = "" if run.best.score is None else f" The best policy {_scoring(run.best)}."
         yield _paragraph(f"{verdict}.{scoring} {spent}", title)
     for finding in getattr(run, "findings", ()):
         yield _paragraph(str(finding), f"{finding.title}.")
-    if len(run.evaluations):
+    if run.steps and len(run.evaluations):
         yield _picture(_run_figure(run), "The run's returns over its steps")
 
 

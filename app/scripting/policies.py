@@ -28,7 +28,7 @@ def teach(*replays: FileName, start: Policy | FileName | None = None, seed: int 
 
     if not replays:
         raise UserError("Give at least one replay to learn from.")
-    lessons = [load_replay(path) for path in library.find_replays(map(os.fspath, replays))]
+    lessons = [load_replay(path) for path in library.find_replays(os.fspath(one) for one in replays)]
     with script_progress("teaching") as show:
         return clone(lessons, None if start is None else library.as_policy(start), seed, show).policy
 

@@ -52,7 +52,7 @@ def test_a_file_that_a_spreadsheet_saved_gives_the_same_episodes(logs, tmp_path,
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("a,b\n1,2", "headings r, l and t"), ("r,l,t\n", "No episode"), ("r,l,t\n5,,1", "line 2")]
+    ("text", "cause"), [("a,b\n1,2", "headings r, l and t"), ("r,l,t\n", "No episode"), ("r,l,t\n#N/A,5,1", "line 2")]
 )
 def test_a_file_that_is_no_monitor_is_refused(tmp_path, text, cause):
     (tmp_path / "monitor.csv").write_text(text)
