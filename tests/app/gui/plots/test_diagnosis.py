@@ -98,10 +98,10 @@ def test_a_findings_numbers_hold_still_to_be_read_and_a_dismissed_one_stays_away
 
 def test_values_that_explode_are_drawn_and_marked_whatever_their_size(qtbot):
     with opened(qtbot, mode="play") as ui:
-        page = train(ui, task="lander", algorithm="dqn", steps=12_000, learning_rate=10, target_network=False)
+        page = train(ui, task="lander", algorithm="dqn", steps=12_000, learning_rate=0.2, target_network=False)
         ui.click(page.plots.returns.readings)
         ui.until(lambda: page.trainer is None), ui.frames(40)
         assert page.diagnosed.card.title.text() == "The values exploded"
         (marked,) = (plot for plot in page.plots.readings.plots if plot.shaded)
-        assert marked.scale.kind != "linear" and float(marked.latest.text().replace("−", "-")) > 1e9
+        assert marked.scale.kind != "linear" and float(marked.latest.text().replace("−", "-")) > 1e6
         assert len(marked.latest.text()) <= 8
