@@ -121,7 +121,8 @@ class Dqn(ReplayLearner[DqnSettings]):
 
         q = online.forward(batch.obs)
         errors = targets - pick(q, batch.actions)
-        weights = None if batch.chances is None else importance_weights(batch.chances, self.correction)
+        correction = self.correction if s.prioritised else 1.0
+        weights = None if batch.chances is None else importance_weights(batch.chances, correction)
         if "loss" in self.own_losses:
             gradient = torch_losses.q_gradient(self, q, batch, targets, weights)
         else:
@@ -143,6 +144,7 @@ class Dqn(ReplayLearner[DqnSettings]):
             targets=targets,
             errors=errors,
             weights=weights,
+            correction=correction,
         )
 
     def with_curiosity_bonus(self, batch: Batch) -> Batch:

@@ -90,7 +90,7 @@ class Learner(ABC, Generic[S]):
     reads_masks: ClassVar[bool] = False  # on a task with action masks, each of `worlds.obs` then ends with its mask
     copy_of: ClassVar["type[Learner[Any]] | None"] = None  # the built-in algorithm whose source this began as
     own_losses: ClassVar[frozenset[str]] = frozenset()  # the loss methods that a plugin has changed; found, not set
-    readings_gap: ClassVar[int] = 2**14  # enough steps that taking readings costs little beside them
+    readings_gap: ClassVar[int] = 2**15  # enough steps that taking readings costs little beside them
     # The key of each attribute in a checkpoint. Built-in algorithms list all theirs, so a rename never touches a file.
     checkpoint_keys: ClassVar[Mapping[str, str]] = keys("n_inputs", "n_actions", "latest", "worlds")
 
@@ -254,15 +254,19 @@ class Learner(ABC, Generic[S]):
 
     def diagnostics(self) -> dict[str, float]:
         """The numbers plotted beside the returns. They are worked out only when asked for."""
-        own = {name: float(np.mean(value)) for name, value in self.latest.items()}
-        return own | self.update_record.diagnostics() if hasattr(self.update_record, "diagnostics") else own
+        own = {name: value if type(value) is float else float(np.mean(value)) for name, value in self.latest.items()}
+        record = self.update_record
+        if not hasattr(record, "diagnostics"):
+            return own
+        from_record: dict[str, float] = self.derived(lambda: record.diagnostics(), record)  # it may outlast many calls
+        return own | from_record
 
     def readings_are_due(self, this_chance: int, next_chance: int) -> bool:
         """Whether to take `readings` now. The two steps are those at which this chance and the next fall due.
 
-        They come about an eighth of the run so far apart, and at most `readings_gap` steps apart.
+        They come up to a quarter of the run so far apart, and at most `readings_gap` steps apart.
         """
-        gap = min(1 << (this_chance // 16).bit_length(), self.readings_gap)
+        gap = min(1 << (this_chance // 8).bit_length(), self.readings_gap)
         return next_chance // gap > this_chance // gap
 
     def readings(self) -> dict[str, float]:

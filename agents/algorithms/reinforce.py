@@ -44,6 +44,7 @@ class Reinforce(OnPolicyLearner[ReinforceSettings]):
     explain = explain_episodes
     action_spaces = (Discrete, Continuous)
     in_rounds = True
+    readings_gap = 2**16  # its steps are the cheapest, and its batches the largest
     checkpoint_keys = keys("rollout", "average", "spread")
 
     def setup(self) -> None:

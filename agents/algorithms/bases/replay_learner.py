@@ -20,7 +20,7 @@ class ReplayLearner(Learner[S]):
 
     checkpoint_keys = keys("memory", "updates", "held_noise")
     held_noise: HeldNoise | None = None
-    readings_gap = 2**10
+    readings_gap = 2**11
 
     def setup(self) -> None:
         self.memory = self.new_memory()

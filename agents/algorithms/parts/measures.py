@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from upright.agents.networks.network import Network
-from upright.agents.policies.heads import Distribution
+from upright.agents.policies.heads import Distribution, Gaussian, Softmax
 from upright.sim.core.arrays import Array
 
 SAMPLE = 64  # the most rows that a reading sends through a network
@@ -93,4 +93,8 @@ def policy_step(learner: Any, obs: Array, actions: Array, before: Distribution) 
     """The KL divergence that a policy-gradient method's one update made."""
     taken = np.ascontiguousarray(sample_of(actions))
     after = learner.head(learner.actor(sample_of(obs)))
-    return {"kl": kl_divergence(after.log_prob(taken) - sample_of(before.log_prob(actions)))}
+    if type(before) in (Softmax, Gaussian):  # these can be made again for the sample alone, which is quicker
+        old_log_probs = type(before)(np.ascontiguousarray(sample_of(before.outputs))).log_prob(taken)
+    else:
+        old_log_probs = sample_of(before.log_prob(actions))
+    return {"kl": kl_divergence(after.log_prob(taken) - old_log_probs)}

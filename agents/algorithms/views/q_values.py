@@ -31,6 +31,7 @@ class ReplayUpdate(NamedTuple):
     targets: Array
     errors: Array
     weights: Array | None = None  # the importance weights of prioritised replay
+    correction: float = 1.0  # their exponent β
 
     def diagnostics(self) -> dict[str, float]:
         return {"loss": terms.half_mean_square(self.errors)}
@@ -86,7 +87,7 @@ def _prioritised(learner: Any, u: ReplayUpdate) -> tuple[list[Term], list[Equati
         "/",
         Term("P", "This step's chance of being drawn, as a multiple of the average chance.", chances),
         ")",
-        Term(r"{}^{\beta}", "The correction. At 1 it undoes all the bias of drawing by priority.", learner.correction),
+        Term(r"{}^{\beta}", "The correction. At 1 it undoes all the bias of drawing by priority.", u.correction),
     ]
     size = np.abs(u.errors) + LEAST_ERROR
     priority: list[Term | str] = [
