@@ -17,7 +17,7 @@ from upright.agents.files.run_names import spelt
 from upright.agents.studies.sweeps import SweptSetting
 from upright.app.palette import LIGHT
 from upright.sim.core.arrays import Array
-from upright.sim.core.number_text import significant, typeset
+from upright.sim.core.number_text import fixed, typeset
 
 from .figures import PRINT_WIDTH, SMALL_SIZE, TITLE_SIZE, PrintFigure, draw_lines, new_panels, style
 from .fonts import drawable
@@ -116,10 +116,12 @@ def _heat_map(panel: Axes, grid: ScoreGrid, scale: Normalize, inches: float) -> 
     _label_places(panel.xaxis, across)
     _label_places(panel.yaxis, up)
     if inches / len(across.values) >= _CELL_INCHES and len(up.values) <= _MOST_WRITTEN_ROWS:
+        largest = np.abs(values[np.isfinite(values)]).max(initial=0)
+        decimals = 0 if largest >= 100 else 1 if largest >= 10 else 2
         for (x, y), value in np.ndenumerate(values):
             if np.isfinite(value):
                 ink = "black" if scale(float(value)) > 0.55 else "white"
-                panel.text(x, y, typeset(significant(value)), color=ink, size=SMALL_SIZE, ha="center", va="center")
+                panel.text(x, y, typeset(fixed(value, decimals)), color=ink, size=SMALL_SIZE, ha="center", va="center")
 
     trained_x, trained_y = across.trained_place, up.trained_place
     if trained_x is None or trained_y is None:

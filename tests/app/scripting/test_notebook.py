@@ -42,5 +42,5 @@ def test_the_term_project_runs_and_shows_its_results(tmp_path):
     study = upright.load_study(tmp_path / "lander-study")
     scores = study.to_pandas("robustness")
     assert len(scores) == 4 * (5 + 4 * 4)
-    (stored,) = scores.query("algorithm == 'double-dqn' and run == 1 and sensor_noise == 0.2 and delay == 4")["score"]
+    (stored,) = scores.query("algorithm == 'prioritised' and run == 1 and sensor_noise == 0.2 and delay == 4")["score"]
     assert stored == upright.evaluate(study.runs[3].best, 2, sensor_noise=0.2, delay=4, physics="compiled").mean
