@@ -24,8 +24,10 @@ IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 LESSON_MEASURES = {
     "lesson-overestimation": ("overestimate", "Overestimate"),
     "lesson-planning": ("length", "Steps in the third episode"),
+    "lesson-prioritised": ("length", "Steps in an episode, at step 7,000"),
     "lesson-vary": ("sweep", "Greedy return, over all the lengths"),
 }
+LENGTH_READ_AT = {"lesson-planning": ("episodes", 3), "lesson-prioritised": ("steps", 7000)}
 FIGURES = {
     "cart-poles": ("return-by-episodes-iqm", "cem-spikes"),
     "landers": ("return-by-episodes-iqm",),
@@ -71,8 +73,9 @@ def publish_lesson(name, results):
             return band(arm.mean_over_sweep(0))
         if measure != "length":
             return band(arm.estimate(measure, "iqm"))
-        episodes, lengths = arm.curve("length", "episodes", "iqm")
-        return band(lengths._make(part[np.abs(episodes - 3).argmin()] for part in lengths), ".0f")
+        axis, place = LENGTH_READ_AT[name]
+        places, lengths = arm.curve("length", axis, "iqm")
+        return band(lengths._make(part[np.abs(places - place).argmin()] for part in lengths), ".0f")
 
     rows = "; ".join(f"{words.arm_title(arm)}: {result(arm)}" for arm in results.arms)
     publish("lessons", f"`{name}`", {"Measure": heading, "Result": rows})
