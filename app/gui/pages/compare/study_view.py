@@ -55,7 +55,7 @@ class StudyView:
         self.plot = Plot(*controls, placeholder="Curves appear here as runs finish.")
         self.readings = ReadingsPanel(context, lambda key: study_lines(self._rows, key, self.axis.value), save_readings)
         self.readings.with_latest = False
-        self.readings.remark = "each line is a row's median run, and its band holds all its runs"
+        self.readings.remark = "each line is the median of a row's runs, and its band holds them all"
         self.readings.when_empty = "Only studies that you run have any."
         self.race_panel = RacePanel(context, "Click a row to see it play")
         self.to_train = button(

@@ -70,6 +70,7 @@ def test_train_plots_several_readings_and_saves_them_all(qtbot, tmp_path):
         assert not panel.isVisible()
         ui.click(page.plots.returns.readings)
         ui.until(lambda: page.trainer is None)
+        page.diagnosed.card.dismiss.click()  # which leaves the readings more room
         panel.choose("largest value", True), ui.frames(40)
         recorded = page.progress.curves.diagnostics
         plots = {plot.key: plot for plot in panel.plots}
