@@ -1,5 +1,6 @@
 """A policy as one `.safetensors` file. docs/formats.md describes it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, content_of, unpack
 from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.errors import UserError
+from upright.sim.core.imperfections import FIXED_BY_TRAINING
 from upright.sim.core.inputs import InputLayout
 from upright.sim.core.masks import mask_places
 from upright.sim.core.reader import Flattener
@@ -116,6 +118,14 @@ def _layout_from_state(state: dict[str, Any] | None, inputs: int, actions: int) 
     return layout
 
 
+def task_with(policy: Policy, settings: Mapping[str, Any]) -> Task:
+    """The task in which a policy is scored, with some settings changed."""
+    task = policy.task.judged.configured(settings) if settings else policy.task.judged
+    if task.input_layout != policy.layout:
+        raise UserError(FIXED_BY_TRAINING)
+    return task
+
+
 def check_fit(policy: Policy, task: Task | None = None) -> None:
     """Refuse a policy whose shape is not its task's."""
     task = task or policy.task
@@ -131,7 +141,7 @@ def check_fit(policy: Policy, task: Task | None = None) -> None:
             f"{space.size}."
         )
     if task.input_layout not in (None, policy.layout) or (policy.layout and task.finite):
-        raise UserError("'hide' and 'history' shape a policy's inputs, so they must be as they were in its training.")
+        raise UserError(FIXED_BY_TRAINING)
     states = task.observation_space
     if isinstance(states, States):
         parts = getattr(actor, "parts", [actor])

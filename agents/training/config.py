@@ -144,7 +144,8 @@ def _with_inherited(task: Task, algorithm: Algorithm, preset: str) -> dict[str, 
     values: dict[str, Any] = {}
     fields = algorithm.Settings.model_fields
     original = vars(algorithm).get("copy_of")  # a copy inherits from its original, as a subclass would
-    for parent in [original] if original else reversed(algorithm.__bases__):
+    parents: list[type] = [original] if original else list(reversed(algorithm.__bases__))
+    for parent in parents:
         if issubclass(parent, Learner) and hasattr(parent, "Settings"):
             theirs = parent.Settings.model_fields
             changed = {name for name in theirs if name not in fields or fields[name].default != theirs[name].default}

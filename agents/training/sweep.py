@@ -16,6 +16,7 @@ from upright.agents.support.frames import data_frame
 from upright.sim.catalogue import get_task
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.imperfections import FIXED_BY_TRAINING, OF_THE_AGENT
 from upright.sim.core.settings import Declared
 from upright.sim.core.task import Task
 
@@ -131,6 +132,8 @@ def _as_list(name: str, given: Any) -> list[Any]:
 
 def _make_axis(task: Task, name: str, given: list[Any], trained_on: Task) -> Axis:
     declared = next(one for one in task.params.declared() if one.name == name)
+    if declared.imperfect and name.rstrip("_") in OF_THE_AGENT:
+        raise UserError(FIXED_BY_TRAINING)
     if declared.reward:
         raise UserError(f"'{name}' changes only what an agent learns from. A sweep of it would not change the score.")
     values = []

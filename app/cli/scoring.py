@@ -7,7 +7,7 @@ import numpy as np
 import typer
 
 from upright.agents.files import library
-from upright.agents.files.policy_file import load_policy, policy_path
+from upright.agents.files.policy_file import load_policy, policy_path, task_with
 from upright.agents.files.run_names import spelt
 from upright.agents.policies.policy import Policy
 from upright.app.report.sweep_files import KINDS, write_sweep
@@ -43,7 +43,7 @@ def evaluate(
     options = _EvalOptions.parse({"episodes": episodes, "seed": seed})
     path = policy_path(library.find_file(policy))
     loaded = load_policy(path)
-    task = loaded.task.judged.configured(assigned(assignments))
+    task = task_with(loaded, assigned(assignments))
     if swept:
         values = _swept_values(swept, task, assigned(assignments))
         _sweep(loaded, path, task, values, options, out, as_json)

@@ -44,7 +44,8 @@ class Imperfections(NamedTuple):
 
 
 OFF = Imperfections()
-OF_THE_AGENT = ("hide", "history")  # these shape a policy's inputs, so they are fixed once it has been trained
+OF_THE_AGENT = ("hide", "history")
+FIXED_BY_TRAINING = "'hide' and 'history' shape a policy's inputs, so they must be as they were in its training."
 
 
 def imperfect_names(params: Settings) -> list[str]:

@@ -16,7 +16,8 @@ _DEVIATIONS = 4.0  # a change's spread is this many times its root mean square
 def _random_actions(task: Task, rng: np.random.Generator) -> Array:
     space = task.action_space
     if isinstance(space, Continuous):
-        return space.batch(rng.uniform(*space.bounds.reshape(2, -1), (_COPIES, space.size)))
+        low, high = space.bounds.reshape(2, -1)
+        return space.batch(rng.uniform(low, high, (_COPIES, space.size)))
     return space.batch(rng.integers(space.size, size=_COPIES))
 
 

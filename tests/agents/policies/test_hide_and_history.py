@@ -63,6 +63,8 @@ def test_ppo_balances_gymnasiums_pole_without_its_speeds(balancer, tmp_path):
     assert upright.evaluate(policy, 20, task="cartpole").mean > 475
     with pytest.raises(UserError, match="as they were in its training"):
         upright.evaluate(policy, history=2)
+    with pytest.raises(UserError, match="as they were in its training"):
+        upright.sweep(policy, {"history": [4]})
 
 
 @NEEDS_BOX2D
