@@ -120,7 +120,7 @@ class Mission(Settings):
     settings: dict[str, Any] = Field(default_factory=dict)
     controls: Annotated[list[str], _ONE_OR_MANY, Field(max_length=8)] = []  # noqa: RUF012
     seeds: int = setting(1, "", 1, 30)
-    show: Literal["", "numbers", "inside", "values", "q", "visits", "error"] = ""
+    show: Literal["", "numbers", "inside", "values", "q", "visits", "novelty", "error"] = ""
     diagnose: bool = False  # the starting settings train first, and the player names the fault from their readings
     start: int = setting(-1, "", -1, 2**31)  # the seed of every attempt by hand; -1 draws them
     rival: int = setting(1, "", 1, 5)

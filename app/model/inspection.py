@@ -236,17 +236,28 @@ def too_large(policy: Policy) -> bool:
     return network is not None and len(network.weights) > MAX_LIVE_WEIGHTS
 
 
+def _map_points(agent: AgentState, across: int, up: int) -> Array:
+    """Observations over two axes, with the others held at their present values. They run in rows, from the top."""
+    grid = np.tile(agent.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
+    space = agent.space
+    space.move(grid, across, np.linspace(*axis_range(agent, across), MAP_SIDE))
+    space.move(grid, up, np.linspace(*axis_range(agent, up), MAP_SIDE)[::-1, None])
+    return grid.reshape(MAP_SIDE**2, -1)
+
+
+def novelty_map(agent: AgentState, across: int, up: int) -> Array | None:
+    """How new each point of the map still seems, if the agent is curious."""
+    found = agent.policy.novelties(_map_points(agent, across, up))
+    return None if found is None else found.reshape(MAP_SIDE, MAP_SIDE)
+
+
 def state_map(agent: AgentState, across: int, up: int, values: bool) -> Array | None:
-    """The policy over two of the observation's axes, with the others held at their present values.
+    """The policy over two of the observation's axes.
 
     Each point has the state's value, each action's probability, or a normalised continuous action. Row 0 is the top.
     """
-    grid = np.tile(agent.trail[-1], (MAP_SIDE, MAP_SIDE, 1))
-    space = agent.space
     policy = agent.policy
-    space.move(grid, across, np.linspace(*axis_range(agent, across), MAP_SIDE))
-    space.move(grid, up, np.linspace(*axis_range(agent, up), MAP_SIDE)[::-1, None])
-    flat = grid.reshape(MAP_SIDE**2, -1)
+    flat = _map_points(agent, across, up)
     if values:
         found = policy.values(flat)
     else:

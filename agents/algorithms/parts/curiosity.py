@@ -26,7 +26,7 @@ HIDDEN = 64
 FEATURES = 16  # the outputs of each network
 TARGET_GAIN = 4.0  # on the target's first layer, so that nearby states give different outputs
 LEARNING_RATE = 1e-3
-BATCH_SIZE = 256
+BATCH_SIZE = 64
 
 
 class Curiosity:

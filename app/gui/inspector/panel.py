@@ -39,7 +39,11 @@ class Inspector(Panel):
         network.setToolTip(
             tip("A sample of each layer's units, and the links that carry most. Blue is positive and orange negative.")
         )
-        self.layer = Segments({"action": "Action", "value": "Value"})
+        self.layer = Segments(
+            {"action": "Action", "value": "Value", "novelty": "New"},
+            {"novelty": "The states that still seem new to a curious agent"},
+        )
+        self.layer.buttons["novelty"].hide()
         self.across = Choice(hint="The variable across the map")
         self.up = Choice(hint="The variable up the map")
         self.dimension = Choice(hint="The number of the action that is mapped, and drawn above")
@@ -89,9 +93,9 @@ class Inspector(Panel):
     def _update_map(self) -> None:
         self.map.across = max(0, self.across.currentIndex())
         self.map.up = max(0, self.up.currentIndex())
-        self.map.values = self.layer.value == "value"
+        self.map.layer = self.layer.value
         self.map.dimension = self.views[0].dimension = max(0, self.dimension.currentIndex())
-        self.dimension.setVisible(self.dimension.count() > 1 and not self.map.values)
+        self.dimension.setVisible(self.dimension.count() > 1 and self.map.layer == "action")
         self.map.update()
 
     def _agent_state(self) -> AgentState | None:
@@ -109,6 +113,7 @@ class Inspector(Panel):
         self.empty.setVisible(not has_policy)
         if agent is not None:
             self.views[1].setVisible(agent.timeline is not None)
+            self.layer.buttons["novelty"].setVisible(agent.policy.novelty is not None or self.map.layer == "novelty")
         task = self._player.playback.task
         policy = self._player.playback.pilot.policy if agent is None else agent.agent
         if (task.observation_space, task.action_space, policy and policy.layout) != self._spaces:

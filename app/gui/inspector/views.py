@@ -22,6 +22,7 @@ MAX_BARS = 6
 MAX_UNITS = 12
 _SWATCH = 13
 _RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
+_NOVELTY_RAMP = ("#14182b", "#5b3a66", "#d0862f", "#ffe680")
 
 
 def _action_colour(action: int) -> str:
@@ -137,11 +138,11 @@ class ValueTrace(InspectorView):
 
 
 class StateMap(InspectorView):
-    """The policy or the value over two of the observation's variables."""
+    """The policy, the value or the novelty over two of the observation's variables."""
 
     across = 0
     up = 1
-    values = False
+    layer = "action"  # or "value" or "novelty"
     dimension = 0
 
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
@@ -149,14 +150,20 @@ class StateMap(InspectorView):
             return "This network is too large to map while it flies."
         if self.across == self.up:
             return "Choose two different variables."
-        if (found := inspection.state_map(agent, self.across, self.up, self.values)) is None:
+        shows_actions = self.layer == "action"
+        if self.layer == "novelty":
+            if (found := inspection.novelty_map(agent, self.across, self.up)) is None:
+                return "Only an agent with curiosity finds anything new."
+        elif (found := inspection.state_map(agent, self.across, self.up, not shows_actions)) is None:
             return "This agent does not predict its reward."
         p = colours()
         found = np.nan_to_num(found)
         space = agent.task.action_space
         seen = agent.space
         signed = ACTION_COLOURS[0], p.raised, ACTION_COLOURS[1]
-        if self.values:
+        if self.layer == "novelty":  # on a fixed scale, so that the map darkens as the agent explores
+            pixels = _shaded(np.sqrt(found), _NOVELTY_RAMP)
+        elif self.layer == "value":
             pixels = _shaded(values_as_heights(found), _RAMP)
         elif space.continuous:
             pixels = _shaded((found[..., self.dimension] + 1) / 2, signed)
@@ -166,7 +173,7 @@ class StateMap(InspectorView):
             pixels = sureness * hues + (1 - sureness) * np.array(rgb(p.panel))
         data = pixels.astype(np.uint8).tobytes()
         side = inspection.MAP_SIDE
-        key = [] if self.values or space.continuous else self._key_rows(painter, agent, found)
+        key = self._key_rows(painter, agent, found) if shows_actions and not space.continuous else []
         box = self.box.adjusted(42, 4, -8, -(2 + max(len(key), 1)) * LINE - 2)
         painter.drawImage(box, QImage(data, side, side, 3 * side, QImage.Format.Format_RGB888))
 
@@ -174,7 +181,7 @@ class StateMap(InspectorView):
         trail = np.nan_to_num(np.array(agent.trail)[::-2][::-1])
         xs = box.left() + ((seen.along(trail, self.across) - left) / (right - left)).clip(0.02, 0.98) * box.width()
         ys = box.top() + ((top - seen.along(trail, self.up)) / (top - bottom)).clip(0.02, 0.98) * box.height()
-        painter.setPen(QPen(QColor("white" if self.values else p.text), 1))
+        painter.setPen(QPen(QColor(p.text if shows_actions else "white"), 1))
         wraps = (np.abs(np.diff(xs)) > 0.7 * box.width()) | (np.abs(np.diff(ys)) > 0.7 * box.height())
         for part in np.split(np.arange(len(xs)), np.flatnonzero(wraps) + 1):  # an angle leaves one side for the other
             painter.drawPolyline(polyline(xs[part], ys[part]))
@@ -193,7 +200,9 @@ class StateMap(InspectorView):
         self.write(painter, QRectF(0, box.bottom() + LINE - 2, self.box.width(), LINE), across, Align.AlignHCenter)
         self.write_upwards(painter, QRectF(-1, 0, 13, box.bottom() + 2 * LINE), up)
         foot = QRectF(0, self.box.bottom() - LINE, self.box.width(), LINE)
-        if self.values:
+        if self.layer == "novelty":
+            self._colour_bar(painter, foot, "familiar", "new", _NOVELTY_RAMP)
+        elif self.layer == "value":
             low, high = distinct_figures([found.min(), found.max()])
             self._colour_bar(painter, foot, f"value {low}", high, _RAMP)
         elif isinstance(space, Continuous):

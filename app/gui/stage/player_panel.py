@@ -36,6 +36,7 @@ _LAYER_HINTS = {
     "values": "Each cell's value V, and arrows for the best moves. Blue is above zero, and orange below",
     "q": "The value Q of each move, as four wedges",
     "visits": "How often training has acted in each cell",
+    "novelty": "How new each cell still seems to a curious agent, from 0 to about 1",
     "error": "Each cell's value, less the exact one",
 }
 REFRESH_FRAMES = 6  # between updates of the controls under the stage
@@ -247,6 +248,8 @@ class PlayerPanel(QWidget):
         self._layer_bar.setVisible(
             has_layers(playback.task) and bool(policy or value_overlay.exact or self.beside_layers.count())
         )
+        is_curious = policy is not None and policy.novelty is not None
+        self.layers.buttons["novelty"].setVisible(is_curious or self.layers.value == "novelty")
         self._about_layer.setText(self._about_the_grid())
         self.numbers.setChecked(self.context.overlay or self.numbers_on)
         set_glyph(self.pause_button, "play" if playback.clock.stopped else "pause")

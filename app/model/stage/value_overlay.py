@@ -11,7 +11,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.scene import Notes
 from upright.sim.core.task import Task
 
-LAYERS = {"": "Plain", "values": "Values", "q": "Q", "visits": "Visits", "error": "Error"}
+LAYERS = {"": "Plain", "values": "Values", "q": "Q", "visits": "Visits", "novelty": "New", "error": "Error"}
 _FRESH_SECONDS = 0.12  # the least time between redraws of a table that is being learnt
 
 
@@ -25,13 +25,13 @@ def has_layers(task: Task) -> bool:
 
 
 def notes_of(
-    task: Task, layer: str, *, v: Array | None, q: Array | None, best: Array, gamma: float, tries: Array | None = None
+    task: Task, layer: str, *, v: Array | None, q: Array | None, best: Array, gamma: float, tries: Array | None = None, novelty: Array | None = None,
 ) -> Notes:
     """The overlay for one layer, from whichever tables are known. If that layer's is not, it has only the arrows."""
     assert task.model is not None
     layer = layer if len(best) > 1 else "q"
     hidden = np.ones(len(best), np.bool_)
-    numbers = {"values": v, "q": q, "visits": None if tries is None else tries.sum(1)}.get(layer)
+    numbers = {"values": v, "q": q, "novelty": novelty, "visits": None if tries is None else tries.sum(1)}.get(layer)
     if layer == "error" and v is not None:
         numbers = v - task.model.best_q(gamma).max(1)
     hidden[task.model.states] = False
@@ -61,6 +61,7 @@ def policy_notes(policy: Policy, task: Task, layer: str) -> Notes:
         best=greedy_in(policy.outputs(every)),
         gamma=policy.gamma,
         tries=policy.visits,
+        novelty=policy.novelties(every) if layer == "novelty" else None,
     )
 
 
@@ -91,6 +92,8 @@ class ValueOverlay:
             return ""
         if self.layer == "visits" and (policy is None or policy.visits is None):
             return "Nothing was visited in making these."
+        if self.layer == "novelty":
+            return "" if policy and policy.novelty else "Only an agent with curiosity finds anything new."
         if policy is None:
             return (task.model and task.model.caveat(task.gamma)) or "The exact solution"
         if self.layer != "visits" and policy.values([0]) is None:

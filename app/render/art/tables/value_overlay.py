@@ -27,6 +27,9 @@ def shades(notes: Notes, palette: Palette, ground_colour: str) -> tuple[Array, f
     span = float(np.percentile(sizes[sizes > 0], 85 if notes.layer == "q" else 100)) if sizes.any() else 1.0
     if notes.layer == "visits":
         shares = np.log1p(numbers) / np.log1p(span)
+    elif notes.layer == "novelty":  # on a fixed scale, so that the colour drains away as the agent explores
+        span = 1.0
+        shares = np.sqrt(numbers)
     else:  # where all are alike, their differences still show
         least = 0.8 * float(sizes.min()) if sizes.any() and notes.layer != "error" else 0.0
         span = max(span, 0.1 * (notes.layer == "error"))
@@ -35,6 +38,8 @@ def shades(notes: Notes, palette: Palette, ground_colour: str) -> tuple[Array, f
     low, high = ("#c2601a", "#1f7fc4") if palette.dark else ("#ffab66", "#6db8f5")
     if notes.layer == "visits":
         high = "#8a4fd0" if palette.dark else "#c39df5"
+    if notes.layer == "novelty":
+        high = "#9c7a0c" if palette.dark else "#ffd84d"
     ramp = np.array([rgb(low), rgb(ground_colour), rgb(high)])
     return np.stack([np.interp(shares, (-1, 0, 1), channel) for channel in ramp.T], -1), span
 
