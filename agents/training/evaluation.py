@@ -90,14 +90,15 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
     worlds = Worlds(task, count // copies, seed, *scaling, in_rounds=True, with_masks=True, layout=policy.layout)
     with contextlib.closing(worlds):
         estimates = policy.on_inputs.values(worlds.raw(worlds.obs))
+        earlier_steps = scores.steps
         earned, elapsed = np.zeros(worlds.count), 0
         for rewards in _greedy_rewards(policy, worlds):
             earned += policy.gamma ** np.arange(elapsed, elapsed + len(rewards)) @ rewards
             elapsed += len(rewards)
+            scores.steps = earlier_steps + worlds.steps
             yield
     scores.returns += worlds.true_scores.tolist() * copies
     scores.played = 1 if task.deterministic else len(scores.returns)
-    scores.steps += worlds.steps
     scores.judge = task.physics_name
     if estimates is not None:
         # A value looks past the time limit, so the return that it is held against must too.

@@ -46,6 +46,7 @@ class EvaluationProgress(NamedTuple):
     label: str
     done: int  # episodes
     total: int
+    steps: int  # played so far; in a slow environment this moves long before an episode ends
 
 
 class Evaluator:
@@ -96,7 +97,7 @@ class Evaluator:
             return None
         label, scores = self._playing
         total = full_count(self.task)
-        return EvaluationProgress(label, min(scores.played, total), total)
+        return EvaluationProgress(label, min(scores.played, total), total, scores.steps)
 
     def keep_best(self, policy: Policy) -> None:
         """Note a policy from outside the scheduled evaluations, such as one that the run reached after its checkpoint.

@@ -198,7 +198,8 @@ def _ask_where_to_save(folder: "RunFolder", error: CannotWrite) -> None:
 def _standing(run: "Run") -> str:
     """The note beside the progress bar. Learning stands still during an evaluation, so that is counted instead."""
     if (evaluation := run.evaluation_progress) is not None:
-        return f"{run.steps:,} steps, {evaluation.label.lower()}: {evaluation.done} of {counted(evaluation.total)}"
+        label, done, total, played = evaluation
+        return f"{run.steps:,} steps, {label.lower()}: {done} of {counted(total)} ({played:,} steps played)"
     best = "" if run.best.score is None else f", best {score_text(run.best.score)}"
     return f"{run.steps:,} steps, {counted(len(run.episodes))}{best}"
 

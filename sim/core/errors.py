@@ -22,15 +22,21 @@ class Notice(UserWarning):
     """A warning for the user. The work goes on all the same."""
 
 
-def notify(words: str) -> None:
-    warnings.warn(words, Notice, stacklevel=2)
+class ProgressNotice(Notice):
+    """A notice of how far some slow work has got. The window shows it in passing, and not in a dialog."""
+
+
+def notify(words: str, kind: type[Notice] = Notice) -> None:
+    warnings.warn(words, kind, stacklevel=2)
 
 
 def show_plainly(
     message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
 ) -> None:
     """A replacement for `warnings.showwarning` that prints a notice without its file and line."""
-    text = f"{message}\n" if category is Notice else warnings.formatwarning(message, category, filename, lineno)
+    text = (
+        f"{message}\n" if issubclass(category, Notice) else warnings.formatwarning(message, category, filename, lineno)
+    )
     with contextlib.suppress(OSError, AttributeError):  # there may be no terminal
         sys.stderr.write(text)
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from upright.sim.core.arrays import Array
-from upright.sim.core.errors import UserError, notify
+from upright.sim.core.errors import ProgressNotice, UserError, notify
 from upright.sim.core.spaces import ActionSpace, Discrete, denormalised
 
 from .adapter import EnvAdapter
@@ -24,6 +24,7 @@ _SHORT_EPISODE = 20  # and the rest from the beginnings of many
 _COMPARED_STEPS = 40
 _MOST_SECONDS = 5.0  # for the episode that decides the time limit
 _SLOW_SECONDS = 2.0  # probing that takes longer than this is announced
+_REPORT_SECONDS = 4.0  # and is then reported this often
 
 
 class Repeatability(Enum):
@@ -57,16 +58,14 @@ def sample(adapter: EnvAdapter, actions: ActionSpace, limit: int) -> Array:
     lengths = (min(_SHORT_EPISODE if seed else _LONG_EPISODE, limit + 1) for seed in count())
     episodes = (islice(_episode(adapter, actions, seed), length) for seed, length in enumerate(lengths))
     seen: list[Array] = []
-    began, announced = monotonic(), False
+    began, next_report = monotonic(), _SLOW_SECONDS
     for obs, _ in islice(chain.from_iterable(episodes), SAMPLE_SIZE):
         seen.append(obs)
-        if not announced and (spent := monotonic() - began) > _SLOW_SECONDS:
-            announced = True
+        if (spent := monotonic() - began) > next_report:
+            next_report = spent + _REPORT_SECONDS
             left = spent * (SAMPLE_SIZE / len(seen) - 1)
-            notify(
-                f"Measuring what {adapter.source.title} observes, with {SAMPLE_SIZE:,} random steps. At "
-                f"{len(seen) / spent:.3g} steps a second, that will take {left:.0f} s more."
-            )
+            progress = f"{len(seen):,} of {SAMPLE_SIZE:,} random steps, {left:.0f} s left"
+            notify(f"Measuring what {adapter.source.title} observes: {progress}.", ProgressNotice)
     return np.array(seen, np.float64)
 
 
@@ -98,10 +97,15 @@ def repeatability(new: Callable[[], EnvAdapter], actions: ActionSpace, limit: in
 
     Copies that disturb one another are refused.
     """
+    announce_at = monotonic() + _SLOW_SECONDS
 
     def rows(adapter: EnvAdapter, seed: int) -> Iterator[list[float]]:
-        steps = islice(_episode(adapter, actions, seed), min(_COMPARED_STEPS, limit + 1))
-        return ([*obs.tolist(), reward] for obs, reward in steps)
+        nonlocal announce_at
+        for obs, reward in islice(_episode(adapter, actions, seed), min(_COMPARED_STEPS, limit + 1)):
+            if monotonic() > announce_at:
+                announce_at = math.inf
+                notify(f"Checking that {adapter.source.title} repeats its episodes.", ProgressNotice)
+            yield [*obs.tolist(), reward]
 
     def in_a_new_copy(seed: int) -> list[list[float]]:
         with new() as adapter:

@@ -8,7 +8,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QTimer, SignalInstance
 from PySide6.QtWidgets import QApplication
 from threadpoolctl import threadpool_limits
 
@@ -16,7 +16,7 @@ from upright.agents.support.interrupts import on_interrupt
 from upright.app.model.launch import Launch
 from upright.app.model.warm_up import prepare
 from upright.app.render.drawing.crowds import compile_capsule_kernel, compile_crowd_kernels
-from upright.sim.core.errors import Notice, UserError, show_plainly
+from upright.sim.core.errors import Notice, ProgressNotice, UserError, show_plainly
 from upright.sim.external.adapter import close_all
 
 from .window import Window
@@ -49,8 +49,9 @@ def open_window(launch: Launch) -> int:
     application = make_application()
     window = Window()
     sys.excepthook = lambda _, error, __: window.context.report(error)
+    signals: dict[type, SignalInstance] = {Notice: window.context.noticed, ProgressNotice: window.context.said}
     warnings.showwarning = lambda words, kind, *place: (
-        window.context.noticed.emit(str(words)) if kind is Notice else show_plainly(words, kind, *place)
+        signals[kind].emit(str(words)) if kind in signals else show_plainly(words, kind, *place)
     )
     application.setQuitOnLastWindowClosed(False)
     window.closed.connect(application.quit)

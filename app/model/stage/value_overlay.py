@@ -25,7 +25,15 @@ def has_layers(task: Task) -> bool:
 
 
 def notes_of(
-    task: Task, layer: str, *, v: Array | None, q: Array | None, best: Array, gamma: float, tries: Array | None = None, novelty: Array | None = None,
+    task: Task,
+    layer: str,
+    *,
+    v: Array | None,
+    q: Array | None,
+    best: Array,
+    gamma: float,
+    tries: Array | None = None,
+    novelty: Array | None = None,
 ) -> Notes:
     """The overlay for one layer, from whichever tables are known. If that layer's is not, it has only the arrows."""
     assert task.model is not None

@@ -12,8 +12,8 @@ def status_line(progress: Progress) -> str:
     plans = progress.curves.config.algorithm.plans
     spent = counted(progress.steps, "backup" if plans else "step")
     if progress.state == "running" and progress.evaluation is not None:
-        label, done, total = progress.evaluation
-        parts = [f"{label}: {done} of {counted(total, 'episode')}", spent]
+        label, done, total, played = progress.evaluation
+        parts = [f"{label}: {done} of {counted(total, 'episode')} ({counted(played, 'step')} played)", spent]
     elif progress.state == "finished":
         parts = [_standing(progress), f"{spent} in all"]
     elif progress.solved:

@@ -127,7 +127,15 @@ def test_the_verdict_gives_the_step_that_solved_it_and_an_evaluation_its_progres
         seen.add(run.evaluation_progress)
     step = run.history.evaluations.rows["step"][run.solved_at]
     assert step < run.steps and run.verdict.startswith(f"Solved at step {step:,}, after ")
-    assert {None, ("Evaluating", 10, 100), ("Final test", 10, 100)} <= seen
+    assert {None, ("Evaluating", 10, 100), ("Final test", 10, 100)} <= {one and one[:3] for one in seen}
+
+
+def test_an_evaluation_counts_its_steps_before_any_episode_ends():
+    run, seen = new_run("MountainCar-v0"), []
+    while len(seen) < 3:
+        run.advance(seconds=0)
+        seen += [one for one in [run.evaluation_progress] if one]
+    assert [(one.done, one.steps) for one in seen] == [(0, 4), (0, 8), (0, 12)]
 
 
 def test_a_few_hard_starts_at_the_head_of_its_test_do_not_keep_a_run_from_solving():

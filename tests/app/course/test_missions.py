@@ -89,6 +89,7 @@ CLAIMS = {
     "memory": ("overall", lambda few, thousands, everything: thousands > max(few, everything)),
     "baseline": ("final", lambda none, average: average > none),
     "clip": ("final", lambda unclipped, clipped: unclipped < clipped),
+    "curiosity": ("overall", lambda none, little, much: none == 0 and little > 2 * much),
     "timid": ("score", lambda hardly_any: hardly_any < -700),
     "runaway": ("score", lambda exploring, discounted: exploring < -700 < discounted),
     "collapse": ("score", lambda with_a_bonus, slower: with_a_bonus < 250 < slower),
@@ -260,6 +261,7 @@ def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
         ("baseline", "reinforce: average baseline"),
         ("cliff", "sarsa"),
         ("clipping", "ppo: clipped"),
+        ("curiosity", "dqn: curiosity 0.02"),
         ("exploration", "q-learning: optimistic start"),
         ("overestimation", "dqn"),
         ("planning", "dyna-q: planning_steps=50"),
@@ -271,6 +273,11 @@ def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
 def test_a_lesson_ships_with_the_result_that_it_describes(lesson, favourite):
     results = stored_study(f"lesson-{lesson}")
     assert results.plan.predict and results.finished == results.total and results.favourites()[0].arm.label == favourite
+
+
+def test_in_the_lesson_only_curiosity_finds_the_reward():
+    plain, curious, _ = (np.mean(arm.points("overall") > 0) for arm in stored_study("lesson-curiosity").arms)
+    assert plain <= 0.1 and curious >= 0.9
 
 
 @pytest.mark.parametrize("task", TASKS)
