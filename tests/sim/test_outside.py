@@ -25,7 +25,7 @@ from upright.agents.training.checkpoint import load_checkpoint
 from upright.agents.training.run_folder import RunFolder
 from upright.sim.catalogue import get_task, stored_task
 from upright.sim.core.episode import Episode
-from upright.sim.core.errors import Notice, UserError
+from upright.sim.core.errors import Notice, ProgressNotice, UserError
 from upright.sim.core.reader import Flattener
 from upright.sim.core.seeds import first_seed
 from upright.sim.external import probing
@@ -393,3 +393,15 @@ def test_an_environment_too_slow_to_finish_an_episode_gets_the_usual_limit_and_a
     monkeypatch.setattr(probing, "monotonic", itertools.count().__next__)  # every step takes a second
     with pytest.warns(Notice, match="had not ended after 5 steps.*cut after 10,000 steps.*max_steps"):
         assert get_task(lambda: habits.Sized(3000)).max_steps == 10_000
+
+
+def test_slow_probing_reports_its_progress_again_and_again(monkeypatch):
+    clock = itertools.count(step=0.02)  # each step seems to take 20 ms
+    monkeypatch.setattr(probing, "monotonic", lambda: next(clock))
+    known = get_task("MountainCar-v0").known
+    with pytest.warns(ProgressNotice) as notices, known.adapter() as adapter:
+        probing.sample(adapter, known.actions, 200)
+        probing.repeatability(known.adapter, known.actions, 200)
+    *measuring, checking = (str(one.message) for one in notices)
+    assert len(measuring) == 5 and measuring[0].endswith("of 1,000 random steps, 18 s left.")
+    assert checking == "Checking that MountainCar-v0 repeats its episodes."

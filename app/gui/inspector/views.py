@@ -22,7 +22,8 @@ MAX_BARS = 6
 MAX_UNITS = 12
 _SWATCH = 13
 _RAMP = ("#241b58", "#2f6f9e", "#45c2a2", "#f7f0a8")
-_NOVELTY_RAMP = ("#14182b", "#5b3a66", "#d0862f", "#ffe680")
+_NOVELTY_RAMP = ("#14182b", "#5b3a66", "#c2722b", "#f0bf3c")
+_NOVELTY_RANGE = (0.02, 3.0)  # on a logarithmic scale
 
 
 def _action_colour(action: int) -> str:
@@ -162,7 +163,7 @@ class StateMap(InspectorView):
         seen = agent.space
         signed = ACTION_COLOURS[0], p.raised, ACTION_COLOURS[1]
         if self.layer == "novelty":  # on a fixed scale, so that the map darkens as the agent explores
-            pixels = _shaded(np.sqrt(found), _NOVELTY_RAMP)
+            pixels = _shaded(np.interp(np.log(found + 1e-9), np.log(_NOVELTY_RANGE), (0, 1)), _NOVELTY_RAMP)
         elif self.layer == "value":
             pixels = _shaded(values_as_heights(found), _RAMP)
         elif space.continuous:

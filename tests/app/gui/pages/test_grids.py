@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from driver import choose, opened, pixels_like, show_panels, train
-from helpers import shipped
+from helpers import finished, shipped
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -57,12 +57,34 @@ def test_a_click_or_a_digit_pulls_an_arm_and_the_means_stay_hidden(qtbot):
         assert ui.playback.timeline.episode.actions == [3, 9, 0] and not stage._frame.scene.revealed and not notes(ui)
 
 
+def test_a_curious_agent_shows_what_still_seems_new_on_a_grid_and_on_the_map(qtbot):
+    policy = finished("maze", "dqn", curiosity=0.01, max_steps=3, steps=3000).policy()
+    with opened(qtbot, mode="watch", task=TASKS["maze"]) as ui:
+        ui.page.show_policy(policy, "it")
+        button = ui.page.player.layers.buttons["novelty"]
+        ui.until(button.isVisible)
+        ui.click(button)
+        start, out_of_reach = notes(ui).numbers[[18, 53]]
+        assert start < 0.1 and out_of_reach > 0.4 and start == pytest.approx(policy.novelties(18), abs=1e-5)
+
+        ui.page.show_policy(finished("pendulum", "ppo", curiosity=0.01, steps=16).policy(), "it")
+        ui.click(ui.page.bar.inside)
+        inspector = ui.page.inspector
+        ui.until(inspector.layer.buttons["novelty"].isVisible)
+        ui.click(inspector.layer.buttons["novelty"])
+        ui.frames(12)
+        assert inspector.map.layer == "novelty" and pixels_like(inspector.map, "#c2722b") > 300
+
+
 def test_each_layer_shows_the_agents_own_numbers(qtbot):
     with opened(qtbot, mode="watch", task=TASKS["rover"]) as ui:
         ui.page.show_policy(policy := shipped("rover-q-learning"), "it")
         ui.frames()
         found, pictures = {}, set()
-        for layer, button in ui.page.player.layers.buttons.items():
+        buttons = dict(ui.page.player.layers.buttons)
+        ui.frames(10)
+        assert not buttons.pop("novelty").isVisible()
+        for layer, button in buttons.items():
             ui.click(button)
             found[layer] = notes(ui)
             pictures.add(pixels_like(ui.page.player.stage, "#1f7fc4") > 300)
