@@ -33,7 +33,7 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
     """What is wrong with a run, the likeliest cause first. A run that is going well has no findings."""
     if evidence.outcome == "diverged":
         return (values.diverged(evidence),)
-    faults = () if evidence.solved else tuple(found for rule in _BROKEN_ENVIRONMENT if (found := rule(evidence)))
+    faults = () if evidence.solved else tuple(filter(None, (rule(evidence) for rule in _BROKEN_ENVIRONMENT)))
     if faults and not environment.spoils_only_part(evidence, faults):
         return faults
     if not len(evidence.recent_evaluations):
@@ -89,6 +89,8 @@ def _needs_more_steps(s: Standing) -> Finding | None:
     """For a run that has spent its budget. A planner whose values settled has not."""
     e = s.evidence
     if e.solved or e.outcome != "budget" or e.progress < 1:
+        return None
+    if s.has_fallen:  # too lately to be called forgetting, but it would be wrong to say that all is well
         return None
     usual = e.tuned.get("steps", 0)
     fix = {"steps": int(rounded(max(MORE_STEPS * e.steps, min(usual, 10 * e.steps))))}

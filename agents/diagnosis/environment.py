@@ -9,7 +9,7 @@ from upright.sim.core.number_text import significant
 
 from .evidence import Evidence
 from .finding import GREEDY, RETURN, Finding
-from .remedies import more_exploration
+from .remedies import further_exploration
 from .standing import PATIENCE
 
 FEWEST_EPISODES = 20  # before a run that is still going is judged by their returns
@@ -124,4 +124,4 @@ def reward_never_found(e: Evidence) -> Finding | None:
         f"{fact}, where {significant(found.solved_score)} solves the task. The agent has never reached the goal, "
         "so it has had no reward to learn from."
     )
-    return Finding("reward-never-found", message, RETURN, e.whole_span, more_exploration(e))
+    return Finding("reward-never-found", message, RETURN, e.whole_span, further_exploration(e))

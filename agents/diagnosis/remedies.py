@@ -19,7 +19,7 @@ _EXPLORATION = (
     *("epsilon_start", "explore_steps", "ucb", "start_value", "action_deviation", "exploration", "start_deviation"),
     "curiosity",
 )
-_LESSER_EXPLORATION = ("epsilon_end", "entropy_bonus", "temperature", "added_variance", "warmup_steps")
+_LESSER_EXPLORATION = ("epsilon_end", "entropy_bonus", "temperature", "added_variance", "warmup_steps", "hold_steps")
 _SAFEGUARDS = ("target_network", "clipping", "twin_critics", "standardise", "scale_inputs")
 
 Fix = dict[str, Any]
@@ -119,6 +119,14 @@ def more_exploration(e: Evidence) -> Fix:
         target_entropy=max(s.get("target_entropy", 0), 0.0),
         start_deviation=3 * s.get("start_deviation", 0),
     )
+
+
+def further_exploration(e: Evidence) -> Fix:
+    """To reach a distant goal, random actions must also be held for a while, or they cancel out."""
+    if lost := lost_exploration(e) | below_preset(e, "hold_steps"):
+        return lost
+    budget = e.steps / e.progress if e.progress else 0
+    return more_exploration(e) | allowed(e, hold_steps=max(e.settings.get("hold_steps", 0), budget / 2))
 
 
 def far_from_preset(e: Evidence) -> Fix:

@@ -129,6 +129,12 @@ class Standing:
         before, after = self.scores[self.steps <= cut], self.scores[self.steps > cut]
         return bool(len(before) and len(after) and after.mean() > before.max() + self._least_gain)
 
+    @property
+    def has_fallen(self) -> bool:
+        """Whether it once came half of the way to the solved line, and its last score has lost most of that."""
+        gain = float(self.scores.max()) - self.floor
+        return self.goal is not None and 0 < self.way <= 2 * gain and self.scores[-1] < self.floor + KEPT * gain
+
     @cached_property
     def peak_before_a_fall(self) -> int | None:
         """The last evaluation of a success that the run has since lost, for long enough to be more than a dip."""
@@ -142,7 +148,10 @@ class Standing:
             return None
         kept = np.flatnonzero(self.scores > self.floor + KEPT * gain)
         lasted = len(self.scores) - 1 - kept[-1] >= FEWEST_EVALUATIONS
-        if len(kept) < 2 or not lasted or self.steps[kept[-1]] > self.evidence.step_at(0.75) or self.is_improving:
+        ended_in_ruin = self.evidence.outcome and self.scores[-FEWEST_EVALUATIONS:].max() < self.floor
+        if len(kept) < 2 or not lasted or self.score_rose:
+            return None
+        if not ended_in_ruin and (self.steps[kept[-1]] > self.evidence.step_at(0.75) or self.is_improving):
             return None
         peak = int(np.flatnonzero(self.scores == best)[-1])
         return peak if self._training_fell(int(self.steps[kept[0]]), int(self.steps[kept[-1] + 1])) else None

@@ -8,7 +8,19 @@ from upright.sim.core.number_text import significant
 
 from .evidence import Evidence
 from .finding import GREEDY, RETURN, Finding
-from .remedies import FAR, Fix, above_preset, allowed, below_preset, far, horizon, lost_stability, rounded, scaled
+from .remedies import (
+    FAR,
+    Fix,
+    above_preset,
+    allowed,
+    below_preset,
+    far,
+    horizon,
+    is_preset,
+    lost_stability,
+    rounded,
+    scaled,
+)
 from .standing import WORTHWHILE, Standing, clear_change
 
 EXPLODED = 10  # times the largest return that the task seems able to pay
@@ -99,13 +111,16 @@ def reward_scale(s: Standing) -> Finding | None:
     if not (fix or is_wild) or not does_harm:
         return None
     harm = "too large for a network to reach" if target > GOOD_SIZE else "so small that its own noise drowns them"
+    fix = fix or allowed(e, reward_scale=GOOD_SIZE / size)
+    is_enough = SOUND_SIZES[0] <= size * fix.get("reward_scale", e.settings["reward_scale"]) <= SOUND_SIZES[1] / 2
+    advice = "about 1 to 10 works best" if is_enough or is_preset(e, fix) else "rescale the rewards in the environment"
     message = (
         f"Discounted returns reach about {significant(size, 2)}, and with reward_scale at "
         f"{significant(e.settings['reward_scale'])} the network has to predict {significant(rounded(target))}. "
-        f"Such values are {harm}; about 1 to 10 works best."
+        f"Such values are {harm}; {advice}."
     )
     curve = "explained variance" if "explained variance" in e.readings else RETURN
-    return Finding("reward-scale", message, curve, e.whole_span, fix or allowed(e, reward_scale=GOOD_SIZE / size))
+    return Finding("reward-scale", message, curve, e.whole_span, fix)
 
 
 def discount_too_short(s: Standing) -> Finding | None:

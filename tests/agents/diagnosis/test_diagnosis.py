@@ -109,6 +109,23 @@ def test_a_goal_that_is_never_reached_asks_for_more_exploration():
     check_form(run, first)
 
 
+def test_a_distant_goal_asks_for_random_actions_to_be_held():
+    (first, *_) = finished("MountainCar-v0", "ppo", steps=8000, hold_steps=0).findings
+    assert (first.kind, list(first.settings)) == ("reward-never-found", ["hold_steps"])
+
+
+@pytest.mark.parametrize(("fallen", "expected"), [(0, ["too-early"]), (1, []), (3, ["forgetting"])])
+def test_a_run_that_falls_at_its_end_is_not_told_that_all_is_well(fallen, expected):
+    """A lander scores 150 for most of 30 evaluations, and then far less than chance for the last few."""
+    evidence = finished("lander", "dqn", steps=100).evidence()
+    evaluations, episodes = np.zeros(30, evidence.evaluations.dtype), np.ones(300, evidence.episodes.dtype)
+    evaluations["step"], episodes["step"] = np.arange(30) * 10_000, np.arange(300) * 1000 - 9500
+    evaluations["score"] = [-200] + [150] * (29 - fallen) + [-900] * fallen
+    episodes["return"] = episodes["shaped_return"] = np.repeat(evaluations["score"], 10) + np.arange(300) % 7
+    made_up = replace(evidence, steps=290_000, evaluations=evaluations, episodes=episodes[10:], readings={})
+    assert kinds(diagnose(made_up)) == expected
+
+
 def test_a_run_that_overflows_is_told_so():
     run = finished("cartpole", "dqn", steps=10_000, learning_rate=10, optimiser="sgd")
     assert (run.outcome, kinds(run.findings)) == ("diverged", ["values-exploded"])
