@@ -182,7 +182,8 @@ class Dqn(ReplayLearner[DqnSettings]):
 
         `returns` is R, summed over `lookahead` steps. `discounts` is γ to that power, or 0 after a termination.
         """
-        return batch.returns + batch.discounts * value_of_best(next_q, selection_values)
+        targets: Array = batch.returns + batch.discounts * value_of_best(next_q, selection_values)
+        return targets
 
     def action_values(self, obs: Array) -> Array:
         return self.online(obs)

@@ -100,6 +100,7 @@ class PrioritisedMemory(ReplayMemory):
 
     def update_priorities(self, batch: Batch, errors: Array, exponent: float) -> None:
         """Give a batch's steps the priorities that their new TD errors call for."""
+        assert batch.rows is not None
         self.highest = max(self.highest, _set_from_errors(self._tree, batch.rows, errors, float(exponent)))
 
     def clear(self) -> None:

@@ -57,7 +57,8 @@ class OffPolicyActorCritic(ReplayLearner[S]):
 
     def random_actions(self) -> Array:
         if noise := self.noise_to_hold:
-            return 2 * noise.uniforms() - 1
+            actions: Array = 2 * noise.uniforms() - 1
+            return actions
         return self.rng.uniform(-1, 1, (self.worlds.count, self.n_actions))
 
     def brain(self) -> Brain:

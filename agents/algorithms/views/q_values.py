@@ -147,7 +147,7 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
                 "Target",
                 [target, "=", *terms.replayed(learner, s, batch), future],
                 type(learner).td_targets,
-                ["return batch"],
+                ["targets: Array ="],
             ),
             *_dueling(u, q),
             Equation("Error", difference, fit, [" q =", "errors ="]),

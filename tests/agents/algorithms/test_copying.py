@@ -72,7 +72,7 @@ def test_the_copies_pass_the_linter_that_the_originals_do(tmp_path):
 @pytest.mark.parametrize(
     ("original", "old", "new"),
     [
-        ("double-dqn", "return batch.returns + ", "return 2 * batch.returns + "),
+        ("double-dqn", "= batch.returns + batch.disc", "= 2 * batch.returns + batch.disc"),
         ("double-dqn", "(errors - limited / 2)", "(errors - limited / 4 + 1)"),
         ("ppo", "return -(objective + ", "return (objective + "),
         ("sac", "- chosen.q).mean()", "+ chosen.q).mean()"),
