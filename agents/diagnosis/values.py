@@ -81,7 +81,8 @@ def values_exploded(s: Standing) -> Finding | None:
     if curve in e.readings:
         steps, sizes = e.readings[curve]["step"], e.readings[curve]["value"]
     else:  # an earlier release kept only what the agent expected at the start of each evaluation
-        curve, steps, sizes = GREEDY, e.evaluations["step"], np.abs(e.evaluations["estimate"])
+        curve = GREEDY
+        steps, sizes = e.evaluations["step"], np.abs(e.evaluations["estimate"])
     possible = _largest_possible_value(e)
     limit = max(EXPLODED * possible, UNTRAINED_OUTPUT / e.settings.get("reward_scale", 1))
     beyond = (sizes > limit) & (steps > e.changed_at)

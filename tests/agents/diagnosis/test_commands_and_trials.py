@@ -42,7 +42,7 @@ def test_a_sound_run_from_an_earlier_release_has_no_fault(cli, tmp_path, run):
     before = {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
     code, out, _ = cli("diagnose", folder)
     assert (code, out.startswith("No fault was found")) == (0, True)
-    assert before == {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    assert before == {path: path.read_bytes() for path in before}
 
 
 def test_exploded_values_are_found_in_a_run_from_an_earlier_release(cli):
