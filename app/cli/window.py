@@ -19,7 +19,7 @@ def gui(
     assignments: Assignments = None,
     algo: Annotated[str | None, typer.Option(help="The algorithm to choose.")] = None,
     mode: Annotated[
-        str | None, typer.Option(help="learn, play, train (starts at once), watch, compare or workshop.")
+        str | None, typer.Option(help="learn, play, train (starts at once), watch, compare, workshop or teach.")
     ] = None,
     pace: Annotated[str | None, typer.Option(help="step, watch or full.")] = None,
 ) -> None:

@@ -20,7 +20,7 @@ from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 from upright.sim.external.imports import NeedsImport
 
-MODES = ("home", "learn", "play", "train", "watch", "compare", "workshop")
+MODES = ("home", "learn", "play", "train", "watch", "compare", "workshop", "teach")
 PACES = ("step", "watch", "full")
 _ENDS_ON_NUMBERS = re.compile(rb"\d\W+\d[\d.,eE+-]*\W*$")
 

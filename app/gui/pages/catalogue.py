@@ -15,6 +15,7 @@ _PAGES = {
     "compare": "compare.page.ComparePage",
     "search": "search.page.SearchPage",
     "workshop": "workshop.page.WorkshopPage",
+    "teach": "teach.replays.ReplaysPage",
     "by hand": "learn.by_hand.ByHandPage",
     "training": "learn.training.TrainingPage",
     "building": "learn.building.BuildingPage",

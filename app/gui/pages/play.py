@@ -8,7 +8,6 @@ from upright.agents.policies.policy import Policy
 from upright.app.course.rivals import ladder
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
-from upright.app.gui.widgets import dialogs
 from upright.app.gui.widgets.controls import Choice, Fold, Segments, button, checkbox, heading, label, tip
 from upright.app.gui.widgets.form import SettingsForm
 from upright.app.gui.widgets.layout import Panel, column, holder, row, scrolling
@@ -28,7 +27,6 @@ from upright.sim.core.task import GENTLE, Task
 from .level_list import LevelList
 from .page import STAGE, Page
 from .task_picker import TaskPicker
-from .teach_dialog import TeachDialog
 from .workshop.edit_button import add_edit_button
 
 _GAMES = {"solo": "Solo", "race": "Race", "topple": "Topple it"}
@@ -99,7 +97,7 @@ class PlayPage(Page):
         self.form.changed.connect(lambda: self.set_task(self.task.configured(self.form.values.model_dump())))
         self.form.hide()
         self._settings_box = holder(column(Fold("Task settings", self.form.setVisible), self.form))
-        self.teach = button("Teach it from your replays…", self._teach, "school")
+        self.teach = button("Teach it from your replays", self._teach, "school")
         self.go = button("Start", self.main_action, "play", "main")
 
         boxes = self._rival_box, self._level_box, self._best_box, self._rules, self.coach, self._settings_box
@@ -315,14 +313,7 @@ class PlayPage(Page):
 
     def _teach(self) -> None:
         self.hand_play.record()
-        self.context.library.refresh(self._ask_what_to_teach)
-
-    def _ask_what_to_teach(self) -> None:
-        if self.context.library.listing.on_task(self.task.name, "replay"):
-            TeachDialog(self.context, self.task.name)
-        else:
-            text = "An agent learns by copying your replays, and you have none of this task yet."
-            dialogs.tell(self.context.window, "Play first", text)
+        self.context.teach_from.emit(self.task, (), None)
 
     def main_action(self) -> None:
         if self.game == "topple" or self.hand_play.by_turns:

@@ -57,6 +57,7 @@ class AppContext(QObject):
     film_stage = Signal()  # its last few seconds
     resume_run = Signal(object)
     train_from = Signal(object)
+    teach_from = Signal(object, object, object)  # a task, the replays to tick, and an agent to correct or None
     train_like = Signal(object)  # a config for the Train page's form
     fork_run = Signal(object)
     search_from = Signal(object)  # a config for the form of Find good settings

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from upright.app.gui.pages.compare.page import ComparePage
     from upright.app.gui.pages.play import PlayPage
     from upright.app.gui.pages.search.page import SearchPage
+    from upright.app.gui.pages.teach.replays import ReplaysPage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
     from upright.app.gui.pages.workshop.page import WorkshopPage
@@ -100,6 +101,7 @@ class Window(QMainWindow):
         context.poke_policy.connect(lambda policy, name: self.show_watch().poke(policy, name))
         context.resume_run.connect(lambda folder: self.show_train().resume(folder))
         context.train_from.connect(lambda policy: self.show_train().train_from(policy))
+        context.teach_from.connect(lambda *what: cast("ReplaysPage", self.set_mode("teach")).offer(*what))
         context.train_like.connect(lambda config: self.show_train().train_like(config))
         context.fork_run.connect(lambda order: self.show_train().fork(order))
         context.run_study.connect(lambda plan: self.show_compare().begin(plan))

@@ -16,7 +16,6 @@ from upright.agents.policies.policy import Policy
 from upright.agents.training.history import Snapshot
 from upright.app.gui.inspector.panel import Inspector
 from upright.app.gui.pages.page import INSIDE, PLOTS, STAGE, Page
-from upright.app.gui.pages.teach_dialog import TeachDialog
 from upright.app.gui.pages.workshop.edit_button import add_edit_button
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.crowd_control import CrowdControl
@@ -108,7 +107,7 @@ class WatchPage(Page):
         gallery = self.gallery
         gallery.opened.connect(lambda entry: context.with_import_consent(lambda: self.open(entry.path)))
         gallery.race_wanted.connect(self.line_up.race)
-        gallery.teaching_wanted.connect(lambda entries: self._teach(entries[0].task, {one.path for one in entries}))
+        gallery.teaching_wanted.connect(self._teach_from_gallery)
         gallery.demo_wanted.connect(self.start_demo)
         bar.back.clicked.connect(self.show_gallery)
         bar.star.clicked.connect(self._toggle_favourite)
@@ -338,10 +337,11 @@ class WatchPage(Page):
     def _teach_from_stage(self) -> None:
         self.player.playback.record()
         on_stage = {self._entry.path} if self._entry and self._entry.section == "replay" else set()
-        self._teach(self.player.playback.task.name, on_stage)
+        self.context.teach_from.emit(self.player.playback.task.quick, on_stage, self._policy)
 
-    def _teach(self, task: str, picked: set[Path]) -> None:
-        self.context.library.refresh(lambda: TeachDialog(self.context, task, picked, self._policy))
+    def _teach_from_gallery(self, entries: list[Entry]) -> None:
+        task = load_replay(entries[0].path).get_task().quick
+        self.context.teach_from.emit(task, {one.path for one in entries}, self._policy)
 
     def start_demo(self) -> None:
         """Cycle through the favourites in full screen, or through the best sights if there are none."""

@@ -152,7 +152,7 @@ def test_teaching_with_no_replays_says_to_play_first(qtbot):
     with opened(qtbot, task=TASKS["cartpole"]) as ui:
         ui.page.bar.menu.aboutToShow.emit()
         next(one for one in ui.page.bar.menu.actions() if "Teach" in one.text()).trigger()
-        assert ui.answer("OK").startswith("Play first")
+        assert (ui.page.task.name, ui.page.go.text()) == ("cartpole", "Play first")
 
 
 def test_the_demo_cycles_through_the_best_sights_or_else_the_favourites(qtbot):

@@ -96,7 +96,9 @@ def test_a_policy_is_toppled_with_the_mouse_and_the_best_is_kept(qtbot):
 def test_teaching_with_no_replays_says_to_play_first(qtbot):
     with opened(qtbot, mode="play") as ui:
         ui.click(ui.page.teach)
-        assert ui.answer("OK").startswith("Play first")
+        assert ui.page.go.text() == "Play first"
+        ui.click(ui.page.go)
+        assert ui.window.mode == "play"
 
 
 def test_the_volume_is_remembered_and_moving_it_unmutes(qtbot):

@@ -50,7 +50,9 @@ def test_the_sandbox_takes_the_mouse_and_sliders_and_scores_nothing(qtbot):
 def test_teach_and_go_on_with_ppo(qtbot):
     replays = [save_replay(scripted_landing(seed)) for seed in range(3)]
     with opened(qtbot, path=replays[0], pace="step") as ui:
-        ui.click(ui.page.bar.teach), ui.answer("Teach")
+        ui.click(ui.page.bar.teach)
+        ui.until(lambda: ui.page.go.text() == "Teach" and ui.page.stage.paints > 2)
+        ui.click(ui.page.go)
         assert "before" in ui.answer("Continue with PPO")
         ui.until(lambda: ui.page.progress)
         taught = upright.load_policy(library.entries("policy")[0].path)

@@ -1,0 +1,1 @@
+"""The Teach tab: a page for each way of teaching an agent without a reward."""

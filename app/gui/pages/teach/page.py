@@ -1,0 +1,65 @@
+"""What the pages of the Teach tab share: the switch between them, the task, and the layout of the side panel."""
+
+from typing import NamedTuple
+
+from PySide6.QtWidgets import QPushButton
+
+from upright.app.gui.pages.page import Page
+from upright.app.gui.pages.task_picker import TaskPicker
+from upright.app.gui.services.context import AppContext
+from upright.app.gui.widgets.controls import Segments, button, label
+from upright.app.gui.widgets.layout import Item, Panel, column
+from upright.app.gui.widgets.panes import Pane, Split
+from upright.sim.core.task import Task
+
+SIDE = "How to teach"
+
+
+class Way(NamedTuple):
+    """One way of teaching."""
+
+    title: str
+    idea: str
+
+
+# By the name of each way's page in `pages/catalogue.py`.
+WAYS = {
+    "teach": Way("Show it", "The agent copies every step that you played, mistakes too, so tick your good attempts."),
+}
+
+
+class TeachPage(Page):
+    """The base of the Teach tab's pages. A subclass names its `way`, and calls `arrange_way`."""
+
+    tab = "teach"
+    way: str
+    go: QPushButton
+
+    def __init__(self, context: AppContext) -> None:
+        super().__init__(context)
+        self.task = context.task
+        self.tiles = TaskPicker()
+        self.tiles.set(self.task)
+        self.tiles.chosen.connect(self.set_task)
+        self.go = button("Teach", self.main_action, "school", "main")
+        titles = {key: way.title for key, way in WAYS.items()}
+        self.ways = Segments(titles, {key: way.idea for key, way in WAYS.items()}, columns=2)
+        self.ways.set(self.way)
+        self.ways.chosen.connect(lambda _: self.ways.set(self.way))
+        self.ways.chosen.connect(context.go_to)
+
+    def arrange_way(self, *controls: Item, centre: Pane | Split, grow: Item = None) -> None:
+        """Lay out the side panel, with `controls` above the main button. One of them should be None, or `grow`."""
+        idea = label(WAYS[self.way].idea, "note", wrap=True)
+        side = column(self.ways, idea, self.tiles, *controls, self.go, margin=10, spacing=9, grow=grow)
+        self.arrange(self.way, (SIDE, Panel(side)), centre)
+
+    def enter(self) -> None:
+        """Take up the task that the other pages are on, unless the picker is disabled because work is under way."""
+        if self.tiles.isEnabled() and self.context.task != self.task:
+            self.set_task(self.context.task)
+
+    def set_task(self, task: Task) -> None:
+        """Teach another task. A subclass extends this."""
+        self.task = self.context.task = task
+        self.tiles.set(task)
