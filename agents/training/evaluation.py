@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from upright.agents.files.library import as_policy
-from upright.agents.files.policy_file import check_fit
+from upright.agents.files.policy_file import check_fit, task_with
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.one_hot import bare
 from upright.agents.policies.policy import Policy
@@ -214,7 +214,7 @@ def evaluate(
     if episodes < 1:
         raise UserError(f"An evaluation needs at least one episode, not {episodes}.")
     if task is None:
-        task = policy.task.judged.configured(settings) if settings else policy.task.judged
+        task = task_with(policy, settings)
     else:
         task = get_task(task, settings, may_import=True)
     check_fit(policy, task)

@@ -62,7 +62,7 @@ def test_ppo_balances_gymnasiums_pole_without_its_speeds(balancer, tmp_path):
     assert play(gymnasium.make("upright/CartPole-v0", **BLIND), policy, 0) == 500
     assert upright.evaluate(policy, 20, task="cartpole").mean > 475
     with pytest.raises(UserError, match="as they were in its training"):
-        upright.evaluate(policy, history=2)
+        upright.evaluate(policy, hide="", history=1)
     with pytest.raises(UserError, match="as they were in its training"):
         upright.sweep(policy, {"history": [4]})
 
