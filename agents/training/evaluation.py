@@ -213,10 +213,7 @@ def evaluate(
     policy = as_policy(policy)
     if episodes < 1:
         raise UserError(f"An evaluation needs at least one episode, not {episodes}.")
-    if task is None:
-        task = task_with(policy, settings)
-    else:
-        task = get_task(task, settings, may_import=True)
+    task = task_with(policy, settings) if task is None else get_task(task, settings, may_import=True)
     check_fit(policy, task)
     scores = Scores()
     batch = 500 if task.batched else 20
