@@ -63,11 +63,14 @@ def _import_lines(nodes: list[ast.Import | ast.ImportFrom], originals: list[Algo
         if len(line) > _WIDTH:
             line = f"from {module} import (\n" + "".join(f"    {one},\n" for one in sorted(imported)) + ")"
         lines.append((module, line))
-    groups: list[list[str]] = [[], [], []]  # Python's own, other packages' and Upright's
+    groups: dict[str, list[str]] = {"python": [], "others": [], "upright": []}
     for module, line in lines:
         package = module.partition(".")[0]
-        groups[0 if package in sys.stdlib_module_names else 2 if package == "upright" else 1].append(line)
-    return "\n\n".join("\n".join(group) for group in groups if group)
+        if package in sys.stdlib_module_names:
+            groups["python"].append(line)
+        else:
+            groups["upright" if package == "upright" else "others"].append(line)
+    return "\n\n".join("\n".join(group) for group in groups.values() if group)
 
 
 def _class_name(name: str, source: str) -> str:

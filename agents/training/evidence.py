@@ -64,7 +64,9 @@ def read_evidence(folder: Path) -> Evidence:
     if not exists(folder / STATUS):
         cause = "it is not a run folder" if exists(folder) else "there is no such folder"
         raise UserError(f"Cannot diagnose {folder}: {cause}.")
-    status, state, history = read_status(folder), read_history_state(folder), History()
+    status = read_status(folder)
+    state = read_history_state(folder)
+    history = History()
     with reading(folder / HISTORY, "run history", MAX_BYTES):
         history.restore(state)
     outcome = status.state if status.state in ("budget", "solved", "diverged") else None

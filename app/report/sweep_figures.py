@@ -117,7 +117,7 @@ def _heat_map(panel: Axes, grid: ScoreGrid, scale: Normalize, inches: float) -> 
     _label_places(panel.yaxis, up)
     if inches / len(across.values) >= _CELL_INCHES and len(up.values) <= _MOST_WRITTEN_ROWS:
         largest = np.abs(values[np.isfinite(values)]).max(initial=0)
-        decimals = 0 if largest >= 100 else 1 if largest >= 10 else 2
+        decimals = int(largest < 100) + int(largest < 10)  # for three digits in all
         for (x, y), value in np.ndenumerate(values):
             if np.isfinite(value):
                 ink = "black" if scale(float(value)) > 0.55 else "white"

@@ -58,10 +58,14 @@ def _opened(thing: Any) -> list[Any]:
         return [one for item in thing for one in _opened(item)]
     if not isinstance(thing, str | os.PathLike):
         raise UserError(f"Runs, studies, monitor files and sweeps can be plotted; not {repr(thing)[:60]}.")
-    return [
-        load_run(path) if exists(path / STATUS) else load_study(path) if exists(path / MANIFEST) else path
-        for path in matching([os.fspath(thing)])
-    ]
+    return [_opened_path(path) for path in matching([os.fspath(thing)])]
+
+
+def _opened_path(path: Path) -> RunRecord | StudyRecord | Path:
+    """A folder's run or study. Any other path is taken to be a monitor file."""
+    if exists(path / STATUS):
+        return load_run(path)
+    return load_study(path) if exists(path / MANIFEST) else path
 
 
 def _study_lines(study: StudyRecord, name: str) -> Iterator[_Line]:

@@ -122,7 +122,8 @@ def study(
         raise UserError(f"A study needs at least one worker, not {workers}.")
     values = _plan_values(keys)
     if file is None:
-        plan, runs, episodes = Plan.parse(values), None, None
+        plan = Plan.parse(values)
+        runs = episodes = None
     else:
         runs, episodes = values.pop("runs", None), values.pop("episodes", None)
         plan = find_plan(os.fspath(file)).replace(**({"episodes": 0} if "steps" in values else {}) | values)

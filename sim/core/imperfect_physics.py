@@ -61,7 +61,9 @@ def _constants(task: Task, physics: CompiledPhysics | None) -> Array:
     plan["push_chance"] = 1 - math.exp(-task.step_seconds / SECONDS_BETWEEN_PUSHES)
     if physics:
         dynamics = physics.dynamics
-        plan["start"], plan["step"], plan["observe"] = dynamics.start, dynamics.step, dynamics.observe
+        plan["start"] = dynamics.start
+        plan["step"] = dynamics.step
+        plan["observe"] = dynamics.observe
         plan["step_many"] = dynamics.step_many
         plan["plain_size"] = dynamics.state_size
         plan["shove"] = address_of(physics.shove_kernel(), _NONE, _NONE, 0.0) if wanted.pushes else 0

@@ -146,7 +146,9 @@ class InputMemory:
         inputs = self._next_inputs(self.layout, obs)
         if starting is not None:
             inputs[starting] = self.layout.first(obs[starting])
-        self._obs, self._inputs, self._actions = obs.copy(), inputs, None
+        self._obs = obs.copy()
+        self._inputs = inputs
+        self._actions = None
         return inputs
 
     def acted(self, actions: Any) -> None:

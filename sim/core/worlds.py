@@ -383,7 +383,8 @@ class Worlds(Experience):
 
     def _replay(self) -> Array:
         """Play the episodes under way again from their seeds, and return what each earned."""
-        physics, seeds, w = self._physics, self.seeds, self.arrays
+        physics, seeds = self._physics, self.seeds
+        w = self.arrays
         has_layout = len(w.visible) > 0
         for index, seed in enumerate(seeds):
             physics.reset(index, seed)

@@ -167,7 +167,8 @@ class HomeworkPage(Page):
 
     def _show(self, found: Mark) -> None:
         self.mark = found
-        self.standing.setText("✓ Passed" if found.passed else "Partly right" if found.points else "✗ Not yet")
+        shortfall = "Partly right" if found.points else "✗ Not yet"
+        self.standing.setText("✓ Passed" if found.passed else shortfall)
         self.message.setText(_in_lines(found.message))
         self.printed.setPlainText(found.printed.rstrip())
         self.panes.offer(PRINTS, bool(found.printed.strip()))
