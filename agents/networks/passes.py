@@ -44,7 +44,7 @@ def _copy(source: Array, at: int, target: Array, to: int, count: int) -> None:
 
 
 @kernel(fast=True, inner=True)
-def _tanh(z: Array, count: int) -> None:
+def apply_tanh(z: Array, count: int) -> None:
     """Apply tanh in place, as a ratio of polynomials. That is exact to float32, and it vectorises."""
     for i in range(count):
         x = min(max(z[u64(i)], f32(-8.5)), f32(8.5))
@@ -88,7 +88,7 @@ def forward(plan: Plan, weights: Array, x: Array, out: Array, work: Array, keep:
             else:
                 product(below, n, 1, matrix, bias, 0, above, rows, n, m, floor)
             if layer < last and not plan.relu:
-                _tanh(above, rows * m)
+                apply_tanh(above, rows * m)
         _copy(work, base + plan.places[last + 1], flat(out), first * sizes[-1], rows * sizes[-1])
 
 

@@ -1,5 +1,6 @@
 """The two carts whose poles have to be swung up."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -29,18 +30,29 @@ def _build(task: Task, count: int) -> Physics:
     return SwingUps(task, count)
 
 
+def _reward_factors(rig: SwingRig, actions: Array, after: Array) -> tuple[Array, dict[str, Array]]:
+    """The height, and the other factors whose product with it is the reward."""
+    rods = len(rig.rods)
+    factors = {
+        "position": (1 + 0.1 ** ((after[:, 0] / 2) ** 2)) / 2,
+        "effort": (5 - actions[:, 0] ** 2) / 5,
+        "spin": (1 + 0.1 ** np.mean((after[:, -rods:] / 5) ** 2, axis=1)) / 2,
+    }
+    return np.prod((1 + after[:, 1 : 2 * rods : 2]) / 2, axis=1), factors
+
+
+def _reward_function(rig: SwingRig, obs: Array, actions: Array, next_obs: Array) -> tuple[Array, Array]:
+    height, factors = _reward_factors(rig, actions, next_obs)
+    off_the_track = np.abs(next_obs[:, 0]) > rig.track
+    return math.prod(factors.values(), start=height), off_the_track & rig.jointed  # a single pole's track has stops
+
+
 def _reward_parts(rig: SwingRig, steps: Transitions) -> dict[str, Array]:
     """Each part of each step's reward.
 
     The reward is a product. Its first part is the height, and each other part is what one more factor takes off.
     """
-    after, rods = steps.next_obs.astype(np.float64), len(rig.rods)
-    factors = {
-        "position": (1 + 0.1 ** ((after[:, 0] / 2) ** 2)) / 2,
-        "effort": (5 - steps.actions[:, 0] ** 2) / 5,
-        "spin": (1 + 0.1 ** np.mean((after[:, -rods:] / 5) ** 2, axis=1)) / 2,
-    }
-    product = np.prod((1 + after[:, 1 : 2 * rods : 2]) / 2, axis=1)
+    product, factors = _reward_factors(rig, steps.actions, steps.next_obs.astype(np.float64))
     parts = {"height": product}
     for name, factor in factors.items():
         parts[name] = product * (factor - 1)
@@ -112,6 +124,7 @@ _swing_task = partial(
     action_space=_PUSH,
     build=_build,
     reward_parts=_reward_parts,
+    reward_function=_reward_function,
     coaching=Coaching(_place, _tip),
     marks=_marks,
     scene_of=_scene_of,

@@ -37,6 +37,12 @@ def _is_batched(rig: BalanceRig) -> bool:
     return rig.physics == "equations"
 
 
+def _reward_function(rig: BalanceRig, obs: Array, actions: Array, next_obs: Array) -> tuple[Array, Array]:
+    off_the_track = np.abs(next_obs[:, 0]) > rig.track
+    fallen = (np.abs(next_obs[:, 2::2]) > rig.lean_limit).any(axis=1)
+    return np.ones(len(obs), np.float32), off_the_track | fallen
+
+
 def _reward_parts(rig: BalanceRig, steps: Transitions) -> dict[str, Array]:
     after = steps.next_obs.astype(np.float64)
     angle = np.mean((after[:, 2::2] / rig.lean_limit) ** 2, axis=1)
@@ -89,6 +95,7 @@ _cart_task = partial(
     coaching=BALANCING,
     map_axes=(2, 3),
     reward_parts=_reward_parts,
+    reward_function=_reward_function,
     marks=_marks,
     scene_of=_scene_of,
     preset_table="carts",

@@ -19,6 +19,9 @@ class Transitions(NamedTuple):
 
 # Given the task's settings, each part of each step's reward. The parts add up to the whole.
 RewardParts = Callable[[Any, Transitions], dict[str, Array]]
+# Given the task's settings, and a batch of observations, actions and next observations: the true rewards, and whether
+# each step terminated. It holds nothing of how the task moves.
+RewardFunction = Callable[[Any, Array, Array, Array], tuple[Array, Array]]
 
 
 def whole_reward(params: Any, steps: Transitions) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from .inputs import InputLayout
 from .model import ExpectedReturn, Model
 from .number_text import fixed, significant
 from .reader import Flattener
-from .rewards import RewardParts, Transitions, whole_reward
+from .rewards import RewardFunction, RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
 from .scene import Mark, Scene
 from .settings import Settings
@@ -132,6 +132,7 @@ class Task:
     return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
     map_axes: tuple[int, int] = (0, 1)  # of the observation's `axes`, those that the policy map opens on
     reward_parts: RewardParts = whole_reward  # the true reward when its `reward` settings are at their defaults
+    reward_function: RewardFunction | None = None  # where observations and actions alone decide a step's reward
     guided: bool = False  # its physics gives a reward to learn from, which is not the score
     marks: Callable[[Any, Array], list[Mark]] = lambda scene, obs: []  # observed numbers, as drawn on the body
     scene_of: Callable[[Any, Array, Any], Scene] | None = None  # given the params, an observation and an action

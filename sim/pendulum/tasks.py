@@ -34,9 +34,17 @@ def _sandbox(task: Task, seed: int) -> Sandbox:
     return PendulumSandbox(task, seed)
 
 
+def _costs(obs: Array, actions: Array) -> dict[str, Array]:
+    cos, sin, spin = obs.T
+    return {"angle": np.arctan2(sin, cos) ** 2, "spin": 0.1 * spin**2, "effort": 0.001 * actions[:, 0] ** 2}
+
+
+def _reward_function(_: PendulumSettings, obs: Array, actions: Array, next_obs: Array) -> tuple[Array, Array]:
+    return -np.asarray(sum(_costs(obs, actions).values())), np.zeros(len(obs), np.bool_)
+
+
 def _reward_parts(settings: PendulumSettings, steps: Transitions) -> dict[str, Array]:
-    cos, sin, spin = steps.obs.astype(np.float64).T
-    costs = {"angle": np.arctan2(sin, cos) ** 2, "spin": 0.1 * spin**2, "effort": 0.001 * steps.actions[:, 0] ** 2}
+    costs = _costs(steps.obs.astype(np.float64), steps.actions)
     return weighted(settings, {name: -cost for name, cost in costs.items()})
 
 
@@ -101,6 +109,7 @@ PENDULUM = Task(
     return_range=_return_range,
     map_axes=(3, 2),
     reward_parts=_reward_parts,
+    reward_function=_reward_function,
     coaching=Coaching(_place, _tip),
     marks=_marks,
     scene_of=_scene_of,
