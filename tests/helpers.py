@@ -27,7 +27,8 @@ GRIDS = ["cliff", "windy", "maze", "lake", "rover"]
 
 
 def able_to_learn(task):
-    return [algorithm.name for algorithm in BUILT_IN if not algorithm.unsupported_reason(TASKS[task])]
+    """The algorithms that train an actor or a table on a task."""
+    return [one.name for one in BUILT_IN if not (one.unsupported_reason(TASKS[task]) or one.looks_ahead)]
 
 
 DISCRETE = able_to_learn("cartpole")

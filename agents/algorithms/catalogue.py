@@ -15,6 +15,7 @@ from .dqn import Dqn
 from .dyna_q import DynaQ
 from .learner import Learner, overrides
 from .monte_carlo import MonteCarlo
+from .mpc import Mpc
 from .overrides import check_overrides
 from .policy_iteration import PolicyIteration
 from .ppo import Ppo
@@ -31,7 +32,7 @@ _A = TypeVar("_A", bound=Algorithm)
 
 BUILT_IN: tuple[Algorithm, ...] = (
     ValueIteration, PolicyIteration, MonteCarlo, Sarsa, QLearning, DynaQ,
-    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac,
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac, Mpc,
 )  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 

@@ -18,6 +18,7 @@ from .cem import Cem
 from .dqn import Dqn
 from .learner import Learner, lineage, overrides
 from .monte_carlo import MonteCarlo
+from .mpc import Mpc
 from .q_actor_critic import QActorCritic
 from .reinforce import Reinforce
 from .sarsa import Sarsa
@@ -35,6 +36,7 @@ NEVER_CALLED: dict[type, dict[str, str]] = {
     MonteCarlo: {"update": "tick", "last_update": "tick"},
     Sarsa: {"mark": "tick"},
     Cem: {"loss": "fit_gaussian", "network": "sizes", "rate": "fit_gaussian", "decay": "fit_gaussian"},
+    Mpc: {"loss": "weights", "network": "load_model", "rate": "weights", "decay": "weights"},
     OnPolicyLearner: {"choose": "head", "learn": "update", "loss": "actor_loss"},
     OffPolicyActorCritic: {"loss": "actor_loss"},
     Reinforce: {"future_of": "bootstrap_value"},

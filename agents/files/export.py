@@ -23,6 +23,7 @@ from upright.agents.networks.one_hot import OneHot
 from upright.agents.networks.tiles import PRIME, Table, Tiles
 from upright.agents.networks.torch_engine import ModuleFunction, sequential
 from upright.agents.policies.heads import Gaussian
+from upright.agents.policies.planning import NOT_EXPORTED, PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import write_atomically
 from upright.agents.support.extras import require
@@ -233,6 +234,8 @@ def _quiet() -> Iterator[None]:
 
 def export_policy(policy: Policy, path: Path) -> None:
     """Write a policy for use elsewhere. The suffix chooses the format: `.onnx`, or `.pt` or `.pt2`."""
+    if isinstance(policy, PlanningPolicy):
+        raise UserError(NOT_EXPORTED)
     as_onnx = path.suffix.lower() == ".onnx"
     module = _whole_policy(policy).eval().requires_grad_(False)
     widths = _input_widths(policy)

@@ -12,10 +12,11 @@ from upright.agents.networks.functions import Layers
 from upright.agents.networks.loading import function_from_state
 from upright.agents.networks.one_hot import bare
 from upright.agents.policies.heads import HEADS, Kind
+from upright.agents.policies.planning import PlanningPolicy, planner_named
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, content_of, unpack
-from upright.sim.catalogue import OWN_ENDINGS, TASKS
+from upright.sim.catalogue import OWN_ENDINGS, TASKS, stored_task
 from upright.sim.core.errors import UserError
 from upright.sim.core.imperfections import FIXED_BY_TRAINING
 from upright.sim.core.inputs import InputLayout
@@ -57,6 +58,8 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
     info = PolicyInfo(**state).model_dump()
     if not all_finite(state):
         raise UserError("its weights hold NaN or infinity.")
+    if state.get("planner"):
+        return _planning_policy(state, info)
     actor = function_from_state(state["actor"])
     critic = None if state["critic"] is None else function_from_state(state["critic"])
     shift, scale = state["shift"].astype(np.float32), state["scale"].astype(np.float32)
@@ -104,6 +107,22 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
             raise UserError(f"its actions are numbered from {policy.first_action}, but its task's are from 0.")
         if "judge" not in state and policy.score is not None:  # it was scored where it trained
             return replace(policy, judge=policy.task.physics_name)
+    return policy
+
+
+def _planning_policy(state: dict[str, Any], info: dict[str, Any]) -> PlanningPolicy:
+    """A policy that plans. Its algorithm makes its model, and its task gives the rest."""
+    task = stored_task(info.pop("task"), info.pop("task_settings"))
+    planner = planner_named(info["algorithm"])
+    if reason := planner.unsupported_reason(task):
+        raise UserError(reason)
+    settings = planner.Settings.parse(planner.Settings.as_stored(info["settings"]))
+    model = planner.load_model(state["actor"], task, settings)
+    shift, scale = state["shift"].astype(np.float32), state["scale"].astype(np.float32)
+    if not shift.shape == scale.shape == (model.inputs,):
+        raise UserError(f"its scaling has shape {shift.shape}, but its task observes {model.inputs} numbers.")
+    policy = PlanningPolicy.of(Policy.for_task(task, actor=model, shift=shift, scale=scale, **info), planner)
+    check_fit(policy)
     return policy
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.core.task import Task
 
@@ -22,6 +23,8 @@ class Rank(NamedTuple):
 
 class BestPolicy:
     """The policy with the highest `Rank` so far."""
+
+    chooses = True  # among policies, by their validation
 
     def __init__(self, task: Task, initial: Policy, given_initial: bool) -> None:
         """Begin with the initial policy. It counts as learnt if the user chose it, which `given_initial` says."""
@@ -122,8 +125,37 @@ class LatestUnlessWorse(BestPolicy):
         yield from ()
 
 
+class LatestPlanner(BestPolicy):
+    """The latest policy of an algorithm that learns nothing. There is no choice to make, so only its test is in full."""
+
+    chooses = False
+
+    def has_learnt(self, policy: Policy) -> bool:
+        return policy.steps > 0
+
+    def rank(self, policy: Policy) -> Rank:
+        return Rank(self.has_learnt(policy), False, policy.steps)
+
+    def solves(self, policy: Policy) -> bool:
+        line = self.task.solved_score
+        is_scored = policy.score is not None and has_full_score(policy, self.task)
+        return self.has_learnt(policy) and is_scored and line is not None and (policy.score or 0.0) >= line
+
+    def threshold(self, candidate: Policy) -> float:
+        return math.inf
+
+    def evaluate_in_full(self, seed: int) -> Iterator[None]:
+        yield from ()
+
+    def consider(self, candidate: Policy, seed: int, deviation: float = 0.0) -> Iterator[None]:
+        self.policy = candidate
+        yield from ()
+
+
 def best_policy(task: Task, initial: Policy, given_initial: bool, plans: bool) -> BestPolicy:
     """The rule that suits the task and the algorithm."""
+    if isinstance(initial, PlanningPolicy) and not initial.actor.nbytes:  # its model has no weights
+        return LatestPlanner(task, initial, given_initial)
     if task.scored_exactly:
         return (LatestSweep if plans else BestByModel)(task, initial, given_initial)
     # Discrete states with no model, as in Blackjack, usually mean scores that are mostly luck.

@@ -13,6 +13,7 @@ from upright.agents.files.library import as_policy
 from upright.agents.files.policy_file import check_fit, task_with
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.one_hot import bare
+from upright.agents.policies.planning import Controller, PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.agents.policies.rollout import Player, Record
 from upright.sim.catalogue import get_task
@@ -80,9 +81,10 @@ def scored(policy: Policy, scores: Scores) -> Policy:
 
 def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> Iterator[None]:
     """Add the episodes of `count` seeds, from `seed` up, to `scores`. Yields every few steps, so it can be paused."""
-    if policy.has_memory and count > 1:
-        for one in range(seed, seed + count):
-            yield from play(policy, task, one, 1, scores)
+    most = policy.model.worlds_at_once if isinstance(policy, PlanningPolicy) else 1
+    if policy.has_memory and count > most:
+        for first in range(seed, seed + count, most):
+            yield from play(policy, task, first, min(most, seed + count - first), scores)
         return
     policy.reset()
     copies = count if task.deterministic else 1  # every seed then gives the same episode
@@ -111,6 +113,9 @@ def play(policy: Policy, task: Task, seed: int, count: int, scores: Scores) -> I
 
 def _greedy_rewards(policy: Policy, worlds: Worlds) -> Iterator[Array]:
     """Play one round greedily. Yields the rewards of each stretch of steps, as an array of (time, world)."""
+    if isinstance(policy, PlanningPolicy):
+        yield from _planned_rewards(policy, worlds)
+        return
     observed = len(policy.shift)
     while policy.has_memory and not worlds.round_over:
         legal = worlds.obs[0, observed:] > 0
@@ -132,6 +137,16 @@ def _greedy_rewards(policy: Policy, worlds: Worlds) -> Iterator[Array]:
         yield worlds.step(policy.head(masked(outputs, legal) if legal.size else outputs).greedy()).rewards[None]
 
 
+def _planned_rewards(policy: PlanningPolicy, worlds: Worlds) -> Iterator[Array]:
+    """The same, for a policy that plans in all the worlds at once."""
+    controller = Controller(policy)
+    while not worlds.round_over:
+        controller.see(worlds.arrays.raw_obs.copy())
+        actions = controller.decide(worlds.active)
+        controller.acted(actions)
+        yield worlds.step(actions if policy.bounds is None else normalised(actions, policy.bounds)).rewards[None]
+
+
 def expected_return(policy: Policy, task: Task, gamma: float) -> ExpectedReturn:
     """What the policy's greedy actions earn on average, in a task with a model."""
     assert task.model is not None
@@ -144,6 +159,11 @@ def value_errors(policy: Policy, task: Task) -> Array | None:
     if (model := task.model) is None or (values := policy.values(np.arange(len(model.starts))[:, None])) is None:
         return None
     return np.where(model.reachable, values - model.best_q(policy.gamma).max(1), np.nan)
+
+
+def _is_quick(policy: Policy, task: Task) -> bool:
+    """Whether many episodes cost little more than one."""
+    return task.batched and not isinstance(policy, PlanningPolicy)
 
 
 def _hoped_for_in_validation(scores: Scores) -> float:
@@ -175,7 +195,7 @@ def evaluate_against(
         scores.returns = [expected_return(policy, task, policy.gamma).score]
         scores.judge = EXACT
         return
-    first, *later = BATCHES_IF_COMPILED if task.batched else BATCHES
+    first, *later = BATCHES_IF_COMPILED if _is_quick(policy, task) else BATCHES
     yield from play(policy, task, seed, 1 if task.deterministic else first, scores)
     for count in () if task.deterministic else later:
         done = len(scores.returns)
@@ -216,7 +236,7 @@ def evaluate(
     task = task_with(policy, settings) if task is None else get_task(task, settings, may_import=True)
     check_fit(policy, task)
     scores = Scores()
-    batch = 500 if task.batched else 20
+    batch = 500 if _is_quick(policy, task) else 20
     if task.deterministic:
         batch = episodes
     for done in range(0, episodes, batch):

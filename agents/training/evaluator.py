@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from upright.agents.files.policy_file import policy_from_state
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.core.seeds import first_seed
 from upright.sim.core.task import EXACT, Task
@@ -131,7 +132,7 @@ class Evaluator:
         """Validate the last policy against the best, and test whichever wins."""
         selection = copy.copy(self.selection)
         threshold = -math.inf  # for the first policy to have learnt anything, which will be the best
-        if selection.has_learnt(selection.policy) or not selection.has_learnt(policy):
+        if selection.has_learnt(selection.policy) or not (selection.has_learnt(policy) and selection.chooses):
             yield from selection.evaluate_in_full(self.seed)
             threshold = selection.threshold(policy)
         policy, scores = yield from self._validate(policy, selection, threshold)
@@ -151,16 +152,18 @@ class Evaluator:
     def at_a_stop(self, latest: Policy) -> None:
         """Validate the latest policy and test the best one, when the user stops a run.
 
-        A stop must be quick, so slow physics (any that is not `batched`) gets few episodes or none.
+        A stop must be quick, so slow physics (any that is not `batched`) gets few episodes or none. So does a policy
+        that plans as it plays.
         """
         selection = copy.copy(self.selection)
         first_to_learn = selection.has_learnt(latest) and not selection.has_learnt(selection.policy)
-        if selection.task.batched:
+        is_quick = not isinstance(latest, PlanningPolicy)
+        if selection.task.batched and is_quick:
             finish(self._validate(latest, selection, -math.inf if first_to_learn else selection.threshold(latest)))
         elif first_to_learn:
             finish(self._validate(latest, selection, math.inf))  # out of reach, so it plays only one batch
         self.keep_best(selection.policy)
-        if self.task.judged.batched or (selection.task.batched and selection.solves(selection.policy)):
+        if is_quick and (self.task.judged.batched or (selection.task.batched and selection.solves(selection.policy))):
             self._tested_at_stop = finish(self._test_the_best(selection))
         self._playing = None
 

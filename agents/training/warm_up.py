@@ -34,6 +34,8 @@ _TINY = {
     "trials": 1,
     "hidden": (2,),
     "table_size": 16,
+    "samples": 4,
+    "horizon": 2,
 }
 _SWITCHES = ("prioritised", "dueling")  # settings that bring kernels of their own
 _TICKS = 6

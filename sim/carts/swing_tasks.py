@@ -15,6 +15,7 @@ from upright.sim.core.scene import Mark
 from upright.sim.core.spaces import ActionDimension, Angle, Continuous, Variable, Vector
 from upright.sim.core.task import Physics, Task
 
+from .planning import planning_with
 from .scene import CartScene
 from .swing_rig import DoubleSwingRig, SwingRig
 from .tasks import any_cart_task
@@ -126,6 +127,7 @@ _swing_task = partial(
     reward_parts=_reward_parts,
     reward_function=_reward_function,
     coaching=Coaching(_place, _tip),
+    planning=planning_with(_place),
     marks=_marks,
     scene_of=_scene_of,
     preset_table="swings",

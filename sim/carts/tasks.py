@@ -15,6 +15,7 @@ from upright.sim.core.spaces import Discrete, Variable, Vector
 from upright.sim.core.task import Physics, Task
 
 from .coaching import BALANCING
+from .planning import planning_with
 from .rig import COAST, BalanceRig, JointedRig, TwoPoleRig
 from .scene import CartScene
 from .swing_rig import SwingRig
@@ -93,6 +94,7 @@ _cart_task = partial(
     goal=_goal,
     controls=Controls({"left": 0, "right": 1}, (("← →", "push"), ("Drag", "move the cart")), carriage=_carriage),
     coaching=BALANCING,
+    planning=planning_with(BALANCING.place),
     map_axes=(2, 3),
     reward_parts=_reward_parts,
     reward_function=_reward_function,

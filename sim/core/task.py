@@ -17,6 +17,7 @@ from .imperfections import OFF, Imperfections, imperfect_names, refuse_unfitting
 from .inputs import InputLayout
 from .model import ExpectedReturn, Model
 from .number_text import fixed, significant
+from .planning import Planning
 from .reader import Flattener
 from .rewards import RewardFunction, RewardParts, Transitions, whole_reward
 from .sandbox import Sandbox
@@ -129,6 +130,7 @@ class Task:
     clocks: Mapping[str, float] = field(default_factory=lambda: {"easy": 0.4, "normal": 0.7, "real": 1.0})
     gentle: Mapping[str, Any] = field(default_factory=dict)  # the settings of the level `GENTLE`, if it has one
     coaching: Coaching | None = None
+    planning: Planning | None = None  # lets an agent plan through its compiled physics
     return_range: Callable[[Any], tuple[float, float]] = lambda _: (-math.inf, math.inf)  # given the params
     map_axes: tuple[int, int] = (0, 1)  # of the observation's `axes`, those that the policy map opens on
     reward_parts: RewardParts = whole_reward  # the true reward when its `reward` settings are at their defaults

@@ -12,6 +12,7 @@ from upright.sim.core.task import Physics, Task
 
 from .coaching import COACHING
 from .observation import OBSERVATION, marks, scene_of
+from .planning import PLANNING
 from .rewards import reward_parts
 from .scene import LanderScene
 from .settings import LanderSettings
@@ -66,6 +67,7 @@ _lander_task = partial(
     success="landing",
     controls=Controls({"left": 1, "up": 2, "right": 3}, (("↑", "engine"), ("← →", "turn"))),
     coaching=COACHING,
+    planning=PLANNING,
     episode_name="flight",
     map_axes=(3, 1),
     reward_parts=reward_parts,

@@ -9,6 +9,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.coaching import Attempt, Coaching
 from upright.sim.core.controls import Axis, Stick
 from upright.sim.core.imperfect import with_imperfections
+from upright.sim.core.planning import Planning
 from upright.sim.core.rewards import Transitions, weighted
 from upright.sim.core.sandbox import Sandbox
 from upright.sim.core.scene import Mark
@@ -18,6 +19,7 @@ from upright.sim.core.task import Physics, Task
 from .scene import PendulumScene
 from .settings import MAX_SPIN, MAX_TORQUE, STEP, PendulumSettings
 
+_SPIRAL = 0.4  # in lengths of the rod
 _TORQUE = Continuous((ActionDimension("torque", "N·m", -MAX_TORQUE, MAX_TORQUE),), idle=(0.0,))
 
 
@@ -70,6 +72,12 @@ def _place(state: Array, obs: Array) -> None:
     state[:2] = math.atan2(obs[1], obs[0]), obs[2]
 
 
+def _trace(physics: Any, states: Array, ahead: Array) -> Array:
+    """The tip. Every future would lie on one circle, so they spiral outwards as they go."""
+    radii = physics.scene(0, None).length * (1 + _SPIRAL * ahead)
+    return np.column_stack([-radii * np.sin(states[:, 0]), radii * np.cos(states[:, 0])])
+
+
 def _tip(attempt: Attempt) -> str:
     if attempt.observations[len(attempt.actions) // 2 :, 0].max() < 0.9:  # the cosine
         return "Turn the way that the pole is already moving, as you would push a swing."
@@ -111,6 +119,7 @@ PENDULUM = Task(
     reward_parts=_reward_parts,
     reward_function=_reward_function,
     coaching=Coaching(_place, _tip),
+    planning=Planning(lambda physics, state, obs: _place(state, obs), _trace),
     marks=_marks,
     scene_of=_scene_of,
     sandbox=_sandbox,

@@ -131,17 +131,18 @@ class Rigs(CompiledPhysics):
         self.extras = self.states[:, self.dynamics.learning_reward - records.LEARNING_REWARD :]
         self._start_x = self.design.centre_of_mass[0]
 
-    def _poses_of(self, states: Array) -> Array:
+    def poses_of(self, states: Array) -> Array:
+        """The pose of each of any states, without the action."""
         poses = np.empty((len(states), 3 * len(self.design.parts) + 4))
         _fill_poses(self.dynamics.constants, states, poses)
         return poses
 
     def poses(self, actions: Array) -> Array:
         """Each part's x, y and angle; the centre of mass and its velocity; and the action."""
-        return np.hstack([self._poses_of(self.states), actions])
+        return np.hstack([self.poses_of(self.states), actions])
 
     def scene(self, index: int, action: Any) -> RigScene:
-        *poses, x, y, vx, vy = self._poses_of(self.states[index : index + 1])[0].tolist()
+        *poses, x, y, vx, vy = self.poses_of(self.states[index : index + 1])[0].tolist()
         extras = self.extras[index]
         return RigScene(
             design=self.design,

@@ -13,6 +13,7 @@ from .controls import controls_of
 from .design import Design
 from .marks import marks_of, scene_of
 from .observation import action_space, observation_space
+from .planning import PLANNING
 from .rig_file import read_rig_text, rig_text
 from .scene import RigScene
 from .settings import STEP, RigSettings, why_it_cannot_learn
@@ -116,6 +117,7 @@ def _rig(name: str, title: str, settings: RigSettings) -> Task:
         marks=marks_of,
         scene_of=scene_of,
         has_poses=True,
+        planning=PLANNING,
         compiles_slowly=True,
         guided=True,
         step_seconds=STEP,

@@ -80,7 +80,7 @@ def steps_saved(folder):
     return -1
 
 
-@pytest.mark.parametrize("algorithm", [one.name for one in BUILT_IN if not one.plans])
+@pytest.mark.parametrize("algorithm", [one.name for one in BUILT_IN if not (one.plans or one.looks_ahead)])
 @pytest.mark.slow
 def test_kill_9_at_random_moments(cli, tmp_path, algorithm):
     task = next(name for name in ("two-poles", "pendulum", "lake") if algorithm in able_to_learn(name))
