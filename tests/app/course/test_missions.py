@@ -91,6 +91,7 @@ CLAIMS = {
     "clip": ("final", lambda unclipped, clipped: unclipped < clipped),
     "curiosity": ("overall", lambda none, little, much: none == 0 and little > 2 * much),
     "timid": ("score", lambda hardly_any: hardly_any < -700),
+    "entropy": ("score", lambda fixed, tuned: fixed < -700 and tuned > -300),
     "runaway": ("score", lambda exploring, discounted: exploring < -700 < discounted),
     "collapse": ("score", lambda with_a_bonus, slower: with_a_bonus < 250 < slower),
     "short-sight": ("score", lambda slower, further: slower < 150 < further),
