@@ -100,6 +100,32 @@ _ALL = (
         share=True,
     ),
     Reading(
+        "tied groups",
+        "Tied groups",
+        "The share of GRPO's groups whose episodes all earned the same, and so teach nothing. Healthy: low until the "
+        "task is solved. Near 1 before that, no episode finds a reward.",
+        share=True,
+    ),
+    Reading(
+        "kl from start",
+        "KL from the start",
+        "How far the policy has moved from the one that the run started from. Healthy: it levels off, and sooner with "
+        "a higher KL penalty.",
+    ),
+    Reading(
+        "value gap",
+        "Best value over the data's",
+        "In a run from data: how far the best action's value is above that of the action in the data. Healthy: it "
+        "stays small beside the values. Growth means that the agent trusts actions that it has never seen tried.",
+    ),
+    Reading(
+        "cloning loss",
+        "Cloning loss",
+        "How far the policy's actions are from the ones that it is to copy: a cross-entropy for discrete actions, and "
+        "a mean squared error for continuous ones. Healthy: it falls, and levels off.",
+        log=True,
+    ),
+    Reading(
         "action spread",
         "Spread of actions",
         "How varied the policy's actions are over the states that it learns from. It is 0 if they are all the same, "

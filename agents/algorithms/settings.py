@@ -64,14 +64,19 @@ class NetworkSettings(RewardSettings):
     max_grad_norm: float = setting(0.0, "Higher lets rare large gradients through; 0 lets all through.", 0, 1000)
 
 
-class ActorCriticSettings(NetworkSettings):
-    """The settings of algorithms with a stochastic policy, and a critic beside it."""
+class PolicySettings(NetworkSettings):
+    """The settings of algorithms with a stochastic policy."""
 
     entropy_bonus: float = setting(0.0, "Higher keeps the policy trying other actions for longer.", 0, 1, live=True)
-    critic_speed: float = _critic_speed()
     action_deviation: float = setting(
         0.6, "Higher spreads the first actions more widely; 1 is half their range.", 0.01, 5, log=True, continuous=True
     )
+
+
+class ActorCriticSettings(PolicySettings):
+    """The settings of algorithms with a stochastic policy, and a critic beside it."""
+
+    critic_speed: float = _critic_speed()
 
 
 class CriticSettings(NetworkSettings):

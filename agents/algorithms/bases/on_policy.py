@@ -8,7 +8,7 @@ from upright.agents.algorithms.learner import Brain, Learner, keys, overrides
 from upright.agents.algorithms.memory import Rollout
 from upright.agents.algorithms.parts import torch_losses
 from upright.agents.algorithms.parts.torch_losses import Tensor, Tensors
-from upright.agents.algorithms.settings import ActorCriticSettings
+from upright.agents.algorithms.settings import PolicySettings
 from upright.agents.networks.compiled import CompiledNetwork
 from upright.agents.networks.network import Network
 from upright.agents.networks.one_hot import OneHotNetwork
@@ -17,7 +17,7 @@ from upright.agents.policies.heads import DISTRIBUTIONS, Distribution
 from upright.agents.policies.rollout import Player
 from upright.sim.core.arrays import Array
 
-S = TypeVar("S", bound=ActorCriticSettings)
+S = TypeVar("S", bound=PolicySettings)
 
 
 class OnPolicyLearner(Learner[S]):

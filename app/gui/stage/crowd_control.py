@@ -12,6 +12,7 @@ from upright.app.model.stage.swarm import can_swarm
 _KINDS = {"none": "One agent", "swarm": "Swarm", "generations": "All generations"}
 _HINT = (
     "Swarm: many more episodes of the same agent, which explore while it learns. "
+    "GRPO's swarm is a group from one start, coloured by advantage. "
     "All generations: every snapshot of the run from one start, from red for the first to blue for the last."
 )
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QLinearGradient
 
 from upright.app.model.stage.hud import Arrow, Hud, NameTag
-from upright.app.render.drawing.crowds import generation_stops
+from upright.app.render.drawing.crowds import grade_stops
 from upright.sim.core.controls import Hints
 from upright.sim.core.scene import Point
 
@@ -13,7 +13,6 @@ from .text_painter import EDGE, LEFT, RIGHT, TextPainter
 STICK_REACH = 0.35  # of the stage, from its middle to where the mouse holds the stick fully over
 _LINE = 18  # the height of a line of small text
 _CARD_ROW = 23
-_GENERATION_ENDS = "First", "Latest"
 
 
 class HudPainter(TextPainter):
@@ -185,9 +184,9 @@ class HudPainter(TextPainter):
         self._keep(("badge", words), box, draw)
         return width
 
-    def paint_generations_key(self) -> None:
-        """Say under the badge what the colours of a run's generations mean."""
-        first, last = (self._width_of(words, 12) + 20 for words in _GENERATION_ENDS)
+    def paint_colour_key(self, ends: tuple[str, str]) -> None:
+        """Say under the badge what the two ends of a crowd's scale of colours mean."""
+        first, last = (self._width_of(words, 12) + 20 for words in ends)
         box = QRectF(0, 0, first + 56 + last, 26)
         box.moveTopRight(QPointF(self.width - EDGE, EDGE + 42))
 
@@ -195,15 +194,15 @@ class HudPainter(TextPainter):
             self._rounded_box(box)
             bar = box.adjusted(first, 9, -last, -9)
             colours = QLinearGradient(bar.topLeft(), bar.topRight())
-            for share, colour in generation_stops(self.p):
+            for share, colour in grade_stops(self.p):
                 colours.setColorAt(share, QColor(colour))
             self.painter.setBrush(colours)
             self.painter.drawRoundedRect(bar, 4, 4)
             self._measure("", 12)
-            for words, side in zip(_GENERATION_ENDS, (LEFT, RIGHT), strict=True):
+            for words, side in zip(ends, (LEFT, RIGHT), strict=True):
                 self._write(words, box.adjusted(10, 0, -10, 0), self.p.muted, side)
 
-        self._keep("generations", box, draw)
+        self._keep(("colour key", ends), box, draw)
 
     def _tone(self, hud: Hud) -> str:
         return {"good": self.p.good, "bad": self.p.bad}.get(hud.mood, self.p.text)

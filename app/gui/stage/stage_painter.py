@@ -105,8 +105,9 @@ class StagePainter:
             hud = _compact(hud)
         KeyLabelPainter(painter, *layout).paint(hud.key_labels)
         hud_painter = HudPainter(painter, *layout)
-        if shot.frame.crowd and shot.frame.crowd.generations is not None and not shot.readout:
-            hud_painter.paint_generations_key()
+        if shot.frame.crowd and shot.frame.crowd.grades is not None and not shot.readout:
+            is_group = shot.frame.crowd.advantages is not None
+            hud_painter.paint_colour_key(("Worse than its group", "Better") if is_group else ("First", "Latest"))
         elif hud.conditions and not (shot.readout or hud.card):  # those take its place
             ConditionsPainter(painter, *layout).paint(hud.conditions)
         hud_painter.paint(hud, scene.craft)

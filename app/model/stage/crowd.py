@@ -7,6 +7,7 @@ import numpy as np
 from upright.sim.core.arrays import Array
 
 PLAYING, SUCCEEDED, FAILED, TIMED_OUT = range(4)  # how an episode stands
+_FULL_ADVANTAGE = 1.5  # in deviations; it gets the last colour of the scale
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +25,17 @@ class Crowd:
     fading: Array  # from 0 until an episode ends, to 1 when it is no longer shown
     generations: Array | None = None  # for a run's snapshots: from 0 for the first to 1 for the last
     elite: Array | None = None  # for a population: which are in its elite
+    advantages: Array | None = None  # for GRPO's group: each return so far, standardised within the group
 
     def __len__(self) -> int:
         return len(self.labels)
+
+    @property
+    def grades(self) -> Array | None:
+        """Each episode's place on a scale of colours, from 0 to 1, if it is coloured by generation or by advantage."""
+        if self.advantages is None:
+            return self.generations
+        return np.clip(0.5 + self.advantages / (2 * _FULL_ADVANTAGE), 0, 1)
 
     @property
     def poses(self) -> Array:

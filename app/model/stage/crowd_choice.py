@@ -8,7 +8,7 @@ from upright.app.model.warm_up import ready
 from upright.sim.core.task import Task
 
 from .crowd import Crowd
-from .swarm import Episodes, Formation, Generations, Swarm, can_swarm
+from .swarm import Episodes, Formation, Generations, Group, Swarm, can_swarm, group_size_of
 
 CrowdKind = Literal["none", "swarm", "generations"]
 _MOST_WAIT_SECONDS = 4.0  # for the stragglers, once the episode on stage is over
@@ -19,7 +19,7 @@ class CrowdChoice:
 
     A policy that is `learning` gets a swarm that explores and never stops. Any other gets a formation of greedy
     episodes, which sets off again with each episode on stage, as do a run's `generations`. In a race, a swarm also
-    sets off again with each episode on stage.
+    sets off again with each episode on stage, and so does the group that takes its place while GRPO learns.
     """
 
     def __init__(self) -> None:
@@ -29,30 +29,34 @@ class CrowdChoice:
         self._episodes: Episodes | None = None
         self._made_for: tuple[object, ...] = ()
 
-    def _new_episodes(self, wanted: type[Episodes] | None, task: Task, seed: int) -> Episodes | None:
+    def _new_episodes(self, wanted: type[Episodes] | None, task: Task, seed: int, policy: Policy) -> Episodes | None:
+        if wanted is Group:
+            return Group(task, seed, group_size_of(policy))
         if wanted is Generations:
             return Generations(task, seed, self.generations)
         if wanted is Formation:
             return Formation(task, seed)
         return Swarm(task, seed) if wanted else None
 
-    def _wanted(self, task: Task) -> type[Episodes] | None:
+    def _wanted(self, task: Task, policy: Policy) -> type[Episodes] | None:
         if self.kind == "none" or not (can_swarm(task) and ready(task.quick)):
             return None
         if self.kind == "generations" and self.generations:
             return Generations
-        return Swarm if self.learning else Formation
+        if not self.learning:
+            return Formation
+        return Group if group_size_of(policy) else Swarm
 
     def advance(self, task: Task, seed: int, policy: Policy, seconds: float, elapsed: float = 0.0) -> None:
         """Let simulated time pass, beside the episode that has this seed and has lasted for `elapsed` seconds."""
-        wanted = self._wanted(task)
+        wanted = self._wanted(task, policy)
         made_for = wanted, task.name, task.params, seed, policy.population is None
         swarm = self._episodes if isinstance(self._episodes, Swarm) and made_for[1:] == self._made_for[1:] else None
         if swarm is not None and wanted in (Swarm, Formation):  # when learning stops, its episodes still finish
             swarm.finishing = wanted is Formation
         elif made_for != self._made_for:
             self._made_for = made_for
-            self._episodes = self._new_episodes(wanted, task, seed)
+            self._episodes = self._new_episodes(wanted, task, seed, policy)
         if self._episodes is not None:
             behind = max(elapsed - self._episodes.seconds, 0.0) if task.is_race else 0.0  # if it joined a race late
             self._episodes.advance(seconds + behind, policy)

@@ -46,6 +46,7 @@ class Episodes(ABC):
         self._endings = np.full(slots, TIMED_OUT)
         self._began = np.zeros(slots)  # in steps, as is `_ended`
         self._ended = np.full(slots, -np.inf)
+        self._scores = np.zeros(slots)
         self._memory = InputMemory(None, None)
         self._steps = 0
         self._cursor = 0.0  # the time on screen, in steps
@@ -76,6 +77,7 @@ class Episodes(ABC):
         self._past[:, slots] = self._poses()[slots]
         self._playing[slots] = True
         self._endings[slots] = PLAYING
+        self._scores[slots] = 0
         self._began[slots] = self._steps
         self._ended[slots] = np.inf
 
@@ -95,6 +97,7 @@ class Episodes(ABC):
             self._actions[slots] = self._choose(slots, inputs[slots], policy.on_inputs)
             self._memory.acted(self._actions)
             self._physics.step(self._actions, self._playing)
+            self._scores[slots] += self._physics.rewards[slots]
         self._steps += 1
         self._past[:-1] = self._past[1:]
         self._past[-1, slots] = self._poses()[slots]
@@ -184,6 +187,31 @@ def _candidates_outputs(policy: Policy, weights: Array, obs: Array) -> Array:
     if isinstance(policy.actor, OneHot):
         inputs = one_hot(inputs, policy.actor.sizes)
     return population_outputs(weights, network.sizes, inputs)
+
+
+def group_size_of(policy: Policy) -> int:
+    """How many episodes from one start its algorithm compares, as GRPO does. It is 0 for any other."""
+    size = policy.settings.get("group_size")
+    return min(size, SWARM_SIZE) if isinstance(size, int) and size > 1 else 0
+
+
+class Group(Episodes):
+    """GRPO's group: exploring episodes that fan out from one start. Each stays where it ends, to be compared."""
+
+    def __init__(self, task: Task, seed: int, size: int, repeatable: bool = False) -> None:
+        super().__init__(task, size, seed, repeatable)
+        self._start(list(range(size)), [seed] * size)
+
+    def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
+        actions = exploring_actions(policy, inputs, self._rng)
+        return actions if policy.bounds is None else denormalised(actions, policy.bounds)
+
+    def _fading(self, since_end: Array) -> Array:
+        return np.minimum(super()._fading(since_end), 0.5)
+
+    def _looks(self, shown: Array) -> dict[str, Array]:
+        advantages = (self._scores - self._scores.mean()) / (self._scores.std() + 1e-8)
+        return {"advantages": advantages[shown]}
 
 
 class Formation(Episodes):

@@ -22,8 +22,8 @@ def as_number(colour: str) -> int:
     return int(colour[1:], 16)
 
 
-def generation_stops(palette: Palette) -> list[tuple[float, str]]:
-    """The colours of a run's snapshots, from its first to its last."""
+def grade_stops(palette: Palette) -> list[tuple[float, str]]:
+    """The colours of a run's snapshots from its first to its last, or of a group from its worst to its best."""
     ends = (palette.bad, palette.warn, palette.agent)
     return [(share, colour if palette.dark else vivid(colour)) for share, colour in zip((0, 0.5, 1), ends, strict=True)]
 
@@ -38,9 +38,9 @@ def _colours_by_ending(palette: Palette) -> Array:
 
 
 def colours_of(crowd: Crowd, palette: Palette) -> Array:
-    """Each episode's colour: by its generation, or else by how it has ended. An elite that is playing is gold."""
-    if crowd.generations is not None:
-        channels = ramp(crowd.generations, generation_stops(palette)).astype(np.uint32)
+    """Each episode's colour: by its grade, or else by how it has ended. An elite that is playing is gold."""
+    if (grades := crowd.grades) is not None:
+        channels = ramp(grades, grade_stops(palette)).astype(np.uint32)
         return np.asarray(channels @ np.array([1 << 16, 1 << 8, 1], np.uint32))
     colours = _colours_by_ending(palette)[crowd.endings]
     if crowd.elite is not None:

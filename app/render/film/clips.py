@@ -11,7 +11,7 @@ from upright.agents.policies.policy import Policy
 from upright.app.model.stage.frame import Frame, Who
 from upright.app.model.stage.recent import FPS
 from upright.app.model.stage.replayer import Replayer
-from upright.app.model.stage.swarm import Swarm, can_swarm
+from upright.app.model.stage.swarm import Group, Swarm, can_swarm, group_size_of
 from upright.app.model.stage.timeline import Timeline
 from upright.app.model.stage.value_overlay import ValueOverlay
 from upright.app.palette import DARK, Palette
@@ -88,9 +88,17 @@ def _last_launch(clip: Clip) -> float:
     return max(end - min(1.5 * len(clip.actions) * step_seconds, _LONGEST_WAIT), 0.0)
 
 
+def _swarm_of(clip: Clip) -> Swarm | Group | None:
+    if clip.policy is None or not can_swarm(clip.task):
+        return None
+    if size := group_size_of(clip.policy):
+        return Group(clip.task, clip.seed, size, repeatable=True)
+    return Swarm(clip.task, clip.seed, repeatable=True)
+
+
 def takes_of(clip: Clip) -> Iterator[Take]:
     replayer = Replayer(clip.task, clip.seed, clip.actions, clip.pilot)
-    swarm = Swarm(clip.task, clip.seed, repeatable=True) if clip.policy and can_swarm(clip.task) else None
+    swarm = _swarm_of(clip)
 
     notes = ValueOverlay().notes(clip.policy, clip.task)
     last_launch = _last_launch(clip)
@@ -99,8 +107,9 @@ def takes_of(clip: Clip) -> Iterator[Take]:
     def advance(seconds: float) -> None:
         nonlocal elapsed
         replayer.advance(seconds)
-        if swarm and clip.policy:
+        if isinstance(swarm, Swarm):
             swarm.size = _SWARM_SIZE if elapsed <= last_launch else 0
+        if swarm and clip.policy:
             elapsed += seconds
             swarm.advance(seconds, clip.policy)
 

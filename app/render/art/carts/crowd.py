@@ -25,7 +25,7 @@ def paint_crowd(surface: Surface, crowd: Crowd, scene: CartScene, camera: Camera
     dropped = (crowd.endings == FAILED) & (scene.fail_angle is not None)
     if dropped.any():
         poses[dropped] = _fallen(poses[dropped], crowd.final_rates[dropped], crowd.since_end[dropped, None])
-        least = 0.0 if crowd.generations is None else 0.6
+        least = 0.0 if crowd.grades is None else 0.6
         presence[dropped] *= np.maximum(1 - crowd.since_end[dropped] / _FALL_SECONDS, least)
     strength = min(2.0, 1 + 10 / max(len(crowd), 1))  # a few can be bolder than many
 

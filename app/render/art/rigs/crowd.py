@@ -136,7 +136,7 @@ def paint_crowd(surface: Surface, crowd: Crowd, scene: RigScene, camera: Camera,
     _paint_trails(painter, crowd, anatomy, colours, presence)
     _paint_flames(painter, scene, poses, presence * (crowd.endings == PLAYING), camera.scale, palette)
 
-    is_plain = (crowd.endings == PLAYING) & (crowd.generations is None)  # any other colour has something to say
+    is_plain = (crowd.endings == PLAYING) & (crowd.grades is None)  # any other colour has something to say
     haze = np.where(is_plain, 0.25 + 0.45 * depths, 0.05 + 0.25 * depths)[:, None]
     channels = (1 - haze) * (colours[:, None] >> _SHIFTS & 255) + haze * np.array(rgb(meadow_of(palette).mountains))
     order = np.argsort(-depths)
