@@ -139,6 +139,7 @@ _ALGORITHM_COLOURS = {
     "td3": "#5f703f",  # these two are like Q-learning and DQN, with which they never share a task
     "sac": "#3085f7",
     "mpc": "#0e9aa7",
+    "pets": "#b8651b",
     "value-iteration": "#ad8724",
     "policy-iteration": "#2e8f96",
     "monte-carlo": "#d9622b",

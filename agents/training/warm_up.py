@@ -36,6 +36,8 @@ _TINY = {
     "table_size": 16,
     "samples": 4,
     "horizon": 2,
+    "hold": 1,
+    "fit_updates": 1,
 }
 _SWITCHES = ("prioritised", "dueling")  # settings that bring kernels of their own
 _TICKS = 6
