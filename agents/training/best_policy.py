@@ -126,7 +126,7 @@ class LatestUnlessWorse(BestPolicy):
 
 
 class LatestPlanner(BestPolicy):
-    """The latest policy of an algorithm that learns nothing. There is no choice to make, so only its test is in full."""
+    """The latest policy of an algorithm that learns nothing. With no choice to make, only its test is in full."""
 
     chooses = False
 
