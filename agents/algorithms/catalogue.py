@@ -17,6 +17,7 @@ from .learner import Learner, overrides
 from .monte_carlo import MonteCarlo
 from .mpc import Mpc
 from .overrides import check_overrides
+from .pets import Pets
 from .policy_iteration import PolicyIteration
 from .ppo import Ppo
 from .q_actor_critic import QActorCritic
@@ -32,7 +33,7 @@ _A = TypeVar("_A", bound=Algorithm)
 
 BUILT_IN: tuple[Algorithm, ...] = (
     ValueIteration, PolicyIteration, MonteCarlo, Sarsa, QLearning, DynaQ,
-    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac, Mpc,
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac, Mpc, Pets,
 )  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 

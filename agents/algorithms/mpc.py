@@ -28,6 +28,7 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.settings import setting
 from upright.sim.core.spaces import ActionSpace, Continuous, Discrete, normalised
 from upright.sim.core.task import Task
+from upright.sim.core.worlds import Step
 
 from .learner import Brain, Learner, keys
 from .settings import AgentSettings
@@ -160,14 +161,28 @@ class ModelPredictive(Learner[S]):
         controller, worlds = self.controller, self.worlds
         controller.policy = self.derived(lambda: self.policy(), self.settings, self.frozen_model())
         controller.see(worlds.arrays.raw_obs.copy())
-        actions = controller.decide()
+        obs, actions = worlds.obs, self.choose()
+        applied = controller.waiting[0] if controller.waiting else actions  # they differ under a `delay`
         controller.acted(actions)
-        bounds = self.task.action_space.bounds
-        worlds.step(actions if bounds is None else normalised(actions, bounds))
-        self.update_record = controller.search
+        self.remember(obs, self._normalised(applied), worlds.step(self._normalised(actions)))
         if worlds.round_over:
             worlds.start_round()
             controller.reset()
+
+    def choose(self) -> Array:
+        """The next real action, in the task's units."""
+        before = self.controller.search
+        actions = self.controller.decide()
+        if self.controller.search is not before:
+            self.update_record = self.controller.search
+        return actions
+
+    def remember(self, obs: Array, actions: Array, step: Step) -> None:
+        """Note a real step and the action that took effect in it, for an algorithm that learns its model."""
+
+    def _normalised(self, actions: Array) -> Array:
+        bounds = self.task.action_space.bounds
+        return actions if bounds is None else normalised(actions, bounds)
 
     def brain(self) -> Brain:
         return Brain("direct" if self.task.action_space.continuous else "scores", self.frozen_model())
