@@ -44,14 +44,14 @@ MOST_CHECKS = 128  # that a policy keeps. Past this, every other one is dropped
 class PetsSettings(PlanningSettings):
     members: int = setting(3, "More networks judge a plan more cautiously, and take longer.", 1, 16, main=True)
     hidden: tuple[int, ...] = setting(
-        (32, 32), "Units in each hidden layer. More can represent more, and cost more time."
+        (32, 32), "Units in each hidden layer. More represent more, and cost more time."
     )
     activation: Literal["tanh", "relu"] = setting("tanh", "The hidden units' curve: smooth tanh or hinged ReLU.")
     learning_rate: float = setting(
         0.01, "Higher learns faster, until it overshoots.", 1e-6, 10, log=True, live=True, main=True
     )
     weight_decay: float = setting(
-        0.15, "Higher keeps the model simpler, which helps while steps are few.", 0, 10, live=True
+        0.15, "Higher keeps the model simpler, which suits few steps.", 0, 10, live=True
     )
     fit_every: int = setting(50, "More real steps are taken between two fits of the model.", 1, 10**6, log=True)
     fit_updates: int = setting(
@@ -82,7 +82,7 @@ class Pets(ModelPredictive[PetsSettings]):
     def setup(self) -> None:
         if self.engine.network != "mlp":
             raise UserError(
-                f"{self.title} plans through the built-in network, so it cannot use '{self.engine.network}'."
+                f"{self.title} plans through built-in networks, so it cannot use '{self.engine.network}'."
             )
         s = self.settings
         if (longest := min(s.memory, self.task.max_steps)) < s.hold:

@@ -59,7 +59,7 @@ def _explain_update(learner: Any, u: ModelUpdate) -> Explanation:
     weights = Term(r"\theta", "The first network's weights. The others learn from minibatches of their own.")
     rate = Term(r"\alpha", "The learning rate, which falls to 0 over each fit. Adam sizes each weight's step.", u.rate)
     gradient = Term(
-        r"\nabla J", "The gradient of the loss, summed over the quantities and averaged over the minibatch."
+        r"\nabla J", "The gradient of the mean loss in the minibatch, summed over the quantities."
     )
     decay = Term(r"\kappa", "The weight decay.", s.weight_decay)
 
