@@ -33,7 +33,7 @@ from upright.sim.core.worlds import Step
 from .learner import Brain, Learner, keys
 from .settings import AgentSettings
 
-FINEST_SHARE = 0.05  # of `noise`: candidates range from this to all of it, so that some polish and some explore
+FINEST_SHARE = 0.01  # of `noise`: candidates range from this to all of it, so that some polish and some explore
 
 
 class PlanningSettings(AgentSettings):
