@@ -19,6 +19,7 @@ from .dqn import Dqn
 from .learner import Learner, lineage, overrides
 from .monte_carlo import MonteCarlo
 from .mpc import Mpc
+from .pets import Pets
 from .q_actor_critic import QActorCritic
 from .reinforce import Reinforce
 from .sarsa import Sarsa
@@ -37,6 +38,7 @@ NEVER_CALLED: dict[type, dict[str, str]] = {
     Sarsa: {"mark": "tick"},
     Cem: {"loss": "fit_gaussian", "network": "sizes", "rate": "fit_gaussian", "decay": "fit_gaussian"},
     Mpc: {"loss": "weights", "network": "load_model", "rate": "weights", "decay": "weights"},
+    Pets: {"loss": "update", "network": "first_weights", "rate": "update", "decay": "update"},
     OnPolicyLearner: {"choose": "head", "learn": "update", "loss": "actor_loss"},
     OffPolicyActorCritic: {"loss": "actor_loss"},
     Reinforce: {"future_of": "bootstrap_value"},
