@@ -37,21 +37,26 @@ def is_rig(task):
 
 
 def pairs():
-    """Monte Carlo and SARSA have no presets for the landers. The rigs are measured with three algorithms."""
+    """Monte Carlo and SARSA have no presets for the landers. The rigs are measured with three algorithms.
+
+    The algorithms that plan as they play are slow to evaluate, and have scripts of their own.
+    """
     for name, task in TASKS.items():
         if is_rig(name):
             yield from ((name, one) for one in (("ppo",) if name == "triple-swing-up" else ("ppo", "sac", "cem")))
             continue
         left_out = ("monte-carlo", "sarsa") if "lander" in name else ()
-        yield from ((name, algorithm) for algorithm in able_to_learn(task) if algorithm not in left_out)
+        learners = [one for one in able_to_learn(task) if not ALGORITHMS[one].looks_ahead]
+        yield from ((name, algorithm) for algorithm in learners if algorithm not in left_out)
 
 
-def train_seeds(task, algorithm, seeds, **options):
+def train_seeds(task, algorithm, seeds, on_result=lambda _: None, **options):
     results = []
     for seed in SEEDS[:seeds]:
         run = Run(resolve(task, algorithm, {"seed": seed, "until_solved": True} | options))
         run.advance()
         results.append(Result(run.solved, run.train_seconds + run.eval_seconds, run.steps, run.best.score))
+        on_result(results[-1])
         if len(results) == FAILURES_TO_GIVE_UP and not any(one.solved for one in results):
             break
     return results
@@ -90,7 +95,12 @@ def record(task, algorithm, results, steps):
     unit, scale = ("ms", 1000) if TASKS[task].finite else ("s", 1)
     cost = quartiles([scale * one.seconds for one in solved], unit) if solved else f"best {rounded(best, 3)}"
     publish(table_of(task), algorithm, {task: f"{len(solved)}/{len(results)}, {cost}"})
+    record_forecast(task, algorithm, results, steps)
 
+
+def record_forecast(task, algorithm, results, steps):
+    solved = [one for one in results if one.solved]
+    best = statistics.median(one.best for one in results)
     forecasts = json.loads(FORECASTS.read_text())
     forecasts.setdefault(task, {})[algorithm] = {
         "runs": len(results),
