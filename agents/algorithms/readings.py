@@ -133,6 +133,13 @@ _ALL = (
         share=True,
     ),
     Reading(
+        "success rate",
+        "Success rate",
+        "The share of the last 50 training episodes that succeeded, by the environment's is_success or else by a large "
+        "last reward. Healthy: it rises with the return. If it falls as the return rises, the reward is being gamed.",
+        share=True,
+    ),
+    Reading(
         "epsilon",
         "Chance of a random action (ε)",
         "How often the agent tries a random action. Healthy: it is still high when the first rewards are found.",

@@ -45,7 +45,7 @@ class RewardSettings(AgentSettings):
 
     gamma: float = _gamma()
     worlds: int = setting(16, "More worlds side by side give steadier updates, but fewer of them.", 1, MAX_WORLDS)
-    reward_scale: float = setting(0.1, "Higher makes the values to be learnt larger.", 1e-4, 1000, log=True)
+    reward_scale: float = setting(0.1, "Higher makes the values to be learnt larger.", 1e-12, 1e12, log=True)
     learning_rate: float = setting(
         1e-3, "Higher learns faster, until it overshoots.", 1e-6, 10, log=True, live=True, main=True
     )

@@ -1,8 +1,10 @@
 """The diagnosis: which rules are asked, in which order, and what is said when none of them finds a fault."""
 
+from collections.abc import Callable, Iterable
+
 from upright.sim.core.number_text import significant
 
-from . import environment, updates, values
+from . import environment, gaming, updates, values
 from .evidence import Evidence
 from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, Finding
 from .remedies import departures, far_from_preset, is_preset, rounded
@@ -19,14 +21,19 @@ _BROKEN_ENVIRONMENT = (
 _LEARNING = (  # causes come before what they lead to
     values.values_exploded,
     updates.forgetting,
-    values.reward_gamed,
+    gaming.weights_gamed,
+    gaming.success_given_up,
     values.reward_scale,
     updates.rate_too_high,
     updates.too_little_exploration,
     values.discount_too_short,
     updates.rate_too_low,
     updates.policy_collapsed,
+    environment.success_never_found,
 )
+_EVEN_IF_SOLVED = values.values_exploded, gaming.success_given_up
+_WHATEVER_THE_SETTINGS = "values-exploded", "reward-gamed"  # kinds of finding
+_LAST_RESORTS = environment.pays_only_for_time, values.awkward_reward_scale
 
 
 def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
@@ -46,6 +53,22 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
     return (*faults, *filter(None, [_needs_more_steps(standing)]))
 
 
+def without_findings(e: Evidence) -> str:
+    """What can be said of a run that has no findings. With no solved line, that is less than that all is well."""
+    opening = f"No fault was found{'' if e.outcome else ' so far'}."
+    if e.survey is None or e.survey.solved_score is not None or not e.survey.returns or not len(e.recent_evaluations):
+        return opening
+    s = Standing(e)
+    sentences = [
+        f"{opening} It scores about {significant(s.late)}, and random play about "
+        f"{significant(float(s.random_returns.mean()))}.",
+        "With no solved line (an environment's reward_threshold), Upright cannot tell how much more is possible.",
+    ]
+    if fix := far_from_preset(e):
+        sentences.append(f"Note that {departures(e, fix)}.")
+    return " ".join(sentences)
+
+
 def _faults_in_learning(s: Standing) -> list[Finding]:
     """If any finding undoes a change to the preset, those that would move other settings are left out.
 
@@ -54,16 +77,19 @@ def _faults_in_learning(s: Standing) -> list[Finding]:
     e = s.evidence
     is_still_solved = e.solved and s.peak_before_a_fall is None
     if is_still_solved or (s.is_going_well and (not e.outcome or s.late >= s.floor + s.way)):
-        return list(filter(None, [values.values_exploded(s)]))
-    asked = [*(rule(s) for rule in _LEARNING), environment.reward_never_found(e)]
-    found = [finding for finding in asked if finding]
+        return _ask(_EVEN_IF_SOLVED, s)
+    found = [*_ask(_LEARNING, s), *filter(None, [environment.reward_never_found(e)])]
     undoing = [finding for finding in found if is_preset(e, finding.settings)]
     if s.is_going_well:  # it ended just short of the solved line
         return undoing
     undoing = undoing or _far_from_the_preset(s)
     if undoing:
-        return undoing + [one for one in found if one.kind == "values-exploded" and one not in undoing]
-    return found or _no_better_than_chance(s)
+        return undoing + [one for one in found if one.kind in _WHATEVER_THE_SETTINGS and one not in undoing]
+    return found or _ask(_LAST_RESORTS, s)[:1] or _no_better_than_chance(s)
+
+
+def _ask(rules: Iterable[Callable[[Standing], Finding | None]], s: Standing) -> list[Finding]:
+    return [finding for rule in rules if (finding := rule(s))]
 
 
 def _far_from_the_preset(s: Standing) -> list[Finding]:
@@ -96,11 +122,12 @@ def _needs_more_steps(s: Standing) -> Finding | None:
     fix = {"steps": int(rounded(max(MORE_STEPS * e.steps, min(usual, 10 * e.steps))))}
     if s.score_rose or (s.is_improving and s.goal is not None):
         message = (
-            f"Nothing looks wrong: it was still improving after step {e.step_at(2 / 3):,}, and ended at a score of "
-            f"{significant(s.scores[-1])}. It needs more steps."
+            f"Nothing looks wrong: it was still improving after {e.unit} {e.step_at(2 / 3):,}, and ended at a score of "
+            f"{significant(s.scores[-1])}. It needs more {e.unit}s."
         )
         return Finding(STILL_IMPROVING, message, GREEDY, (e.step_at(1 / 3), e.steps), fix)
     if e.steps < usual / 2 and (s.goal is not None or s.is_at_chance):
-        message = f"Nothing looks wrong so far, but it has had only {e.steps:,} of the tuned preset's {usual:,} steps."
+        spent = f"{e.steps:,} of the tuned preset's {usual:,} {e.unit}s"
+        message = f"Nothing looks wrong so far, but it has had only {spent}."
         return Finding(TOO_EARLY, message, GREEDY, e.whole_span, {"steps": usual})
     return None

@@ -8,9 +8,10 @@ from upright.sim.core.arrays import Array
 from upright.sim.core.number_text import significant
 
 from .evidence import Evidence
-from .finding import GREEDY, RETURN, Finding
+from .finding import GREEDY, RETURN, SUCCESS_RATE, Finding
 from .remedies import further_exploration
-from .standing import PATIENCE
+from .standing import PATIENCE, Standing
+from .survey import Survey
 
 FEWEST_EPISODES = 20  # before a run that is still going is judged by their returns
 
@@ -66,6 +67,23 @@ def _all_alike(returns: Array) -> bool:
     return bool(np.ptp(returns) <= 1e-9 * np.abs(returns).max())
 
 
+def _all_ran_out_of_time(e: Evidence) -> bool:
+    return e.survey is not None and bool(np.all(e.recent_episodes["length"] >= e.survey.time_limit))
+
+
+def _pays_for_lasting(found: Survey) -> bool:
+    """Whether every step earns the same positive reward, so that there is no goal to find."""
+    return found.lowest_reward == found.highest_reward > 0
+
+
+def _never_succeeded(e: Evidence) -> bool:
+    """Whether the environment marks its successes, and has marked none."""
+    found = e.survey
+    if found is None or not found.marks_success or _pays_for_lasting(found):
+        return False
+    return SUCCESS_RATE in e.readings and not e.readings[SUCCESS_RATE]["value"].any()
+
+
 def _expects_a_reward(e: Evidence) -> bool:
     """Whether the task is known to pay more for something that the episodes have not reached."""
     found, episodes = e.survey, e.recent_episodes
@@ -73,8 +91,11 @@ def _expects_a_reward(e: Evidence) -> bool:
         return False
     if found.has_goal is not None:
         return found.has_goal
-    ran_out = bool(np.all(episodes["length"] >= found.max_steps))
-    return ran_out and found.solved_score is not None and found.solved_score > episodes["return"].max()
+    if _pays_for_lasting(found):
+        return False
+    if found.solved_score is None:
+        return _never_succeeded(e)
+    return _all_ran_out_of_time(e) and found.solved_score > episodes["return"].max()
 
 
 def _has_had_time(e: Evidence) -> bool:
@@ -101,8 +122,45 @@ def constant_reward(e: Evidence) -> Finding | None:
         advice = "The reward's weights leave nothing that depends on what the agent does."
     elif found and found.has_goal is False:
         advice = "No goal or reward can be reached within the time limit."
+    elif len(episodes) and returns[0] <= 0 and _all_ran_out_of_time(e):
+        settings = further_exploration(e)
     message = f"{fact}, so there is nothing to learn from. {advice}"
     return Finding("constant-reward", message, RETURN, e.whole_span, settings)
+
+
+def pays_only_for_time(s: Standing) -> Finding | None:
+    """Without a solved line, one reward for every step is a fault if the agent cannot change how long episodes last."""
+    e, found = s.evidence, s.evidence.survey
+    if found is None or s.goal is not None or found.lowest_reward != found.highest_reward or not _has_had_time(e):
+        return None
+    episodes = e.recent_episodes
+    if not found.returns or not np.allclose(episodes["shaped_return"], found.lowest_reward * episodes["length"]):
+        return None
+    if np.median(found.returns) >= episodes["return"].max():
+        fact = "random play already earns the most that any episode has"
+    elif s.is_at_chance and not s.has_ever_improved:
+        fact = f"in {e.steps:,} steps the agent has found no way to change that"
+    else:
+        return None
+    message = (
+        f"Every reward was {significant(found.lowest_reward)}, so only an episode's length counts, and {fact}. "
+        "Check that step() pays more for what you want."
+    )
+    return Finding("constant-reward", message, RETURN, e.whole_span)
+
+
+def success_never_found(s: Standing) -> Finding | None:
+    """While the return is rising, the agent may still be on its way to a first success."""
+    e = s.evidence
+    if s.goal is not None or not _has_had_time(e) or not _never_succeeded(e):
+        return None
+    if s.score_rose or (s.is_improving and not e.outcome):
+        return None
+    message = (
+        f"The environment has marked none of {len(e.recent_episodes):,} episodes as a success. The agent has never "
+        "reached the goal, so it cannot know what that pays."
+    )
+    return Finding("reward-never-found", message, SUCCESS_RATE, e.whole_span, further_exploration(e))
 
 
 def reward_never_found(e: Evidence) -> Finding | None:
@@ -114,7 +172,7 @@ def reward_never_found(e: Evidence) -> Finding | None:
         return None
     if _all_alike(episodes["return"]):
         fact = f"All {len(episodes):,} episodes scored {significant(best)}"
-    elif np.all(episodes["length"] >= found.max_steps) and (best <= 0 < found.solved_score or found.has_goal):
+    elif _all_ran_out_of_time(e) and (best <= 0 < found.solved_score or found.has_goal):
         if found.has_one_state:
             return None
         fact = f"All {len(episodes):,} episodes ran out of time, and the best scored {significant(best)}"

@@ -37,6 +37,7 @@ class Evidence:
     limits: Mapping[str, tuple[float, float]] = field(default_factory=dict)  # of each setting that is a number
     task_changed_at: int = 0  # the step of the last edit to the task. What came before is of another task
     settings_changed_at: int = 0
+    unit: str = "step"  # what `steps` counts. A planner's are backups
 
     @property
     def whole_span(self) -> tuple[int, int]:

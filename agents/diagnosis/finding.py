@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from upright.sim.core.number_text import significant
+
 # The curves that a finding may point to, besides the keys of the readings.
 RETURN = "return"  # of each training episode
 GREEDY = "greedy"  # the score of each evaluation
+SUCCESS_RATE = "success rate"  # the key of a reading that only outside environments have
 
 STILL_IMPROVING = "still-improving"
 TOO_EARLY = "too-early"
@@ -68,4 +71,4 @@ def as_typed(value: Any) -> str:
     """A setting's value, as `--set` takes it."""
     if isinstance(value, list | tuple):
         return ",".join(map(str, value))
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+    return significant(value, 6) if isinstance(value, float) else str(value).lower()

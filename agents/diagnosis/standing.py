@@ -113,6 +113,13 @@ class Standing:
         return self.score_rose or clear_change(returns[first:middle], returns[middle:]) > self._least_gain
 
     @property
+    def has_ever_improved(self) -> bool:
+        """Whether the training episodes of the last third beat those of the first."""
+        e = self.evidence
+        steps, returns = e.recent_episodes["step"], e.recent_episodes["return"]
+        return clear_change(returns[steps <= e.step_at(1 / 3)], returns[steps > e.step_at(2 / 3)]) > 0
+
+    @property
     def _least_gain(self) -> float:
         """Without a solved line the whole range may be noise, so a gain must also beat an evaluation's error."""
         least = WORTHWHILE * max(self.way, float(np.ptp(self.scores)))
@@ -165,7 +172,7 @@ class Standing:
     @property
     def in_words(self) -> str:
         """Where it stands, as a clause that begins with "the score"."""
-        score = f"the score is {significant(self.late)} after {self.evidence.steps:,} steps"
+        score = f"the score is {significant(self.late)} after {self.evidence.steps:,} {self.evidence.unit}s"
         if self.is_at_chance and self.late <= (chance := float(self.random_returns.mean())) + NEAR_CHANCE * self.way:
             return f"{score}, no better than random play's {significant(chance)}"
         return score if self.goal is None else f"{score}, where {significant(self.goal)} solves the task"

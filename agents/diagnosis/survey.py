@@ -44,6 +44,13 @@ class Survey:
     highest_reward: float = -math.inf
     paid_steps: int | None = None  # those whose reward was not 0
     changes: int = 0  # the steps that changed the observation
+    cut_at: int = 0  # the length of the longest episode that ran out of time, or 0
+    marks_success: bool = False  # whether an outside environment says which episodes succeeded
+
+    @property
+    def time_limit(self) -> int:
+        """An environment that truncates its own episodes has a shorter limit than `max_steps`."""
+        return self.cut_at or self.max_steps
 
 
 def survey(task: Task) -> Generator[None, None, Survey]:
@@ -97,8 +104,11 @@ def _play(worlds: Worlds, rng: np.random.Generator, found: Survey, deadline: flo
         step = worlds.step(_random_actions(worlds, rng))
         rewards.append(step.rewards[active])
         found.changes += int((step.next_obs != before).any(1).sum())
+        found.cut_at = int(worlds.lengths[step.truncated & active].max(initial=found.cut_at))
         if worlds.round_over:
             found.returns += worlds.true_scores.tolist()
+            if worlds.task.external:
+                found.marks_success |= False in map(worlds.verdict, range(worlds.count))
             if len(found.returns) >= ENOUGH_EPISODES:
                 break
             worlds.start_round()

@@ -9,6 +9,8 @@ from upright.sim.core.number_text import significant
 from .evidence import Evidence
 from .finding import GREEDY, Finding
 from .remedies import (
+    BENEFIT_OF_THE_DOUBT,
+    FAR,
     STRAYED,
     below_preset,
     departures,
@@ -82,7 +84,8 @@ def rate_too_low(s: Standing) -> Finding | None:
     barely_moves = kl < tiny and not _collapse(e) and not _sign_of_large_updates(e, IDLE)
     fix = below_preset(e, "learning_rate", by=far(e))
     moved = f"{_since(e)}, each update moved the policy by a KL divergence of only {significant(kl, 2)}"
-    if fix and s.is_behind:
+    is_crawling = s.goal is None and s.has_had_time and (kl < tiny or s.is_improving) and not _collapse(e)
+    if (fix and s.is_behind) or (is_crawling and below_preset(e, "learning_rate", by=FAR * BENEFIT_OF_THE_DOUBT)):
         fact, curve = (moved, "kl") if kl < TINY_KL else (s.sentence, GREEDY)
         message = f"{fact}. It learns too slowly: {departures(e, fix)}."
         return Finding("rate-too-low", message, curve, e.late_span, fix)

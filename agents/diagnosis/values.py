@@ -21,13 +21,14 @@ from .remedies import (
     rounded,
     scaled,
 )
-from .standing import WORTHWHILE, Standing, clear_change
+from .standing import Standing
 
 EXPLODED = 10  # times the largest return that the task seems able to pay
 UNTRAINED_OUTPUT = 10  # a network may give this much, in scaled rewards, without having learnt anything
 GOOD_SIZE = 5.0  # of a large return, once scaled
 SOUND_SIZES = 0.3, 100.0  # outside these, a reward scale that is far from the preset's is to blame
 WORKABLE_SIZES = 0.02, 1000.0  # and outside these, any is
+HOPELESS_SIZES = 1e-3, 1e4  # and outside these, a critic is of no use however the run is going
 POOR_FIT = 0.1  # of explained variance
 SHORTEST_HORIZON = 6  # steps; few tasks can be learnt with less
 USUAL_GAMMA = 0.98
@@ -96,7 +97,7 @@ def values_exploded(s: Standing) -> Finding | None:
     return Finding("values-exploded", message, curve, (min(first, e.late_span[0]), e.steps), _steadier(e))
 
 
-def reward_scale(s: Standing) -> Finding | None:
+def reward_scale(s: Standing, workable: tuple[float, float] = WORKABLE_SIZES) -> Finding | None:
     """A table learns the same at any scale, so only networks are judged."""
     e = s.evidence
     if not e.settings.get("hidden") or "reward_scale" not in e.settings or not (size := _large_return(e)):
@@ -107,11 +108,12 @@ def reward_scale(s: Standing) -> Finding | None:
         fix = below_preset(e, "reward_scale", by=far(e))
     elif target > SOUND_SIZES[1]:
         fix = above_preset(e, "reward_scale", by=far(e))
-    is_wild = not WORKABLE_SIZES[0] <= target <= WORKABLE_SIZES[1]
-    does_harm = s.is_behind or (is_wild and s.has_had_time and e.late_reading("explained variance") < POOR_FIT)
-    if not (fix or is_wild) or not does_harm:
+    is_wild = not workable[0] <= target <= workable[1]
+    is_hopeless = not HOPELESS_SIZES[0] <= target <= HOPELESS_SIZES[1] and "explained variance" in e.readings
+    fits_poorly = is_wild and s.has_had_time and e.late_reading("explained variance") < POOR_FIT
+    if not (fix or is_wild) or not (s.is_behind or is_hopeless or fits_poorly):
         return None
-    harm = "too large for a network to reach" if target > GOOD_SIZE else "so small that its own noise drowns them"
+    harm = "too large for a network to reach" if target > GOOD_SIZE else "so small that the network's noise drowns them"
     fix = fix or allowed(e, reward_scale=GOOD_SIZE / size)
     is_enough = SOUND_SIZES[0] <= size * fix.get("reward_scale", e.settings["reward_scale"]) <= SOUND_SIZES[1] / 2
     advice = "about 1 to 10 works best" if is_enough or is_preset(e, fix) else "rescale the rewards in the environment"
@@ -120,8 +122,13 @@ def reward_scale(s: Standing) -> Finding | None:
         f"{significant(e.settings['reward_scale'])} the network has to predict {significant(rounded(target))}. "
         f"Such values are {harm}; {advice}."
     )
-    curve = "explained variance" if "explained variance" in e.readings else RETURN
-    return Finding("reward-scale", message, curve, e.whole_span, fix)
+    curve = "explained variance" if target > GOOD_SIZE else "start value"  # noise can explain its own variance
+    return Finding("reward-scale", message, curve if curve in e.readings else RETURN, e.whole_span, fix)
+
+
+def awkward_reward_scale(s: Standing) -> Finding | None:
+    """For a failing run with no other cause, a scale that is only somewhat off is worth a try."""
+    return reward_scale(s, SOUND_SIZES) if s.is_failing and s.is_stuck else None
 
 
 def discount_too_short(s: Standing) -> Finding | None:
@@ -157,27 +164,3 @@ def _pays_late(e: Evidence) -> bool:
     if found is None or not len(e.recent_episodes) or not np.ptp(e.recent_episodes["shaped_return"]):
         return False
     return found.paid_steps is not None and found.paid_steps <= len(found.returns)
-
-
-def reward_gamed(s: Standing) -> Finding | None:
-    """The reward that it learns from has risen, and the task's own score has not followed."""
-    e = s.evidence
-    true_reward = e.survey.true_reward if e.survey else {}
-    episodes = e.recent_episodes
-    if not true_reward or s.late > s.floor + s.way / 2:
-        return None
-    first, last = episodes[episodes["step"] <= e.step_at(0.25)], episodes[episodes["step"] > e.step_at(0.75)]
-    if (
-        clear_change(first["shaped_return"], last["shaped_return"]) <= 0
-        or clear_change(first["return"], last["return"]) > 2 * WORTHWHILE * s.way
-    ):
-        return None
-    shaped, true = (
-        f"from {significant(first[column].mean())} to {significant(last[column].mean())}"
-        for column in ("shaped_return", "return")
-    )
-    message = (
-        f"Over {e.steps - e.task_changed_at:,} steps the return that you designed rose {shaped}, while the task's own "
-        f"score went {true}. The agent has found a way to be paid without doing the task."
-    )
-    return Finding("reward-gamed", message, RETURN, e.whole_span, true_reward)

@@ -33,6 +33,8 @@ def gather(config: Mapping[str, Any], history: History, steps: int, outcome: str
     made = [change for change in config.get("changes", []) if change["step"] <= steps]
     own = [change for change in made if change["name"] in config["settings"]]
     spent = (steps, config["steps"]), (history.episodes.count, config["episodes"])
+    algorithm = _loaded_algorithm(config["algorithm"])
+    declared = algorithm.Settings.declared() if algorithm else ()
     return Evidence(
         settings=dict(config["settings"]) | {change["name"]: change["value"] for change in own},
         steps=steps,
@@ -44,19 +46,19 @@ def gather(config: Mapping[str, Any], history: History, steps: int, outcome: str
         readings={name: log.rows for name, log in history.diagnostics.items()},
         survey=history.survey,
         tuned=history.tuned,
-        limits=_limits(config["algorithm"]),
+        limits={one.name: (one.low, one.high) for one in declared if one.low is not None and one.high is not None},
         task_changed_at=max((change["step"] for change in made if change not in own), default=0),
         settings_changed_at=max((change["step"] for change in own), default=0),
+        unit="backup" if algorithm and algorithm.plans else "step",
     )
 
 
-def _limits(algorithm: str) -> dict[str, tuple[float, float]]:
-    """The range of each setting that has one. A plugin that is not loaded gives none."""
+def _loaded_algorithm(name: str) -> Algorithm | None:
+    """None for a plugin that is not loaded."""
     try:
-        declared = get_algorithm(algorithm).Settings.declared()
+        return get_algorithm(name)
     except UserError:
-        return {}
-    return {one.name: (one.low, one.high) for one in declared if one.low is not None and one.high is not None}
+        return None
 
 
 def read_evidence(folder: Path) -> Evidence:

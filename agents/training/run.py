@@ -35,6 +35,7 @@ from .evidence import gather, tuned_settings
 from .experience import experience_for
 from .history import History
 from .record import RunRecord
+from .successes import Successes
 from .verdict import verdict
 from .warm_up import warm_up
 
@@ -73,6 +74,7 @@ class Run(RunRecord):
         self.train_seconds = self.eval_seconds = 0.0  # CPU time of the one thread that does the work
         self.next_diagnostic = 0 if diagnostics else UNLIMITED
         self._diverged = False
+        self._successes = Successes(self.worlds) if self.worlds and self.task.external and diagnostics else None
         initial = self._frozen()
         if initial.head.continuous != self.task.action_space.continuous:
             kinds = [kind for kind, head in HEADS.items() if head.continuous == self.task.action_space.continuous]
@@ -281,6 +283,8 @@ class Run(RunRecord):
         due_at = self.next_diagnostic
         self.next_diagnostic = self.steps + max(self.config.options.eval_every // 4, self.steps // 200)
         found = self.learner.diagnostics() | self._against_the_truth()
+        if self._successes:
+            found |= self._successes.reading()
         if self.learner.readings_are_due(due_at, self.next_diagnostic):
             found |= self.learner.readings()
         self.history.add_diagnostics(self.steps, found)
@@ -383,6 +387,7 @@ class Run(RunRecord):
             "outcome": self.outcome,
             "evaluator": self.evaluator.state(),
             "learner": self.learner.state(),
+            "successes": self._successes and self._successes.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -394,3 +399,5 @@ class Run(RunRecord):
         for name in _COUNTERS:
             setattr(self, name, state["counters"][name])
         self.outcome = state["outcome"]
+        if self._successes and state.get("successes"):
+            self._successes.restore(state["successes"])

@@ -27,6 +27,7 @@ def diagnose(
 ) -> None:
     """Say why a run is not learning, and which settings to try."""
     from upright.agents.diagnosis.diagnose import diagnose as apply_rules
+    from upright.agents.diagnosis.diagnose import without_findings
     from upright.agents.studies.diagnosing import first_fix, try_fix
     from upright.agents.training.evidence import read_evidence
 
@@ -36,7 +37,7 @@ def diagnose(
     evidence = read_evidence(folder)
     findings = apply_rules(evidence)
     result: dict[str, Any] = {"findings": [finding.to_dict() for finding in findings]}
-    lines = finding_lines(findings) or [f"No fault was found{'' if evidence.outcome else ' so far'}."]
+    lines = finding_lines(findings) or [without_findings(evidence)]
     fixable = first_fix(findings)
     settings = assigned(assignments) or (fixable.settings if fixable else {})
     if not try_it:

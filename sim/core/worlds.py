@@ -321,9 +321,12 @@ class Worlds(Experience):
         self._on_end = Callback(tell_all) if watchers else None
         self.arrays = replace(self.arrays, on_end=self._on_end.address if self._on_end else 0)
 
+    def verdict(self, index: int) -> bool | None:
+        """For a watcher: whether the task calls the ending of this world's episode good or bad. None if neither."""
+        return self._physics.ending(index)[0]
+
     def ended_well(self, index: int) -> bool:
-        """For a watcher: whether the task calls the ending of this world's episode good."""
-        return bool(self._physics.ending(index)[0])
+        return bool(self.verdict(index))
 
     def ended_episode(self, index: int) -> EndedEpisode:
         """For a watcher: the episode that this world has just ended."""

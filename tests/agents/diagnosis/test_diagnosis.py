@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 from helpers import finished, new_run, same_weights
 
-from upright.agents.diagnosis.diagnose import diagnose
+from upright.agents.diagnosis.diagnose import diagnose, without_findings
 from upright.agents.diagnosis.finding import GREEDY, RETURN, TITLES
 from upright.agents.diagnosis.standing import clear_change
 from upright.agents.studies.fix_trial import with_fix
+from upright.agents.support.tensor_tree import pack, unpack
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 
 FAULTY = Path(__file__).with_name("faulty_environments.py")
+ROAD, LEDGE, LAMP = (f"{FAULTY}:{name}" for name in ("Road", "Ledge", "Lamp"))
 NEAR_THE_PAD = {"weight_distance": 5, "weight_speed": 0, "weight_tilt": 0, "weight_legs": 0, "weight_ending": 0}
 RUIN = [{"step": 24_000, "name": "learning_rate", "value": 5.0}]
 
@@ -149,7 +151,7 @@ def test_a_run_that_is_cut_short_needs_only_more_steps():
         ("lake", "policy-iteration", 10_000),
         ("pendulum", "sac", 12_000),
         ("two-poles", "cem", 40_000),
-        (f"{FAULTY}:Lamp", "ppo", 6000),
+        (LAMP, "ppo", 6000),
     ],
 )
 def test_a_sound_run_gets_no_alarm_at_any_moment(task, algorithm, steps):
@@ -170,7 +172,7 @@ def test_a_fault_is_found_while_the_run_is_going_and_a_change_clears_it():
 
 
 def test_the_survey_and_the_diagnosis_change_nothing_that_is_learnt():
-    config = resolve(f"{FAULTY}:Lamp", "ppo", {"steps": 1500})
+    config = resolve(LAMP, "ppo", {"steps": 1500})
     watched, plain = Run(config), Run(config, diagnostics=False)
     while not watched.outcome:
         watched.advance(steps=300)
@@ -188,3 +190,93 @@ def test_a_clear_change_is_welchs_t_beyond_three():
         before, after = rng.normal(0, 1, 12), rng.normal(shift, 2, 30)
         t = ttest_ind(after, before, equal_var=False).statistic
         assert np.sign(clear_change(before, after)) == (np.sign(t) if abs(t) > 3 else 0)
+
+
+# Environments as users write them have no preset of their own, and often no solved line.
+
+
+@pytest.mark.parametrize(
+    ("task", "values", "words"),
+    [
+        (ROAD, {"onward_pay": 0.3}, "paid without finishing"),  # pacing to and fro earns 6, and arriving 2.8
+        (ROAD, {"onward_pay": 0.3, "marks": True}, "paid without finishing"),
+        (LEDGE, {}, "episodes end sooner"),  # falling costs 3, and arriving 8
+    ],
+)
+def test_a_gamed_reward_shows_in_the_success_rate(task, values, words):
+    run = finished(task, "ppo", steps=20_000, **values)
+    (finding,) = run.findings
+    assert (finding.kind, finding.curve) == ("reward-gamed", "success rate")
+    assert words in finding.message
+    check_form(run, finding)
+
+
+@pytest.mark.parametrize(("task", "values"), [(ROAD, {}), (ROAD, {"marks": True}), (LEDGE, {"fall": 50})])
+def test_the_same_environments_get_no_alarm_when_their_rewards_are_sound(task, values):
+    run = new_run(task, "ppo", steps=15_000, **values)
+    while not run.outcome:
+        run.advance(steps=2500)
+        assert not [finding for finding in run.findings if finding.is_alarm]
+
+
+def test_the_success_rate_is_the_share_of_the_last_50_episodes_and_survives_a_checkpoint(tmp_path):
+    """On the plain road, an episode's return is 1 just when it succeeds."""
+    run, resumed = (new_run(ROAD, "dqn", steps=6000) for _ in range(2))
+    run.advance(steps=4000)
+    resumed.history.restore(run.history.state())
+    (file := tmp_path / "state").write_bytes(pack(run.state(), "test", 1))
+    resumed.restore(unpack(file, "test", 1))
+    for one in (run, resumed):
+        one.advance()
+        rows = one.history.diagnostics["success rate"].rows
+        expected = [one.episodes["return"][:count][-50:].mean() for count in rows["episode"]]
+        assert len(rows) >= 3
+        assert rows["value"] == pytest.approx(expected)
+
+
+def test_an_environment_with_no_sign_of_success_has_no_success_rate():
+    assert "success rate" not in finished(LAMP, "ppo", steps=3000).history.diagnostics
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [({"line": 0.9}, "reward-never-found"), ({"marks": True}, "reward-never-found"), ({}, "constant-reward")],
+)
+def test_a_goal_that_is_out_of_reach_asks_for_exploration(values, kind):
+    run = finished(ROAD, "ppo", steps=4000, length=38, hold_steps=0, **values)
+    first = run.findings[0]
+    assert first.kind == kind
+    assert first.settings["hold_steps"] > 0
+    check_form(run, first)
+
+
+def test_one_reward_for_every_step_is_a_fault_if_random_play_earns_the_most():
+    run = finished(ROAD, "ppo", steps=3000, length=10, pay=0, each_step=1)
+    assert kinds(run.findings) == ["constant-reward"]
+    check_form(run, run.findings[0])
+
+
+@pytest.mark.parametrize("pay", [1e7, 1e-7])
+def test_rewards_of_any_size_get_a_scale_that_suits_them(pay):
+    run = finished(ROAD, "dqn", steps=6000, pay=pay)
+    first = run.findings[0]
+    assert first.kind == "reward-scale"
+    assert 1 <= first.settings["reward_scale"] * pay <= 10
+    check_form(run, first)
+
+
+def test_a_crawling_rate_is_found_without_a_solved_line():
+    first = finished(LAMP, "ppo", steps=12_000, learning_rate=1e-5).findings[0]
+    assert (first.kind, first.curve) == ("rate-too-low", "kl")
+
+
+def test_without_a_solved_line_no_finding_is_not_called_success():
+    evidence = finished(LAMP, "ppo", steps=6000, gamma=0.1).evidence()
+    words = without_findings(evidence)
+    assert f"random play about {np.mean(evidence.survey.returns):.3g}" in words
+    assert "reward_threshold" in words
+    assert "gamma is 0.1" in words
+
+
+def test_a_planners_work_is_counted_in_backups():
+    assert "backups" in finished("lake", "value-iteration", steps=10_000, gamma=0.5).findings[0].message
