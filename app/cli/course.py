@@ -17,9 +17,13 @@ def exercise(
         typer.Argument(help="An exercise, the .py file of one of your own, or 'all'. With none, they are listed."),
     ] = None,
     out: Annotated[Path, typer.Option(help="The folder for the starter file.")] = Path(),
+    practice: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Also write a file that marks by the first N cases of each part.")
+    ] = 0,
 ) -> None:
     """Write an exercise's starter: the file to hand out, without its answer."""
-    from upright.app.course.homework.exercises import chosen_exercises, known_exercises
+    from upright.app.course.homework.exercises import EXERCISES, chosen_exercises, known_exercises
+    from upright.app.course.homework.practice import practice_file_name, practice_text
 
     from .marks import printable
 
@@ -32,14 +36,22 @@ def exercise(
     for one in chosen:
         if exists(path := out / one.file_name) and path.samefile(one.source.path):
             raise UserError(f"The starter would replace {path}, which has the answer. Give --out another folder.")
+    own = [one for one in chosen if one is not EXERCISES.get(one.name)]
+    if practice and not own:
+        raise UserError("Every student can mark a built-in exercise already, so it needs no practice file.")
+    files = {out / one.file_name: one.starter for one in chosen}
+    if practice:
+        files |= {out / practice_file_name(one): practice_text(one, practice) for one in own}
+    for path in files:
         check_new(path, ".py")
-    for one in chosen:
-        write_atomically(path := out / one.file_name, one.starter)
+    for path, text in files.items():
+        write_atomically(path, text)
         print(f"Saved: {path}")
     if wants_all or chosen[0] is known.get(chosen[0].name):
-        print(f'Fill it in, and then: upright check "{out if wants_all else path}"')
-    else:
-        print(f'Hand that out. To mark the hand-ins: upright check FOLDER --exercise "{name}"')
+        print(f'Fill it in, and then: upright check "{out if wants_all else out / chosen[0].file_name}"')
+        return
+    handing_out = "Hand both out." if practice else "Hand that out. To let students check their work, add --practice 5."
+    print(f'{handing_out}\nTo mark the hand-ins: upright check FOLDER --exercise "{name}"')
 
 
 def _verdict_on_mission(path: Path) -> tuple[bool, str]:

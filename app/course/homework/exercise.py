@@ -52,6 +52,7 @@ class Definition(Settings):
     GIVES: Literal["result", "first argument", "draws"] = "result"
     MISTAKES: dict[str, str] = Field(default_factory=dict, max_length=40)
     PARTS: dict[str, Part] = Field(default_factory=dict, max_length=20)
+    PRACTICE: bool = False  # it was made by `practice_text`, and has no real answer
     RUN: dict[str, Any] = Field(default_factory=dict)
     SEEDS: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0, 1, 2], min_length=1, max_length=30)
     SECONDS: float = Field(default=120, ge=1, le=3600)

@@ -39,7 +39,8 @@ def _kind_of(answer: Any) -> Kind:
     return "algorithm" if isinstance(answer, type) else "function"
 
 
-def _name_of(statement: ast.stmt) -> str:
+def name_of(statement: ast.stmt) -> str:
+    """The name that a statement defines, if it defines one."""
     match statement:
         case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
             return name
@@ -51,7 +52,7 @@ def _name_of(statement: ast.stmt) -> str:
 def _wanted(starter: ast.Module, definition: Definition) -> Wanted:
     """What the student hands in: the starter's one thing of the answer's kind, or the one that is left unwritten."""
     kind = _kind_of(definition.answer)
-    found = {_name_of(one): one for one in starter.body if isinstance(one, _DEFINED_BY[kind])}
+    found = {name_of(one): one for one in starter.body if isinstance(one, _DEFINED_BY[kind])}
     names = [name for name in found if name not in ("", "EXERCISE") and definition.HAND_IN in ("", name)]
     names = [name for name in names if "NotImplementedError" in ast.dump(found[name])] or names
     if not names:
@@ -83,7 +84,7 @@ def _check(exercise: Exercise) -> None:
 
 def _definition(source: Source, starter: ast.Module) -> Definition:
     """Run the file, and take the names that its teacher's part defines."""
-    starters_names = set(map(_name_of, starter.body))
+    starters_names = set(map(name_of, starter.body))
     if "answer" in starters_names:
         raise UserError("'answer' is above the dividing line, where students would see it.")
     try:

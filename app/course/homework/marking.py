@@ -61,6 +61,8 @@ class Marking:
             is_one_fault = len(failed) == len(marks) and len({one.message for one in failed}) == 1
             each = [f"{'✓' if one.passed else '✗'} {title}: {one.message}" for title, one in marks.items()]
             message = " ".join([f"{points:g} of {exercise.points:g} points.", *([message] if is_one_fault else each)])
+        if exercise.definition.PRACTICE and exercise.cases:
+            message += " These are practice cases, and the teacher may have more."
         runs = all(one.runs for one in marks.values())
         return Mark(not failed, message, exercise.name, first.line, runs, points, first.printed)
 
@@ -137,7 +139,7 @@ def _exercise_for(path: Path, name: str, exercises: Exercises) -> Exercise:
     try:
         return exercises[match_name(name or names[0], exercises, "exercise")]
     except UserError as error:
-        advice = "A teacher's own exercise can be marked only with the teacher's file, given as --exercise."
+        advice = "To mark a teacher's own exercise, give its file or its practice file as --exercise."
         raise UserError(f"{error} {advice}") from None
 
 

@@ -23,7 +23,7 @@ def check_markable(exercise: Exercise) -> None:
         is_plain = False
     if not is_plain:
         raise UserError(f"The cases of '{exercise.name}' may hold numbers, arrays and lists, but no function or class.")
-    if "task" in exercise.definition.RUN:
+    if "task" in exercise.definition.RUN and not exercise.definition.PRACTICE:
         from .agents import config_for, task_of
 
         task_of(exercise)
@@ -34,6 +34,8 @@ def check_markable(exercise: Exercise) -> None:
 def problems_of(exercise: Exercise) -> list[str]:
     """What is wrong with an exercise, in a sentence for each problem. For a score, this trains the answer."""
     check_markable(exercise)
+    if exercise.definition.PRACTICE:
+        return [f"It is a practice file. To mark your work with it: upright check {exercise.file_name} --exercise FILE"]
     problems = []
     right = [(case, exercise.expected(case)) for case in exercise.cases]
     if undefined := [case for case, result in right if np.isnan(result).any()]:

@@ -5,15 +5,18 @@ import io
 import json
 import shutil
 
+import numpy as np
 import pytest
 from helpers import EXAMPLES
 from homework_solutions import SOLUTIONS, filled_in
 
-from upright.app.course.homework.exercise_file import DIVIDER, read_exercise
+from upright.app.course.homework.exercise_file import DIVIDER, exercise_from, read_exercise
 from upright.app.course.homework.exercises import EXERCISES, keep_exercise, known_exercises
 from upright.app.course.homework.marking import mark
+from upright.app.course.homework.practice import practice_text
 from upright.app.course.homework.self_check import problems_of
 from upright.sim.core.errors import UserError
+from upright.sim.core.user_code import Source
 
 TD_ERROR = EXAMPLES / "td_error.py"
 TEXT = TD_ERROR.read_text(encoding="utf-8")
@@ -186,3 +189,38 @@ def test_the_documented_score_needs_a_change_and_an_impossible_one_is_reported(t
     assert problems_of(read_exercise(EXAMPLES / "quick_cartpole.py")) == []
     [problem] = problems_of(read_exercise(written(tmp_path / "exercise.py", TUNING.replace("-13", "-12"))))
     assert problem.startswith("The answer fails the part 'Shortest way'. It scores -13")
+
+
+def test_a_practice_file_marks_by_the_first_cases_and_holds_no_answer(tmp_path, cli):
+    assert cli("exercise", TD_ERROR, "--out", tmp_path, "--practice", 2)[0] == 0
+    practice = tmp_path / "td_error_practice.py"
+    below = practice.read_text(encoding="utf-8").partition(DIVIDER)[2]
+    assert "gamma * next_value" not in below and "past the end" not in below
+    assert read_exercise(practice).cases[::2] == [(1, 2, 4, False, 0.5), (1, 2, 4, True, 0.5)]
+    code, printed, _ = cli("check", written(tmp_path / "mine.py", IGNORES_ENDINGS), "--exercise", practice)
+    assert code == 1 and "3 of 5 points" in printed and "expected -1, got 1" in printed and "practice cases" in printed
+    assert cli("check", written(tmp_path / "mine.py", RIGHT), "--exercise", practice)[0] == 0
+
+
+@pytest.mark.parametrize("name", EXERCISES)
+def test_a_practice_file_has_the_same_cases_results_and_agent(name):
+    whole = EXERCISES[name]
+    practice = exercise_from(Source("practice.py", practice_text(whole, 4)))
+    assert repr(practice.cases) == repr(whole.cases[:4])
+    assert all(np.array_equal(practice.expected(case), whole.expected(case)) for case in practice.cases)
+    assert practice.definition.agent(print).__mro__[1:] == whole.definition.agent(print).__mro__[1:]
+
+
+def test_a_practice_file_asks_for_the_same_score(tmp_path):
+    whole = exercise_from(Source("whole.py", TUNING.replace("answer = {}", "answer = {'gamma': 0.987}")))
+    text = practice_text(whole, 1)
+    assert "0.987" not in text
+    assert marked(tmp_path, text, 'EXERCISE = "tuning"\nSETTINGS = {}').points == 4
+
+
+def test_a_practice_file_that_would_hold_the_answer_is_refused():
+    renamed = TEXT.replace("def answer(", "def secret(") + "answer = secret\n"
+    leaking = renamed + "def accepts(got, wanted, case):\n    return got == secret(**case)\n"
+    assert "secret" not in practice_text(exercise_from(Source("whole.py", renamed)), 1)
+    with pytest.raises(UserError, match="give the answer away"):
+        practice_text(exercise_from(Source("whole.py", leaking)), 1)
