@@ -1,11 +1,13 @@
 """Trying out a mission for its author: its solution is played, to find any star that cannot be earned."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from upright.app.course.mission import Mission, Results, parts_of
 from upright.app.course.trial import measured, train_seeds
+from upright.app.model.stage.ghost_race import RACE_STARTS
 from upright.app.model.workshop.draft import Draft
 from upright.app.model.workshop.rules import Rules, counts
 from upright.sim.core.errors import find_name
@@ -47,6 +49,33 @@ def _contradiction(mission: Mission) -> str:
     return ""
 
 
+def _possible_results(mission: Mission) -> dict[str, tuple[float, float]]:
+    """The lowest and highest value of each measure whose range is known without playing."""
+    ranges: dict[str, tuple[float, float]] = {"success": (0, 1), "solved": (0, mission.seeds), "wins": (0, RACE_STARTS)}
+    if mission.kind == "study":
+        ranges["right"] = 0, len(mission.ask)
+    if mission.kind in ("play", "race", "teach", "train"):
+        task = mission.world()
+        if not any(find_name(name, type(task.params).model_fields) for name in mission.controls):
+            ranges |= dict.fromkeys(("score", "worst", "final", "overall"), task.return_range(task.params))
+    return ranges
+
+
+def _out_of_range(mission: Mission) -> str:
+    """A sentence about the first star that needs more, or less, than any result can be."""
+    ranges = _possible_results(mission)
+    for number, star in enumerate(mission.star, 1):
+        for need in star.needs:
+            name, sign, wanted = parts_of(need)
+            low, high = ranges.get(name, (-math.inf, math.inf))
+            too_high = "<" not in sign and (wanted > high or (wanted == high and sign == ">"))
+            too_low = ">" not in sign and (wanted < low or (wanted == low and sign == "<"))
+            if too_high or too_low:
+                limit = f"at most {high:g}" if too_high else f"at least {low:g}"
+                return f"Star {number} cannot be earned: it needs '{need}', and here {name} is {limit}."
+    return ""
+
+
 def _missed_stars(mission: Mission, results: Results, who: str) -> list[str]:
     """A sentence about each star whose own needs these results miss."""
     sentences = []
@@ -60,7 +89,7 @@ def _missed_stars(mission: Mission, results: Results, who: str) -> list[str]:
 
 def try_out(mission: Mission, tell: Callable[[str], object] = lambda _: None) -> tuple[bool, str]:
     """Whether no star was found out of reach, and what was found in words. `tell` hears when training begins."""
-    if contradiction := _contradiction(mission):
+    if contradiction := _contradiction(mission) or _out_of_range(mission):
         return False, contradiction
     if not mission.trains:
         return True, ""

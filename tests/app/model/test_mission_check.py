@@ -43,6 +43,24 @@ def test_needs_that_contradict_each_other_are_found_in_any_kind(needs, can_hold)
     assert try_out(mission)[0] == can_hold
 
 
+@pytest.mark.parametrize(
+    ("need", "controls", "can_hold"),
+    [
+        ("final >= 9000", ["gamma"], False),
+        ("final >= 9000", ["max_steps"], True),  # the player may allow longer episodes
+        ("score >= 500", ["gamma"], True),
+        ("score > 500", ["gamma"], False),
+        ("worst < 0", ["gamma"], False),
+        ("solved == 4", ["gamma"], False),
+    ],
+)
+def test_a_star_beyond_the_possible_results_fails_without_a_solution(need, controls, can_hold):
+    on_cartpole = {"kind": "train", "task": "cartpole", "algorithms": ["ppo"], "seeds": 3, "controls": controls}
+    mission = built_in_missions()["land"].model_copy(update=on_cartpole | {"star": [Star(words="A star", needs=need)]})
+    passed, words = try_out(mission)
+    assert passed == can_hold and ("cannot be earned" in words) != can_hold
+
+
 @pytest.mark.slow
 def test_a_rigs_solution_is_built_by_the_missions_rules():
     mission = built_in_missions()["mend"]
