@@ -47,7 +47,7 @@ def _curve_figures(results: StudyResults) -> Iterator[tuple[str, str, Figure]]:
     if results.monitors:
         views.append(("return", "steps", "iqm"))
     for name, axis, statistic in dict.fromkeys(views):
-        caption = f"{CURVES[name].capitalize()} over {axis}"
+        caption = f"{CURVES[name].capitalize()} over {axis}{', as a plain mean' if statistic == 'mean' else ''}"
         yield f"{name}-by-{axis}-{statistic}", caption, curve_figure(results, name, axis, statistic)
     spiky = {
         one.arm.task: one

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +66,13 @@ def grid_of_sweep(sweep: "Sweep", title: str = "", look: Look | None = None) -> 
         interval=f"{words.LEVEL} band over episodes",
         solved_score=sweep.grid.points[0].task.solved_score,
     )
+
+
+def cross_section(grid: ScoreGrid, along: int, at: int) -> ScoreGrid:
+    """A grid of two settings along one of its axes, with the other held at its value of index `at`."""
+    other = grid.axes[1 - along]
+    scores = Estimate(*(np.take(part, at, axis=1 - along) for part in grid.scores))
+    return replace(grid, axes=(grid.axes[along],), held=grid.held | {other.name: other.values[at]}, scores=scores)
 
 
 def sweep_lines(grids: Sequence[ScoreGrid]) -> list[Series]:

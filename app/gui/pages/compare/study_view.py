@@ -5,13 +5,14 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt
 
+from upright.agents.files.run_names import spelt
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.plan import Plan
 from upright.agents.studies.results import AXES, CURVES, StudyResults
 from upright.agents.studies.statistics import Statistic
 from upright.agents.support.systems import with_own_keys
 from upright.app.gui.pages.page import PLOTS, STAGE
-from upright.app.gui.plots.plot import Plot
+from upright.app.gui.plots.plot import Marker, Plot
 from upright.app.gui.plots.readings_panel import ReadingsPanel
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.race_panel import RacePanel
@@ -19,13 +20,13 @@ from upright.app.gui.widgets.controls import Choice, Line, button, label
 from upright.app.gui.widgets.layout import Panel, column, holder, row, scrolling
 from upright.app.gui.widgets.panes import Pane, Split, fill_button
 from upright.app.gui.widgets.prose import Answers
-from upright.app.gui.widgets.theme import sized
+from upright.app.gui.widgets.theme import colours, sized
 from upright.app.model.stage.race import MAX_LANES, Race
 from upright.app.model.training.readings import plotted_readings, study_lines
 from upright.app.report import words
 from upright.app.report.readings import reading_keys
 from upright.app.report.rows import Row, curve_lines, rows_of, with_monitors
-from upright.app.report.score_grids import score_grids, sweep_lines
+from upright.app.report.score_grids import cross_section, score_grids, sweep_lines
 from upright.app.report.series import range_without_early_lows
 from upright.sim.catalogue import TASKS
 
@@ -41,17 +42,17 @@ class StudyView:
         self.context = context
         self.results: StudyResults | None = None
         self.playing: list[tuple[str, Policy]] = []
-        self._sweeps: dict[str, int] = {}  # the choices of curve that are [evaluate] tables, and each one's number
+        self._sweeps: dict[str, tuple[int, int]] = {}  # by choice of curve: an [evaluate] table and its axis
         self.title = Line("title")
         self.question = label(role="field", wrap=True)
         self.task = Choice(hint="The task", fitted=True)
         self.curve = sized(Choice(CURVES, "What to plot", fitted=True), maximumWidth=176)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
-        self.swept = label(role="field")  # in the axis's place, for an [evaluate] table
+        self.held = Choice(hint="The value of the test's other setting", fitted=True)  # in the axis's place
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
         self.show_readings = button("", None, "chart-multiple", "quiet", "Show the readings in the table's place")
         self.show_readings.setCheckable(True)
-        controls = self.task, self.curve, self.axis, self.swept, self.statistic, self.show_readings
+        controls = self.task, self.curve, self.axis, self.held, self.statistic, self.show_readings
         self.plot = Plot(*controls, placeholder="Curves appear here as runs finish.")
         self.readings = ReadingsPanel(context, lambda key: study_lines(self._rows, key, self.axis.value), save_readings)
         self.readings.with_latest = False
@@ -64,7 +65,8 @@ class StudyView:
         self.table = table = StudyTable()
         table.itemSelectionChanged.connect(self._play)
         table.itemActivated.connect(self._watch)
-        for choice in (self.curve, self.axis, self.statistic):
+        self.curve.chosen.connect(self._offer_held_values)
+        for choice in (self.curve, self.axis, self.held, self.statistic):
             choice.chosen.connect(self.redraw)
         self.task.chosen.connect(self._change_task)
         context.themed.connect(self.redraw)
@@ -101,21 +103,47 @@ class StudyView:
     def update_results(self, results: StudyResults) -> None:
         if self.results is None:
             self.task.fill({name: words.task_title(name) for name in results.tasks})
+            self.results = results
             self._offer_sweeps(results)
         self.results = results
         self.redraw()
         self._play_something()
 
     def _offer_sweeps(self, results: StudyResults) -> None:
-        """Add a curve for each `[evaluate]` table over one numeric setting, and open on the first."""
+        """Add a curve for each numeric setting of each `[evaluate]` table, and open on the first."""
         titles = {}
         for number, sweep in enumerate(results.arms[0].arm.sweeps if results.arms else ()):
-            if len(sweep.axes) == 1 and sweep.axes[0].is_numeric:
-                self._sweeps[f"sweep {number}"] = number
-                titles[f"sweep {number}"] = f"test of robustness {number + 1}" if number else "test of robustness"
+            for along, axis in enumerate(sweep.axes):
+                if axis.is_numeric:
+                    title = f"score by {axis.label}"
+                    key = f"sweep {number} {along}"
+                    self._sweeps[key] = number, along
+                    titles[key] = f"{title}, test {number + 1}" if title in titles.values() else title
         if titles:
             self.curve.fill(CURVES | titles)
             self.curve.set(next(iter(titles)))
+            self._offer_held_values()
+
+    def _offer_held_values(self) -> None:
+        """For a test over two settings, list the values of the one that is not drawn, starting as in training."""
+        if self.results is None or self.curve.value not in self._sweeps:
+            return
+        number, along = self._sweeps[self.curve.value]
+        axes = self.results.arms[0].arm.sweeps[number].axes
+        if len(axes) == 2:
+            other = axes[1 - along]
+            self.held.fill({str(at): f"{other.name} {spelt(value)}" for at, value in enumerate(other.values)})
+            self.held.set(str(other.values.index(other.trained) if other.trained in other.values else 0))
+
+    def _draw_sweep(self, rows: list[Row], statistic: Statistic) -> None:
+        number, along = self._sweeps[self.curve.value]
+        grids = score_grids(rows, number, statistic)
+        self.held.setVisible(len(grids[0].axes) == 2)
+        if len(grids[0].axes) == 2:
+            grids = [cross_section(grid, along, int(self.held.value)) for grid in grids]
+        self.plot.show_series(sweep_lines(grids), grids[0].axes[0].label, CURVES["greedy"])
+        trained = {grid.axes[0].trained for grid in grids if isinstance(grid.axes[0].trained, int | float)}
+        self.plot.show_marks([Marker(value, "as in training", colours().muted) for value in sorted(trained)])
 
     @property
     def _rows(self) -> list[Row]:
@@ -150,13 +178,12 @@ class StudyView:
         curve = self.curve.value
         is_sweep = bool(rows) and curve in self._sweeps
         self.axis.setVisible(not is_sweep)
-        self.swept.setVisible(is_sweep)
         if is_sweep:
-            grids = score_grids(rows, self._sweeps[curve], statistic)
-            self.plot.show_series(sweep_lines(grids), grids[0].axes[0].label, CURVES["greedy"])
-            self.swept.setText(f" over {grids[0].axes[0].label} ")
+            self._draw_sweep(rows, statistic)
             curve = "greedy"
         else:
+            self.held.hide()
+            self.plot.show_marks([])
             lines = curve_lines(plotted, curve, self.axis.value, statistic)
             self.plot.show_series(lines, self.axis.value, CURVES.get(curve, ""), range_without_early_lows(lines))
         self.readings.offer(plotted_readings(reading_keys(rows)), self.axis.value)

@@ -7,6 +7,10 @@ import pytest
 from driver import opened, pixels_like
 from PySide6.QtCore import QPoint, Qt
 
+import upright
+from upright.agents.studies import study as studies
+from upright.agents.studies.job import run_job
+from upright.agents.studies.plan import Plan
 from upright.agents.studies.workers import on_this_machine
 from upright.app.gui.pages.compare import study_table
 
@@ -159,3 +163,24 @@ def test_a_sweep_is_proposed_around_the_presets_own_value(qtbot):
         for index in range(1, sweep.name.count()):  # whatever is proposed can be run
             sweep.name.setCurrentIndex(index), sweep.name.activated.emit(index)
             assert len(builder.plan().arms()) > 1, sweep.name.value
+
+
+def test_a_test_over_two_settings_is_drawn_along_each_with_the_other_held(qtbot, tmp_path, monkeypatch):
+    monkeypatch.setattr(studies, "on_this_machine", lambda jobs, _: ((one, run_job(one)) for one in jobs))
+    table = {"gravity": [5.0, 25.0], "delay": [6, 0, 3], "episodes": 3}
+    study = studies.Study.at(
+        tmp_path / "study",
+        Plan.parse({"tasks": "cartpole", "algorithms": "ppo", "runs": 1, "steps": 3000, "evaluate": table}),
+    )
+    study.run()
+
+    def scores(name, values, **held):
+        return pytest.approx([upright.evaluate(study.policy(0, 0), 3, **held, **{name: one}).mean for one in values])
+
+    with opened(qtbot, mode="compare") as ui:
+        view = ui.page.view
+        ui.page.open(study.folder), ui.frames()
+        assert view.held.currentText() == "delay 0" and list(view.plot.series[0].y) == scores("gravity", (5, 25))
+        view.curve.set("sweep 0 1"), view.curve.chosen.emit("sweep 0 1")
+        view.held.set("1"), view.held.chosen.emit("1")
+        assert list(view.plot.series[0].y) == scores("delay", (0, 3, 6), gravity=25)

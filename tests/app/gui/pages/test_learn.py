@@ -230,11 +230,13 @@ def test_a_lesson_with_a_test_of_robustness_opens_on_it(qtbot):
         ui.page.choose("lesson-vary"), ui.frames(2)
         view = ui.page.view
         ui.click(view.guesses.buttons[0]), ui.frames()
-        assert "but PPO: vary 0.5" in view.title.text() and view.swept.isVisible() and not view.axis.isVisible()
+        assert (
+            "but PPO: vary 0.5" in view.title.text() and view.curve.value == "sweep 0 0" and not view.axis.isVisible()
+        )
         one_cart, _, varied = (np.interp(0.25, line.x, line.y) for line in view.plot.series)
         assert one_cart < 100 and varied > 450
         ui.page.choose("lesson-cliff"), ui.frames(2)
-        assert view.curve.value == "return" and view.swept.isHidden()
+        assert view.curve.value == "return" and not view.axis.isHidden()
 
 
 @pytest.mark.slow
