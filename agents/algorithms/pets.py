@@ -43,16 +43,12 @@ MOST_CHECKS = 128  # that a policy keeps. Past this, every other one is dropped
 
 class PetsSettings(PlanningSettings):
     members: int = setting(3, "More networks judge a plan more cautiously, and take longer.", 1, 16, main=True)
-    hidden: tuple[int, ...] = setting(
-        (32, 32), "Units in each hidden layer. More represent more, and cost more time."
-    )
+    hidden: tuple[int, ...] = setting((32, 32), "Units in each hidden layer. More represent more, and cost more time.")
     activation: Literal["tanh", "relu"] = setting("tanh", "The hidden units' curve: smooth tanh or hinged ReLU.")
     learning_rate: float = setting(
         0.01, "Higher learns faster, until it overshoots.", 1e-6, 10, log=True, live=True, main=True
     )
-    weight_decay: float = setting(
-        0.15, "Higher keeps the model simpler, which suits few steps.", 0, 10, live=True
-    )
+    weight_decay: float = setting(0.15, "Higher keeps the model simpler, which suits few steps.", 0, 10, live=True)
     fit_every: int = setting(50, "More real steps are taken between two fits of the model.", 1, 10**6, log=True)
     fit_updates: int = setting(
         400, "More minibatches in each fit learn more from the same steps.", 1, 10**5, log=True, main=True
@@ -81,9 +77,7 @@ class Pets(ModelPredictive[PetsSettings]):
 
     def setup(self) -> None:
         if self.engine.network != "mlp":
-            raise UserError(
-                f"{self.title} plans through built-in networks, so it cannot use '{self.engine.network}'."
-            )
+            raise UserError(f"{self.title} plans through built-in networks, so it cannot use '{self.engine.network}'.")
         s = self.settings
         if (longest := min(s.memory, self.task.max_steps)) < s.hold:
             raise UserError(f"hold: the model cannot learn {s.hold} steps at once from at most {longest} in a row.")

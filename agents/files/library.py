@@ -227,9 +227,10 @@ def load_policy(name: str | os.PathLike[str]) -> Policy:
 
 
 def as_policy(policy: Policy | str | os.PathLike[str]) -> Policy:
-    """A policy as it is, or the one that `load_policy` finds."""
+    """A policy as it is, a run's best, or the one that `load_policy` finds."""
+    policy = getattr(policy, "best", policy)
     if not isinstance(policy, Policy | str | os.PathLike):
-        raise UserError(f"Give a policy, such as a run's `best`, or its name or file; not {repr(policy)[:60]}.")
+        raise UserError(f"Give a policy or a run, or its name or file; not {repr(policy)[:60]}.")
     return policy if isinstance(policy, Policy) else load_policy(policy)
 
 

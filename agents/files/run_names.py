@@ -19,7 +19,7 @@ def spelt(value: Any) -> str:
         return "on" if value else "off"
     if isinstance(value, list | tuple):
         return "×".join(map(str, value)) or "none"
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    return f"{value:.12g}" if isinstance(value, float) else str(value) or "none"
 
 
 class Fact(NamedTuple):

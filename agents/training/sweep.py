@@ -166,13 +166,18 @@ def sweep(
     seed: int = 0,
     task: Any = None,
     progress: Callable[[float], None] | None = None,
+    **settings: Any,
 ) -> Sweep:
     """Evaluate a policy over one or two task settings, such as `{"gravity": [5, 10], "wind": [0, 10, 20]}`.
 
     Every point plays the same seeds, so its score is the one that `evaluate` gives with those settings. `progress`
-    is called with the share of the work that is done.
+    is called with the share of the work that is done. Other keywords are task settings to hold throughout.
     """
     policy = as_policy(policy)
+    if settings:
+        task = policy.task.judged.configured(settings) if task is None else get_task(task, settings, may_import=True)
+        if both := task.params.named(settings).keys() & task.params.named(values).keys():
+            raise UserError(f"'{min(both)}' is swept, so it cannot also have one value.")
     grid = grid_for(policy, values, task)
     return Sweep(grid, tuple(score_points(policy, grid, episodes, seed, progress)))
 

@@ -25,6 +25,7 @@ def import_model(
     rewards_only: Annotated[bool, typer.Option("--rewards-only", help="VecNormalize had norm_obs=False.")] = False,
 ) -> None:
     """Turn another tool's model into a policy, without running any code in it. --set changes the task."""
+    from upright.agents.files.importing.option_text import as_flag
     from upright.agents.training.imported import import_model as read
 
     check_new(out, SUFFIX)
@@ -37,6 +38,7 @@ def import_model(
         statistics=statistics,
         rewards_only=rewards_only,
         say=say,
+        option=as_flag,
     )
     policy.save(out)
     print(f"On {policy.task_name} it scores {standing_of(policy)}. Saved: {out}")

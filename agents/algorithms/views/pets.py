@@ -58,9 +58,7 @@ def _explain_update(learner: Any, u: ModelUpdate) -> Explanation:
     doubt = Term(r"\log\sigma", "The cost of being unsure.", np.log(u.deviations[:, -1]))
     weights = Term(r"\theta", "The first network's weights. The others learn from minibatches of their own.")
     rate = Term(r"\alpha", "The learning rate, which falls to 0 over each fit. Adam sizes each weight's step.", u.rate)
-    gradient = Term(
-        r"\nabla J", "The gradient of the mean loss in the minibatch, summed over the quantities."
-    )
+    gradient = Term(r"\nabla J", "The gradient of the mean loss in the minibatch, summed over the quantities.")
     decay = Term(r"\kappa", "The weight decay.", s.weight_decay)
 
     obs, actions = inputs[:, : learner.n_inputs], inputs[:, learner.n_inputs : -space.size]

@@ -14,6 +14,7 @@ from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
 from .normaliser import Statistics
+from .option_text import OptionText, as_flag
 from .pickles import fields, parse_pickle
 from .raw_observations import classify_observations
 from .vec_normalize import read_last_observations, read_statistics, statistics_named_for, statistics_near
@@ -25,11 +26,11 @@ NOT_NORMALISED = Statistics(reward_scale=1.0)
 class NeedsStatistics(UserError):
     """The error for a model that was trained under VecNormalize, when its statistics were not found."""
 
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: str, option: OptionText = as_flag) -> None:
         self.cause = cause
         super().__init__(
-            f"{cause} Add --statistics FILE, with the pickle that env.save wrote, which is read without running it. "
-            "If observations were not normalised (norm_obs=False), add --rewards-only."
+            f"{cause} Add {option('statistics', 'FILE')}, with the pickle that env.save wrote, which is read without "
+            f"running it. If observations were not normalised (norm_obs=False), add {option('rewards_only', True)}."
         )
 
 

@@ -116,6 +116,21 @@ def test_an_imported_table_of_the_true_values_takes_the_shortest_path(tmp_path):
     assert upright.import_model(tmp_path / "q.npy", "cliff").score == -13
 
 
+def test_a_script_is_told_of_importings_keywords_and_not_of_the_commands_flags(tmp_path):
+    np.save(tmp_path / "q.npy", np.zeros((48, 4)))
+    with pytest.raises(upright.UserError, match=r"^rewards_only=True is for"):
+        upright.import_model(tmp_path / "q.npy", "cliff", rewards_only=True)
+
+
+def test_a_run_stands_for_its_best_policy_and_a_sweep_holds_other_settings():
+    run = upright.train("cartpole", "ppo", **SHORT)
+    each = [upright.evaluate(run.best, 3, gravity=gravity, delay=5).mean for gravity in (5, 25)]
+    assert upright.sweep(run, {"gravity": [5, 25]}, 3, delay=5).means.tolist() == each
+    assert upright.evaluate(run, 3, gravity=5).mean != each[0]
+    with pytest.raises(upright.UserError, match="'gravity' is swept"):
+        upright.sweep(run, {"gravity": [5, 25]}, Gravity=9)
+
+
 def test_a_film_plays_the_task_with_the_settings_given(tmp_path):
     film = upright.record("cartpole-ppo", tmp_path / "short.gif", width=160, max_steps=20)
     with Image.open(film.path) as gif:
