@@ -160,6 +160,20 @@ _ALL = (
         log=True,
     ),
     Reading(
+        "model error",
+        "Model error",
+        "How far the model's predictions were from real steps that it had not yet learnt from, as a share of each "
+        "variable's usual range. Healthy: it falls, and rises for a while whenever the agent gets somewhere new.",
+        log=True,
+    ),
+    Reading(
+        "disagreement",
+        "Disagreement",
+        "How much the ensemble's networks differed on those steps, in the same units. Healthy: it falls with the "
+        "model error. Far below that error, the model is sure of something that is wrong.",
+        log=True,
+    ),
+    Reading(
         "value error",
         "Value error",
         "The root mean squared difference between the agent's values and the true ones. Healthy: it falls. It stays "

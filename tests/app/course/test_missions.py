@@ -95,6 +95,7 @@ CLAIMS = {
     "runaway": ("score", lambda exploring, discounted: exploring < -700 < discounted),
     "collapse": ("score", lambda with_a_bonus, slower: with_a_bonus < 250 < slower),
     "short-sight": ("score", lambda slower, further: slower < 150 < further),
+    "experience": ("score", lambda one_update, many: one_update < -350 and many > -250),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 
