@@ -62,7 +62,7 @@ class Marking:
             each = [f"{'✓' if one.passed else '✗'} {title}: {one.message}" for title, one in marks.items()]
             message = " ".join([f"{points:g} of {exercise.points:g} points.", *([message] if is_one_fault else each)])
         if exercise.definition.PRACTICE and exercise.cases:
-            message += " These are practice cases, and the teacher may have more."
+            message = f"These are only practice cases. {message}"
         runs = all(one.runs for one in marks.values())
         return Mark(not failed, message, exercise.name, first.line, runs, points, first.printed)
 

@@ -115,10 +115,10 @@ class StudyView:
         for number, sweep in enumerate(results.arms[0].arm.sweeps if results.arms else ()):
             for along, axis in enumerate(sweep.axes):
                 if axis.is_numeric:
-                    title = f"score by {axis.label}"
+                    title = f"test: {axis.label}"
                     key = f"sweep {number} {along}"
                     self._sweeps[key] = number, along
-                    titles[key] = f"{title}, test {number + 1}" if title in titles.values() else title
+                    titles[key] = f"test {number + 1}: {axis.label}" if title in titles.values() else title
         if titles:
             self.curve.fill(CURVES | titles)
             self.curve.set(next(iter(titles)))
