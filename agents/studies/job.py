@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 FORMAT = STUDY_RUN_FORMAT
 CONTENT = STUDY_RUN
+DIVERGED = "Diverged to NaN."
 T = TypeVar("T")
 
 
@@ -140,12 +141,12 @@ def _train(job: Job, config: "RunConfig") -> bytes:
         result = {
             "config": job.config,
             "code": job.code | loaded_fingerprint(job.config),
-            "error": "Diverged to NaN." if run.outcome == "diverged" else "",
+            "error": DIVERGED if run.outcome == "diverged" else "",
             "solved_at": run.solved_at if run.solved else None,
             "solved_score": run.task.solved_score,
             "episodes": episode_columns(run.episodes),
             "evaluations": run.history.evaluations.state(),
-            "readings": run.history.state()["readings"],
+            **{key: value for key, value in run.history.state().items() if key in ("readings", "survey", "tuned")},
             "steps": run.steps,
             "seconds": run.train_seconds,
             "policy": run.best.state(),

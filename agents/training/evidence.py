@@ -1,6 +1,6 @@
 """Gathering the evidence for a diagnosis, from a run's settings and history or from its folder."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from upright.agents.support.disk import exists, reading
 from upright.sim.core.errors import UserError, notify
 from upright.sim.core.task import Task
 
-from .config import preset_values
+from .config import RunConfig, preset_values
 from .evaluator import finish
 from .history import History
 from .past_run import CONFIG, HISTORY, MAX_BYTES, read_config, read_history_state, read_settings
@@ -75,13 +75,15 @@ def read_evidence(folder: Path) -> Evidence:
     values, _ = read_settings(folder / CONFIG)
     with reading(folder / CONFIG, "settings file"):
         evidence = gather(values, history, status.steps, outcome, status.solved)
-    return evidence if history.survey else _with_a_new_survey(evidence, folder)
+    return with_survey(evidence, lambda: read_config(folder))
 
 
-def _with_a_new_survey(evidence: Evidence, folder: Path) -> Evidence:
-    """An earlier release stored neither a survey nor the preset, so these need the run's task and algorithm."""
+def with_survey(evidence: Evidence, read: Callable[[], RunConfig]) -> Evidence:
+    """An earlier release stored neither a survey nor the preset, so these need the config that `read` gives."""
+    if evidence.survey:
+        return evidence
     try:
-        config = read_config(folder)
+        config = read()
     except UserError as error:
         notify(f"Only the run's curves were checked. {error}")
         return evidence

@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def diagnose(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run folder.")],
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run folder, a study, or one of its runs' files.")],
     try_it: Annotated[bool, typer.Option("--try", help="Train with and without the fix, on a few seeds.")] = False,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="With --try, a fix of your own.")
@@ -28,13 +29,16 @@ def diagnose(
     """Say why a run is not learning, and which settings to try."""
     from upright.agents.diagnosis.diagnose import diagnose as apply_rules
     from upright.agents.diagnosis.diagnose import without_findings
-    from upright.agents.studies.diagnosing import first_fix, try_fix
-    from upright.agents.training.evidence import read_evidence
+    from upright.agents.studies.diagnosing import evidence_of, first_fix, try_fix
+    from upright.agents.studies.study import MANIFEST
 
     if assignments and not try_it:
         raise UserError("--set names a fix to try, so it needs --try.")
     folder = find_file(run)
-    evidence = read_evidence(folder)
+    if exists(folder / MANIFEST) and not try_it:
+        _diagnose_study(folder, as_json)
+        return
+    evidence = evidence_of(folder)
     findings = apply_rules(evidence)
     result: dict[str, Any] = {"findings": [finding.to_dict() for finding in findings]}
     lines = finding_lines(findings) or [without_findings(evidence)]
@@ -52,6 +56,33 @@ def diagnose(
         result["trial"] = trial.to_dict()
         lines.append(trial.message)
     report(as_json, result, "\n".join(lines))
+
+
+def _diagnose_study(folder: Path, as_json: bool) -> None:
+    """For each row of a study, report how many runs had each likeliest cause, with one of them as an example."""
+    from upright.agents.studies.study import Study
+    from upright.agents.studies.study_run import StudyRun, runs_of
+
+    runs = runs_of(Study.open(folder))
+    lines = []
+    for key, row in groupby(runs, lambda run: (run.task_name, run.algorithm, run.variant)):
+        by_cause: dict[str, list[StudyRun]] = {}
+        for run in row:
+            by_cause.setdefault(run.findings[0].kind if run.findings else run.error, []).append(run)
+        lines.append(", ".join(filter(None, key)))
+        total = sum(map(len, by_cause.values()))
+        for cause, alike in sorted(by_cause.items(), key=lambda item: -len(item[1])):
+            opening = f"  {len(alike)} of {total} runs"
+            if not cause:
+                lines.append(f"{opening}: no fault was found.")
+                continue
+            lines.append(f"{opening}, such as {alike[0].path}:")
+            lines += [f"    {line}" for line in finding_lines(alike[0].findings[:1]) or [f"It failed. {cause}"]]
+    results = [
+        {"file": str(run.path), "error": run.error, "findings": [finding.to_dict() for finding in run.findings]}
+        for run in runs
+    ]
+    report(as_json, {"runs": results}, "\n".join(lines) or "No run has finished yet.")
 
 
 def finding_lines(findings: Sequence["Finding"]) -> list[str]:

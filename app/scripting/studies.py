@@ -13,7 +13,7 @@ from upright.agents.algorithms.by_class import algorithm_name
 from upright.agents.studies.plan import Plan, find_plan
 from upright.agents.studies.statistics import Statistic
 from upright.agents.studies.study import Incomplete, Study
-from upright.agents.studies.study_run import StudyRun
+from upright.agents.studies.study_run import StudyRun, runs_of
 from upright.agents.support.disk import claim, file_name, home
 from upright.agents.support.frames import named_frame
 from upright.agents.support.progress import script_progress
@@ -38,7 +38,7 @@ class StudyRecord:
     @cached_property
     def runs(self) -> list[StudyRun]:
         """The finished runs, row by row."""
-        return [StudyRun(self._study, arm, run) for arm, row in enumerate(self.results.arms) for run in row.runs]
+        return runs_of(self._study)
 
     def write_report(self, out: str | os.PathLike[str] | None = None) -> Path:
         """Write the page, the tables and the figures, into its own folder or into `out`. Returns the page."""
