@@ -22,6 +22,7 @@ ENOUGH_EPISODES = 12
 MOST_TICKS_IF_COMPILED = 2000
 MOST_TICKS = 500  # each is a step of two copies
 COMPARED_TICKS = 200  # in which an action has to show an effect
+GLANCE_TICKS = 50  # for the size of a reward
 MOST_SECONDS = 2.0  # a slow environment gets a shorter survey
 
 
@@ -56,12 +57,10 @@ class Survey:
 def survey(task: Task) -> Generator[None, None, Survey]:
     """Survey a task. It yields between steps, so that a run can pause."""
     found = _declared(task)
-    size = task.observation_space.size
-    count = WORLDS_IF_COMPILED if task.batched else 2
     deadline = monotonic() + (math.inf if task.batched else MOST_SECONDS)
     rng = np.random.default_rng(0)
     with contextlib.suppress(UserError):  # if the environment fails for the learner too, training will say so
-        worlds = Worlds(task, count, 0, np.zeros(size), np.ones(size), 1.0, in_rounds=True, with_masks=True)
+        worlds = _plain_worlds(task)
         with contextlib.closing(worlds):
             yield from _play(worlds, rng, found, deadline)
             names = task.action_space.names if task.action_space.continuous else ("action",)
@@ -69,6 +68,26 @@ def survey(task: Task) -> Generator[None, None, Survey]:
                 if name not in found.without_range and (yield from _has_no_effect(worlds, rng, index, deadline)):
                     found.without_effect.append(name)
     return found
+
+
+def typical_reward(task: Task) -> float:
+    """The mean size of those rewards that are not 0, in a few random steps. Their number never depends on the clock."""
+    rng = np.random.default_rng(0)
+    rewards = []
+    with contextlib.closing(_plain_worlds(task)) as worlds:
+        for _ in range(GLANCE_TICKS):
+            rewards.append(worlds.step(_random_actions(worlds, rng)).rewards)
+            if worlds.round_over:
+                worlds.start_round()
+    sizes = np.abs(rewards)
+    return float(sizes[sizes > 0].mean()) if sizes.any() else 0.0
+
+
+def _plain_worlds(task: Task) -> Worlds:
+    """Copies of a task that play in rounds, with nothing scaled."""
+    size = task.observation_space.size
+    count = WORLDS_IF_COMPILED if task.batched else 2
+    return Worlds(task, count, 0, np.zeros(size), np.ones(size), 1.0, in_rounds=True, with_masks=True)
 
 
 def _declared(task: Task) -> Survey:

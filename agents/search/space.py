@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.diagnosis.survey import typical_reward
 from upright.agents.training.config import RunConfig, resolve
 from upright.sim.core.errors import UserError, find_name
 from upright.sim.core.settings import Declared, Settings
@@ -21,6 +22,15 @@ _MANTISSAS = (1, 1.5, 2, 3, 5, 7)
 _LOG_REACH = 10  # a setting with a logarithmic slider is tried from a tenth of its value to ten times it
 _REACH = 4  # the same factor for any other number
 _EVEN_VALUES = 11  # in a narrow range
+# Settings that do nothing while a switch is off.
+_SWITCHES = {
+    "priority_exponent": "prioritised",
+    "target_every": "target_network",
+    "target_blend": "target_network",
+    "clip": "clipping",
+}
+_GOOD_REWARD = 0.3  # the size of a typical one, once it is scaled
+_WILD = 100  # a reward scale is of no use if it misses that by this factor
 _CAPACITIES = ("memory", "table_size", "max_sweeps")  # once these are large enough, they change nothing
 
 
@@ -65,6 +75,8 @@ def usual_names(config: RunConfig) -> list[str]:
         is_set_by_task = one.name == "gamma" and config.task.discount is not None
         if one.kind not in (int, float, tuple) or one.name in _CAPACITIES or is_set_by_task:
             continue
+        if not getattr(config.settings, _SWITCHES.get(one.name, ""), True):
+            continue
         is_in_use = bool(getattr(config.settings, one.name))
         if one.main or one.name not in built_in or (is_in_use and (one.log or one.live)):
             names.append(one.name)
@@ -94,8 +106,22 @@ def make_space(config: RunConfig, wanted: Mapping[str, Any] | None, fixed: Itera
             raise UserError(f"'{name}' is both fixed and searched. Give one or the other.")
         if name not in declared:
             raise UserError(f"'{name}' cannot be searched on {config.task.name}, where it has no effect or no choices.")
+        if name == "reward_scale" and given is None:
+            given = _range_for_wild_rewards(config, declared[name])
         dimensions.append(_dimension(declared[name], config.settings, preset, given))
     return dimensions
+
+
+def _range_for_wild_rewards(config: RunConfig, setting: Declared) -> str | None:
+    """The reward scales that suit an outside environment, if the usual ones around the start would all miss them."""
+    values = config.settings.model_dump()
+    if not config.task.external or not values.get("hidden") or not (size := typical_reward(config.task)):
+        return None
+    suited = 10.0 ** round(math.log10(_GOOD_REWARD / size))
+    if 1 / _WILD < suited / values[setting.name] < _WILD:
+        return None
+    middle = min(max(suited, (setting.low or 0) * _LOG_REACH), (setting.high or math.inf) / _LOG_REACH)
+    return f"{middle / _LOG_REACH:g}:{middle * _LOG_REACH:g}"
 
 
 def _dimension(setting: Declared, start: Settings, preset: Settings, given: Any) -> Dimension:

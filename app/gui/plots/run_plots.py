@@ -28,7 +28,7 @@ from .plot import Marker, Plot
 from .readings_panel import ReadingsPanel
 
 MAX_MARKS = 12
-_LEAST_READABLE_WIDTH = 120  # of the readings' panel
+_LEAST_READABLE_WIDTH = 170  # of the readings' panel
 
 
 class ReturnsPlot(Plot):
@@ -162,7 +162,7 @@ def steady_range(lines: Sequence[Series]) -> tuple[float, float] | None:
 
 
 class RunPlots(QSplitter):
-    """The returns, and on request the readings beside or below them."""
+    """The returns, and on request the readings beside or below them. Without room for both, they take turns."""
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(handleWidth=GAP)
@@ -181,6 +181,7 @@ class RunPlots(QSplitter):
         sized(self, minimumHeight=170)
         self.returns.readings.setChecked(context.recall("readings") == "yes")
         self.returns.readings.toggled.connect(self._switch_readings)
+        self.readings.back.clicked.connect(self.returns.readings.toggle)
         self._offer_readings()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -188,18 +189,19 @@ class RunPlots(QSplitter):
             Qt.Orientation.Horizontal if self.width() > 1.5 * self.height() else Qt.Orientation.Vertical
         )
         super().resizeEvent(event)
+        self._show_what_fits()
 
     def mark(self, finding: Finding | None) -> None:
         """Shade a finding's evidence. If that is a reading, its plot is shown even while the others are not."""
         if finding != self._finding:
             self._finding = finding
             self._offer_readings()
-            self._shade_returns()
 
     def _shade_returns(self) -> None:
         """Shade the evidence's steps on the returns, unless a reading's plot is in view to show them."""
         finding = self._finding
-        shown_already = self.readings.has_evidence and self.readings.width() >= px(_LEAST_READABLE_WIDTH)
+        is_readable = not self.readings.isHidden() and self.readings.width() >= px(_LEAST_READABLE_WIDTH)
+        shown_already = self.readings.has_evidence and is_readable
         evidence = None if finding is None or shown_already else finding.steps
         if evidence != self.returns.evidence:
             self.returns.evidence = evidence
@@ -230,7 +232,16 @@ class RunPlots(QSplitter):
         self.readings.evidence_only = not asked_for
         self.readings.offer(plotted_readings(curves.diagnostics if curves else ()), "steps")
         self.readings.mark(self._finding)
-        self.readings.setVisible(asked_for or self.readings.has_evidence)
+        self._show_what_fits()
+
+    def _show_what_fits(self) -> None:
+        asked_for = self.returns.readings.isChecked()
+        room = self.width() - self.returns.minimumSizeHint().width() - self.handleWidth()
+        is_cramped = self.orientation() == Qt.Orientation.Horizontal and room < px(_LEAST_READABLE_WIDTH)
+        self.returns.setVisible(not (asked_for and is_cramped))
+        self.readings.back.setVisible(self.returns.isHidden())
+        self.readings.setVisible(asked_for or (self.readings.has_evidence and not is_cramped))
+        self._shade_returns()
 
     def _lines_of(self, key: str) -> list[Series]:
         if (curves := self.returns.curves) is None:

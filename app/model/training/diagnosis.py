@@ -8,7 +8,7 @@ import numpy as np
 
 from upright.agents.diagnosis.diagnose import diagnose
 from upright.agents.diagnosis.evidence import Evidence
-from upright.agents.diagnosis.finding import Finding
+from upright.agents.diagnosis.finding import Finding, as_typed
 from upright.agents.files.run_names import spelt
 from upright.agents.studies.fix_trial import FixTrial, try_fix
 from upright.agents.studies.results import StudyResults
@@ -27,6 +27,8 @@ def fix_words(settings: Mapping[str, Any]) -> str:
 
 
 def _value_words(value: Any) -> str:
+    if isinstance(value, float):
+        return as_typed(value)
     return f"{value:,}" if type(value) is int else spelt(value)
 
 

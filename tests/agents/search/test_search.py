@@ -1,6 +1,7 @@
 """The search's own logic, on made-up runs whose true quality is known."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,3 +113,17 @@ def test_every_usual_value_of_every_algorithm_is_a_valid_setting(algorithm):
                 for value in (one.values[0], one.values[-1]):
                     config = stored_config(plan.config_with({one.name: value}))
                     assert config.settings.model_dump(mode="json")[one.name] == value
+
+
+@pytest.mark.parametrize(("each_step", "ends"), [(-1.0, (0.01, 1)), (-2e6, (1e-8, 1e-6)), (3e-6, (1e4, 1e6))])
+def test_the_reward_scales_to_try_suit_the_environments_rewards(each_step, ends):
+    road = f"{Path(__file__).parents[1] / 'diagnosis' / 'faulty_environments.py'}:Road"
+    plan = SearchPlan.of(resolve(road, "ppo", {"pay": 0, "each_step": each_step, "reward_scale": 0.1}), None, "score")
+    (values,) = (one.values for one in plan.space if one.name == "reward_scale")
+    assert (values[0], values[-1]) == ends
+
+
+@pytest.mark.parametrize("prioritised", [False, True])
+def test_a_setting_is_not_searched_while_its_switch_is_off(prioritised):
+    plan = SearchPlan.of(resolve("cartpole", "dqn", {"prioritised": prioritised}), None, "score")
+    assert ("priority_exponent" in plan.start) == prioritised

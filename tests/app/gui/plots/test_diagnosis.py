@@ -44,6 +44,19 @@ def test_a_healthy_run_gets_no_card_and_a_broken_one_gets_its_fix_in_one_click(q
         assert str(broken) in page.plots.returns.runs.earlier
 
 
+def test_the_returns_and_the_evidence_take_turns_where_there_is_no_room_for_both(qtbot):
+    with opened(qtbot, mode="play") as ui:
+        page, diagnosed = diagnosed_run(ui, **TIMID)
+        ui.click(page.run_bar.settings), ui.click(page.run_bar.inside), ui.frames()
+        returns, readings = page.plots.returns, page.plots.readings
+        assert returns.isVisible() and returns.shaded and not readings.isVisible()
+        ui.click(returns.readings), ui.frames()
+        assert not returns.isVisible() and readings.width() > 300
+        assert diagnosed.diagnosis.finding.curve in [plot.key for plot in readings.plots if plot.shaded]
+        ui.click(readings.back), ui.frames()
+        assert returns.isVisible() and not readings.isVisible()
+
+
 def test_a_finding_comes_while_the_run_goes_on_and_its_fix_replaces_that_run(qtbot):
     with opened(qtbot, mode="play") as ui:
         page = train(ui, task="maze", algorithm="q-learning", **TIMID | {"steps": 10**9})

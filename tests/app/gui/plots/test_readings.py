@@ -79,7 +79,8 @@ def test_train_plots_several_readings_and_saves_them_all(qtbot, tmp_path):
         assert np.array_equal(plots["largest value"].series[0].y, recorded["largest value"]["value"])
         predicted, real = plots["start value"].series
         assert real.y.max() <= 500 < predicted.y.max()  # an episode cannot pay more
-        plots["loss"].export(tmp_path / "loss.svg")
+        plots["loss"].export(tmp_path / "loss.svg"), plots["loss"].export(tmp_path / "loss.pdf")
+        assert (tmp_path / "loss.pdf").read_bytes().startswith(b"%PDF")
 
         panel.ask_to_save_table(), choose(ui, tmp_path / "r.csv")
         ui.until((tmp_path / "r.csv").exists)
