@@ -20,6 +20,7 @@ __version__ = "0.2.0"
 _PUBLIC = {
     "Policy": "agents.policies.policy",
     "UserError": "sim.core.errors",
+    "collect": "agents.training.collect",
     "copy_algorithm": "agents.plugins",
     "diagnose": "agents.studies.diagnosing",
     "evaluate": "agents.training.evaluation",

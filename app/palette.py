@@ -136,6 +136,7 @@ _ALGORITHM_COLOURS = {
     "dqn": "#3789fb",
     "double-dqn": "#6446ff",
     "ppo": "#ff245c",
+    "grpo": "#b0308f",
     "td3": "#5f703f",  # these two are like Q-learning and DQN, with which they never share a task
     "sac": "#3085f7",
     "mpc": "#0e9aa7",

@@ -13,6 +13,7 @@ from .cem import Cem
 from .double_dqn import DoubleDqn
 from .dqn import Dqn
 from .dyna_q import DynaQ
+from .grpo import Grpo
 from .learner import Learner, overrides
 from .monte_carlo import MonteCarlo
 from .mpc import Mpc
@@ -33,7 +34,7 @@ _A = TypeVar("_A", bound=Algorithm)
 
 BUILT_IN: tuple[Algorithm, ...] = (
     ValueIteration, PolicyIteration, MonteCarlo, Sarsa, QLearning, DynaQ,
-    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Td3, Sac, Mpc, Pets,
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Grpo, Td3, Sac, Mpc, Pets,
 )  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 

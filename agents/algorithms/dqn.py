@@ -10,6 +10,9 @@ moving with every update. Xu's formula leaves out the max.
 `prioritised` replays a step more often the larger its last error was, and weighs it less to make up for that (Schaul et
 al. 2016). `dueling` builds Q from a state's value and each action's advantage (Wang et al. 2016).
 
+From a data set alone, nothing corrects a value that is too high for an action which the data lacks, and the max feeds
+on it. `conservative` adds CQL's penalty, α mean(log Σₐ exp Q(S, a) - Q(S, A)), to the loss (Kumar et al. 2020).
+
 Two settings help it to find a rare reward. `hold_steps` repeats each random action for several steps, and `curiosity`
 adds a bonus for reaching new states.
 """
@@ -27,7 +30,7 @@ from .learner import Brain, keys
 from .memory import Batch, ReplayMemory
 from .parts import torch_losses
 from .parts.curiosity import Curiosity
-from .parts.rules import action_value_gradient, linear, pick, value_of_best
+from .parts.rules import action_value_gradient, conservative_gradient, linear, pick, value_of_best
 from .parts.torch_losses import Tensor, Tensors
 from .prioritised_memory import PrioritisedMemory, importance_weights
 from .settings import LOOKAHEAD, MAX_STEPS, ExplorationSettings, NetworkSettings, curiosity_setting, hold_steps_setting
@@ -55,6 +58,9 @@ class DqnSettings(ExplorationSettings, NetworkSettings):
     )
     correction_steps: int = setting(
         200_000, "With prioritised replay, the steps over which β rises to 1; 0 keeps it constant.", 0, MAX_STEPS
+    )
+    conservative: float = setting(
+        0.0, "For learning from data: higher holds down the values of actions that the data lacks.", 0, 1000, live=True
     )
     hold_steps: int = hold_steps_setting()
     curiosity: float = curiosity_setting()
@@ -86,8 +92,8 @@ class Dqn(ReplayLearner[DqnSettings]):
         return self.network(self.n_actions, output_gain=0)
 
     def new_memory(self) -> ReplayMemory:
-        s = self.settings
-        return PrioritisedMemory(s.memory, self.worlds) if s.prioritised else ReplayMemory(s.memory, self.worlds)
+        kind = PrioritisedMemory if self.settings.prioritised else ReplayMemory
+        return kind(self.capacity, self.worlds)
 
     def tick(self) -> None:
         """Take a step in every world, or make one of the updates that the steps so far have earned."""
@@ -129,6 +135,8 @@ class Dqn(ReplayLearner[DqnSettings]):
             gradient = action_value_gradient(errors, batch.actions, self.n_actions, s.huber)
             if weights is not None:
                 gradient *= weights[:, None]
+            if s.conservative:
+                gradient += s.conservative * conservative_gradient(q, batch.actions)
         online.descend(gradient, rate)
         if isinstance(self.memory, PrioritisedMemory):
             self.memory.update_priorities(batch, errors, s.priority_exponent)
@@ -166,16 +174,18 @@ class Dqn(ReplayLearner[DqnSettings]):
 
         `q` is Q(S, ·). The batch has `obs`, `actions`, `returns`, `next_obs`, `discounts`, `targets` and `weights`.
         """
-        errors = batch.targets - q.gather(1, batch.actions[:, None])[:, 0]
+        taken = q.gather(1, batch.actions[:, None])[:, 0]
+        errors = batch.targets - taken
         limit = self.settings.huber or float("inf")
         limited = errors.clamp(-limit, limit)
-        return (batch.weights * limited * (errors - limited / 2)).mean()  # error² / 2, and linear past the limit
+        td_loss = (batch.weights * limited * (errors - limited / 2)).mean()  # error² / 2, and linear past the limit
+        return td_loss + self.settings.conservative * (q.logsumexp(1) - taken).mean()
 
     @property
     def correction(self) -> float:
         """The exponent β of prioritised replay's importance weights, as its schedule has it now."""
         s = self.settings
-        return linear(s.priority_correction, 1.0, self.worlds.steps / s.correction_steps if s.correction_steps else 0)
+        return linear(s.priority_correction, 1.0, self.work_done() / s.correction_steps if s.correction_steps else 0)
 
     def td_targets(self, batch: Batch, next_q: Array, selection_values: Array) -> Array:
         """R + γ Q⁻(S', a), where a is the action with the highest selection value.

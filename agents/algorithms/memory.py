@@ -186,6 +186,13 @@ class ReplayMemory(Rollout):
     def __init__(self, capacity: int, worlds: Worlds) -> None:
         super().__init__(max(1, capacity // worlds.count), worlds)
 
+    def load(self, obs: Array, actions: Array, results: Step) -> None:
+        """Fill a memory of one world with a row for each step, in place of what it held."""
+        given = obs, actions, results.rewards, results.next_obs, results.terminated, results.ended
+        for name, rows in zip(_COLUMNS, given, strict=True):
+            getattr(self, name)[: len(rows), 0] = rows
+        self.added = len(obs)
+
     def draw(self, uniforms: Array, n: int, gamma: float) -> Batch:
         """One transition of up to `n` steps for each of the `uniforms`, which lie in [0, 1)."""
         return self._transitions(_rows_at(uniforms, min(self.added, self.length), self.obs.shape[1]), n, gamma)

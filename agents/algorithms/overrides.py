@@ -16,6 +16,7 @@ from .bases.planner import Planner
 from .bases.table_learner import TableLearner
 from .cem import Cem
 from .dqn import Dqn
+from .grpo import Grpo
 from .learner import Learner, lineage, overrides
 from .monte_carlo import MonteCarlo
 from .mpc import Mpc
@@ -45,6 +46,7 @@ NEVER_CALLED: dict[type, dict[str, str]] = {
     ActorCritic: {"act": "tick", "learn": "tick"},
     QActorCritic: {"act": "tick", "learn": "tick", "fit_critic": "critic_loss"},
     A2c: {"fit_critic": "critic_loss"},
+    Grpo: {"critic_loss": "actor_loss", "fit_critic": "actor_loss"},
     Dqn: {
         "ranking": "selection_values",
         "next_values": "selection_values",

@@ -94,6 +94,11 @@ class PrioritisedMemory(ReplayMemory):
         _set_run(self._tree, self.added % self.length * len(obs), len(obs), self.highest)
         super().add(obs, actions, step)
 
+    def load(self, obs: Array, actions: Array, results: Step) -> None:
+        self.clear()
+        _set_run(self._tree, 0, len(obs), self.highest)
+        super().load(obs, actions, results)
+
     def draw(self, uniforms: Array, n: int, gamma: float) -> Batch:
         rows, chances = _find(self._tree, uniforms, len(self.priorities))
         return self._transitions(rows, n, gamma, chances)

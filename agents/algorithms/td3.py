@@ -12,6 +12,11 @@ memory. A bar marks a target network.
 
 An actor finds and exploits every action that its critic overrates. The lower of twin critics, the delay and the noise
 on A' each make that harder. Without the three this is DDPG (Lillicrap et al. 2016).
+
+From a data set alone, no try ever exposes an overrated action. `cloning` keeps the actor near the data's actions, as
+TD3+BC does (Fujimoto and Gu 2021, whose α is 1 / cloning):
+
+    J_μ = -mean(Q₁(S, μ(S))) / mean |Q₁| + cloning · mean((μ(S) - A)²)
 """
 
 import numpy as np
@@ -29,12 +34,17 @@ from .parts import torch_losses
 from .parts.torch_losses import Chosen, Tensor, Tensors
 from .settings import CriticSettings
 
+LEAST_Q_SIZE = 1e-6  # so that a critic that says 0 is not divided by
+
 
 class Td3Settings(CriticSettings):
     exploration: float = setting(0.1, "More noise on the actions taken explores more.", 0, 2, live=True, main=True)
     policy_delay: int = setting(2, "More updates for each of the actor's let the critics settle.", 1, 100)
     target_noise: float = setting(0.2, "More noise on a target's action smooths narrow peaks.", 0, 2)
     noise_clip: float = setting(0.5, "Higher lets that noise reach further.", 0, 2, live=True)
+    cloning: float = setting(
+        0.0, "For learning from data: higher keeps the actor closer to the data's actions.", 0, 1000, live=True
+    )
 
 
 class Td3(OffPolicyActorCritic[Td3Settings]):
@@ -87,13 +97,17 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
         errors = self.fit_critics(batch, targets, rate * s.critic_speed)
 
         # The actor descends J_μ. The chain rule takes it back through the first critic to the action.
-        mu = dq_da = None
+        mu = dq_da = q_size = None
         if (self.updates + 1) % d == 0:
             mu = Direct(self.actor.forward(batch.obs))
             dq_da = self.critics.action_gradient(batch.obs, mu.greedy(), first_only=True)
             if "actor_loss" in self.own_losses:
                 q = self.critics(batch.obs, mu.greedy())[0]
                 gradient = torch_losses.chosen_gradient(self, mu.outputs, None, q, dq_da, batch)
+            elif s.cloning:
+                q_size = float(np.abs(self.critics(batch.obs, mu.greedy())[0]).mean()) + LEAST_Q_SIZE
+                to_the_data = 2 * (batch.actions - mu.greedy()) / self.n_actions
+                gradient = mu.loss_gradient(dq_da / q_size + s.cloning * to_the_data)
             else:
                 gradient = mu.loss_gradient(dq_da)
             self.actor.descend(gradient, rate)
@@ -110,6 +124,7 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
             errors=errors,
             actor=mu,
             action_gradient=dq_da,
+            q_size=q_size,
         )
 
     def actor_loss(self, chosen: Chosen, batch: Tensors) -> Tensor:
@@ -118,7 +133,10 @@ class Td3(OffPolicyActorCritic[Td3Settings]):
         `chosen` has μ(S) as `actions`, with its `q`. The batch has `obs`, the replayed `actions`, `returns`, `next_obs`
         and `discounts`.
         """
-        return -chosen.q.mean()
+        if not (cloning := self.settings.cloning):
+            return -chosen.q.mean()
+        q_size = chosen.q.detach().abs().mean() + LEAST_Q_SIZE
+        return -chosen.q.mean() / q_size + cloning * ((chosen.actions - batch.actions) ** 2).mean()
 
     def load_snapshot(self, snapshot: Policy, episodes: int) -> None:
         super().load_snapshot(snapshot, episodes)

@@ -48,7 +48,9 @@ class Arm:
         return f"{self.algorithm}: {self.variant}" if self.variant else self.algorithm
 
 
-def _spell(value: Any) -> str:
+def _spell(key: str, value: Any) -> str:
+    if find_name(key, ["data"]) and isinstance(value, str):
+        return Path(value).name or "none"
     if isinstance(value, list):
         return "x".join(map(str, value)) or "none"
     return str(value).lower() if isinstance(value, bool) else str(value)
@@ -68,6 +70,20 @@ def _found_beside(task: str, folder: Path) -> str:
     if not file or folder.absolute() == Path.cwd() or not exists(folder / file):
         return task
     return os.path.normpath(folder.absolute() / file) + task.strip().removeprefix(file)
+
+
+def _data_beside(table: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """A table of settings, with the whole path of each data set that is found from `folder`."""
+
+    def found(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _data_beside(value, folder)
+        if isinstance(value, list):
+            return [found(key, one) for one in value]
+        is_file_here = find_name(key, ["data"]) and isinstance(value, str) and value and exists(folder / value)
+        return os.path.normpath(folder.absolute() / value) if is_file_here else value
+
+    return {key: found(key, value) for key, value in table.items()}
 
 
 def _with_paths(monitors: Mapping[str, Any], place: Callable[[str], str], nested: bool = False) -> dict[str, Any]:
@@ -128,7 +144,8 @@ class Plan(Settings):
             plan = cls.parse(values)
             tasks = [_found_beside(task, path.parent) for task in plan.tasks]
             monitors = _with_paths(plan.monitors, lambda typed: str(path.parent / Path(typed).expanduser()))
-            return plan.replace(tasks=tasks, monitors=monitors)
+            tables = {key: _data_beside(getattr(plan, key), path.parent) for key in ("settings", "sweep", "variants")}
+            return plan.replace(tasks=tasks, monitors=monitors, **tables)
 
     def monitors_by_task(self) -> list[tuple[str, str, list[str]]]:
         """The task, the name and the paths of each entry of `[monitors]`."""
@@ -172,6 +189,7 @@ class Plan(Settings):
         configs, tables = list(pair.values()), {}
         for name, config in pair.items():
             tables[name] = {key: config[key] for key in ("eval_every", "engine", "device", "network")}
+            tables[name] |= {"run.data": config["data"]} if "data" in config else {}
             tables[name] |= {f"task.{key}": value for key, value in config["task_settings"].items()}
             tables[name] |= {f"algorithm.{key}": value for key, value in config["settings"].items()}
             if changes := config.get("changes"):  # another seed reaches the step at another tick
@@ -207,7 +225,9 @@ class Plan(Settings):
                 raise UserError("A study gives each run its own seed. Put `seed` at the top of the file.")
             try:
                 chosen = find_task(task)
-                config = resolve(chosen, algorithm, *layers, preset=self.preset).to_dict()
+                resolved = resolve(chosen, algorithm, *layers, preset=self.preset)
+                resolved.load_data()  # to check it
+                config = resolved.to_dict()
             except NeedsImport:
                 raise
             except UserError as error:
@@ -247,7 +267,7 @@ class Plan(Settings):
         found = []
         for (name, values), *picks in itertools.product((self.variants or {"": {}}).items(), *self.sweep.values()):
             swept = dict(zip(self.sweep, picks, strict=True))
-            words = [name, *(f"{key}={_spell(value)}" for key, value in swept.items())]
+            words = [name, *(f"{key}={_spell(key, value)}" for key, value in swept.items())]
             found.append((", ".join(filter(None, words)), [values, swept]))
         return found
 

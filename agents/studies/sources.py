@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import upright
+from upright.agents.files.data_set import built_in_data, data_digest
 from upright.agents.networks.custom import NETWORKS
 from upright.agents.support.disk import exists
 from upright.sim.catalogue import TASKS, find_task
@@ -60,6 +61,8 @@ def fingerprint(
     handed |= {Path(asked.module): asked.text for asked in modules if asked.text is not None}
     defining = _defining_files(config)
     found: Fingerprint = {}
+    if (data := config.get("data")) and data not in built_in_data():
+        found["data"] = [Path(data).name, data_digest(data)]
     for role, first in defining.items():
         for key, path, text in _with_imports(first, handed[first] if first in handed else _read(first)):
             found[role + key] = _entry(path, text)

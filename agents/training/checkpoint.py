@@ -18,6 +18,7 @@ from .migrations import from_format_1, from_format_2, keep_step_size
 from .past_run import (
     BEST,
     CONFIG,
+    DATA,
     MAX_BYTES,
     START,
     history_from_state,
@@ -37,7 +38,7 @@ def load_checkpoint(folder: Path) -> Run:
     """The run as its checkpoint left it, with what the folder has gained since: edits, and a better best."""
     with reading(folder / CHECKPOINT, "checkpoint", MAX_BYTES):
         state = unpack(folder / CHECKPOINT, "checkpoint", FORMAT)
-        run = Run(stored_config(state["config"]))
+        run = Run(replace(stored_config(state["config"]), data_copy=folder / DATA))
         format_1 = int(state["format"]) == 1
         if format_1:
             from_format_1(state["run"], run.learner, given_initial=exists(folder / START))

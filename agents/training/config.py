@@ -2,16 +2,18 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from upright.agents.algorithms.catalogue import BUILT_IN, Algorithm, able_to_learn, get_algorithm
 from upright.agents.algorithms.learner import Learner
 from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
+from upright.agents.files.data_set import DataSet, find_data, load_data
 from upright.agents.networks.custom import NETWORKS, network_factory
 from upright.agents.networks.engine import Engine
-from upright.agents.support.disk import ASSETS, check_format
+from upright.agents.support.disk import ASSETS, check_format, exists
 from upright.sim.catalogue import OWN, OWN_ENDINGS, find_task, get_task, gymnasium_variant
 from upright.sim.core.errors import UserError, find_name, match_name, notify
 from upright.sim.core.gymnasium_arguments import from_gymnasium
@@ -20,6 +22,8 @@ from upright.sim.core.sb3_names import OURS, match_setting
 from upright.sim.core.settings import Declared, Settings, setting
 from upright.sim.core.task import Task
 from upright.sim.external.arguments import Arguments
+
+from .offline import check_offline, step_name
 
 FORMAT = 1
 PRESETS = ("tuned", "textbook")
@@ -40,6 +44,7 @@ class RunOptions(Settings):
     engine: Literal["compiled", "torch"] = setting("compiled", "Compiled is fastest for small networks.")
     device: str = setting("cpu", "Where the torch engine runs: cpu, cuda, cuda:1 or mps.")
     network: str = setting("mlp", "The built-in mlp, or a plugin's torch module.")
+    data: str = setting("", "A data set to learn from alone. Steps then count updates.", drawn=True)
 
 
 class Change(NamedTuple):
@@ -76,6 +81,24 @@ class RunConfig:
     options: RunOptions
     changes: tuple[Change, ...] = ()
     fork: Fork | None = None
+    data_copy: Path | None = field(default=None, compare=False)  # a stored run's own copy of its data set
+
+    def load_data(self) -> DataSet | None:
+        """The data set that it learns from, if it has one."""
+        if not self.options.data:
+            return None
+        has_copy = self.data_copy is not None and exists(self.data_copy)
+        return load_data(str(self.data_copy) if has_copy else self.options.data, self.task)
+
+    @property
+    def step_name(self) -> str:
+        """What its steps are, in the singular."""
+        return step_name(self.algorithm.plans, bool(self.options.data))
+
+    @property
+    def plays(self) -> bool:
+        """Whether it learns by playing episodes. A planner does not, nor does a run from data."""
+        return not (self.algorithm.plans or self.options.data)
 
     @property
     def engine(self) -> Engine:
@@ -101,7 +124,7 @@ class RunConfig:
             tables["changes"] = [change.to_dict() for change in self.changes]
         if self.fork:
             tables["fork"] = self.fork._asdict()
-        return head | self.options.model_dump() | tables
+        return head | self.options.model_dump(exclude=None if self.options.data else {"data"}) | tables
 
 
 def changed(settings: AgentSettings, task: Task, name: str, value: Any) -> tuple[AgentSettings, Task]:
@@ -190,6 +213,8 @@ def _by_group(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dict[
         owners = [one for one, kind in groups.items() if name in kind.model_fields]
         if issubclass(groups["task"], Arguments) or name in Imperfections._fields:  # names may clash by chance
             owners.sort(key="task".__eq__)
+        if name == "data":  # an environment or a plugin may have had that name first
+            owners.sort(key="run".__eq__)
         if group not in owners and owners == ["task", "algorithm"]:
             raise UserError(f"The task and the algorithm both have '{name}'. Write task.{name} or algorithm.{name}.")
         place = (group if group in owners else owners[0]), name
@@ -206,6 +231,7 @@ def _layered(sources: Sequence[dict[str, Any]], groups: dict[str, type[Settings]
     for source in sources:
         if source.keys() >= _TABLES.keys() | {"engine"}:  # a whole run, as `to_dict` wrote it
             source = source | {table: groups[group].as_stored(source[table]) for table, group in _TABLES.items()}
+            source = {"run.data" if key == "data" else key: value for key, value in source.items()}
         layer = _by_group(source, groups)
         if any(budget in layer for budget in budgets):  # a new budget replaces the old one, whatever its unit
             values |= dict.fromkeys(budgets, 0)
@@ -253,8 +279,7 @@ def _resolve(
     kind = type(found.params) if isinstance(found, Task) else found.settings
     groups: dict[str, type[Settings]] = {"run": RunOptions, "task": kind, "algorithm": learner.Settings}
     task = found if isinstance(found, Task) else get_task(found, _layered(sources, groups)[1])
-    if reason := learner.unsupported_reason(task):
-        raise UserError(f"{reason} Choose from: {', '.join(able_to_learn(task))}.")
+    _check_supported(learner, task)
     preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
     for head in heads:
         if "format" in head and not find_name(str(head.get("preset", preset)), [preset]):
@@ -264,9 +289,11 @@ def _resolve(
             )
 
     if over_preset:
-        sources.insert(0, {"settings": preset_values(task, learner, preset)})
+        names = (preset, "offline") if _layered(sources, groups)[0].get("data") else (preset,)
+        sources[:0] = [{"settings": preset_values(task, learner, name)} for name in names]
     run_values, task_values, own_values = _layered(sources, groups)
     task = task.configured(task_values)
+    _check_supported(learner, task)  # a setting such as `hide` may rule it out too
     if task.discount is not None and "gamma" in learner.Settings.model_fields:
         own_values.setdefault("gamma", task.discount)
     settings = learner.Settings.parse(own_values)
@@ -278,7 +305,17 @@ def _resolve(
         )
     changes = _changes(named.get("changes", []), settings, task)
     fork = _fork(named["fork"]) if "fork" in named and not over_preset else None
-    return RunConfig(task, learner, preset, settings, _options(run_values), changes, fork)
+    options = _options(run_values)
+    if options.data:
+        check_offline(task, learner, options.episodes)
+    if options.data and over_preset:
+        options = options.replace(data=find_data(options.data))
+    return RunConfig(task, learner, preset, settings, options, changes, fork)
+
+
+def _check_supported(algorithm: Algorithm, task: Task) -> None:
+    if reason := algorithm.unsupported_reason(task):
+        raise UserError(f"{reason} Choose from: {', '.join(able_to_learn(task))}.")
 
 
 def _as_settings(task: Task, source: dict[str, Any], named_file: bool) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from .config import RunConfig, stored_config
 from .history import History, Snapshot
 
 CONFIG = "config.toml"
+DATA = "data.npz"
 HISTORY, START, BEST, LAST = (f"{name}{SUFFIX}" for name in ("history", "start", "best", "last"))
 HISTORY_FORMAT = 1
 MAX_BYTES = 4096 * MB  # of a history or a checkpoint
@@ -82,7 +83,7 @@ def read_settings(path: Path, names: Collection[str] | None = None) -> tuple[dic
 def read_config(folder: Path) -> RunConfig:
     values, _ = read_settings(folder / CONFIG)
     with reading(folder / CONFIG, "settings file"):
-        return stored_config(values)
+        return replace(stored_config(values), data_copy=folder / DATA)
 
 
 def read_solved_at(folder: Path) -> int | None:

@@ -29,7 +29,7 @@ from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds
 
 from .config import Change, RunConfig, RunOptions, changed
-from .evaluation import value_errors, with_score
+from .evaluation import Scores, play_test, scored, value_errors, with_score
 from .evaluator import EvaluationProgress, Evaluator, Moment
 from .evidence import gather, tuned_settings
 from .experience import experience_for
@@ -60,7 +60,8 @@ class Run(RunRecord):
         self.config, self.start = config, start
         self.task = config.task
         self.learner = config.algorithm(config.settings, config.task, config.options.seed, config.engine)
-        self.experience = experience_for(self.learner, config.options.seed)
+        self.data = config.load_data()
+        self.experience = experience_for(self.learner, config.options.seed, self.data)
         self.experience.on_episodes = self._log_episodes
         self.learner.begin(self.experience)
         if start is not None:
@@ -91,7 +92,7 @@ class Run(RunRecord):
 
     @property
     def worlds(self) -> Worlds | None:
-        """The worlds that it trains in. A planner has none."""
+        """The worlds that it trains in. A planner has none, nor has a run from data."""
         return self.experience if isinstance(self.experience, Worlds) else None
 
     @property
@@ -145,7 +146,7 @@ class Run(RunRecord):
     def verdict(self) -> str:
         """Whether and when the task was solved, in a sentence or two."""
         row = None if self.solved_at is None else self.history.evaluations.rows[self.solved_at]
-        return verdict(self.task, self.best, self.solved, row, self.learner.plans)
+        return verdict(self.task, self.best, self.solved, row, self.config.step_name)
 
     def evidence(self) -> Evidence:
         """What a diagnosis reads. Make it on the training thread; any thread may then read it."""
@@ -351,21 +352,34 @@ class Run(RunRecord):
         self.eval_seconds += work_seconds() - started
 
     def _moment(self) -> Moment:
-        has_played = len(self.episodes) > 0 or self.evaluator.selection.given_initial or not self.experience.count
+        has_played = len(self.episodes) > 0 or self.evaluator.selection.given_initial or self.worlds is None
         return Moment(self.steps, len(self.episodes), self.train_seconds, may_solve=has_played)
 
     def _routine_evaluation(self) -> Iterator[None]:
         options = self.config.options
-        if self.history.survey is None and self.next_diagnostic != UNLIMITED:
+        if self.history.survey is None and self.data is None and self.next_diagnostic != UNLIMITED:
             self.history.tuned = tuned_settings(self.task, self.config.algorithm)
             self.history.survey = yield from survey(self.task)
         yield from self.evaluator.routine(self._checked_policy(), self._moment(), self.history, options.eval_every)
         if self.solved_at is not None and options.until_solved:
+            yield from self._test_the_last()
             self.outcome = "solved"
 
     def _final_evaluation(self) -> Iterator[None]:
         yield from self.evaluator.final(self._checked_policy(), self._moment(), self.history)
+        yield from self._test_the_last()
         self.outcome = "budget"
+
+    def _test_the_last(self) -> Iterator[None]:
+        """In a run from data, score the last policy on the best one's test starts, since no evaluation chose it."""
+        if self.data is None:
+            return
+        last, scores = self.last_good, Scores()
+        if last.steps == self.best.steps:
+            self.evaluator.latest = self.best
+            return
+        yield from play_test(last, self.task, -math.inf, scores)
+        self.evaluator.latest = scored(last, scores)
 
     def _evaluation_after_divergence(self) -> Iterator[None]:
         yield from self.evaluator.after_divergence(self._moment(), self.history)

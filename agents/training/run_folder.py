@@ -30,7 +30,7 @@ from upright.sim.core.errors import UserError
 
 from . import past_run
 from .checkpoint import load_checkpoint, pack_checkpoint
-from .past_run import BEST, CONFIG, HISTORY, LAST, START, snapshot_path
+from .past_run import BEST, CONFIG, DATA, HISTORY, LAST, START, snapshot_path
 from .readings_table import readings_csv
 from .run import Run, Until
 from .tensorboard_log import TensorBoardLog
@@ -177,6 +177,8 @@ class RunFolder:
         snapshots = {snapshot_path(path, one.step): one.policy for one in run.history.snapshots}
         policies = {path / BEST: run.best, path / LAST: run.last_good if error else run.last()}
         policies |= {path / START: run.start} if run.start else {}
+        if run.data is not None and not exists(path / DATA):
+            run.data.save(path / DATA, run.task.name)
         for place, policy in (policies | snapshots).items():
             self._write_if_new(place, policy)
         self._write_if_new(path / CONFIG, tomli_w.dumps(({"start": START} if run.start else {}) | run.config.to_dict()))

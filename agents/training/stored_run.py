@@ -18,6 +18,7 @@ from upright.sim.core.errors import UserError
 from . import past_run
 from .config import RunConfig
 from .evidence import read_evidence
+from .offline import step_name
 from .record import RunRecord
 from .verdict import verdict
 
@@ -69,7 +70,7 @@ class StoredRun(RunRecord):
         """Whether and when the task was solved, in a sentence or two."""
         row = self.evaluations[self.solved_at] if self.solved_at in range(len(self.evaluations)) else None
         plans = self.algorithm in ALGORITHMS and ALGORITHMS[self.algorithm].plans
-        return verdict(self.best.task, self.best, self.solved, row, plans)
+        return verdict(self.best.task, self.best, self.solved, row, step_name(plans, bool(self._values.get("data"))))
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

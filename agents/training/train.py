@@ -5,7 +5,7 @@ import math
 import os
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from upright.agents.algorithms.by_class import algorithm_name
 from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
+from upright.agents.files.data_set import checked_data, keep_data
 from upright.agents.files.library import as_policy, find_file
 from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import CannotWrite
@@ -20,7 +21,7 @@ from upright.agents.support.interrupts import on_interrupt
 from upright.agents.support.progress import script_progress
 from upright.sim.catalogue import find_task
 from upright.sim.core.errors import UserError, notify
-from upright.sim.core.task import score_text
+from upright.sim.core.task import Task, score_text
 
 from . import fork as forking
 from .config import RunOptions, resolve
@@ -131,6 +132,27 @@ def _check_callback(callback: Any) -> None:
         raise UserError(f"A callback is a function that takes the run; not {repr(callback)[:60]}.")
 
 
+def _with_data_file(task: Any, algorithm: str, from_file: dict[str, Any], settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings with `data` as the name of a file. Arrays are written to one in the user's data folder."""
+    data = settings.get("data")
+    own_settings = type(task.params) if isinstance(task, Task) else task.settings
+    if isinstance(data, str) or "data" in own_settings.model_fields | get_algorithm(algorithm).Settings.model_fields:
+        return settings
+    others = {key: value for key, value in settings.items() if key != "data"}
+    if data is None:
+        return others
+    if not isinstance(data, Mapping | os.PathLike):
+        raise UserError(f"data is a file, a folder of replays, or a dictionary of arrays; not {repr(data)[:60]}.")
+    if isinstance(data, Mapping):
+        world = resolve(task, algorithm, from_file, others).task
+        try:
+            checked = checked_data(data, world)
+        except ValueError as error:  # NumPy refuses a pickle with one too
+            raise UserError(f"Cannot use the data: {error}") from None
+        data = keep_data(checked, world.name)
+    return others | {"data": os.fspath(data)}
+
+
 def train(
     task: Any,
     algorithm: str | Algorithm,
@@ -148,6 +170,7 @@ def train(
 
     `task` is a name, or an environment's class, factory or instance. `algorithm` is a name or a class. `config` is a
     TOML file of settings. `callback(run)` is called after each evaluation, and stops the run by returning False.
+    With `data` it learns from that alone: a data set's file, a folder of replays, or arrays under D4RL's keys.
     """
     _check_callback(callback)
     name = algorithm_name(algorithm)
@@ -160,6 +183,7 @@ def train(
     if policy is not None and policy.task_name == found.name:
         with contextlib.suppress(UserError):  # a plugin may adopt any policy, and the learner refuses what it cannot
             from_policy = settings_to_continue(policy, name)
+    settings = _with_data_file(found, name, from_file, settings)
     run = Run(resolve(found, name, from_policy, from_file, settings, preset=preset), policy)
     return _finish(RunFolder.create(run, None if out is None else Path(out), tensorboard), callback, progress)
 

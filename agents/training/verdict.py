@@ -8,13 +8,13 @@ from upright.sim.core.task import Task
 from .evaluation import expected_return
 
 
-def verdict(task: Task, best: Policy, solved: bool, solving_row: Any, plans: bool) -> str:
+def verdict(task: Task, best: Policy, solved: bool, solving_row: Any, step_name: str) -> str:
     """Whether and when the task was solved. `solving_row` is the evaluation that showed it, or None."""
-    sentences = [_standing(task, solved, solving_row, plans), _remark(task, best, solved)]
+    sentences = [_standing(task, solved, solving_row, step_name), _remark(task, best, solved)]
     return ". ".join(sentence for sentence in sentences if sentence)
 
 
-def _standing(task: Task, solved: bool, row: Any, plans: bool) -> str:
+def _standing(task: Task, solved: bool, row: Any, step_name: str) -> str:
     if not solved:
         has_goal = task.solved_score is not None or task.scored_exactly
         return "Not solved" if has_goal else "Finished"
@@ -23,8 +23,8 @@ def _standing(task: Task, solved: bool, row: Any, plans: bool) -> str:
     step, episodes = int(row["step"]), int(row["episode"])
     if step == 0:
         return "Solved by the policy that it started from"
-    if plans:
-        return f"Solved after {step:,} backups"
+    if step_name != "step":
+        return f"Solved after {step:,} {step_name}s"
     return f"Solved at step {step:,}, after {episodes:,} {'episode' if episodes == 1 else 'episodes'}"
 
 

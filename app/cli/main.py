@@ -21,7 +21,20 @@ from upright.sim.core.errors import UserError, plain_words, show_plainly
 from upright.sim.external.adapter import close_all
 from upright.sim.external.imports import import_user_module
 
-from . import copying, course, diagnosis, film, import_export, listing, scoring, study, training, tuning, window
+from . import (
+    collecting,
+    copying,
+    course,
+    diagnosis,
+    film,
+    import_export,
+    listing,
+    scoring,
+    study,
+    training,
+    tuning,
+    window,
+)
 from .common import progress_bar, results_alone, say
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -37,6 +50,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "study": study.study,
     "tune": tuning.tune,
     "teach": training.teach,
+    "collect": collecting.collect,
     "record": film.record,
     "import": import_export.import_model,
     "export": import_export.export,

@@ -43,6 +43,9 @@ def train(
     device: Annotated[str | None, typer.Option(help="Where the torch engine runs, such as cuda.")] = None,
     network: Annotated[str | None, typer.Option(help="A plugin's torch module.")] = None,
     start: Annotated[str | None, typer.Option(metavar="POLICY", help="Go on from a taught policy.")] = None,
+    data: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Learn only from a data set, or from a folder of replays.")
+    ] = None,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to TensorBoard.")] = False,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
     as_json: Json = False,
@@ -58,7 +61,7 @@ def train(
     if steps is not None and episodes is not None:
         raise UserError("Give --steps or --episodes, not both.")
     flags = {"seed": seed, "steps": steps, "episodes": episodes, "until_solved": until_solved or None}
-    flags |= {"engine": engine, "device": device, "network": network}
+    flags |= {"engine": engine, "device": device, "network": network, "run.data": data}
     find_task(task, may_import=True)  # a policy to start from may need its code
     names = [*RunOptions.model_fields, *get_algorithm(algo).Settings.model_fields]
     from_file, origin = read_settings(config, names) if config else ({}, None)
@@ -140,6 +143,7 @@ def fork(
 
 def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> None:
     """Train a run to its end, or to `last_step`, and report the result."""
+    from upright.agents.training.offline import offline_note
     from upright.agents.training.run import DIVERGED
     from upright.agents.training.train import train_to_end
 
@@ -171,10 +175,14 @@ def _finish(folder: "RunFolder", as_json: bool, last_step: float = math.inf) -> 
     times = {"train_seconds": run.train_seconds, "eval_seconds": run.eval_seconds}
     origin = {"fork": run.config.fork._asdict()} if run.config.fork else {}
     standing = run.verdict if run.outcome or run.solved else "Not solved yet"
+    unit = "steps" if run.data is None else "updates"
     lines = [
         f"{standing}. The best policy scores {standing_of(run.best)}.",
-        f"Learning {run.steps:,} steps took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}",
+        f"Learning {run.steps:,} {unit} took {run.train_seconds:.2f} s of CPU time. Saved: {folder.best_path}",
     ]
+    if run.data is not None:
+        lines.insert(1, offline_note(run.last()))
+        result["last_score"] = run.last().score
     if run.outcome is None:
         lines.append(f'The rest of its budget is waiting: upright resume "{folder.path}"')
     result |= judge | times | {"policy": str(folder.best_path.absolute())} | origin
@@ -201,6 +209,8 @@ def _standing(run: "Run") -> str:
         label, done, total, played = evaluation
         return f"{run.steps:,} steps, {label.lower()}: {done} of {counted(total)} ({played:,} steps played)"
     best = "" if run.best.score is None else f", best {score_text(run.best.score)}"
+    if run.data is not None:
+        return f"{run.steps:,} updates{best}"
     return f"{run.steps:,} steps, {counted(len(run.episodes))}{best}"
 
 

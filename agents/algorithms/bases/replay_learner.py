@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from upright.agents.algorithms.learner import Learner, keys
 from upright.agents.algorithms.memory import Batch, ReplayMemory
 from upright.agents.algorithms.parts.held_noise import HeldNoise
+from upright.agents.algorithms.recorded import Recorded
 from upright.agents.algorithms.settings import NetworkSettings
 from upright.sim.core.arrays import Array
 
@@ -15,7 +16,7 @@ class ReplayLearner(Learner[S]):
     """A learner that updates from a replay memory.
 
     Its settings must have `memory`, `batch_size`, `train_every`, `warmup_steps` and `lookahead`. They may have
-    `hold_steps`.
+    `hold_steps`. In a run from data, the memory is the data set, an update is always due, and budgets count updates.
     """
 
     checkpoint_keys = keys("memory", "updates", "held_noise")
@@ -25,12 +26,27 @@ class ReplayLearner(Learner[S]):
     def setup(self) -> None:
         self.memory = self.new_memory()
         self.updates = 0
-        if getattr(self.settings, "hold_steps", 0):
+        if isinstance(data := self.worlds, Recorded):
+            self.memory.load(data.obs, data.actions, data.results)
+        elif getattr(self.settings, "hold_steps", 0):
             self.held_noise = HeldNoise(self.worlds, self.rng)
 
     def new_memory(self) -> ReplayMemory:
+        return ReplayMemory(self.capacity, self.worlds)
+
+    @property
+    def offline(self) -> bool:
+        """Whether it learns from a data set alone."""
+        return isinstance(self.worlds, Recorded)
+
+    @property
+    def capacity(self) -> int:
+        """How many steps its memory is to hold."""
         s: Any = self.settings
-        return ReplayMemory(s.memory, self.worlds)
+        return len(self.worlds.obs) if self.offline else int(s.memory)
+
+    def work_done(self) -> int:
+        return self.updates if self.offline else self.worlds.steps
 
     @property
     def noise_to_hold(self) -> HeldNoise | None:
@@ -41,7 +57,7 @@ class ReplayLearner(Learner[S]):
     def update_is_due(self) -> bool:
         """Whether the steps since the warm-up have earned another update."""
         s: Any = self.settings
-        return bool(self.updates * s.train_every < self.worlds.steps - s.warmup_steps)
+        return self.offline or bool(self.updates * s.train_every < self.worlds.steps - s.warmup_steps)
 
     def step_and_remember(self, actions: Array) -> None:
         """Take the actions, and add the transitions to the replay memory."""
@@ -56,4 +72,4 @@ class ReplayLearner(Learner[S]):
     def skip_updates(self, steps: int) -> None:
         """After loading a snapshot of that many steps, give the empty memory another warm-up."""
         s: Any = self.settings
-        self.updates = int(steps / s.train_every)
+        self.updates = steps if self.offline else int(steps / s.train_every)

@@ -8,6 +8,7 @@ import numpy as np
 from upright.agents.algorithms.memory import Rollout, flat
 from upright.agents.networks.network import Network
 from upright.agents.policies.head_kernels import argmax
+from upright.agents.policies.heads import Softmax
 from upright.sim.core.arrays import Array, kernel
 
 
@@ -132,6 +133,14 @@ def action_value_gradient(errors: Array, actions: Array, choices: int, huber: fl
             error = math.copysign(huber, error)
         gradient[i, actions[i]] = -error / len(errors)
     return gradient
+
+
+def conservative_gradient(q: Array, actions: Array) -> Array:
+    """The gradient, at Q(s, ·), of CQL's penalty  mean(log Σₐ exp Q(s, a) - Q(s, A)).
+
+    The penalty is the cross-entropy between softmax(Q) and the action taken, so this is that of a policy gradient.
+    """
+    return Softmax(q).loss_gradient(actions, np.ones(len(q), np.float32), 0.0)
 
 
 def linear(start: float, end: float, progress: float) -> float:

@@ -39,6 +39,7 @@ class OffPolicyUpdate(NamedTuple):
     actor: Head | None  # before the update, if it moved
     action_gradient: Array | None
     soft: EntropyTerms | None = None
+    q_size: float | None = None  # the mean |Q₁| that TD3+BC divides by, if the actor moved with `cloning`
 
     def diagnostics(self) -> dict[str, float]:
         loss = {"loss": terms.half_mean_square(self.errors)}
@@ -48,8 +49,10 @@ class OffPolicyUpdate(NamedTuple):
         obs, critics = self.batch.obs, learner.critics.networks
         fed = [(learner.actor, obs), (critics[0], np.hstack([obs, self.batch.actions]))]
         actions = self.soft.drawn.actions if self.soft else HEADS[learner.kind](learner.actor(obs)).greedy()
+        cloning_loss = float(np.square(actions - self.batch.actions).mean())
         return (
-            measures.value_fit(self.targets, self.errors[0], learner.worlds.reward_scale)
+            ({"cloning loss": cloning_loss} if learner.offline else {})
+            | measures.value_fit(self.targets, self.errors[0], learner.worlds.reward_scale)
             | measures.gradient_norms(learner.actor, critics)
             | measures.idle_units(fed, self.settings.activation)
             | measures.action_spread(actions, learner.n_actions)
@@ -136,6 +139,18 @@ def _explanation(
     return with_own_losses(learner, view)
 
 
+def _with_cloning(learner: Any, u: OffPolicyUpdate, slope: Term) -> list[Term | str]:
+    """The way to move the action: up the critic's slope, and with `cloning` towards the data's action too."""
+    if u.q_size is None:
+        return [slope]
+    size = Term(r"\overline{|Q_1|}", "The mean size of the values, so that their scale does not matter.", u.q_size)
+    meaning = "The setting cloning, times 2 over the number of action dimensions."
+    weight = Term("c", meaning, 2 * u.settings.cloning / learner.n_actions)
+    meaning = "The way from the actor's action to the one in the data."
+    pull = Term(r"(A-\mu(S))", meaning, terms.at_actions(learner, u.batch.actions))
+    return ["(", slope, "/", size, "+", weight, pull, ")"]
+
+
 def explain_td3(learner: Any, u: OffPolicyUpdate) -> Explanation:
     """The view of one of TD3's minibatches."""
     s, update = u.settings, type(learner).update
@@ -150,11 +165,12 @@ def explain_td3(learner: Any, u: OffPolicyUpdate) -> Explanation:
     summary = f"The actor waits: it moves once in {s.policy_delay} updates."
     actor_rule = []
     if u.actor is not None:
-        summary = "The actor climbed the first critic's slope."
+        towards_data = "" if u.q_size is None else ", and was drawn to the data's actions"
+        summary = f"The actor climbed the first critic's slope{towards_data}."
         own = terms.at_actions(learner, u.actor.greedy())
         step = [
             terms.rate(s, u.rate, r"\lambda_\theta", "The actor's"),
-            _action_gradient(u, r"\nabla_a Q_1", "the first critic's value"),
+            *_with_cloning(learner, u, _action_gradient(u, r"\nabla_a Q_1", "the first critic's value")),
             Term(r"\nabla \mu(S)", "The way to move the weights that raises the actor's action.", own),
         ]
         actor_rule = [

@@ -66,9 +66,7 @@ def explain_groups(learner: Any, u: GroupUpdate) -> Explanation:
     s = u.settings
     update = type(learner).update
     epoch, ratios, advantages, weights = u.minibatches[-1]
-    advantage = Term(
-        r"\hat{A}", "The advantage: how much better the episode went than others of its group.", advantages
-    )
+    advantage = Term(r"\hat{A}", "The advantage: how much better the episode went than its group.", advantages)
     ratio, ratio_rule = probability_ratio(u.pi, u.actions, u.old_log_probs, ratios)
     objective, push = clipped_objective(s.clip, ratio, advantage, weights)
     rule = [

@@ -37,8 +37,10 @@ class ReplayUpdate(NamedTuple):
         return {"loss": terms.half_mean_square(self.errors)}
 
     def readings(self, learner: Any) -> dict[str, float]:
+        gap = (self.q.max(1) - pick(self.q, self.batch.actions)).mean() / learner.worlds.reward_scale
         return (
-            measures.value_fit(self.targets, self.errors, learner.worlds.reward_scale)
+            ({"value gap": float(gap)} if learner.offline else {})
+            | measures.value_fit(self.targets, self.errors, learner.worlds.reward_scale)
             | measures.gradient_norms(self.online)
             | measures.idle_units([(self.online, self.batch.obs)], self.settings.activation)
             | measures.action_spread(self.q.argmax(1), learner.n_actions)
@@ -103,6 +105,24 @@ def _prioritised(learner: Any, u: ReplayUpdate) -> tuple[list[Term], list[Equati
     )
 
 
+def _conservative(learner: Any, u: ReplayUpdate, q: str, weights: Term) -> list[Equation]:
+    """The part of the step that comes from CQL's penalty, if there is one."""
+    if not u.settings.conservative or "loss" in learner.own_losses:
+        return []
+    meaning = "It lowers each action's value by its share of softmax(Q), so the highest values fall most."
+    highest = np.array([f"most for {name}" for name in terms.action_names(learner, u.q.argmax(1))])
+    parts: list[Term | str] = [
+        *(weights, r"\leftarrow", weights, "+", terms.rate(u.settings, u.rate)),
+        Term(r"\alpha_\mathrm{CQL}", "The weight of the conservative penalty.", u.settings.conservative),
+        "(",
+        Term(rf"\nabla {q}(S,A)", "It raises the data's own action.", terms.action_names(learner, u.batch.actions)),
+        "-",
+        Term(rf"\nabla \log \Sigma_a e^{{{q}(S,a)}}", meaning, highest),
+        ")",
+    ]
+    return [Equation("Penalty", parts, type(learner).fit, ["conservative"])]
+
+
 def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
     """The view of one of DQN's minibatches."""
     s = u.settings
@@ -158,6 +178,7 @@ def explain_replay(learner: Any, u: ReplayUpdate) -> Explanation:
                 fit,
                 ["descend"],
             ),
+            *_conservative(learner, u, q, weights),
             *priority_rule,
         ],
         [

@@ -10,7 +10,7 @@ from upright.agents.training.config import PRESETS, preset_values
 from upright.sim.catalogue import get_task
 
 SOFTMAX = ["reinforce", "actor-critic", "q-actor-critic", "a2c", "ppo"]
-CRITICS = [name for name in DISCRETE if name != "cem"]
+CRITICS = [name for name in DISCRETE if name not in ("cem", "grpo")]
 TABLES = [("tuned", "CartPole-v0"), *((preset, like) for preset in PRESETS for like in ("two-poles", "lander"))]
 EVERY_PRESET = pytest.mark.parametrize(("preset", "like"), TABLES)
 

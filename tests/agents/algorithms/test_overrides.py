@@ -144,6 +144,7 @@ OUTSIDE_A_RUN = {"state", "restore", "load_snapshot", "skip_updates", "adopt_pol
 OUTSIDE_A_RUN |= {"load_model"}  # a stored policy calls it
 SMALL = {"warmup_steps": 64, "decay_steps": 100, "rollout_steps": 4, "hidden": (4,), "population": 4, "trials": 1}
 SMALL |= {"lambda": 0, "expected": False}  # SARSA has neither with a `td_update` of its own
+SMALL |= {"worlds": 8, "group_size": 4}
 SMALL |= {"prioritised": True, "fit_updates": 2, "samples": 4, "horizon": 4}
 
 

@@ -8,6 +8,7 @@ from helpers import EXAMPLES, arrays, new_run
 import upright
 from upright.agents.algorithms.catalogue import BUILT_IN, get_algorithm
 from upright.agents.algorithms.dqn import Dqn
+from upright.agents.algorithms.overrides import NEVER_CALLED
 from upright.agents.algorithms.parts.torch_losses import LOSSES
 from upright.agents.algorithms.ppo import Ppo
 from upright.agents.algorithms.sac import Sac
@@ -23,6 +24,9 @@ REPLAY = {"warmup_steps": 60, "batch_size": 16, "train_every": 4}
 WITH_LOSSES = [one for one in BUILT_IN if any(hasattr(one, name) for name in LOSSES)]
 CASES = [
     ("cartpole", "dqn", {"huber": 0.02, "prioritised": True, "dueling": True}),
+    ("cartpole", "dqn", {"conservative": 0.5}),
+    ("pendulum", "td3", {"cloning": 0.4}),
+    ("cartpole", "grpo", {"kl_penalty": 0.5}),
     ("Taxi-v4", "dqn", {}),
     ("Taxi-v4", "ppo", {}),
     ("cartpole", "ppo", {"clipping": False}),
@@ -54,12 +58,12 @@ def assert_gradient(network, twin, loss):
 @pytest.mark.parametrize(("task", "algorithm", "settings"), CASES)
 def test_the_standard_losses_in_torch_learn_what_the_compiled_gradients_do(task, algorithm, settings):
     parent = get_algorithm(algorithm)
-    called = set()
+    called, unused = set(), NEVER_CALLED.get(parent, {})
 
     def through_torch(name):
         return lambda self, *given: (called.add(name), getattr(parent, name)(self, *given))[1]
 
-    methods = {name: through_torch(name) for name in LOSSES if hasattr(parent, name)}
+    methods = {name: through_torch(name) for name in LOSSES if hasattr(parent, name) and name not in unused}
     runs = [small_run(task, one, **settings) for one in (algorithm, plugin(parent, **methods))]
     start = arrays(runs[0].policy().state())
     for run in runs:

@@ -32,6 +32,7 @@ CASES = [
     ("q-actor-critic", ACTOR),
     ("q-actor-critic", ACTOR | {"subtract_value": False, "expected_sarsa": False}),
     ("a2c", ACTOR | {"gae_lambda": 0.8, "standardise": True}),
+    ("grpo", SGD | {"group_size": 3, "batch_size": 32, "clip": 0.01, "kl_penalty": 0.5, "entropy_bonus": 0.05}),
     ("ppo", ACTOR | {"rollout_steps": 16, "batch_size": 32, "clip": 0.01, "learning_rate": 0.3}),
     ("cem", {"population": 12, "elite_share": 0.3}),
     ("cem", {"population": 12, "elite_share": 0.3, "full_covariance": True}),
