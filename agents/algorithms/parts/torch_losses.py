@@ -6,6 +6,7 @@ engine does the rest. torch is imported only when a plugin has such a loss.
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,12 +46,37 @@ class Chosen(NamedTuple):
     deviation: Tensor = None
 
 
+def _refusing_mixed_shapes(count: int, place: str) -> AbstractContextManager[Any]:
+    """A context that refuses arithmetic between the shapes (count,) and (count, 1).
+
+    torch would pair every sample with every other, and the agent would learn nonsense without any error.
+    """
+    torch = require("torch")
+
+    class Watcher(torch.overrides.TorchFunctionMode):  # type: ignore[name-defined,misc]
+        def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+            shapes = {tuple(one.shape) for one in args if isinstance(one, torch.Tensor)}
+            result = function(*args, **kwargs or {})
+            paired = getattr(result, "shape", None) == (count, count) or function.__name__.endswith("_loss")
+            if count > 1 and {(count,), (count, 1)} <= shapes and paired:
+                raise UserError(
+                    f"{place} combines the shapes ({count},) and ({count}, 1), which pairs every sample with every "
+                    "other. Add [:, 0] to the column. If you do mean every pair, add [None] to the other."
+                )
+            return result
+
+    return Watcher()
+
+
 def _gradient(learner: Any, name: str, outputs: Array, view: Callable[[Tensor], Any], **arrays: Any) -> Array:
     """d loss / d outputs, for the learner's method of this name. `view` makes its first argument from the outputs."""
     torch = require("torch")
     method, leaf = getattr(learner, name), torch.tensor(outputs, requires_grad=True)
-    loss = method(view(leaf.clone()), Tensors(arrays))
     place = f"{method.__code__.co_filename}, line {method.__code__.co_firstlineno}: {name}()"
+    reading = f"own {name.replace('_', ' ')}"
+    arguments = view(leaf.clone()), Tensors(arrays)
+    with nullcontext() if reading in learner.latest else _refusing_mixed_shapes(len(outputs), place):  # it is slow
+        loss = method(*arguments)
     if not isinstance(loss, torch.Tensor):
         raise UserError(f"{place} must return a torch tensor, and it returned {type(loss).__name__}.")
     if loss.numel() != 1:
@@ -61,7 +87,7 @@ def _gradient(learner: Any, name: str, outputs: Array, view: Callable[[Tensor], 
         raise UserError(f"{place} cannot be differentiated. {what_went_wrong(error)}.") from error
     if gradient is None:
         raise UserError(f"{place} has no gradient. Work it out from its first argument, without .detach() or NumPy.")
-    learner.latest[f"own {name.replace('_', ' ')}"] = loss.item()
+    learner.latest[reading] = loss.item()
     return np.where(outputs == MASKED, np.float32(0), gradient.numpy())  # an illegal action's output is not learnt
 
 
