@@ -62,6 +62,10 @@ class Scores:
     def std(self) -> float:
         return float(np.std(self.returns))
 
+    def __repr__(self) -> str:
+        summary = f"mean {self.mean:.5g}, deviation {self.std:.4g}, " if self.returns else ""
+        return f"<Scores: {summary}{len(self.returns):,} episodes>"
+
 
 def full_count(task: Task) -> int:
     """The episodes of a full evaluation. A task with a single start has only one to play."""

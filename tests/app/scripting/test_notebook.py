@@ -27,8 +27,14 @@ def test_the_term_project_runs_and_shows_its_results(tmp_path):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert cells[0].metadata.tags == ["parameters"]
     cells[0].source = "RUNS, STEPS, EPISODES = 2, 3000, 2"
+    mistake = nbformat.v4.new_code_cell(
+        'upright.evaluate("lander-ppo", gravty=5)', metadata={"tags": ["raises-exception"]}
+    )
+    notebook.cells.append(mistake)
     nbclient.NotebookClient(notebook, timeout=None, resources={"metadata": {"path": tmp_path}}).execute()
 
+    line, message = mistake.outputs[0].traceback
+    assert line == f"Line 1: {mistake.source}" and "Did you mean 'gravity'?" in message
     outputs = [output for cell in cells for output in cell.outputs]
     assert [output.text for output in outputs if output.output_type == "stream"] == []
     bars = [output.data["text/plain"] for output in outputs if "<progress" in output.data.get("text/html", "")]
