@@ -31,6 +31,7 @@ _PUBLIC = {
     "load_policy": "agents.files.library",
     "load_run": "agents.training.stored_run",
     "load_study": "app.scripting.studies",
+    "planner": "agents.training.planner",
     "plot": "app.scripting.plots",
     "record": "app.scripting.policies",
     "register_algorithm": "agents.algorithms.catalogue",

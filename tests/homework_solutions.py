@@ -153,6 +153,9 @@ SOLUTIONS = {
                     break
         return found""",
     ],
+    "mppi": [
+        "weights = np.exp((returns - returns.max()) / temperature)\nreturn (weights[:, None] * plans).sum(axis=0) / weights.sum()",
+    ],
     "ppo-clip": [
         "return np.where(advantages > 0, np.minimum(ratios, 1 + clip), np.maximum(ratios, 1 - clip)) * advantages",
         "return np.minimum(ratios * advantages, np.clip(ratios, 1 - clip, 1 + clip) * advantages)",

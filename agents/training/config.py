@@ -293,6 +293,8 @@ def _resolve(
         sources[:0] = [{"settings": preset_values(task, learner, name)} for name in names]
     run_values, task_values, own_values = _layered(sources, groups)
     task = task.configured(task_values)
+    if reason := learner.unsupported_reason(task):  # with these settings
+        raise UserError(reason)
     _check_supported(learner, task)  # a setting such as `hide` may rule it out too
     if task.discount is not None and "gamma" in learner.Settings.model_fields:
         own_values.setdefault("gamma", task.discount)

@@ -13,6 +13,7 @@ from upright.agents.algorithms.views.terms import counted
 from upright.agents.files.library import Entry
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import load_replay
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.catalogue import OWN_ENDINGS, TASKS
 from upright.sim.core.arrays import Array
@@ -23,6 +24,7 @@ from upright.sim.core.task import Task
 from .stage.frame import Who
 
 TRIES = 10
+TRIES_OF_A_PLANNER = 3  # each of its steps is a search
 MOST_STEPS = 2000  # of each try
 _STEADY_SECONDS = 1.5
 _SETTLED = 0.1  # the reward has settled once it stays within this share of its range
@@ -60,6 +62,7 @@ def _play(policy: Policy, task: Task, count: int, pause: Callable[[], object]) -
     terminated = np.zeros(count, np.bool_)
     steps: list[tuple[Array, Array, Array]] = []
     memory = policy.new_memory()
+    policy.on_inputs.reset()
     while playing.any() and len(steps) < min(task.max_steps, MOST_STEPS):
         pause()
         actions = task.action_space.batch(list(policy.on_inputs.greedy(memory.see(physics.obs))))
@@ -125,7 +128,8 @@ def _kind_of_ending(played: _Try) -> tuple[bool | None, str]:
 def behaviour_of(policy: Policy, pause: Callable[[], object] = lambda: None) -> Behaviour:
     """How a policy's episodes most often end, in the physics that a stage plays. `pause` is called at each step."""
     task = policy.task.judged
-    tries = _play(policy, task, 1 if task.deterministic else TRIES, pause)
+    most = TRIES_OF_A_PLANNER if isinstance(policy, PlanningPolicy) else TRIES
+    tries = _play(policy, task, 1 if task.deterministic else most, pause)
     kind, count = Counter(map(_kind_of_ending, tries)).most_common(1)[0]
     alike = [one for one in tries if _kind_of_ending(one) == kind]
     how_often = f" {counted(count, 'time')} out of {len(tries)}" if len(tries) > 1 else ""

@@ -14,6 +14,7 @@ from upright.app.model.stage.crowd import Crowd
 from upright.app.model.stage.frame import Frame, Racer, Who
 from upright.app.palette import Palette
 from upright.app.render.drawing.art import ART, Art, Lane
+from upright.app.render.drawing.futures import paint_futures, plan_ghosts
 from upright.app.render.drawing.shapes import Cache, Size, Tinted, blank
 from upright.app.render.drawing.shoves import paint_shove
 from upright.sim.core.arrays import Array
@@ -114,7 +115,12 @@ class Painter:
             return self._paint_race(frame.race.racers, _at_least_a_pixel(size), max(dt, 0.0))
         colours = {"agent": self.palette.agent, "you": self.palette.you, "belief": self.palette.good}
         ghosts = [Tinted(ghost.scene, colours[ghost.role], _GHOST_OPACITY) for ghost in frame.ghosts]
+        if frame.imagined is not None:
+            ghosts = [*plan_ghosts(frame.imagined, self.palette), *ghosts]
         pixels = self.paint(frame.scene, size, pilot=frame.pilot, ghosts=ghosts, crowd=frame.crowd, dt=dt)
+        if frame.imagined is not None:
+            camera = self.art_for(frame.scene).camera(frame.scene, pixels.size)
+            paint_futures(pixels.surface, camera, frame.imagined, self.palette)
         for at, strength, age in frame.shoves:
             paint_shove(pixels.surface, self.to_pixels(frame.scene, size, at), strength, age, self.palette.bad)
         return pixels

@@ -19,7 +19,7 @@ from upright.sim.core.task import Physics, Task
 from .scene import PendulumScene
 from .settings import MAX_SPIN, MAX_TORQUE, STEP, PendulumSettings
 
-_SPIRAL = 0.4  # in lengths of the rod
+_SPIRAL = 0.27  # in lengths of the rod
 _TORQUE = Continuous((ActionDimension("torque", "N·m", -MAX_TORQUE, MAX_TORQUE),), idle=(0.0,))
 
 

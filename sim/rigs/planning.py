@@ -29,7 +29,7 @@ def _place(physics: Any, state: Array, obs: Array) -> None:
     seen = {sensor: values[place] for sensor, place in _places(design).items()}
     model = physics.dynamics.constants.view(records.MODEL)[0]
     joints = int(model["link_count"]) - 1
-    predicted = physics.poses_of(state[None])[0, -4:] if design.is_free else None
+    predicted_velocity = physics.poses_of(state[None])[0, -2:] if design.is_free else None
 
     angles = [0.0]  # of each link, in the world
     for link, (parent, is_hinge) in enumerate(model["links"][["parent", "is_hinge"]][1 : joints + 1].tolist(), 1):
@@ -42,9 +42,10 @@ def _place(physics: Any, state: Array, obs: Array) -> None:
             travel = seen.get((Sense.DISPLACEMENT, link), travel + STEP / 2 * (seen_speed - speed))
         state[link - 1] = travel
         angles.append(angles[parent] + travel * is_hinge)
-    if predicted is not None:
-        wanted = _centre_of_mass(design, seen, *predicted.tolist())
-        state[[0, 1, joints, joints + 1]] += wanted - physics.poses_of(state[None])[0, -4:]
+    if predicted_velocity is not None:
+        centre = physics.poses_of(state[None])[0, -4:]
+        wanted = _centre_of_mass(design, seen, *centre[:2].tolist(), *predicted_velocity.tolist())
+        state[[0, 1, joints, joints + 1]] += wanted - centre
     state[2 * joints + records.OUTCOME] = 0.0
 
 

@@ -39,15 +39,16 @@ def explain_search(learner: Any, u: Search) -> Explanation:
     old = Term("u", f"The last plan's {what}.", before[0, number])
     change = Term(r"\varepsilon_i", "What the noise changed in this candidate.", first - before[0, number])
     score = Term("R_i", "This candidate's return in the model.", returns)
-    rewards = Term(r"\sum_t \gamma^t r_t", f"Its rewards over {knots * s.hold} imagined steps.", returns)
+    rewards = Term(r"\Sigma_t \gamma^t r_t", f"Its rewards over {knots * s.hold} imagined steps.", returns)
     weight = Term("w_i", "How much this candidate counts in the new plan.", weights)
     new = Term("u", f"The new plan's {what}.", plan[0, number])
-    mean = Term(r"\sum_i w_i u_i", "The weighted mean of all the candidates.", weights @ first)
+    mean = Term(r"\Sigma_i w_i u_i", "The weighted mean of all the candidates.", weights @ first)
 
     faint = weights < _NEGLIGIBLE / count
     charts: list[Chart] = [Ranking("The candidates by return; grey ones hardly count", returns, faint)]
     if space.continuous:
-        charts.append(Scatter("Return against the first action", name, "return", [Cloud("", first, returns, faint)]))
+        cloud = Cloud("", first, returns, faint)
+        charts.append(Scatter("Return against the first action", f"share of {name}", "return", [cloud]))
     else:
         series = {"before": np.tile(before[0], (count, 1)), "after": np.tile(plan[0], (count, 1))}
         charts.append(Bars("The plan's first action", space.names, series, candidates[:, 0].argmax(-1), percent=True))

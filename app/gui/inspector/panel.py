@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QBoxLayout
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.app.gui.stage.player_panel import PlayerPanel
 from upright.app.gui.widgets.controls import Choice, Segments, heading, label, tip
@@ -13,6 +14,7 @@ from upright.app.gui.widgets.theme import px
 from upright.app.model.inspection import AgentState, drawn_network, first_map_axes, input_space
 from upright.sim.core.task import Task
 
+from .plan_view import PlanView
 from .views import ActionBars, NetworkView, StateMap, TableView, ValueTrace
 
 
@@ -66,8 +68,11 @@ class Inspector(Panel):
         self._body.hide()
         self.empty = label("When an agent is on the stage, this shows what it wants to do, and why.", "note", wrap=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.setLayout(layout := column(title, self._body, self.empty, grow=self._body, spacing=0))
+        self.plan = PlanView()
+        self.plan.hide()
+        self.setLayout(layout := column(title, self._body, self.empty, self.plan, grow=self._body, spacing=0))
         layout.setStretch(2, 1)
+        layout.setStretch(3, 1)
         layout.setContentsMargins(10, 4, 10, 8)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -103,9 +108,22 @@ class Inspector(Panel):
             return AgentState(sandbox_model.policy, sandbox_model.task, list(sandbox_model.trail))
         return AgentState.flying(self._player.playback.pilot.policy, self._player.playback.timeline)
 
+    def _show_plan(self) -> None:
+        """Show the one view of a policy that plans, in place of the others."""
+        self._body.hide()
+        self.empty.hide()
+        source = self._player.sandbox_model or self._player.playback.timeline
+        if (thought := None if source is None else source.thought) is not self.plan.thought:
+            self.plan.thought = thought
+            self.plan.update()
+
     def tick(self, frame: int) -> None:
         """Redraw one view. Each gets ten frames a second, among those that the plots leave free."""
         if not self.isVisible() or frame % 6 < 2:
+            return
+        self.plan.setVisible(plans := isinstance(self._player.playback.pilot.policy, PlanningPolicy))
+        if plans:
+            self._show_plan()
             return
         agent = self._agent_state()
         has_policy = agent is not None or self._player.playback.pilot.policy is not None

@@ -5,6 +5,7 @@ from functools import partial
 
 from upright.agents.files.policy_file import load_policy
 from upright.agents.policies.policy import Policy
+from upright.agents.training.planner import planner
 from upright.app.course.rivals import ladder
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -21,7 +22,7 @@ from upright.app.model.stage.topple import BUDGET, ToppleGame, reason_against
 from upright.app.model.warm_up import ready
 from upright.sim.catalogue import is_standard, standard
 from upright.sim.core.errors import UserError, plain_words
-from upright.sim.core.imperfections import OF_THE_AGENT
+from upright.sim.core.imperfections import OF_THE_AGENT, OFF
 from upright.sim.core.task import GENTLE, Task
 
 from .level_list import LevelList
@@ -34,6 +35,11 @@ _GAME_HINTS = {
     "solo": "Fly by hand, and beat your best score.",
     "race": f"You and an agent's ghost get the same {RACE_STARTS} starts. The higher total wins.",
     "topple": f"You have {BUDGET} points to spend on bringing an agent down. What is left is your score.",
+}
+_COACHES = {"agent": "Trained agent", "planner": "Planner"}
+_COACH_HINTS = {
+    "agent": "The advice follows what a trained agent would do.",
+    "planner": "The advice follows a plan made in this very world, so it suits any settings and any design.",
 }
 
 
@@ -88,6 +94,8 @@ class PlayPage(Page):
         self.levels.chosen.connect(self._set_level)
         self.bests = self.levels.bests
         self.coach = checkbox("Coach: show what to press", self._set_coach, "A coached attempt is only practice.")
+        self.coaches = Segments(_COACHES, _COACH_HINTS)
+        self.coaches.chosen.connect(lambda _: self._set_coach(self.coach.isChecked()))
         self._level_box = holder(column(row(heading("Level"), None, heading("Your best")), self.levels))
         self.best = label("–", "large")  # in place of the levels, for a game that has none
         self._best_box = holder(column(heading("Your best"), self.best))
@@ -100,7 +108,8 @@ class PlayPage(Page):
         self.teach = button("Teach it from your replays", self._teach, "school")
         self.go = button("Start", self.main_action, "play", "main")
 
-        boxes = self._rival_box, self._level_box, self._best_box, self._rules, self.coach, self._settings_box
+        coaching = self.coach, self.coaches
+        boxes = self._rival_box, self._level_box, self._best_box, self._rules, *coaching, self._settings_box
         sections = scrolling(column(self.tiles, heading("Game"), self.games, self._about, *boxes, None, spacing=9))
         side = Panel(column(sections, self.teach, self.go, margin=10, grow=sections))
         self.arrange("play", ("Task and level", side), Pane(STAGE, self.player, 78))
@@ -176,11 +185,21 @@ class PlayPage(Page):
         self._begin()
 
     def _set_coach(self, on: bool) -> None:
-        """Switch the coach on or off. It learns from the top of the ladder, or from the opponent if there is none."""
+        """Switch the coach on or off. It follows the top of the ladder, or else the opponent, or else a planner."""
+        task = self.hand_play.task
+        needs_an_agent = task.coaching is None or task.coaching.cost is None
+        self.coaches.setVisible(on and self._can_plan and needs_an_agent and self._opponent is not None)
+        if on and self._can_plan and (self._opponent is None or self.coaches.value == "planner"):
+            self.hand_play.coach = planner(task.configured({name: getattr(OFF, name) for name in OF_THE_AGENT}))
+            return
         coach = self._opponent if on else None
         if coach is not None and self._chosen is not None and (self._chosen.rung is not None or self.task.coaching):
             coach = next((load_policy(rival.path) for rival in ladder(self.task.name)[-1:]), coach)
         self.hand_play.coach = coach
+
+    @property
+    def _can_plan(self) -> bool:
+        return self.task.planning is not None
 
     # The opponents.
 
@@ -296,11 +315,13 @@ class PlayPage(Page):
         self._best_box.setVisible(not has_levels)
         self._rules.setVisible(toppling)
         self.coach.setVisible(not toppling)
+        if toppling:
+            self.coaches.hide()
         self.player.pause_button.setVisible(not toppling)
         self._settings_box.setVisible(not toppling and self.level != GENTLE)
         self.teach.setVisible(self.game == "solo")
         self.rivals.setEnabled(bool(self._opponents))
-        self.coach.setEnabled(self._opponent is not None)
+        self.coach.setEnabled(self._opponent is not None or self._can_plan)
 
         personal_bests = self.context.library.listing.personal_bests
         bests = {level: score for (task, level), score in personal_bests.items() if task == self.task.name}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.training.history import Snapshot
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.widgets.controls import Choice
@@ -32,7 +33,7 @@ class CrowdControl(Choice):
         if self._has_generations != (len(snapshots) > 1):
             self._has_generations = len(snapshots) > 1
             self.disable({"generations": "" if self._has_generations else "It needs a run that has been evaluated."})
-        self.setVisible(can_swarm(playback.task))
+        self.setVisible(can_swarm(playback.task) and not isinstance(playback.pilot.policy, PlanningPolicy))
         kind: Any = self.value
         playback.crowd.kind = kind
         playback.crowd.learning = learning

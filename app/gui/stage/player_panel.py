@@ -20,6 +20,7 @@ from upright.app.model.stage.value_overlay import LAYERS, has_layers
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
+from .planner_bar import PlannerBar
 from .stage import Stage
 
 Key = Qt.Key
@@ -122,13 +123,16 @@ class PlayerPanel(QWidget):
             row(self.layers, self._about_layer, self.beside_layers, grow=self._about_layer, spacing=8)
         )
         self._layer_bar.hide()
-        self.setLayout(column(self._layer_bar, stages, self.transport, grow=stages, spacing=8))
+        self.planner_bar = PlannerBar()
+        self.setLayout(column(self._layer_bar, self.planner_bar, stages, self.transport, grow=stages, spacing=8))
         self.set_playback(playback)
 
     def set_playback(self, playback: Playback) -> None:
         """Put another playback on the stage. What the player flew in the last one is kept."""
         self.playback.record()
         self.playback = playback
+        self.planner_bar.changes.clear()
+        playback.pilot.planner_changes = self.planner_bar.changes
         self.sandbox_model = None
         self.frozen_frames = ()
         playback.scorebook.on_replay = self.context.keep_replay
@@ -208,6 +212,8 @@ class PlayerPanel(QWidget):
         playback.clock.speed = float(self._speed.value)
         if not isinstance(playback, HandPlay):
             playback.clock.level = playback.task.level(self.context.level)
+        if self.sandbox_model is not None:
+            self.sandbox_model.planner_changes = self.planner_bar.changes
         playback.value_overlay.layer = self.layers.value
         self.stage.overlay = (
             self.context.overlay or self.numbers_on or bool(self.frozen_frames and not self.frozen_frames[0].notes)
@@ -244,6 +250,8 @@ class PlayerPanel(QWidget):
         timeline = self.playback.timeline
         self._show_controls()
         policy = playback.pilot.policy
+        is_in_charge = playback.pilot.mirrored is None and not self.frozen_frames  # or else a run's settings are
+        self.planner_bar.show_policy(policy if is_in_charge else None)
         value_overlay = playback.value_overlay
         self._layer_bar.setVisible(
             has_layers(playback.task) and bool(policy or value_overlay.exact or self.beside_layers.count())

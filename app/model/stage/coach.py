@@ -8,6 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from upright.agents.policies.planning import Controller, PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.coaching import Coaching
@@ -85,6 +86,7 @@ class Coach:
         self._task = task = timeline.episode.task.compiled.with_factors(disturbance.factors if disturbance else {})
         self._coaching = coaching
         self._policy = policy
+        self._controller = Controller(policy) if isinstance(policy, PlanningPolicy) else None
         self._cost = coaching.cost(task) if coaching.cost else None
         steps_a_second = speed / task.step_seconds
         self._press_steps = max(round(SHORTEST_ADVICE_SECONDS * steps_a_second), 1)
@@ -138,6 +140,8 @@ class Coach:
         self._one.obs[0] = obs
         for action in [*(disturbance.waiting if disturbance else ()), *actions]:
             self._step_one(action)
+        if self._controller is not None and self._cost is None:
+            self._controller.plan_from(self._one.obs.copy(), step + len(actions))
 
     def _step_one(self, action: Any) -> None:
         self._one.step(self._task.action_space.batch([action]), np.ones(1, np.bool_))
@@ -148,9 +152,9 @@ class Coach:
         many.states[:] = self._one.states[0]
         going = np.ones(len(costs), np.bool_)
         costs = costs * len(actions)
-        for step_actions in actions:
+        for ahead, step_actions in enumerate(actions):
             many.step(step_actions, going)
-            costs += np.where(going, self._step_costs(many.obs), 0)
+            costs += np.where(going, self._step_costs(many.obs, ahead), 0)
             has_failed = many.terminated & (many.rewards <= 1)  # a good ending, such as a landing, earns a bonus
             costs += _FAILURE_COST * has_failed
             going &= ~many.terminated
@@ -159,11 +163,12 @@ class Coach:
             self.key = key
             self._shown_for = 0
 
-    def _step_costs(self, obs: Array) -> Array:
+    def _step_costs(self, obs: Array, ahead: int) -> Array:
         """The cost of each plan's next observation. Without a cost of the task's own, the agent takes a step too."""
         if self._cost is not None:
             return self._cost(obs)
-        self._step_one(self._policy.greedy(self._one.obs[0]))
+        planner = self._controller
+        self._step_one(planner.planned_actions(ahead)[0] if planner else self._policy.greedy(self._one.obs[0]))
         spreads = [variable.spread for variable in self._task.observation_space.variables]
         return np.asarray(_TRACKING_WEIGHT * (((obs - self._one.obs[0]) / spreads) ** 2).sum(axis=1))
 

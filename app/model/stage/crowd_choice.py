@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.app.model.warm_up import ready
 from upright.sim.core.task import Task
@@ -40,6 +41,8 @@ class CrowdChoice:
 
     def _wanted(self, task: Task, policy: Policy) -> type[Episodes] | None:
         if self.kind == "none" or not (can_swarm(task) and ready(task.quick)):
+            return None
+        if isinstance(policy, PlanningPolicy):  # its futures are its crowd
             return None
         if self.kind == "generations" and self.generations:
             return Generations

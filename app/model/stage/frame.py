@@ -9,6 +9,7 @@ from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
 from .crowd import Crowd
+from .foresight import Imagined
 from .hud import Hud as Hud
 from .hud import Mood as Mood
 
@@ -60,6 +61,7 @@ class Frame(NamedTuple):
     crowd: Crowd | None = None
     race: Standings | None = None  # its racers are drawn in place of the scene
     shoves: Sequence[Shove] = ()
+    imagined: Imagined | None = None  # by a policy that plans
 
     @property
     def moments(self) -> list[Moment]:

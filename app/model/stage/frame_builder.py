@@ -28,6 +28,7 @@ def frame_of(timeline: Timeline, pilot: Pilot, crowd: Crowd | None) -> Frame:
         moment = timeline.cursor + timeline.since_end / episode.task.step_seconds
         ghosts.append(Ghost(ghost.scene_at(moment), "you" if ghost.touched else "agent"))
     frame = Frame(timeline.scene(), "you" if _is_yours(timeline, pilot) else "agent", ghosts, timeline.moment, crowd)
+    frame = frame._replace(imagined=timeline.imagined)
     return with_imperfections(frame, timeline, pilot.policy, by_hand=pilot.you)
 
 

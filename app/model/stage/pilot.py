@@ -1,11 +1,12 @@
 """Who takes the next step: the player, a training episode that is being mirrored, or a policy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from upright.agents.policies.policy import Policy
 from upright.sim.core.spaces import Action
 
+from .foresight import PlannerChanges
 from .keyboard import Keyboard
 from .timeline import Timeline
 
@@ -18,6 +19,7 @@ class Pilot:
     policy: Policy | None = None
     you: bool = False
     mirrored: list[Action] | None = None  # the actions so far of a real training episode
+    planner_changes: PlannerChanges = field(default_factory=PlannerChanges)
 
     @property
     def plays_policy(self) -> bool:
@@ -32,8 +34,13 @@ class Pilot:
             timeline.assisted |= self.policy is not None
             return action, True
         if self.mirrored is not None and not timeline.touched:
-            return (self.mirrored[timeline.length], False) if timeline.length < len(self.mirrored) else None
-        return None if self.policy is None else (timeline.greedy_action(self.policy), False)
+            if timeline.length >= len(self.mirrored):
+                return None
+            timeline.foresee(self.policy)
+            return self.mirrored[timeline.length], False
+        if self.policy is None:
+            return None
+        return timeline.greedy_action(self.planner_changes.applied(self.policy)), False
 
     def speed_up(self, timeline: Timeline) -> float:
         """The factor by which to speed up, so as to keep up with the training episode that is mirrored."""

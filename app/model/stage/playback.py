@@ -12,6 +12,7 @@ from upright.sim.core.task import Task
 
 from .clock import Clock
 from .crowd_choice import CrowdChoice
+from .foresight import thinking_time
 from .frame import Frame, Hud, Readout
 from .frame_builder import frame_of, hud_of, readout_of
 from .keyboard import Keyboard
@@ -206,7 +207,7 @@ class Playback:
         if timeline.cursor > timeline.length - 1 and not timeline.recorded:
             return
         if not (timeline.episode.done or timeline.touched) and self.pilot.policy and self.pilot.mirrored is None:
-            timeline.finish_with(self.pilot.policy).recorded = True
+            timeline.finish_with(self.pilot.planner_changes.applied(self.pilot.policy)).recorded = True
         self.record()
         self.pilot.mirrored = None
         self._show_when_ready(Rerun.of_branch(timeline, timeline.now))
@@ -222,7 +223,8 @@ class Playback:
         """Advance the episode by some steps, and queue their sounds."""
         before = timeline.scenes[timeline.now]
         was_over = timeline.over
-        timeline.advance(steps, lambda: self._next_move(timeline))
+        in_time = thinking_time(self.pilot.policy)
+        timeline.advance(steps, lambda: self._next_move(timeline) if in_time() else None)
         scene = timeline.scenes[timeline.now]
         self.sounds.extend(scene.sounds_since(before))
         if self.pilot.you and scene.in_danger and not before.in_danger:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from upright.agents.policies.policy import Policy
 from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 
@@ -20,6 +21,7 @@ class Replayer:
     def __init__(self, task: Task, seed: int, actions: Sequence[Action], pilot: Who = "agent") -> None:
         self.task = task
         self.cuts = 0
+        self.planner: Policy | None = None  # if a policy that plans chose the actions, its futures are drawn
         self.rested = 0.0  # seconds since the last action was shown
         self._seed = seed
         self._actions = actions
@@ -32,7 +34,10 @@ class Replayer:
 
     def _next_move(self) -> tuple[Any, bool] | None:
         taken = self.timeline.length
-        return (self._actions[taken], False) if taken < len(self._actions) else None
+        if taken >= len(self._actions):
+            return None
+        self.timeline.foresee(self.planner)
+        return self._actions[taken], False
 
     def advance(self, seconds: float) -> float:
         if not self.over:
@@ -44,7 +49,9 @@ class Replayer:
         return seconds
 
     def frame(self) -> Frame:
-        return with_imperfections(Frame(self.timeline.scene(), self._pilot, moment=self.timeline.moment), self.timeline)
+        timeline = self.timeline
+        frame = Frame(timeline.scene(), self._pilot, moment=timeline.moment, imagined=timeline.imagined)
+        return with_imperfections(frame, timeline)
 
     def hud(self) -> Hud:
         return Hud()

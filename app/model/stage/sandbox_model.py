@@ -2,13 +2,15 @@
 
 import secrets
 from collections import deque
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
 from upright.sim.core.scene import Point
 
+from .foresight import Foresight, PlannerChanges, Thought, thinking_time
 from .frame import Frame, Ghost, Hud, Readout
 from .imperfections import as_sensed
 
@@ -34,6 +36,7 @@ class SandboxModel:
         self.cuts = 0
         self.sounds: deque[str] = deque(maxlen=4)
         self._owed = 0.0  # steps that are due and not yet taken
+        self.planner_changes = PlannerChanges()
         self._memory = policy.new_memory()
         self._disturbances: Disturbances | None = None
         if self.task.imperfections.sensor_noise or self.task.imperfections.delay:
@@ -47,6 +50,8 @@ class SandboxModel:
         self._before = self.world.scene()
         self.policy.on_inputs.reset()
         self._memory.reset()
+        self.foresight = Foresight(self.policy) if isinstance(self.policy, PlanningPolicy) else None
+        self._planned: Any = self.task.action_space.idle  # the last action of a policy that plans
         if self._disturbances is not None:
             self._disturbances.begin(0, self.world.seed)
         self._sense()
@@ -63,8 +68,10 @@ class SandboxModel:
         self.cuts += 1
 
     def advance(self, seconds: float) -> float:
+        in_time = thinking_time(self.policy)
         for _ in range(self._steps_due(seconds)):
-            self.step()
+            if in_time():
+                self.step()
         self._fallen_for = self._fallen_for + seconds if self.world.fallen and not self.world.tether() else 0.0
         if self._fallen_for > RESTART_SECONDS:
             self.restart()
@@ -80,7 +87,7 @@ class SandboxModel:
         world = self.world
         had_failed = world.failed
         self._before = world.scene()
-        action = self.policy.on_inputs.greedy(self._inputs)
+        action = self.policy.on_inputs.greedy(self._inputs) if self.foresight is None else self._plan(self.foresight)
         self._memory.acted(action)
         world.step(action if self._disturbances is None else self._disturbances.advance(0, action))
         self._sense()
@@ -90,6 +97,22 @@ class SandboxModel:
             self.sounds.append(scene.failure_sound)
         if not world.fallen:
             self.trail.append(self._inputs)
+
+    def _plan(self, foresight: Foresight) -> Any:
+        """The next action of a policy that plans. Only its latest search is kept, since there is no going back."""
+        if not self.world.fallen:
+            foresight.controller.see(self._sensed[None])
+            self._planned = foresight.decide(cast(PlanningPolicy, self.planner_changes.applied(self.policy)))
+            foresight.controller.acted(self.task.action_space.batch([self._planned]))
+            foresight.thoughts = dict([foresight.thoughts.popitem()])
+        return self._planned
+
+    @property
+    def thought(self) -> Thought | None:
+        """The search that a policy that plans is following."""
+        if self.foresight is None or self.world.fallen:
+            return None
+        return self.foresight.thought_at(self.foresight.controller.steps)
 
     @property
     def steady_sounds(self) -> tuple[str, ...]:
@@ -113,14 +136,17 @@ class SandboxModel:
 
     def frame(self) -> Frame:
         scene = self.world.scene().blended(self._before, self._owed)
+        imagined = None if self.foresight is None else self.foresight.picture_of(self.thought)
+        frame = Frame(scene, "agent", imagined=imagined)
         if self.world.fallen or not self.task.imperfections.sensor_noise:
-            return Frame(scene, "agent")
-        return Frame(scene, "agent", [Ghost(as_sensed(self.task, scene, self.world.obs, self._sensed), "belief")])
+            return frame
+        return frame._replace(ghosts=[Ghost(as_sensed(self.task, scene, self.world.obs, self._sensed), "belief")])
 
     def hud(self) -> Hud:
         return Hud(detail="Sandbox: nothing is scored", badge="AGENT", hints=(*self.world.hints, ("N", "new start")))
 
     def readout(self) -> Readout:
         obs = self._sensed
-        action = self.task.action_space.checked(self.policy.on_inputs.greedy(self._inputs))
+        chosen = self.policy.on_inputs.greedy(self._inputs) if self.foresight is None else self._planned
+        action = self.task.action_space.checked(chosen)
         return Readout(obs, () if self.world.fallen else self.task.marks(self.frame().scene, obs), action)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from upright.agents.files.replay import Replay
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
@@ -18,6 +19,7 @@ from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.core.wreck import Wreck
 
+from .foresight import Foresight, Imagined, Thought
 from .frame import Moment
 
 if TYPE_CHECKING:  # importing it loads numba
@@ -40,6 +42,7 @@ class Timeline:
         self.yours: list[bool] = []  # for each step, whether the player took it
         self.cursor = 0.0
         self.ghost: Timeline | None = None
+        self.foresight: Foresight | None = None  # of a policy that plans, once it has been asked for an action
         self.rewound = False
         self.assisted = False  # the player had an agent's help
         self.recorded = False  # it came from a replay, or has been counted already
@@ -115,10 +118,37 @@ class Timeline:
 
     def greedy_action(self, policy: Policy, step: int = -1) -> Any:
         """A policy's best legal action after `step` steps. A policy that is new to this episode is reset first."""
+        if isinstance(policy, PlanningPolicy):
+            return self._planned_action(policy, step % (self.length + 1))
         if policy is not self._last_policy:
             policy.on_inputs.reset()
             self._last_policy = policy
         return policy.on_inputs.greedy(self.inputs_for(policy)[step], self.masks[step])
+
+    def _planned_action(self, policy: PlanningPolicy, step: int) -> Any:
+        """A planner's action. It is first shown every step that it has missed, whoever chose them."""
+        if self.foresight is None or not self.foresight.suits(policy) or self.foresight.controller.steps > step:
+            self.foresight = Foresight(policy)
+            self.foresight.controller.see(self.observations[0][None])
+        controller = self.foresight.controller
+        while controller.steps < step:
+            controller.acted(self.episode.task.action_space.batch([self.episode.actions[controller.steps]]))
+            controller.see(self.observations[controller.steps][None])
+        return self.foresight.decide(policy)
+
+    def foresee(self, policy: Policy | None) -> None:
+        """Let a policy that plans think about the next step, so that its futures can be drawn."""
+        if isinstance(policy, PlanningPolicy):
+            self.greedy_action(policy)
+
+    @property
+    def thought(self) -> Thought | None:
+        """The search that a policy that plans is following at the moment on screen."""
+        return None if self.foresight is None or self.over else self.foresight.thought_at(self.now)
+
+    @property
+    def imagined(self) -> Imagined | None:
+        return None if self.foresight is None else self.foresight.picture_of(self.thought)
 
     def reward_parts(self, shaped: bool) -> dict[str, Array]:
         """The parts of every step's reward: the shaped one that agents learn from, or the true one."""

@@ -23,7 +23,7 @@ def _usual_steps(config: RunConfig) -> int | None:
 def with_enough_evaluations(config: RunConfig) -> RunConfig:
     """The same run, evaluated often enough for its greedy curve to show how it learns. It learns just the same."""
     steps = _usual_steps(config) or config.options.steps
-    if not steps or config.algorithm.plans or not config.task.quick.batched:
+    if not steps or config.algorithm.plans or config.algorithm.looks_ahead or not config.task.quick.batched:
         return config
     gap = min(config.options.eval_every, max(steps // EVALUATIONS_IN_A_SHOW, _FEWEST_STEPS_BETWEEN_EVALUATIONS))
     return replace(config, options=config.options.replace(eval_every=gap))
@@ -34,6 +34,8 @@ def watch_rate(run: Run) -> float:
     options = run.config.options
     if run.learner.plans and run.task.model:  # four sweeps a second at first, and then ever more
         return 4 * len(run.task.model.states) * max(1, run.ticks / 12)
+    if run.learner.looks_ahead and not options.steps:  # a few episodes, with nothing to wait for
+        return 2 / run.task.step_seconds
     if not options.steps:
         lengths = run.episodes["length"][-20:]
         return options.episodes * (float(lengths.mean()) if len(lengths) else 20) / WATCH_SECONDS

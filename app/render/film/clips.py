@@ -4,9 +4,10 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import Policy
 from upright.app.model.stage.frame import Frame, Who
 from upright.app.model.stage.recent import FPS
@@ -42,6 +43,7 @@ class Clip:
     score: float = 0.0
     ending: tuple[bool | None, str] = (None, "")  # whether the episode went well, and why it ended
     policy: Policy | None = None  # to be shown by a swarm of its exploring episodes, and on a grid by its values
+    planner: Policy | None = None  # the policy that chose the actions, if it plans: its futures are drawn
     speed: float = 1.0
     first_step: int = 0
     most_seconds: float = math.inf
@@ -69,7 +71,8 @@ def clip_of(timeline: Timeline, caption: str) -> Clip:
     episode = timeline.episode
     ending = episode.ending() if episode.done else (None, "")
     pilot: Who = "you" if timeline.touched else "agent"
-    return Clip(episode.task, episode.seed, list(episode.actions), caption, pilot, episode.score, ending)
+    clip = Clip(episode.task, episode.seed, list(episode.actions), caption, pilot, episode.score, ending)
+    return clip if timeline.foresight is None else replace(clip, planner=timeline.foresight.controller.policy)
 
 
 class Take(NamedTuple):
@@ -89,7 +92,7 @@ def _last_launch(clip: Clip) -> float:
 
 
 def _swarm_of(clip: Clip) -> Swarm | Group | None:
-    if clip.policy is None or not can_swarm(clip.task):
+    if clip.policy is None or isinstance(clip.policy, PlanningPolicy) or not can_swarm(clip.task):
         return None
     if size := group_size_of(clip.policy):
         return Group(clip.task, clip.seed, size, repeatable=True)
@@ -98,6 +101,7 @@ def _swarm_of(clip: Clip) -> Swarm | Group | None:
 
 def takes_of(clip: Clip) -> Iterator[Take]:
     replayer = Replayer(clip.task, clip.seed, clip.actions, clip.pilot)
+    replayer.planner = clip.planner
     swarm = _swarm_of(clip)
 
     notes = ValueOverlay().notes(clip.policy, clip.task)

@@ -66,7 +66,8 @@ def test_shipped_continuous_policies_reach_their_marks(task, mark, leeway):
     entries = [entry for entry in library.entries("shipped") if entry.task == task]
     assert {"ppo", "sac"} <= {entry.algorithm for entry in entries} and library.best_shipped(task).score >= mark
     for entry in entries:
-        scores = evaluate(policy := upright.load_policy(entry.path), 200 if policy.task.batched else 12, seed=5000)
+        policy = upright.load_policy(entry.path)
+        scores = evaluate(policy, 4 if entry.algorithm == "mpc" else 200 if policy.task.batched else 12, seed=5000)
         assert scores.mean == pytest.approx(entry.score, abs=leeway), entry.name
 
 

@@ -54,6 +54,8 @@ SLIPS = [
     ("ppo-clip", "np.where(advantages > 0, np.minimum(ratios, 1 + clip), np.maximum(ratios, 1 - clip))", "ratios.clip(1 - clip, 1 + clip)", "always clip"),
     ("returns", "found[::-1]", "(np.array(found[::-1]) - np.mean(found)) / (np.std(found) + 1e-9)", "^Your results are standardised[^.]*. Give them as they are. With"),
     ("returns", "found[::-1]", "(np.array(found[::-1]) - np.mean(found)) / np.std(found, ddof=1)", "^Your results are standardised"),
+    ("mppi", "returns - returns.max()", "returns.min() - returns", "these are returns"),
+    ("mppi", " / weights.sum()", "", "do not add up to 1"),
     ("returns", "found[::-1]", "rewards", "^That is not right yet"),
     ("gae", "* next_values *", "* np.append(values[1:], next_values[-1]) *", "^You use the next row's value across a time limit"),
     ("gae", "* next_values *", "* np.append(values[1:], 0) *", "next row's value.*last step no future"),
@@ -71,7 +73,7 @@ def test_a_right_answer_passes_and_its_agent_learns(tmp_path, name):
     found = mark(path := hand_in(tmp_path, name, RIGHT[name]))
     assert found.passed, found.message
     [run] = train_seeds(driven(path, name), 1)
-    assert run.best.score >= {"cliff": -19, "rover": 0.9, "cartpole": 300}[run.task.name]
+    assert run.best.score >= {"cliff": -19, "rover": 0.9, "cartpole": 300, "pendulum": -200}[run.task.name]
 
 
 @pytest.mark.parametrize(("name", "body"), OTHERWISE, ids=[one[0] for one in OTHERWISE])

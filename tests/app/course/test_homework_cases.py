@@ -162,6 +162,8 @@ def random_arguments(name, rng):
             action, next_action = rng.integers(actions, size=2).tolist()
             step = [state, action, numbers(1).item(), next_state, *([next_action] if name == "sarsa" else [])]
             return numbers(n + 1, actions), *step, bool(terminated[0]) and state != next_state, other_share, gamma
+        case "mppi":
+            return rng.uniform(-1, 1, (n, actions)), numbers(n), rng.uniform(0.05, 5)
         case "dqn-target":
             return numbers(n), numbers(n, actions), terminated, truncated, gamma
         case "reinforce-gradient":

@@ -96,6 +96,8 @@ CLAIMS = {
     "collapse": ("score", lambda with_a_bonus, slower: with_a_bonus < 250 < slower),
     "short-sight": ("score", lambda slower, further: slower < 150 < further),
     "experience": ("score", lambda one_update, many: one_update < -350 and many > -250),
+    "horizon": ("score", lambda short, one_swing, long: one_swing > max(short, long) + 200),
+    "wrong-model": ("score", lambda too_strong, too_weak: too_strong < too_weak - 200),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 

@@ -18,10 +18,12 @@ from upright.app.model.warm_up import ready
 from upright.app.model.workshop import part_edits, world_edits
 from upright.app.model.workshop.advice import advice
 from upright.app.model.workshop.editor import Editor
-from upright.app.model.workshop.rig_tasks import task_to_try
+from upright.app.model.workshop.feasibility import Feasibility
+from upright.app.model.workshop.rig_tasks import task_of, task_to_try
 from upright.app.model.workshop.tools import Tool, Tools
 from upright.app.model.workshop.try_out import TryOut
 from upright.sim.core.errors import UserError
+from upright.sim.core.task import Task
 from upright.sim.rigs.tasks import RIGS
 
 from .design_canvas import DesignCanvas
@@ -54,6 +56,7 @@ class Workbench(QWidget):
         self.side_panel = SidePanel(editor)
         self._context = context
         self._design = editor.draft.design  # as it was last shown
+        self._asked: Task | None = None  # the design that the planner is trying
         self.player = PlayerPanel(context, HandPlay(RIGS[0], context.keys))
         self.flip = button("Try it", self.toggle_trying, "gamepad-variant", hint="Try it by hand, or go back (Space)")
 
@@ -74,11 +77,17 @@ class Workbench(QWidget):
         bar = Panel(row(self.tool_buttons, None, self.undo, self.redo, self.snap, lower, fit, margin=5, spacing=2))
         self.advice = sized(Line(), height=22)
 
-        self._sheet = holder(column(bar, self.canvas, self.advice, grow=self.canvas, spacing=6))
+        hint = "A planner that knows the physics tries it at once, with no training (A)"
+        self.ask = button("Can it do it at all?", self.ask_the_planner, "head-question-outline", "quiet", hint)
+        self.verdict = sized(Line(), height=22)
+
+        below = row(self.advice, self.ask, grow=self.advice)
+        self._sheet = holder(column(bar, self.canvas, below, grow=self.canvas, spacing=6))
         self._stack = QStackedWidget()
         self._stack.addWidget(self._sheet)
         self._stack.addWidget(self.player)
-        self.setLayout(column(self._stack))
+        self.setLayout(column(self._stack, self.verdict, grow=self._stack, spacing=6))
+        self.verdict.hide()
         editor.finish_typing = _finish_typing
         editor.listeners.append(self._refresh)
         self.canvas.pointed.connect(self._advise)
@@ -167,9 +176,24 @@ class Workbench(QWidget):
         self.player.set_playback(HandPlay(task, self._context.keys))
         self._show(self.player, "Edit", "pencil")
 
+    def ask_the_planner(self) -> None:
+        """Put a planner on the stage, to see whether the design can reach its goal at all."""
+        self.commit()
+        self.tools.cancel()
+        draft = self.editor.draft
+        try:
+            self._asked = task_of(world_edits.at_starting_height(draft) if self.editor.can_undo else draft)
+        except UserError as error:
+            self._context.said.emit(str(error))
+            return
+        self.player.set_playback(HandPlay(self._asked, self._context.keys))  # until the solver is compiled
+        self._show(self.player, "Edit", "pencil")
+
     def stop_trying(self) -> None:
         if self.trying:
             self.player.rest()
+            self._asked = None
+            self.verdict.hide()
             self._show(self._sheet, "Try it", "gamepad-variant")
 
     def _show(self, widget: QWidget, flip_words: str, flip_glyph: str) -> None:
@@ -183,12 +207,20 @@ class Workbench(QWidget):
         if not self.trying:
             return
         player = self.player
-        if player.sandbox_model is None and ready(player.playback.task):
-            player.sandbox_model = TryOut(player.playback.task, self._context.keys)
-        if player.sandbox_model is None:
+        if not ready(player.playback.task):
             player.stage.present(None, idle="Preparing…")
-        else:
-            player.tick(seconds, frame)
+            return
+        if self._asked is not None:
+            self._show_verdict(self._asked)
+        elif player.sandbox_model is None:
+            player.sandbox_model = TryOut(player.playback.task, self._context.keys)
+        player.tick(seconds, frame)
+
+    def _show_verdict(self, task: Task) -> None:
+        if not isinstance(playback := self.player.playback, Feasibility):
+            self.player.set_playback(playback := Feasibility(task, self._context.keys))
+        self.verdict.setText(playback.verdict)
+        self.verdict.show()
 
     # Keys.
 
@@ -202,13 +234,14 @@ class Workbench(QWidget):
         """Handle a key with no Ctrl or Alt, and return whether it was one of the workbench's."""
         edit = self.editor.apply_to_selected
         acts: dict[int, Callable[[], Any]] = {Key.Key_Space: self.toggle_trying}
-        if self.trying and event.key() not in acts:
+        if self._asked is not None or (self.trying and event.key() not in acts):  # with a planner, Space takes over
             return self.player.key_down(event)
         acts |= {key: partial(self.choose_tool, name) for name, (_, key, _) in _TOOLS.items()}
         acts |= dict.fromkeys((Key.Key_Delete, Key.Key_Backspace), self.tools.delete)
         acts |= {
             Key.Key_M: partial(edit, part_edits.mirror),
             Key.Key_C: partial(edit, part_edits.duplicate),
+            Key.Key_A: self.ask_the_planner,
             Key.Key_S: self._toggle_snapping,
             Key.Key_L: self._lower,
             Key.Key_F: self.canvas.fit_next,
