@@ -88,6 +88,7 @@ class Learner(ABC, Generic[S]):
     needs_states: ClassVar[bool] = False  # that can be counted
     plans: ClassVar[bool] = False  # from the task's model, playing no episodes
     looks_ahead: ClassVar[bool] = False  # its policy has no actor, and plans through a model as it plays
+    few_episodes: ClassVar[bool] = False  # it learns much within each one, so its progress is shown in steps
     reads_masks: ClassVar[bool] = False  # on a task with action masks, each of `worlds.obs` then ends with its mask
     copy_of: ClassVar["type[Learner[Any]] | None"] = None  # the built-in algorithm whose source this began as
     own_losses: ClassVar[frozenset[str]] = frozenset()  # the loss methods that a plugin has changed; found, not set

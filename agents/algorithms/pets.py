@@ -66,6 +66,7 @@ class Pets(ModelPredictive[PetsSettings]):
     idea = "Learn how the world moves from a few tries, and plan through what you have learnt."
     Settings = PetsSettings
     explain = explain_pets
+    few_episodes = True
     checkpoint_keys = keys("members", "memory", "units", "updates", "updates_left", "checks", "held_action")
 
     @classmethod

@@ -114,6 +114,7 @@ class Painter:
         if frame.race is not None:
             return self._paint_race(frame.race.racers, _at_least_a_pixel(size), max(dt, 0.0))
         colours = {"agent": self.palette.agent, "you": self.palette.you, "belief": self.palette.good}
+        colours["prediction"] = self.palette.warn
         ghosts = [Tinted(ghost.scene, colours[ghost.role], _GHOST_OPACITY) for ghost in frame.ghosts]
         if frame.imagined is not None:
             ghosts = [*plan_ghosts(frame.imagined, self.palette), *ghosts]

@@ -78,7 +78,7 @@ def _explain_update(learner: Any, u: ModelUpdate) -> Explanation:
             ),
         ],
         [
-            Bars("Changes, against their usual size", names, {"real": targets, "predicted": u.means}),
+            Bars("Scaled changes", names, {"real": targets, "predicted": u.means}),
             Scatter(f"The change of the {shown.label}", "real", "predicted", [scatter]),
             Ranking("The networks' disagreement", after.std(axis=0).mean(axis=1)),
         ],

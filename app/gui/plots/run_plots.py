@@ -43,6 +43,7 @@ class ReturnsPlot(Plot):
         self.moment: Snapshot | None = None
         self.picked: int | None = None  # the step that the user picked; `moment` is the snapshot nearest to it
         self.evidence: tuple[int, int] | None = None  # the steps that a diagnosis points to
+        self._last_algorithm: type | None = None
         self.axis = Choice(
             {"episodes": "Return by episode", "steps": "Return by step"}, "What the plot runs over", fitted=True
         )
@@ -120,8 +121,10 @@ class ReturnsPlot(Plot):
         return self.runs.lines(self.axis.value, colours(), None, EVERYTHING)
 
     def redraw(self) -> None:
-        if self.curves is not None and self.curves.config.algorithm.plans:  # it plays no episodes
-            self.axis.set("steps")
+        algorithm = None if self.curves is None else self.curves.config.algorithm
+        if algorithm and (algorithm.plans or (algorithm.few_episodes and algorithm is not self._last_algorithm)):
+            self.axis.set("steps")  # a planner plays no episodes, so there the user has no choice
+        self._last_algorithm = algorithm
         axis = self.axis.value
         p = colours()
         lines = self.runs.lines(axis, p, POINTS, (axis == self.labels[0] and self.view.x_span) or EVERYTHING)

@@ -20,6 +20,7 @@ from upright.sim.core.task import Task
 from .conditions import ConditionsPainter
 from .hud import HudPainter
 from .key_labels import KeyLabelPainter
+from .model_card import ModelCardPainter
 from .overlay import OverlayPainter
 from .race_painter import RacePainter
 
@@ -110,6 +111,8 @@ class StagePainter:
             hud_painter.paint_colour_key(("Worse than its group", "Better") if is_group else ("First", "Latest"))
         elif hud.conditions and not (shot.readout or hud.card):  # those take its place
             ConditionsPainter(painter, *layout).paint(hud.conditions)
+        if hud.model and not (shot.frame.race or hud.card or hud.sources):
+            ModelCardPainter(painter, *layout).paint(hud.model)
         hud_painter.paint(hud, scene.craft)
         painter.resetTransform()
 

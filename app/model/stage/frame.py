@@ -18,10 +18,10 @@ Moment = tuple[int, list[Action]]  # the seed and the actions so far, for an env
 
 
 class Ghost(NamedTuple):
-    """A scene that is drawn faintly: another episode's, with whose it is, or the agent's view of this one."""
+    """A scene that is drawn faintly: another episode's, with whose it is, or what the agent makes of this one."""
 
     scene: Scene
-    role: Literal["agent", "you", "belief"]
+    role: Literal["agent", "you", "belief", "prediction"]
 
 
 class Shove(NamedTuple):

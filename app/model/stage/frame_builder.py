@@ -15,6 +15,7 @@ from .frame import Frame, Ghost, Hud, Mood, Readout
 from .imperfections import timeline_conditions, with_imperfections
 from .key_labels import key_labels
 from .pilot import Pilot
+from .predictions import with_model_card, with_predictions
 from .timeline import Timeline
 
 _MOODS: dict[bool | None, Mood] = {True: "good", False: "bad", None: "plain"}
@@ -29,6 +30,7 @@ def frame_of(timeline: Timeline, pilot: Pilot, crowd: Crowd | None) -> Frame:
         ghosts.append(Ghost(ghost.scene_at(moment), "you" if ghost.touched else "agent"))
     frame = Frame(timeline.scene(), "you" if _is_yours(timeline, pilot) else "agent", ghosts, timeline.moment, crowd)
     frame = frame._replace(imagined=timeline.imagined)
+    frame = with_predictions(frame, timeline, pilot.policy)
     return with_imperfections(frame, timeline, pilot.policy, by_hand=pilot.you)
 
 
@@ -39,7 +41,7 @@ def _is_yours(timeline: Timeline, pilot: Pilot) -> bool:
 
 
 def hud_of(timeline: Timeline, pilot: Pilot, clock: Clock, detail: str) -> Hud:
-    hud = _plain_hud(timeline, pilot, clock, detail)
+    hud = with_model_card(_plain_hud(timeline, pilot, clock, detail), pilot.policy)
     conditions = timeline_conditions(timeline, pilot.policy, _is_yours(timeline, pilot))
     return hud if conditions is None else replace(hud, conditions=conditions)
 

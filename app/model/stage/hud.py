@@ -40,6 +40,15 @@ class Conditions(NamedTuple):
     has_ghost: bool  # the stage has a ghost of what the agent acts on
 
 
+class ModelCard(NamedTuple):
+    """A learnt model's record. Its error and its members' disagreement were measured after each of the `steps`."""
+
+    key: str  # what its ghosts are
+    steps: tuple[float, ...]
+    errors: tuple[float, ...]
+    disagreements: tuple[float, ...]
+
+
 @dataclass(frozen=True)
 class Hud:
     """The head-up display: the text over the stage. Its points are in the scene's world."""
@@ -65,6 +74,7 @@ class Hud:
     marker: Point | None = None  # where the mouse is leading the cart
     key_labels: tuple[KeyLabel, ...] = ()
     conditions: Conditions | None = None
+    model: ModelCard | None = None
 
     @property
     def in_words(self) -> str:

@@ -10,6 +10,7 @@ from upright.sim.core.task import Task
 from .frame import Frame, Readout, Who
 from .hud import Hud
 from .imperfections import with_imperfections
+from .predictions import with_predictions
 from .timeline import Timeline
 
 _REST_SECONDS = 1.8  # before it begins again
@@ -51,7 +52,7 @@ class Replayer:
     def frame(self) -> Frame:
         timeline = self.timeline
         frame = Frame(timeline.scene(), self._pilot, moment=timeline.moment, imagined=timeline.imagined)
-        return with_imperfections(frame, timeline)
+        return with_imperfections(with_predictions(frame, timeline, self.planner), timeline)
 
     def hud(self) -> Hud:
         return Hud()

@@ -14,6 +14,8 @@ def _learning_caption(progress: Progress) -> str:
         return "a real training episode"
     if progress.curves.config.algorithm.plans:
         return f"after {counted(progress.steps, 'backup')}"
+    if progress.curves.config.algorithm.few_episodes:
+        return f"after {counted(progress.steps, 'real step')}"
     return f"after {counted(len(progress.curves.episodes), 'episode')}"
 
 

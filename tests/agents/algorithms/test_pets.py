@@ -84,7 +84,8 @@ def test_a_plans_return_stops_at_a_fall():
     state = policy.model.state() | {"members": [Layers([(matrix, bias)], "tanh").state()], "units": np.ones(4)}
     model = Pets.load_model(state, policy.task, policy.planner_settings)
     starts = np.array([[0, 0, 0, 0], [0, 0, 0.2, 0], [0, 0, -0.25, 0]], np.float32)
-    assert model.returns(starts, np.zeros((3, 2, 9), int), policy.planner_settings, 0).tolist() == [
+    returns = model.returns(starts, np.zeros((3, 2, 9), int), policy.planner_settings, 0)
+    assert returns.tolist() == [
         [5, 5],
         [1, 1],
         [9, 9],
