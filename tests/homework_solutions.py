@@ -156,6 +156,16 @@ SOLUTIONS = {
     "mppi": [
         "weights = np.exp((returns - returns.max()) / temperature)\nreturn (weights[:, None] * plans).sum(axis=0) / weights.sum()",
     ],
+    "group-advantage": [
+        "return (returns - returns.mean(1, keepdims=True)) / (returns.std(1, keepdims=True) + 1e-8)",
+        """
+        found = []
+        for group in returns.tolist():
+            mean = sum(group) / len(group)
+            deviation = (sum((one - mean) ** 2 for one in group) / len(group)) ** 0.5
+            found.append([(one - mean) / deviation if deviation > 0 else 0 for one in group])
+        return found""",
+    ],
     "ppo-clip": [
         "return np.where(advantages > 0, np.minimum(ratios, 1 + clip), np.maximum(ratios, 1 - clip)) * advantages",
         "return np.minimum(ratios * advantages, np.clip(ratios, 1 - clip, 1 + clip) * advantages)",

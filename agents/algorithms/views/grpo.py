@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Term
+from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.parts import measures
 from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array
@@ -85,6 +85,7 @@ def explain_groups(learner: Any, u: GroupUpdate) -> Explanation:
         f"Every step of an episode has the same advantage.{terms.scale_note(learner)}",
         rule,
         [
+            Ranking("The minibatch, by advantage", advantages),
             Bars("Its group's advantages", names, {"episode": u.advantages[groups]}, places),
             terms.chances(learner, u.obs, u.actions, u.pi),
         ],

@@ -226,10 +226,10 @@ def test_it_finds_the_best_action_in_the_tasks_own_units_or_the_bound_nearest_it
 def test_it_invests_as_much_as_the_discount_makes_worthwhile(algorithm, gamma):
     policy = on_probe(invest(), algorithm, gamma=gamma)
     assert policy.act(START) == pytest.approx([4 * gamma], abs=0.35)
-    assert policy.values(START) == pytest.approx(8 * gamma**2, abs=0.5)
+    assert algorithm == "grpo" or policy.values(START) == pytest.approx(8 * gamma**2, abs=0.5)
 
 
-@pytest.mark.parametrize("algorithm", WITH_A_DISCOUNT)
+@pytest.mark.parametrize("algorithm", [name for name in WITH_A_DISCOUNT if name != "grpo"])  # it has no critic
 def test_a_time_limit_is_not_an_ending(algorithm):
     assert on_probe(endless_dial(), algorithm, gamma=0.9).values(START) == pytest.approx(10, abs=1)
 

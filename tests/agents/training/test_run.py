@@ -64,6 +64,8 @@ def test_every_preset_learns_the_same_first_lesson_on_both_engines(algorithm, pr
     ]:
         if algorithm not in able_to_learn(get_task(task)):
             continue
+        if (algorithm, task) == ("grpo", "Acrobot-v1"):  # such short episodes all tie, which teaches it nothing
+            continue
         changes = []
         for engine in ("compiled", "torch"):
             learner = new_run(task, algorithm, preset, engine=engine, max_steps=12).learner

@@ -168,6 +168,8 @@ def random_arguments(name, rng):
             return numbers(n), numbers(n, actions), terminated, truncated, gamma
         case "reinforce-gradient":
             return rng.normal(size=(n, actions)), rng.integers(actions, size=n), numbers(n)
+        case "group-advantage":
+            return (numbers(n, actions),)
         case "gae":
             values = numbers(n + 1)
             next_values = np.where(terminated | truncated, numbers(n), values[1:])

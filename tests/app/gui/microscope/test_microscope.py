@@ -25,7 +25,7 @@ def step(ui, kind="update"):
 
 @pytest.mark.parametrize(("task", "algorithm"), pairs("cartpole"))
 def test_every_algorithm_is_stepped_and_drawn_and_learns_what_it_would_have(qtbot, task, algorithm):
-    budget = 170_000 if algorithm == "cem" else 8000
+    budget = {"cem": 170_000, "grpo": 20_000}.get(algorithm, 8000)
     with opened(qtbot, mode="play") as ui:
         page = ui.window.set_mode("train")
         page.setup.display(resolve(task, algorithm, {"steps": budget}))
