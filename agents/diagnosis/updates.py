@@ -24,10 +24,13 @@ from .remedies import (
 from .standing import Standing
 
 IDLE = 0.9  # the share of dead or saturated units at which a layer is of no use
+ALL_IDLE = 0.98  # at which the rate is far too high
 MANY_IDLE = 0.7  # and at which a learning rate above the preset's is to blame
 LARGE_KL = 0.1
-TINY_KL = 1e-4  # PPO's steps are usually a hundred times this
+TINY_KL = 5e-4  # PPO's steps are usually twenty times this
 TINY_KL_OF_ONE_UPDATE = 1e-5  # for methods that use each sample once
+SOUND_KL = 100  # times a tiny one is what a higher learning rate aims for
+RATE_FACTORS = 10, 100  # the least and the most by which it is raised
 NO_ENTROPY = 0.02  # nats, for discrete actions
 LOST_ENTROPY = 2.5  # nats for each number of a continuous action, which leaves a twelfth of its deviation
 ALL_ALIKE = 0.05  # the spread of actions
@@ -71,9 +74,11 @@ def rate_too_high(s: Standing) -> Finding | None:
         fact = f"{_since(e)}, {sign[1]}" if sign else s.sentence
         message = f"{fact}. The updates overshoot: {departures(e, fix)}."
         return Finding(kind, message, sign[0] if sign else GREEDY, e.late_span, lost_stability(e))
-    if sign and s.is_failing:
+    is_far_off = s.goal is not None and s.is_behind and s.late < s.floor + s.way / 2
+    if sign and (s.is_failing or (is_far_off and sign[0] != "kl")):
+        factor = 1 / 30 if _sign_of_large_updates(e, ALL_IDLE) else 1 / 10
         message = f"{_since(e)}, {sign[1]}, which usually follows too high a learning rate. {s.sentence}."
-        return Finding(kind, message, sign[0], e.late_span, scaled(e, "learning_rate", 0.1))
+        return Finding(kind, message, sign[0], e.late_span, scaled(e, "learning_rate", factor))
     return None
 
 
@@ -90,7 +95,9 @@ def rate_too_low(s: Standing) -> Finding | None:
         message = f"{fact}. It learns too slowly: {departures(e, fix)}."
         return Finding("rate-too-low", message, curve, e.late_span, fix)
     if barely_moves and s.is_failing and (s.is_stuck or "clip" in e.settings):
-        return Finding("rate-too-low", f"{moved}. {s.sentence}.", "kl", e.late_span, scaled(e, "learning_rate", 30))
+        factor = np.clip(math.sqrt(SOUND_KL * tiny / max(kl, 1e-30)), *RATE_FACTORS)  # KL grows as the rate's square
+        fix = scaled(e, "learning_rate", float(factor))
+        return Finding("rate-too-low", f"{moved}. {s.sentence}.", "kl", e.late_span, fix)
     return None
 
 

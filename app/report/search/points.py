@@ -36,6 +36,7 @@ class Strip:
     importance: float | None
     values: list[str]
     places: Array
+    outlier: int | None = None  # the place of a starting value that lies outside the searched ones
 
 
 def usual_measure(results: SearchResults) -> Goal:
@@ -85,14 +86,18 @@ def strips(results: SearchResults) -> list[Strip]:
     offsets = _SPREAD * scatter_offsets(max(numbers, default=0) + 1)[numbers]
     found = []
     for name in results.names if results.comparison or results.verdict else dimensions:
-        values = dimensions[name].values_with(results.plan.start[name])
+        start = results.plan.start[name]
+        values = dimensions[name].values_with(start)
+        outlier = None if start in dimensions[name].values else values.index(start)
         places = np.array([values.index(trial.settings[name]) for trial in results.ranking]) + offsets
-        found.append(Strip(dimensions[name].label, results.importance.get(name), list(map(spell, values)), places))
+        words = list(map(spell, values))
+        found.append(Strip(dimensions[name].label, results.importance.get(name), words, places, outlier))
     return found
 
 
 def labelled_places(strip: Strip, room: int) -> range:
-    """The values to write along an axis that is `room` letters wide."""
+    """The values to write along an axis that is `room` letters wide. An outlier is always among them."""
     fitting = max(1, room // (max(map(len, strip.values)) + 2))
     stride = math.ceil(len(strip.values) / fitting)
-    return range((len(strip.values) - 1) % stride // 2, len(strip.values), stride)
+    first = (len(strip.values) - 1) % stride // 2 if strip.outlier is None else strip.outlier % stride
+    return range(first, len(strip.values), stride)

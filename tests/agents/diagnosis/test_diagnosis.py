@@ -84,7 +84,15 @@ def test_the_readings_alone_show_a_rate_that_is_too_high():
     """Here the preset is no guide, as in a user's own environment."""
     evidence = finished("cartpole", "dqn", steps=10_000, learning_rate=0.5).evidence()
     (finding, *_) = diagnose(replace(evidence, tuned=dict(evidence.settings)))
-    assert (finding.kind, finding.curve, finding.settings) == ("rate-too-high", "dead units", {"learning_rate": 0.05})
+    assert (finding.kind, finding.curve) == ("rate-too-high", "dead units")
+    assert 0.005 <= finding.settings["learning_rate"] <= 0.05
+
+
+def test_the_readings_alone_show_a_rate_that_is_too_low():
+    evidence = finished("pendulum", "ppo", steps=60_000, learning_rate=5e-5).evidence()
+    (finding, *_) = diagnose(replace(evidence, tuned=dict(evidence.settings)))
+    assert (finding.kind, finding.curve) == ("rate-too-low", "kl")
+    assert 5e-4 <= finding.settings["learning_rate"] <= 5e-3
 
 
 def test_a_collapsed_policy_points_to_its_entropy():

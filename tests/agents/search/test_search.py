@@ -14,6 +14,7 @@ from upright.agents.search.schedule import Schedule
 from upright.agents.search.trial_job import Limits, train_within
 from upright.agents.search.trials import RunResult, Trial, percentiles, ranked
 from upright.agents.training.config import PRESETS, resolve, stored_config
+from upright.app.report.search import points
 from upright.sim.catalogue import TASKS
 
 
@@ -127,3 +128,12 @@ def test_the_reward_scales_to_try_suit_the_environments_rewards(each_step, ends)
 def test_a_setting_is_not_searched_while_its_switch_is_off(prioritised):
     plan = SearchPlan.of(resolve("cartpole", "dqn", {"prioritised": prioritised}), None, "score")
     assert ("priority_exponent" in plan.start) == prioritised
+
+
+@pytest.mark.parametrize("start", [1e-6, 1.0])
+def test_a_start_outside_the_searched_values_is_labelled_on_its_axis(start):
+    plan = SearchPlan.of(resolve("cartpole", "ppo", {"learning_rate": start}), {"learning_rate": "1e-4:1e-2"}, "score")
+    record = Record(plan, 20, 20, 1.0, [Trial(0, plan.start, [RunResult(0, "finished", 1.0)])])
+    (strip,) = points.strips(SearchResults.of(record))
+    for room in (20, 30, 40):
+        assert start in [float(strip.values[place]) for place in points.labelled_places(strip, room)]

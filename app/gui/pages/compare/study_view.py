@@ -27,7 +27,7 @@ from upright.app.report import words
 from upright.app.report.readings import reading_keys
 from upright.app.report.rows import Row, curve_lines, rows_of, with_monitors
 from upright.app.report.score_grids import cross_section, score_grids, sweep_lines
-from upright.app.report.series import range_without_early_lows
+from upright.app.report.series import Series, range_without_early_lows
 from upright.sim.catalogue import TASKS
 
 from .study_table import StudyTable
@@ -54,7 +54,8 @@ class StudyView:
         self.show_readings.setCheckable(True)
         controls = self.task, self.curve, self.axis, self.held, self.statistic, self.show_readings
         self.plot = Plot(*controls, placeholder="Curves appear here as runs finish.")
-        self.readings = ReadingsPanel(context, lambda key: study_lines(self._rows, key, self.axis.value), save_readings)
+        self.readings = ReadingsPanel(context, self._reading_lines, save_readings)
+        self.plot.legend.picked.connect(self.redraw)
         self.readings.with_latest = False
         self.readings.remark = "each line is the median of a row's runs, and its band holds them all"
         self.readings.when_empty = "Only studies that you run have any."
@@ -148,6 +149,10 @@ class StudyView:
     @property
     def _rows(self) -> list[Row]:
         return rows_of(self.results.on(self.task.value)) if self.results else []
+
+    def _reading_lines(self, key: str) -> list[Series]:
+        """The readings have no legend of their own, so they leave out the rows that the plot's legend hides."""
+        return study_lines([row for row in self._rows if row.title not in self.plot.hidden], key, self.axis.value)
 
     def show_task(self, name: str) -> None:
         self.task.set(name)

@@ -100,6 +100,8 @@ def test_compare_plots_each_rows_readings_and_saves_every_runs(qtbot, tmp_path):
         plots = {plot.key: plot for plot in view.readings.plots}
         assert [one.name for one in plots["loss"].series] == ["PPO", "DQN"]
         assert [one.name for one in plots["entropy"].series] == ["PPO"]
+        view.plot.legend.picked.emit(1), ui.frames(60)
+        assert [one.name for one in plots["loss"].series] == ["PPO"]
 
         view.readings.ask_to_save_table(), choose(ui, tmp_path / "r.csv")
         ui.until((tmp_path / "r.csv").exists)
