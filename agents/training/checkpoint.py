@@ -13,6 +13,7 @@ from upright.agents.support.disk import exists, reading
 from upright.agents.support.tensor_tree import pack, unpack
 from upright.sim.core.errors import UserError
 
+from .choosing import choices_of
 from .config import FREE_OPTIONS, RunConfig, stored_config
 from .migrations import from_format_1, from_format_2, keep_step_size
 from .past_run import (
@@ -38,7 +39,8 @@ def load_checkpoint(folder: Path) -> Run:
     """The run as its checkpoint left it, with what the folder has gained since: edits, and a better best."""
     with reading(folder / CHECKPOINT, "checkpoint", MAX_BYTES):
         state = unpack(folder / CHECKPOINT, "checkpoint", FORMAT)
-        run = Run(replace(stored_config(state["config"]), data_copy=folder / DATA))
+        config = replace(stored_config(state["config"]), data_copy=folder / DATA)
+        run = Run(config, choices=choices_of(config, folder))
         format_1 = int(state["format"]) == 1
         if format_1:
             from_format_1(state["run"], run.learner, given_initial=exists(folder / START))
@@ -83,6 +85,7 @@ def _fixed(config: RunConfig) -> dict[str, Any]:
         | config.options.model_dump(exclude=set(FREE_OPTIONS))
         | {f"task.{name}": value for name, value in params.model_dump(exclude=set(params.live())).items()}
         | {f"algorithm.{name}": value for name, value in settings.items()}
+        | ({} if config.preferences is None else config.preferences.model_dump(exclude={"comparisons"}))
     )
 
 
@@ -92,8 +95,8 @@ def _apply_config_edits(run: Run, written: RunConfig, folder: Path) -> None:
     made = len(run.config.changes) - len(run.pending_changes)
     conflicts = [
         f"{name.rpartition('.')[2]} is {theirs.get(name)} in {CONFIG}, but {value} in the checkpoint"
-        for name, value in mine.items()
-        if theirs.get(name) != value
+        for name in mine | theirs
+        if theirs.get(name) != (value := mine.get(name))
     ]
     missed = any(c.step < run.steps if c.tick is None else c.tick < run.ticks for c in written.changes[made:])
     if missed or written.changes[:made] != run.config.changes[:made]:
@@ -104,6 +107,8 @@ def _apply_config_edits(run: Run, written: RunConfig, folder: Path) -> None:
             "for a new run with --config. If you made no edit, the checkpoint comes from another run."
         )
     run.config = replace(run.config, fork=written.fork)  # its parent may have been renamed
+    if written.preferences:
+        run.ask_for(written.preferences.comparisons)
     run.replan(written.options, written.changes[made:])
     for edited, stored in ((written.task.params, run.config.task.params), (written.settings, run.config.settings)):
         for name, value in edited:

@@ -13,6 +13,7 @@ from upright.agents.algorithms.settings import MAX_STEPS, AgentSettings
 from upright.agents.files.data_set import DataSet, find_data, load_data
 from upright.agents.networks.custom import NETWORKS, network_factory
 from upright.agents.networks.engine import Engine
+from upright.agents.preferences.settings import PreferenceSettings, why_no_preferences
 from upright.agents.support.disk import ASSETS, check_format, exists
 from upright.sim.catalogue import OWN, OWN_ENDINGS, find_task, get_task, gymnasium_variant
 from upright.sim.core.errors import UserError, find_name, match_name, notify
@@ -31,6 +32,7 @@ DEFAULT_STEPS = 300_000
 FREE_OPTIONS = ("steps", "episodes", "until_solved", "eval_every")  # they never change what is learnt
 _HEAD = ("format", "task", "algorithm", "preset", "changes", "fork")
 _TABLES = {"settings": "algorithm", "task_settings": "task"}
+_PREFERENCES = "preferences"  # names their table, their group and their preset
 
 
 class RunOptions(Settings):
@@ -82,6 +84,7 @@ class RunConfig:
     changes: tuple[Change, ...] = ()
     fork: Fork | None = None
     data_copy: Path | None = field(default=None, compare=False)  # a stored run's own copy of its data set
+    preferences: PreferenceSettings | None = None  # if it learns from choices, and not from the task's reward
 
     def load_data(self) -> DataSet | None:
         """The data set that it learns from, if it has one."""
@@ -120,6 +123,8 @@ class RunConfig:
             "task_settings": self.task.params.model_dump(mode="json"),
             "settings": self.settings.model_dump(mode="json"),
         }
+        if self.preferences:
+            tables[_PREFERENCES] = self.preferences.model_dump()
         if self.changes:
             tables["changes"] = [change.to_dict() for change in self.changes]
         if self.fork:
@@ -200,7 +205,8 @@ def _by_group(layer: dict[str, Any], groups: dict[str, type[Settings]]) -> dict[
     entries = []
     for key, value in layer.items():
         if isinstance(value, Mapping) and not find_name(key, [*names, *OURS]):
-            entries += [(_TABLES[match_name(key, _TABLES, "table")], *item) for item in value.items()]
+            tables = _TABLES | {_PREFERENCES: _PREFERENCES}
+            entries += [(tables[match_name(key, tables, "table")], *item) for item in value.items()]
         else:
             entries.append(("", key, value))
     found: dict[tuple[str, str], Any] = {}
@@ -278,6 +284,7 @@ def _resolve(
         sources = [_as_settings(found, source, named_file=wanted is not None) for source in sources]
     kind = type(found.params) if isinstance(found, Task) else found.settings
     groups: dict[str, type[Settings]] = {"run": RunOptions, "task": kind, "algorithm": learner.Settings}
+    groups[_PREFERENCES] = PreferenceSettings
     task = found if isinstance(found, Task) else get_task(found, _layered(sources, groups)[1])
     _check_supported(learner, task)
     preset = match_name(preset or str(named.get("preset", PRESETS[0])), PRESETS, "preset")
@@ -289,9 +296,12 @@ def _resolve(
             )
 
     if over_preset:
-        names = (preset, "offline") if _layered(sources, groups)[0].get("data") else (preset,)
+        given = _layered(sources, groups)
+        names = [preset, "offline"] if given[0].get("data") else [preset]
+        if given[-1] and preset == PRESETS[0]:
+            names.append(_PREFERENCES)
         sources[:0] = [{"settings": preset_values(task, learner, name)} for name in names]
-    run_values, task_values, own_values = _layered(sources, groups)
+    run_values, task_values, own_values, preference_values = _layered(sources, groups)
     task = task.configured(task_values)
     if reason := learner.unsupported_reason(task):  # with these settings
         raise UserError(reason)
@@ -312,7 +322,18 @@ def _resolve(
         check_offline(task, learner, options.episodes)
     if options.data and over_preset:
         options = options.replace(data=find_data(options.data))
-    return RunConfig(task, learner, preset, settings, options, changes, fork)
+    preferences = _preferences(preference_values, task, learner, options) if preference_values else None
+    return RunConfig(task, learner, preset, settings, options, changes, fork, preferences=preferences)
+
+
+def _preferences(values: dict[str, Any], task: Task, algorithm: Algorithm, options: RunOptions) -> PreferenceSettings:
+    if reason := why_no_preferences(task, algorithm):
+        raise UserError(reason)
+    if options.data:
+        raise UserError("A run learns from a data set or from choices, not from both.")
+    if options.until_solved:
+        raise UserError("A run that learns from choices never uses the task's score, so it cannot stop once solved.")
+    return PreferenceSettings.parse(values).for_budget(options.steps or DEFAULT_STEPS)
 
 
 def _check_supported(algorithm: Algorithm, task: Task) -> None:

@@ -16,7 +16,7 @@ from upright.sim.core.input_ranges import measured_inputs
 from upright.sim.core.seeds import first_seed
 from upright.sim.core.spaces import normalised
 from upright.sim.core.task import Task
-from upright.sim.core.worlds import Step, Worlds
+from upright.sim.core.worlds import OwnReward, Step, Worlds
 
 from .offline import inputs_of
 
@@ -52,8 +52,10 @@ def _recorded(task: Task, settings: AgentSettings, data: DataSet) -> Recorded:
     return Recorded(task, shift, scale, settings.reward_scale, (inputs - shift) * scale, actions, results)
 
 
-def experience_for(learner: Learner[Any], seed: int, data: DataSet | None = None) -> Experience:
-    """Live worlds, a data set if one is given, or for a planner the task's model."""
+def experience_for(
+    learner: Learner[Any], seed: int, data: DataSet | None = None, own_reward: OwnReward | None = None
+) -> Experience:
+    """Live worlds, a data set if one is given, or for a planner the task's model. `own_reward` is for `Worlds`."""
     task, settings = learner.task, learner.settings
     if data is not None:
         return _recorded(task, settings, data)
@@ -63,7 +65,9 @@ def experience_for(learner: Learner[Any], seed: int, data: DataSet | None = None
     reward_scale = settings.reward_scale if isinstance(settings, RewardSettings) else 1.0
     count = learner.world_count()
     scaling = shift, scale, reward_scale
-    return Worlds(task, count, first_seed(seed), *scaling, learner.in_rounds, learner.reads_masks, task.input_layout)
+    return Worlds(
+        task, count, first_seed(seed), *scaling, learner.in_rounds, learner.reads_masks, task.input_layout, own_reward
+    )
 
 
 def new_learner(algorithm: Algorithm, settings: AgentSettings, task: Task, seed: int, engine: Engine) -> Learner[Any]:

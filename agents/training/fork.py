@@ -13,11 +13,11 @@ import numpy as np
 from upright.agents.algorithms.settings import MAX_STEPS
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.run_status import read_status
-from upright.agents.policies.policy import Policy
 from upright.agents.support.disk import exists
 from upright.sim.core.errors import UserError
 from upright.sim.core.sb3_names import match_setting
 
+from .choosing import choices_of
 from .config import FREE_OPTIONS, Fork, RunConfig, RunOptions, changed, check_budget
 from .history import History
 from .past_run import START, PastRun
@@ -75,10 +75,12 @@ def _catch_up(run: Run, past: History, step: float, progress: Callable[[Run], No
     return False
 
 
-def _repeated(past: PastRun, start: Policy | None, step: int, progress: Callable[[float], None]) -> Run | None:
+def _repeated(
+    past: PastRun, new_run: Callable[[RunConfig], Run], step: int, progress: Callable[[float], None]
+) -> Run | None:
     """The parent trained again as far as `step`, unless it turns out differently."""
     endless = past.config.options.replace(steps=MAX_STEPS, episodes=0, until_solved=False)
-    run = Run(replace(past.config, options=endless), start)
+    run = new_run(replace(past.config, options=endless))
     catch_up = partial(_catch_up, run, past.history, progress=lambda run: progress(run.steps / step))
     for moment, count in Counter(past.history.evaluations.rows["step"][1:-1].tolist()).items():
         if moment > step or not catch_up(moment):
@@ -91,7 +93,7 @@ def _repeated(past: PastRun, start: Policy | None, step: int, progress: Callable
     return run if catch_up(step) else None
 
 
-def _from_snapshot(past: PastRun, start: Policy | None, step: int, options: RunOptions) -> Run:
+def _from_snapshot(past: PastRun, new_run: Callable[[RunConfig], Run], step: int, options: RunOptions) -> Run:
     """A run with the weights and curves of the nearest snapshot, but neither its optimiser nor its memory."""
     usable = [
         one
@@ -102,7 +104,7 @@ def _from_snapshot(past: PastRun, start: Policy | None, step: int, options: RunO
     if snapshot is None:
         raise UserError("This release or processor does not repeat the run, and it has no snapshot to go on from.")
     changes = (one._replace(tick=0 if one.step <= snapshot.step else None) for one in past.config.changes)
-    run = Run(replace(past.config, changes=tuple(changes)), start)
+    run = new_run(replace(past.config, changes=tuple(changes)))
     run.load_snapshot(snapshot.policy, past.history.until(snapshot))
     return run
 
@@ -129,8 +131,12 @@ def fork(
     if options != past.config.options and (0 < options.steps < step or 0 < options.episodes < played):
         raise UserError(f"That budget ends before the fork, which comes after {step:,} steps and {played:,} episodes.")
     start = load_policy(folder / START) if exists(folder / START) else None
-    repeated = _repeated(past, start, step, progress)
-    run = repeated or _from_snapshot(past, start, step, options)
+
+    def new_run(config: RunConfig) -> Run:
+        return Run(config, start, choices=choices_of(config, folder))
+
+    repeated = _repeated(past, new_run, step, progress)
+    run = repeated or _from_snapshot(past, new_run, step, options)
     run.config = replace(run.config, fork=Fork(folder.resolve().name, run.steps, exact=run is repeated))
     run.replan(options, tuple(one for one in run.pending_changes if later_changes and one.name not in settings))
     for name, value in settings.items():

@@ -20,6 +20,8 @@ from upright.agents.files.policy_file import policy_from_state
 from upright.agents.networks.network import Diverged
 from upright.agents.policies.heads import HEADS
 from upright.agents.policies.policy import Policy
+from upright.agents.preferences.choices import Choices
+from upright.agents.preferences.feedback import Feedback
 from upright.agents.support.systems import work_seconds
 from upright.agents.support.tensor_tree import all_finite
 from upright.sim.core.arrays import Array
@@ -34,6 +36,7 @@ from .evaluator import EvaluationProgress, Evaluator, Moment
 from .evidence import gather, tuned_settings
 from .experience import experience_for
 from .history import History
+from .latest_evaluator import LatestEvaluator
 from .record import RunRecord
 from .successes import Successes
 from .verdict import verdict
@@ -55,13 +58,22 @@ def _thread_pools(engine: str) -> ThreadpoolController:
 class Run(RunRecord):
     """Call `advance` until `outcome` is set. How the calls slice the run never changes what it learns."""
 
-    def __init__(self, config: RunConfig, start: Policy | None = None, diagnostics: bool = True) -> None:
-        """Without `diagnostics` it records no loss, entropy and the like. A study has no use for them."""
+    def __init__(
+        self, config: RunConfig, start: Policy | None = None, diagnostics: bool = True, choices: Choices | None = None
+    ) -> None:
+        """Without `diagnostics` it records no loss, entropy and the like. A study has no use for them.
+
+        `choices` are those that a run with `config.preferences` already has.
+        """
         self.config, self.start = config, start
         self.task = config.task
         self.learner = config.algorithm(config.settings, config.task, config.options.seed, config.engine)
+        self.feedback: Feedback | None = None  # if it learns from choices
+        if config.preferences:
+            self.feedback = Feedback(self.learner, config.preferences, config.options.seed, choices)
+        own_reward = self.feedback.rewards if self.feedback else None
         self.data = config.load_data()
-        self.experience = experience_for(self.learner, config.options.seed, self.data)
+        self.experience = experience_for(self.learner, config.options.seed, self.data, own_reward)
         self.experience.on_episodes = self._log_episodes
         self.learner.begin(self.experience)
         if start is not None:
@@ -82,7 +94,8 @@ class Run(RunRecord):
             raise UserError(
                 f"{self.learner.title}'s brain is '{initial.kind}'. {self.task.name} needs one of: {', '.join(kinds)}."
             )
-        self.evaluator = Evaluator(self.task, config.options.seed, initial, start is not None, self.learner.plans)
+        evaluator = LatestEvaluator if self.feedback else Evaluator
+        self.evaluator = evaluator(self.task, config.options.seed, initial, start is not None, self.learner.plans)
         self._evaluation: Iterator[None] | None = None
         self._changes_made = 0
         self._clock = 0.0  # thread time at which `train_seconds` was zero, for the slice in hand
@@ -131,7 +144,12 @@ class Run(RunRecord):
     def in_kernels(self) -> bool:
         """Whether the work in hand is mostly free of the GIL, and so leaves other threads room."""
         task = self.task.judged if self._evaluation else self.task
-        return task.batched and self.config.options.engine == "compiled"
+        return task.batched and self.config.options.engine == "compiled" and self.feedback is None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it cannot go on until a person has made a choice."""
+        return self.feedback is not None and self.feedback.is_waiting and not self._evaluation
 
     @property
     def solved(self) -> bool:
@@ -146,7 +164,7 @@ class Run(RunRecord):
     def verdict(self) -> str:
         """Whether and when the task was solved, in a sentence or two."""
         row = None if self.solved_at is None else self.history.evaluations.rows[self.solved_at]
-        return verdict(self.task, self.best, self.solved, row, self.config.step_name)
+        return verdict(self.task, self.best, self.solved, row, self.config.step_name, self.feedback is not None)
 
     def evidence(self) -> Evidence:
         """What a diagnosis reads. Make it on the training thread; any thread may then read it."""
@@ -217,6 +235,12 @@ class Run(RunRecord):
             self.config.options.replace(steps=self.steps + steps, episodes=0, until_solved=False), self.pending_changes
         )
 
+    def ask_for(self, comparisons: int) -> None:
+        """For a run that learns from choices: change how many it asks for in all."""
+        assert self.feedback is not None
+        self.feedback.settings = self.feedback.settings.replace(comparisons=comparisons)
+        self.config = replace(self.config, preferences=self.feedback.settings)
+
     @property
     def pending_changes(self) -> tuple[Change, ...]:
         return self.config.changes[self._changes_made :]
@@ -242,6 +266,10 @@ class Run(RunRecord):
                         self._evaluation = self._final_evaluation()
                     elif self.steps > self.evaluator.next_step or not self.history.evaluations.count:
                         self._evaluation = self._routine_evaluation()
+                    elif self.is_waiting:
+                        break
+                    elif self.feedback and self.feedback.has_work:
+                        self._take_feedback(self.feedback)
                     else:
                         self._learn(deadline, last_step, until)
                 except (Diverged, FloatingPointError):
@@ -249,13 +277,18 @@ class Run(RunRecord):
                 if perf_counter() >= deadline or (until and until()):
                     break
 
+    def _take_feedback(self, feedback: Feedback) -> None:
+        started = work_seconds()
+        self.history.add_diagnostics(self.steps, feedback.work())
+        self.train_seconds += work_seconds() - started
+
     def _learn(self, deadline: float, last_step: float, until: Until | None) -> None:
         """Tick until something is due: a change, a diagnostic, an evaluation, or the end of the slice or the run."""
         options, learner = self.config.options, self.learner
         log = self.history.episodes
         change_tick, change_step = self._make_changes()
         due = self.evaluator.next_step + 1, self.next_diagnostic + 1, change_step, options.steps or UNLIMITED
-        last_step = math.ceil(min(last_step, *due))
+        last_step = math.ceil(min(last_step, *due, self.feedback.next_step if self.feedback else UNLIMITED))
         last_tick, last_episode = int(min(change_tick, UNLIMITED)), options.episodes or UNLIMITED
         in_batches = until is None and ticks_in_batches(type(learner))
         may_finish_early = type(learner).nothing_left_to_learn is not Learner.nothing_left_to_learn
@@ -286,6 +319,8 @@ class Run(RunRecord):
         found = self.learner.diagnostics() | self._against_the_truth()
         if self._successes:
             found |= self._successes.reading()
+        if self.feedback and len(self.episodes):
+            found["learnt return"] = float(self.episodes["shaped_return"][-20:].mean())
         if self.learner.readings_are_due(due_at, self.next_diagnostic):
             found |= self.learner.readings()
         self.history.add_diagnostics(self.steps, found)
@@ -402,11 +437,13 @@ class Run(RunRecord):
             "evaluator": self.evaluator.state(),
             "learner": self.learner.state(),
             "successes": self._successes and self._successes.state(),
-        }
+        } | ({"feedback": self.feedback.state()} if self.feedback else {})
 
     def restore(self, state: dict[str, Any]) -> None:
         self.learner.copy_scaling(policy_from_state(state["evaluator"]["latest"]))
         self.learner.restore(state["learner"])
+        if self.feedback:
+            self.feedback.restore(state["feedback"])
         self.ticks = state["counters"]["ticks"]
         self._make_changes()
         self.evaluator.restore(state["evaluator"])

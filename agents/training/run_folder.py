@@ -96,6 +96,7 @@ class RunFolder:
             undo.callback(folder.close)
             check_empty(path)  # another program may have been quicker
             undo.callback(folder._remove, keep_folder=theirs)
+            folder._keep_choices()
             if run.is_finite:  # first, so that a folder with anything in it can be resumed
                 write_atomically(path / CHECKPOINT, pack_checkpoint(run))
             folder.save(active)
@@ -125,6 +126,7 @@ class RunFolder:
             with writing(path):
                 for draft in path.rglob(".*.part"):  # left by a crash
                     draft.unlink()
+                folder._keep_choices()
                 if folder._tensorboard:
                     folder._board = TensorBoardLog(path / _TENSORBOARD, run)
             folder._note_resuming()
@@ -172,6 +174,7 @@ class RunFolder:
         run, path = self.run, self.path
         self._saved_at = monotonic()
         self._check_still_ours()
+        self._keep_choices()
         if not (active or error):
             run.score_at_a_stop()
         snapshots = {snapshot_path(path, one.step): one.policy for one in run.history.snapshots}
@@ -188,7 +191,7 @@ class RunFolder:
         state = "failed" if error else run.outcome or ("running" if active else "stopped")
         reason = f"{type(error).__name__}: {error}" if error else ""
         status = Status(state, run.steps, len(run.episodes), run.solved, reason)
-        write_table(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped))
+        write_table(path / "episodes.csv", past_run.episodes_csv(run.episodes, run.task.shaped or bool(run.feedback)))
         write_table(path / "evaluations.csv", past_run.evaluations_csv(run.history.evaluations.rows))
         readings = {key: log.rows for key, log in run.history.diagnostics.items()}
         write_table(path / "readings.csv", readings_csv(readings))
@@ -201,6 +204,10 @@ class RunFolder:
             if self._tensorboard:
                 self._board = self._board or TensorBoardLog(path / _TENSORBOARD, run, from_the_start=True)
                 self._board.update()
+
+    def _keep_choices(self) -> None:
+        if self.run.feedback:
+            self.run.feedback.keep_choices_in(self.path)
 
     def _status_on_disk(self) -> bytes | None:
         with writing(self.path), contextlib.suppress(FileNotFoundError):

@@ -70,7 +70,8 @@ class StoredRun(RunRecord):
         """Whether and when the task was solved, in a sentence or two."""
         row = self.evaluations[self.solved_at] if self.solved_at in range(len(self.evaluations)) else None
         plans = self.algorithm in ALGORITHMS and ALGORITHMS[self.algorithm].plans
-        return verdict(self.best.task, self.best, self.solved, row, step_name(plans, bool(self._values.get("data"))))
+        steps = step_name(plans, bool(self._values.get("data")))
+        return verdict(self.best.task, self.best, self.solved, row, steps, "preferences" in self._values)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

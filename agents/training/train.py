@@ -16,6 +16,7 @@ from upright.agents.algorithms.catalogue import Algorithm, get_algorithm
 from upright.agents.files.data_set import checked_data, keep_data
 from upright.agents.files.library import as_policy, find_file
 from upright.agents.policies.policy import Policy
+from upright.agents.preferences.scripted import Chooser
 from upright.agents.support.disk import CannotWrite
 from upright.agents.support.interrupts import on_interrupt
 from upright.agents.support.progress import script_progress
@@ -24,6 +25,7 @@ from upright.sim.core.errors import UserError, notify
 from upright.sim.core.task import Task, score_text
 
 from . import fork as forking
+from .choosing import Prefer, ask_again, new_run
 from .config import RunOptions, resolve
 from .past_run import read_settings
 from .record import RunRecord
@@ -161,6 +163,7 @@ def train(
     config: FileName | None = None,
     out: FileName | None = None,
     start: Policy | FileName | None = None,
+    prefer: Prefer = None,
     tensorboard: bool = False,
     callback: Callback | None = None,
     progress: bool | None = None,
@@ -171,6 +174,9 @@ def train(
     `task` is a name, or an environment's class, factory or instance. `algorithm` is a name or a class. `config` is a
     TOML file of settings. `callback(run)` is called after each evaluation, and stops the run by returning False.
     With `data` it learns from that alone: a data set's file, a folder of replays, or arrays under D4RL's keys.
+
+    With `prefer` it learns from choices between clips. That is a function which takes two clips and returns 0, 1 or
+    None, or else a run whose stored choices to use.
     """
     _check_callback(callback)
     name = algorithm_name(algorithm)
@@ -184,7 +190,7 @@ def train(
         with contextlib.suppress(UserError):  # a plugin may adopt any policy, and the learner refuses what it cannot
             from_policy = settings_to_continue(policy, name)
     settings = _with_data_file(found, name, from_file, settings)
-    run = Run(resolve(found, name, from_policy, from_file, settings, preset=preset), policy)
+    run = new_run(found, name, [from_policy, from_file, settings], preset, policy, prefer, config)
     return _finish(RunFolder.create(run, None if out is None else Path(out), tensorboard), callback, progress)
 
 
@@ -200,13 +206,21 @@ def resume(
     run: RunRecord | FileName,
     steps: int | None = None,
     *,
+    prefer: Chooser | None = None,
     callback: Callback | None = None,
     progress: bool | None = None,
 ) -> Run:
-    """Go on with a run exactly where it stopped: to the end of its budget, or for this many more steps."""
+    """Go on with a run exactly where it stopped: to the end of its budget, or for this many more steps.
+
+    A run that learns from choices asks `prefer` for any that it still lacks.
+    """
     _check_callback(callback)
     more = None if steps is None else RunOptions.parse({"steps": steps}).steps
     folder = RunFolder.resume(_folder_of(run))
+    with contextlib.ExitStack() as undo:
+        undo.callback(folder.close)
+        ask_again(folder.run, prefer)
+        undo.pop_all()
     if folder.notice:
         notify(folder.notice)
     return _finish(folder, callback, progress, last_step_after(folder.run, more))

@@ -8,8 +8,10 @@ from upright.sim.core.task import Task
 from .evaluation import expected_return
 
 
-def verdict(task: Task, best: Policy, solved: bool, solving_row: Any, step_name: str) -> str:
+def verdict(task: Task, best: Policy, solved: bool, solving_row: Any, step_name: str, from_choices: bool) -> str:
     """Whether and when the task was solved. `solving_row` is the evaluation that showed it, or None."""
+    if from_choices:  # solving the task may not have been the aim
+        return "Learnt from choices" + (", and it solves the task" if solved else "")
     sentences = [_standing(task, solved, solving_row, step_name), _remark(task, best, solved)]
     return ". ".join(sentence for sentence in sentences if sentence)
 

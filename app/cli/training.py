@@ -46,15 +46,16 @@ def train(
     data: Annotated[
         str | None, typer.Option(metavar="FILE", help="Learn only from a data set, or from a folder of replays.")
     ] = None,
+    prefer: Annotated[str | None, typer.Option(metavar="RUN", help="Learn from the choices stored with a run.")] = None,
     tensorboard: Annotated[bool, typer.Option("--tensorboard", help="Also log to TensorBoard.")] = False,
     out: Annotated[Path | None, typer.Option(help="A new folder for the run.")] = None,
     as_json: Json = False,
 ) -> None:
     """Train an agent. Its best and last policies are kept, and Ctrl-C leaves a run that can be resumed."""
     from upright.agents.algorithms.catalogue import get_algorithm
-    from upright.agents.training.config import RunOptions, resolve
+    from upright.agents.training.choosing import new_run
+    from upright.agents.training.config import RunOptions
     from upright.agents.training.past_run import read_settings
-    from upright.agents.training.run import Run
     from upright.agents.training.run_folder import RunFolder
     from upright.agents.training.teach import settings_to_continue
 
@@ -73,7 +74,7 @@ def train(
         assigned(assignments),
         {name: value for name, value in flags.items() if value is not None},
     ]
-    run = Run(resolve(task, algo, *layers, preset=preset), policy)
+    run = new_run(task, algo, layers, preset, policy, prefer, config)
     if origin:
         say(f"Starting from {origin}")
     if run.config.options.until_solved and run.task.solved_score is None:
@@ -94,6 +95,7 @@ def resume(
     """
     from upright.agents.search.record import MANIFEST as SEARCH
     from upright.agents.search.search import Search
+    from upright.agents.training.choosing import ask_again
     from upright.agents.training.config import RunOptions
     from upright.agents.training.run_folder import RunFolder
     from upright.agents.training.train import last_step_after
@@ -106,6 +108,7 @@ def resume(
     more = None if steps is None else RunOptions.parse({"steps": steps}).steps
     kept = RunFolder.resume(find_file(folder))
     run = kept.run
+    ask_again(run, None)
     if kept.notice:
         say(kept.notice)
     for change in run.config.changes:

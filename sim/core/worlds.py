@@ -21,6 +21,9 @@ from .task import Task
 
 _LOG_ROOM = 1024  # episodes, beyond one for each world
 
+# Given what each world observes after a step, its action, whether it terminated, and the steps left before the limit.
+OwnReward = Callable[[Array, Array, Array, Array], Array]
+
 
 class Step(NamedTuple):
     """What one step did in every world. `next_obs` is the true final observation where an episode ended."""
@@ -66,6 +69,7 @@ class Worlds(Experience):
     Rewards and `scores` are those to learn from, which the user may have shaped; `true_scores` are the task's own.
     With `with_masks`, each observation of a masked task ends with a 1 for each legal action and a 0 for each other.
     With a `layout`, a learner is given that layout's inputs in place of each observation.
+    An `own_reward` takes the place of the task's in all that is learnt from. It works in the task's own units.
     """
 
     def __init__(
@@ -79,11 +83,13 @@ class Worlds(Experience):
         in_rounds: bool = False,
         with_masks: bool = False,
         layout: InputLayout | None = None,
+        own_reward: OwnReward | None = None,
     ) -> None:
         self._counters = np.zeros(kernels.COUNTERS, np.int64)
         self._counter: Callable[[int], int] = self._counters.item
         super().__init__(task, shift, scale, reward_scale)
         self.count = count
+        self._own_reward = own_reward
         self.kinds = ["training"] * count  # how each world's episodes are labelled in the log
         # A hook that lets the window draw, since a round of many Box2D landers is slow to start.
         self.between_resets: Callable[[], object] = lambda: None
@@ -108,7 +114,8 @@ class Worlds(Experience):
 
     def _callback_if_needed(self) -> Callback | None:
         """A callback into Python, unless the physics is compiled and Python does not shape the reward."""
-        if type(self._physics).step is CompiledPhysics.step and (self.task.guided or not self.task.shaped):
+        is_compiled = type(self._physics).step is CompiledPhysics.step
+        if is_compiled and self._own_reward is None and (self.task.guided or not self.task.shaped):
             return None
         worlds: Worlds = weakref.proxy(self)  # so that an environment is closed as soon as its worlds are dropped
         return Callback(lambda request: worlds._serve(request))
@@ -124,7 +131,7 @@ class Worlds(Experience):
         counted = isinstance(states, States) and not width
         compiled = physics if isinstance(physics, CompiledPhysics) else None
         return kernels.WorldArrays(
-            dynamics=compiled.dynamics if compiled else NO_DYNAMICS,
+            dynamics=compiled.dynamics if compiled and self._own_reward is None else NO_DYNAMICS,
             callback=self._callback.address if self._callback else 0,
             on_end=0,
             in_rounds=bool(in_rounds),
@@ -138,7 +145,7 @@ class Worlds(Experience):
             states=compiled.states if compiled else np.zeros((count, 0)),
             raw_obs=physics.obs,
             true_rewards=physics.rewards,
-            shaped_rewards=np.zeros(count) if task.shaped else physics.rewards,
+            shaped_rewards=np.zeros(count) if task.shaped or self._own_reward else physics.rewards,
             physics_terminated=physics.terminated,
             physics_truncated=physics.truncated,
             masks=masks,
@@ -175,6 +182,16 @@ class Worlds(Experience):
     @property
     def round_over(self) -> bool:
         return bool(self._counters.item(kernels.RUNNING) == 0)
+
+    @property
+    def exact_obs(self) -> Array:
+        """What each world observes, in the task's own units and without any sensor noise."""
+        return self._physics.exact_obs
+
+    @property
+    def _has_two_rewards(self) -> bool:
+        """Whether the reward to learn from is not the score."""
+        return self.task.shaped or self.task.guided or self._own_reward is not None
 
     @property
     def seeds(self) -> list[int]:
@@ -271,6 +288,13 @@ class Worlds(Experience):
         if w.shaped_rewards is physics.rewards:
             physics.step(actions, w.active)
             return
+        if self._own_reward is not None:
+            physics.step(actions, w.active)
+            steps_left = w.max_steps - 1 - w.lengths
+            w.shaped_rewards[:] = self._own_reward(
+                physics.exact_obs, actions, physics.terminated & w.active, steps_left
+            )
+            return
         before = physics.exact_obs.copy()
         physics.step(actions, w.active)
         steps = Transitions(before, physics.applied(actions), physics.rewards, physics.exact_obs, physics.terminated)
@@ -293,7 +317,7 @@ class Worlds(Experience):
     def rebuild(self, task: Task) -> None:
         super().rebuild(task)
         self._physics.rebuild(task)
-        if isinstance(self._physics, CompiledPhysics):
+        if isinstance(self._physics, CompiledPhysics) and self._own_reward is None:
             self.arrays = replace(self.arrays, dynamics=self._physics.dynamics)
 
     @property
@@ -349,7 +373,7 @@ class Worlds(Experience):
         arrays = {"history": self._past_actions, "lengths": self.lengths, "scores": self.scores, "active": self.active}
         if self.visits is not None:
             arrays["visits"] = self.visits
-        if self.task.shaped or self.task.guided:
+        if self._has_two_rewards:
             arrays["true_scores"] = self.true_scores
         return arrays
 
@@ -362,7 +386,7 @@ class Worlds(Experience):
         super().restore(state)
         for name, array in self._stored_arrays().items():
             fill(array, state[name])
-        if not (self.task.shaped or self.task.guided):
+        if not self._has_two_rewards:
             self.true_scores[:] = self.scores
         fill(self.arrays.seeds, np.array(list(map(pcg.halves, state["seeds"]))).reshape(-1, 2))
         self._set_next_seed(state["next_seed"])
@@ -375,7 +399,7 @@ class Worlds(Experience):
         self._physics.restore_observations(self.raw(state["obs"]))
         self._observe()
         # Another processor may round differently; only a real departure shows that the seed does not decide it all.
-        repeated = np.allclose(self.obs, state["obs"], atol=1e-3) and np.allclose(earned, self.scores, atol=1e-3)
+        repeated = np.allclose(self.obs, state["obs"], atol=1e-3) and np.allclose(earned, self.true_scores, atol=1e-3)
         if self.task.external and not repeated:
             notify(
                 f"{self.task.title} did not repeat the episodes that were under way. Either it carries something over "

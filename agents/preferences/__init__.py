@@ -1,0 +1,1 @@
+"""Learning from preferences: clips, choices between them, and the reward that is fitted to those choices."""

@@ -1,0 +1,43 @@
+"""The settings of a run that learns from choices between clips."""
+
+import math
+from typing import Any, Literal
+
+from upright.agents.algorithms.learner import Learner
+from upright.agents.algorithms.settings import MAX_STEPS
+from upright.sim.core.settings import Settings, setting
+from upright.sim.core.task import Task
+
+MAX_CHOICES = 10_000
+LEAST_ROUND_STEPS = 100
+ASKING_SHARE = 0.6  # of the budget, over which the choices are spread unless `round_steps` is given
+
+
+class PreferenceSettings(Settings):
+    """Giving any of these makes a run learn from choices, and not from the task's reward."""
+
+    comparisons: int = setting(300, "More choices between clips teach a more exact reward.", 1, MAX_CHOICES, main=True)
+    chooser: Literal["none", "landing", "top-left", "top-right", "backflip"] = setting(
+        "none", "A scripted chooser, to answer in your place.", main=True
+    )
+    wrong_choices: float = setting(0.0, "Higher reverses a larger share of a script's choices, at random.", 0, 1)
+    clip_seconds: float = setting(2.0, "Longer clips show more, and say less about each step.", 0.1, 20, unit="s")
+    round_choices: int = setting(10, "More choices are asked for between two fits of the reward.", 1, MAX_CHOICES)
+    round_steps: int = setting(
+        0, f"The steps between two fits. 0 spreads the choices over {ASKING_SHARE:.0%} of the budget.", 0, MAX_STEPS
+    )
+
+    def for_budget(self, steps: int) -> "PreferenceSettings":
+        """The same with `round_steps` worked out, so that a later change of budget leaves the rounds as they are."""
+        rounds = math.ceil(self.comparisons / self.round_choices)
+        return self.replace(round_steps=max(self.round_steps or int(ASKING_SHARE * steps / rounds), LEAST_ROUND_STEPS))
+
+
+def why_no_preferences(task: Task, algorithm: type[Learner[Any]]) -> str:
+    """Why an algorithm cannot learn a task from choices, as a sentence. It is empty if it can."""
+    if task.finite or task.masked:
+        kind = "states that can be counted" if task.finite else "an action mask"
+        return f"Choices are between clips of motion, and {task.name} has {kind}."
+    if algorithm.plans or algorithm.looks_ahead:
+        return f"{algorithm.title} plans through a model, and cannot learn from choices."
+    return algorithm.unsupported_reason(task)

@@ -1,0 +1,50 @@
+"""The microscope's view of one Bradley-Terry update."""
+
+import numpy as np
+
+from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
+from upright.agents.algorithms.views.terms import counted
+
+from .reward_model import LEARNING_RATE, RewardModel, chance_of_left, preference_loss
+
+
+def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
+    """The view of the last update of the ensemble's last network. Call it before the model learns any more."""
+    u = model.update_record
+    assert u is not None
+    chances = chance_of_left(*u.worths.T)
+    chances_after = chance_of_left(*model.worths(u.inputs)[-1].T)
+    losses = preference_loss(u.worths[:, 0], u.worths[:, 1], u.targets)
+
+    left = Term("R_{left}", "The left clip's worth: the mean of the network's rewards for its steps.", u.worths[:, 0])
+    right = Term("R_{right}", "The right clip's worth.", u.worths[:, 1])
+    chance = Term("p", "The chance that the network gives to the left clip being chosen.", chances)
+    target = Term("y", "The choice: 1 for the left clip, 0 for the right, and 0.5 for 'cannot tell'.", u.targets)
+    loss = Term("L", "The loss: how surprised the network is by the choice.", losses)
+    error = Term(r"\delta", "How far the chance falls short of the choice.", u.targets - chances)
+    rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", LEARNING_RATE)
+    weights = Term("w", "The reward network's weights.")
+    update = RewardModel.update
+    rule = [
+        Equation("Chance", [chance, r"=\sigma(", left, "-", right, ")"], update, ["worths: ", "chances ="]),
+        Equation("Loss", [loss, "=-", target, r"\log p-(1-y)\log(1-p)"], preference_loss, ["return"]),
+        Equation("Error", [error, "=", target, "-", chance], update, ["errors ="]),
+        Equation(
+            "Step",
+            [weights, r"\leftarrow w+", rate, error, r"\nabla(R_{left}-R_{right})"],
+            update,
+            ["gradient =", "descend"],
+        ),
+    ]
+    series = {"before": np.stack([chances, 1 - chances], 1), "after": np.stack([chances_after, 1 - chances_after], 1)}
+    return Explanation(
+        f"One of {len(model.members)} reward networks learns from {len(losses)} draws of {counted(choices, 'choice')}.",
+        rule,
+        [
+            Ranking("Loss of each choice", losses),
+            Bars("Chance of being chosen", ["left", "right"], series, (u.targets < 0.5).astype(int), percent=True),
+        ],
+        len(losses),
+        "choice",
+        focus=int(losses.argmax()),
+    )

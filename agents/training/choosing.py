@@ -1,0 +1,89 @@
+"""Where a run's choices come from: a script's function, a scripted chooser, or the file of an earlier run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from upright.agents.files.library import find_file
+from upright.agents.policies.policy import Policy
+from upright.agents.preferences.choices import CHOICES, Choices
+from upright.agents.preferences.scripted import Chooser
+from upright.agents.preferences.settings import PreferenceSettings
+from upright.agents.support.disk import exists
+from upright.sim.core.errors import UserError, notify
+
+from .config import RunConfig, resolve
+from .record import RunRecord
+from .run import Run
+
+Prefer = Chooser | RunRecord | str | os.PathLike[str] | None
+_CARRIED_OVER = {"comparisons", "clip_seconds", "round_choices"}  # from stored choices to a run that uses them
+
+
+def choices_of(config: RunConfig, folder: Path) -> Choices | None:
+    """The choices in a run's own folder, if it learns from choices."""
+    return Choices.read(folder, config.task) if config.preferences else None
+
+
+def _stored_place(prefer: Any) -> Path:
+    if isinstance(prefer, RunRecord) and prefer.folder is not None:
+        return prefer.folder
+    if isinstance(prefer, str | os.PathLike):
+        return find_file(os.fspath(prefer))
+    raise UserError(f"prefer is a function of two clips, or a run with stored choices; not {repr(prefer)[:60]}.")
+
+
+def new_run(
+    task: Any,
+    algorithm: str,
+    layers: Sequence[Mapping[str, Any]],
+    preset: str | None,
+    start: Policy | None,
+    prefer: Prefer,
+    settings_file: str | os.PathLike[str] | None,
+) -> Run:
+    """The run that a script or a command asks for. A run's own `settings_file` brings the choices beside it."""
+    switch = {} if prefer is None else {"preferences": {"comparisons": PreferenceSettings().comparisons}}
+    config = resolve(task, algorithm, switch, *layers, preset=preset)
+    if config.preferences is None:
+        return Run(config, start)
+    is_scripted = config.preferences.chooser != "none"
+    if prefer is not None and is_scripted:
+        raise UserError(f"Give prefer or chooser = {config.preferences.chooser}, not both.")
+    if prefer is None and not is_scripted and settings_file and exists(beside := Path(settings_file).parent / CHOICES):
+        prefer = beside
+    if prefer is None or callable(prefer):
+        run = Run(config, start)
+        assert run.feedback is not None
+        run.feedback.chooser = prefer or run.feedback.chooser
+        run.feedback.check_can_learn()
+        return run
+
+    place = _stored_place(prefer)
+    choices = Choices.read(place, config.task)
+    if not choices.standing:
+        raise UserError(f"{place} holds no choices yet.")
+    carried = choices.settings.model_dump(include=_CARRIED_OVER)
+    carried["comparisons"] = max(carried["comparisons"], len(choices.standing))
+    config = resolve(task, algorithm, {"preferences": carried}, *layers, preset=preset)
+    assert config.preferences is not None
+    choices.keep_first(config.preferences.comparisons)
+    return Run(config, start, choices=choices)
+
+
+def ask_again(run: Run, prefer: Chooser | None) -> None:
+    """Give a resumed run its chooser, or else say that it goes on without one."""
+    feedback = run.feedback
+    if prefer is not None:
+        if feedback is None:
+            raise UserError("This run learns from the task's reward, so it has no use for prefer.")
+        if not callable(prefer):
+            raise UserError(f"prefer is a function of two clips; not {repr(prefer)[:60]}.")
+        feedback.chooser = prefer
+    elif feedback is not None and feedback.lacks_a_chooser and not run.outcome:
+        feedback.check_can_learn()
+        notify(
+            f"It has {len(feedback.choices.standing)} of its {feedback.settings.comparisons} choices, and goes on with "
+            "those. To make the rest, resume it in the window, or give upright.resume a function as prefer."
+        )
