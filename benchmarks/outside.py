@@ -3,13 +3,15 @@
     python benchmarks/outside.py [tuned] [held-out] [walker] [--seeds N]
 
 The defaults were chosen on the environments in `TUNED_ON` and on BipedalWalker-v3, with other seeds. Those in
-`HELD_OUT` played no part in that. The last of them needs MuJoCo. Times are CPU seconds, and include evaluations.
+`HELD_OUT` played no part in that. The last of them needs gymnasium[mujoco].
+Times are CPU seconds, and include evaluations.
 """
 
 import argparse
 import contextlib
 from time import process_time
 
+import gymnasium
 import numpy as np
 from figures import SEEDS, publish, rounded
 
@@ -27,11 +29,23 @@ MARGIN = 10  # a validation score must pass such a line by this much before the 
 MOST_SECONDS = 300
 
 
+def outside(name):
+    """The id, or a factory where the id stands for a built-in task, which has presets of its own."""
+    if get_task(name).external:
+        return name
+
+    def make():
+        return gymnasium.make(name)
+
+    make.__name__ = make.__qualname__ = name.partition("-")[0]
+    return make
+
+
 def trained(name, algorithm, seed):
     """Whether a run reached its line on fresh starts, its score there, and the steps and seconds that it took."""
     began = process_time()
     line = OWN_LINES.get(name)
-    with contextlib.closing(Run(resolve(name, algorithm, {"seed": seed, "until_solved": True}))) as run:
+    with contextlib.closing(Run(resolve(outside(name), algorithm, {"seed": seed, "until_solved": True}))) as run:
         while run.outcome is None and process_time() - began < MOST_SECONDS:
             run.advance(0.2)
             if line is not None and run.best.score is not None and run.best.score >= line + MARGIN:
@@ -50,7 +64,7 @@ def measure(table, name, algorithm, seeds):
         results.append(trained(name, algorithm, seed))
         reached, scores, steps, seconds = np.array(results).T
         cells = {
-            "Line": rounded(OWN_LINES.get(name, get_task(name).solved_score), 3),
+            "Line": rounded(OWN_LINES.get(name, gymnasium.spec(name).reward_threshold), 3),
             "Reached": f"{int(reached.sum())}/{len(results)}",
             "Lowest score": rounded(scores.min(), 3),
             "Median steps": rounded(np.median(steps)),
