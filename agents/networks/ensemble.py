@@ -62,6 +62,9 @@ class Ensemble:
         if sorted(named) != list(range(variables)):
             raise ValueError("the ensemble does not predict each observed number once")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Ensemble, (self.members, self.shift, self.scale, self.places, self.units)  # `_packed` holds addresses
+
     @property
     def action_size(self) -> int:
         """The numbers in an action: one for each dimension, or one for each discrete choice."""

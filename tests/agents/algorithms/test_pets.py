@@ -1,5 +1,7 @@
 """PETS: its ensemble against plain NumPy and torch, the reward functions against the physics, and whole runs."""
 
+import copy
+
 import gymnasium
 import numpy as np
 import pytest
@@ -129,6 +131,13 @@ def test_one_episode_is_enough_to_swing_up_gymnasiums_pendulum(trained, tmp_path
         for _ in range(120):
             obs, *_ = env.step(policy.act(obs))
         assert obs[0] > 0.9
+
+
+def test_a_copy_of_a_policy_goes_on_as_the_policy_does(trained):
+    obs = np.array([0.6, 0.8, 1.0])
+    trained.reset()
+    trained.act(obs)
+    assert copy.deepcopy(trained).act(obs) == trained.act(obs)
 
 
 def test_the_error_and_the_disagreement_shrink(trained):

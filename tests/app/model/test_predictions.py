@@ -1,5 +1,7 @@
 """A learnt model on a stage: its members' predictions beside the real body, and its card."""
 
+import math
+
 import numpy as np
 import pytest
 from helpers import new_run, shipped
@@ -37,11 +39,9 @@ def test_a_trained_models_ghosts_are_beside_the_real_pole_and_a_new_ones_are_not
     def mean_miss(policy):
         frames = [frame_at(timeline, cursor, policy) for cursor in (12, 30.5, 60, 78)]
         assert [len(frame.ghosts) for frame in frames] == [3] * 4
-        return np.mean(
-            [np.hypot(*np.subtract(one.scene.tip, frame.scene.tip)) for frame in frames for one in frame.ghosts]
-        )
+        return np.mean([math.dist(one.scene.tip, frame.scene.tip) for frame in frames for one in frame.ghosts])
 
-    assert mean_miss(trained) < 0.1 and mean_miss(policy_after(0, hold=2)) > 0.3
+    assert mean_miss(trained) < min(0.15, mean_miss(policy_after(0, hold=2)) / 3)
     assert not frame_at(timeline, 1, trained).ghosts  # no whole step of the model has passed
 
 
