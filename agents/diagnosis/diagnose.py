@@ -6,8 +6,17 @@ from upright.sim.core.number_text import significant
 
 from . import environment, gaming, updates, values
 from .evidence import Evidence
-from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, Finding
-from .remedies import departures, far_from_preset, is_preset, rounded
+from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, WORTH_A_TRY, Finding
+from .remedies import (
+    BENEFIT_OF_THE_DOUBT,
+    FAR,
+    above_preset,
+    below_preset,
+    departures,
+    far_from_preset,
+    is_preset,
+    rounded,
+)
 from .standing import Standing
 
 MOST_FINDINGS = 3  # about learning
@@ -50,7 +59,7 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
         return faults
     if found := _faults_in_learning(standing):
         return (*faults, *found[:MOST_FINDINGS])
-    return (*faults, *filter(None, [_needs_more_steps(standing)]))
+    return (*faults, *filter(None, [_worth_a_try(standing) or _needs_more_steps(standing)]))
 
 
 def without_findings(e: Evidence) -> str:
@@ -59,14 +68,11 @@ def without_findings(e: Evidence) -> str:
     if e.survey is None or e.survey.solved_score is not None or not e.survey.returns or not len(e.recent_evaluations):
         return opening
     s = Standing(e)
-    sentences = [
-        f"{opening} It scores about {significant(s.late)}, and random play about "
-        f"{significant(float(s.random_returns.mean()))}.",
-        "With no solved line (an environment's reward_threshold), Upright cannot tell how much more is possible.",
-    ]
-    if fix := far_from_preset(e):
-        sentences.append(f"Note that {departures(e, fix)}.")
-    return " ".join(sentences)
+    chance = float(s.random_returns.mean())
+    return (
+        f"{opening} It scores about {significant(s.late)}, and random play about {significant(chance)}. "
+        "With no solved line (an environment's reward_threshold), Upright cannot tell how much more is possible."
+    )
 
 
 def _faults_in_learning(s: Standing) -> list[Finding]:
@@ -109,6 +115,17 @@ def _no_better_than_chance(s: Standing) -> list[Finding]:
         "or search for better settings."
     )
     return [Finding("not-learning", message, GREEDY, s.evidence.whole_span)]
+
+
+def _worth_a_try(s: Standing) -> Finding | None:
+    """With no solved line a middling score raises no alarm, but a trial can test an odd setting."""
+    e = s.evidence
+    very_far = FAR * BENEFIT_OF_THE_DOUBT
+    fix = below_preset(e, "learning_rate", "gamma", by=very_far) | above_preset(e, "learning_rate", by=very_far)
+    if s.goal is not None or e.solved or e.outcome != "budget" or not fix:
+        return None
+    message = f"{s.sentence}, and with no solved line that may be good or poor. However, {departures(e, fix)}."
+    return Finding(WORTH_A_TRY, message, GREEDY, e.late_span, fix)
 
 
 def _needs_more_steps(s: Standing) -> Finding | None:

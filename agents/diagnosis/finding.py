@@ -13,6 +13,7 @@ SUCCESS_RATE = "success rate"  # the key of a reading that only outside environm
 
 STILL_IMPROVING = "still-improving"
 TOO_EARLY = "too-early"
+WORTH_A_TRY = "worth-a-try"
 TITLES = {
     "constant-reward": "The reward never changes",
     "constant-observation": "The observation never changes",
@@ -32,6 +33,7 @@ TITLES = {
     "not-learning": "It is not learning",
     STILL_IMPROVING: "It is still improving",
     TOO_EARLY: "It is too early to tell",
+    WORTH_A_TRY: "It might do better",
 }
 
 
@@ -52,7 +54,7 @@ class Finding:
     @property
     def is_alarm(self) -> bool:
         """Whether it says that something is wrong."""
-        return self.kind not in (STILL_IMPROVING, TOO_EARLY)
+        return self.kind not in (STILL_IMPROVING, TOO_EARLY, WORTH_A_TRY)
 
     @property
     def assignments(self) -> list[str]:

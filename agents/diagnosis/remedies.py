@@ -8,6 +8,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .evidence import Evidence
 from .finding import as_typed
 
@@ -15,6 +17,10 @@ STRAYED = 2.5  # a setting has strayed once it differs from the preset's by this
 FAR = 8.0  # and this far, it is a likely cause of a poor score even with no other sign
 BENEFIT_OF_THE_DOUBT = 3.0  # while a run is still going, it has to be this many times further again
 LONGEST_HORIZON = 1000.0  # stands for a discount of 1
+GOOD_SIZE = 5.0  # of a large return, once scaled
+SOUND_SIZES = 0.3, 100.0  # outside these, a reward scale that is far from the preset's is to blame
+WORKABLE_SIZES = 0.02, 1000.0  # and outside these, any is
+HOPELESS_SIZES = 1e-3, 1e4  # and outside these, a critic is of no use however the run is going
 _EXPLORATION = (
     *("epsilon_start", "explore_steps", "ucb", "start_value", "action_deviation", "exploration", "start_deviation"),
     "curiosity",
@@ -35,10 +41,36 @@ def horizon(gamma: float) -> float:
     return 1 / max(1 - gamma, 1 / LONGEST_HORIZON)
 
 
+def largest_reward(e: Evidence) -> float:
+    found = e.survey
+    return max(abs(found.lowest_reward), abs(found.highest_reward)) if found and found.steps else 0.0
+
+
+def large_return(e: Evidence) -> float:
+    """About the size of a large discounted return, in the later episodes. It is 0 if nothing was ever paid."""
+    episodes = e.recent_episodes[len(e.recent_episodes) // 2 :]
+    if not len(episodes):
+        return 0.0
+    counted = np.minimum(horizon(e.settings.get("gamma", 1)) / episodes["length"], 1)
+    sizes = np.abs(episodes["shaped_return"]) * counted
+    return rounded(max(float(np.quantile(sizes[sizes > 0], 0.75)) if sizes.any() else 0.0, largest_reward(e)))
+
+
+def _preset_scale_misleads(e: Evidence) -> bool:
+    """Whether the preset's reward scale is unworkable for these rewards, and the run's own is nearer the mark."""
+    size = large_return(e)
+    mine, tuned = (size * values["reward_scale"] for values in (e.settings, e.tuned))
+    if not size or WORKABLE_SIZES[0] <= tuned <= WORKABLE_SIZES[1]:
+        return False
+    return abs(math.log(mine / GOOD_SIZE)) < abs(math.log(tuned / GOOD_SIZE))
+
+
 def ratio(e: Evidence, name: str) -> float:
     """A setting over the tuned preset's value of it, or 1 if either is unknown. Discounts compare by their horizons."""
     mine, tuned = e.settings.get(name), e.tuned.get(name)
     if not isinstance(mine, int | float) or not isinstance(tuned, int | float) or mine == tuned:
+        return 1.0
+    if name == "reward_scale" and _preset_scale_misleads(e):
         return 1.0
     if name == "gamma":
         return horizon(mine) / horizon(tuned)

@@ -10,6 +10,10 @@ from .evidence import Evidence
 from .finding import GREEDY, RETURN, Finding
 from .remedies import (
     FAR,
+    GOOD_SIZE,
+    HOPELESS_SIZES,
+    SOUND_SIZES,
+    WORKABLE_SIZES,
     Fix,
     above_preset,
     allowed,
@@ -17,6 +21,8 @@ from .remedies import (
     far,
     horizon,
     is_preset,
+    large_return,
+    largest_reward,
     lost_stability,
     rounded,
     scaled,
@@ -25,29 +31,10 @@ from .standing import Standing
 
 EXPLODED = 10  # times the largest return that the task seems able to pay
 UNTRAINED_OUTPUT = 10  # a network may give this much, in scaled rewards, without having learnt anything
-GOOD_SIZE = 5.0  # of a large return, once scaled
-SOUND_SIZES = 0.3, 100.0  # outside these, a reward scale that is far from the preset's is to blame
-WORKABLE_SIZES = 0.02, 1000.0  # and outside these, any is
-HOPELESS_SIZES = 1e-3, 1e4  # and outside these, a critic is of no use however the run is going
 POOR_FIT = 0.1  # of explained variance
 SHORTEST_HORIZON = 6  # steps; few tasks can be learnt with less
 USUAL_GAMMA = 0.98
 SHORT_HORIZON = 4  # times shorter than the preset's
-
-
-def _largest_reward(e: Evidence) -> float:
-    found = e.survey
-    return max(abs(found.lowest_reward), abs(found.highest_reward)) if found and found.steps else 0.0
-
-
-def _large_return(e: Evidence) -> float:
-    """About the size of a large discounted return, in the later episodes. It is 0 if nothing was ever paid."""
-    episodes = e.recent_episodes[len(e.recent_episodes) // 2 :]
-    if not len(episodes):
-        return 0.0
-    counted = np.minimum(horizon(e.settings.get("gamma", 1)) / episodes["length"], 1)
-    sizes = np.abs(episodes["shaped_return"]) * counted
-    return rounded(max(float(np.quantile(sizes[sizes > 0], 0.75)) if sizes.any() else 0.0, _largest_reward(e)))
 
 
 def _largest_possible_value(e: Evidence) -> float:
@@ -56,7 +43,7 @@ def _largest_possible_value(e: Evidence) -> float:
     steps = min(horizon(e.settings["gamma"]), e.survey.max_steps if e.survey else math.inf)
     sizes = np.abs(episodes["shaped_return"])
     paid = float(np.max(np.maximum(sizes, sizes * steps / episodes["length"]))) if len(episodes) else math.inf
-    return max(paid, _largest_reward(e), abs(e.settings.get("start_value", 0)) / e.settings.get("reward_scale", 1))
+    return max(paid, largest_reward(e), abs(e.settings.get("start_value", 0)) / e.settings.get("reward_scale", 1))
 
 
 def _steadier(e: Evidence) -> Fix:
@@ -100,7 +87,7 @@ def values_exploded(s: Standing) -> Finding | None:
 def reward_scale(s: Standing, workable: tuple[float, float] = WORKABLE_SIZES) -> Finding | None:
     """A table learns the same at any scale, so only networks are judged."""
     e = s.evidence
-    if not e.settings.get("hidden") or "reward_scale" not in e.settings or not (size := _large_return(e)):
+    if not e.settings.get("hidden") or "reward_scale" not in e.settings or not (size := large_return(e)):
         return None
     target = size * e.settings["reward_scale"]
     fix = {}

@@ -279,11 +279,24 @@ def test_a_crawling_rate_is_found_without_a_solved_line():
 
 
 def test_without_a_solved_line_no_finding_is_not_called_success():
-    evidence = finished(LAMP, "ppo", steps=6000, gamma=0.1).evidence()
+    evidence = finished(LAMP, "ppo", steps=6000).evidence()
     words = without_findings(evidence)
     assert f"random play about {np.mean(evidence.survey.returns):.3g}" in words
     assert "reward_threshold" in words
-    assert "gamma is 0.1" in words
+
+
+def test_without_a_solved_line_an_odd_setting_is_worth_a_try_but_no_alarm():
+    run = finished(LAMP, "ppo", steps=6000, gamma=0.1)
+    (finding,) = run.findings
+    assert (finding.kind, finding.settings, finding.is_alarm) == ("worth-a-try", {"gamma": 0.99}, False)
+    check_form(run, finding)
+
+
+@pytest.mark.parametrize("pay", [1e7, 1e-7])
+def test_a_reward_scale_that_suits_the_rewards_is_never_put_back_to_the_presets(pay):
+    """The solved line is out of reach, so the run looks stuck."""
+    run = finished(ROAD, "ppo", steps=12_000, pay=pay, line=50 * pay, reward_scale=0.1 / pay)
+    assert not [finding for finding in run.findings if "reward_scale" in finding.settings]
 
 
 def test_a_planners_work_is_counted_in_backups():
