@@ -19,11 +19,13 @@ from upright.app.course.class_layout import without_copy_number
 from upright.app.course.download import Listed, is_archive, is_notebook, listing
 from upright.app.course.platform_names import read_name
 
+from .exercise_file import is_practice_file
 from .exercises import EXERCISES, Exercises
 from .student_code import code_in, exercises_in
 
 _TEXT_SUFFIXES = (".py", ".txt", "")
 _MEANT_AS_HAND_IN = re.compile(r"(?!__|test_|conftest).*\.(py|py\.txt|ipynb)", re.IGNORECASE)
+_PRACTICE = "the practice file, which is not a hand-in"
 _OTHER_ARCHIVES = (".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz")
 _IMPORTS = re.compile(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., \t]+))")
 
@@ -207,6 +209,11 @@ def _may_be_code(file: Listed, chosen: Sequence[Path]) -> bool:
     return not file.reason and (is_text or is_notebook(file.name) or file.path in chosen)
 
 
+def _is_for_practice(file: Listed) -> bool:
+    """A practice file names its exercise, and must not pass for a student's latest hand-in."""
+    return not file.reason and file.name.suffix.lower() == ".py" and is_practice_file(file.path)
+
+
 def _as_one_students(files: Sequence[ClassFile], folder: Path) -> list[ClassFile]:
     """Give all the files to one student, named after their folder. It is for starters that kept their names."""
     folder = folder.absolute()
@@ -220,6 +227,7 @@ def _add_download(download: Path, listed: Sequence[Listed], chosen: Sequence[Pat
     teachers = [file for file in listed if file.path.resolve() in teachers_files]
     work.other_files |= {str(download / file.name): "the exercise itself" for file in teachers}
     listed = [file for file in listed if file not in teachers]
+    listed = [file._replace(reason=_PRACTICE) if _is_for_practice(file) else file for file in listed]
     named = {
         file.path: names
         for file in listed

@@ -31,6 +31,11 @@ def is_exercise_file(path: Path) -> bool:
     return path.suffix.lower() == ".py" and bool(_DIVIDER.search(text))
 
 
+def is_practice_file(path: Path) -> bool:
+    """Whether a file is one with which students mark their own work. This does not run it."""
+    return is_exercise_file(path) and b"PRACTICE = True" in opening_of(path).splitlines()
+
+
 def _kind_of(answer: Any) -> Kind:
     if isinstance(answer, Mapping):
         return "settings"

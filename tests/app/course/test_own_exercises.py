@@ -202,6 +202,16 @@ def test_a_practice_file_marks_by_the_first_cases_and_holds_no_answer(tmp_path, 
     assert cli("check", written(tmp_path / "mine.py", RIGHT), "--exercise", practice)[0] == 0
 
 
+def test_a_practice_file_that_is_handed_in_later_does_not_cost_the_points(tmp_path, cli):
+    attempt = "Week 3_adoe_attempt_2026-03-02-{}-15-00_td_error{}.py"
+    written(tmp_path / "class" / attempt.format(10, ""), RIGHT)
+    practice = practice_text(read_exercise(TD_ERROR), 1).replace("\n", "\r\n")
+    written(tmp_path / "class" / attempt.format(11, "_practice"), practice)
+    found = json.loads(cli("check", tmp_path / "class", "--exercise", TD_ERROR, "--json")[1])
+    (result,) = found["results"]
+    assert found["totals"][0]["total"] == 5 and "the practice file" in str(result["other_files"])
+
+
 @pytest.mark.parametrize("name", EXERCISES)
 def test_a_practice_file_has_the_same_cases_results_and_agent(name):
     whole = EXERCISES[name]
