@@ -46,12 +46,16 @@ _PUBLIC = {
     "try_fix": "agents.studies.diagnosing",
     "tune": "app.model.tuning",
 }
+_USING_PLUGINS = ("fork", "resume", "study", "train", "try_fix", "tune")
 
 
 def __getattr__(name: str) -> Any:
     if name not in _PUBLIC:
         raise AttributeError(f"module 'upright' has no attribute '{name}'")
-    return getattr(import_module(f".{_PUBLIC[name]}", __name__), name)
+    found = getattr(import_module(f".{_PUBLIC[name]}", __name__), name)
+    if name in _USING_PLUGINS:
+        return import_module(".agents.plugins", __name__).with_current_plugins(found)
+    return found
 
 
 def __dir__() -> list[str]:

@@ -5,18 +5,23 @@ for one. A plugin is kept as source so that a study can hand it to workers that 
 """
 
 import contextlib
+import functools
 import hashlib
+from collections.abc import Callable
 from importlib.util import decode_source
 from pathlib import Path
+from threading import Lock
 from traceback import walk_tb
+from typing import Any
 
 from upright.agents.support.disk import MB, exists, file_name, home, listed, reading, write_atomically
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, notify
 from upright.sim.core.user_code import Source, place_of, run_source, what_went_wrong
 
 MODULES = "upright_plugin_"  # how their names begin
 LOADED: list[Source] = []
 PROBLEMS: dict[str, str] = {}  # by path, why each file that failed to load the last time did so
+_REFRESHING = Lock()
 
 
 def run_plugin(plugin: Source) -> None:
@@ -77,6 +82,34 @@ def load_installed_plugins() -> list[str]:
         except UserError as error:
             problems.append(str(error))
     return problems
+
+
+def with_current_plugins(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A script's function that first loads the user's plugins folder, and any loaded plugin that has been edited.
+
+    A file that fails gives a warning, and its last working version stays in use.
+    """
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        if _REFRESHING.acquire(blocking=False):  # a plugin may itself call such a function as it loads
+            try:
+                _refresh()
+            finally:
+                _REFRESHING.release()
+        return function(*arguments, **keywords)
+
+    return call
+
+
+def _refresh() -> None:
+    for path in dict.fromkeys([*_installed(), *(Path(one.path) for one in LOADED)]):
+        try:
+            if exists(path):
+                load_plugin(path)
+        except UserError as error:
+            was_loaded = any(one.path == str(path) for one in LOADED)
+            notify(f"{error} Its last working version stays in use." if was_loaded else str(error))
 
 
 def copy_algorithm(algorithm: str, name: str | None = None, out: str | Path | None = None) -> Path:

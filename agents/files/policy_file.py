@@ -176,6 +176,9 @@ def policy_path(path: Path) -> Path:
     """The file itself, or a run folder's best policy."""
     with reading(path, "policy"):
         best = path / f"best{SUFFIX}"
+        if (path / "study.json").is_file():
+            example = path / "runs" / f"0-0{SUFFIX}"
+            raise UserError(f"it is a study. Give one run's file, such as {example}, or add an [evaluate] table to it.")
         return best if best.is_file() else path
 
 

@@ -24,6 +24,7 @@ from upright.agents.files.importing.vec_normalize import read_statistics
 from upright.agents.training.config import resolve
 from upright.sim.catalogue import get_task
 from upright.sim.core.errors import UserError
+from upright.sim.core.imperfections import OFF
 from upright.sim.core.sb3_names import OURS
 
 OBS = np.random.default_rng(0).normal(size=(300, 4)).astype(np.float32)
@@ -235,6 +236,7 @@ def test_every_counterpart_exists_and_yaml_is_named(cli, tmp_path):
     pairs = ("cartpole", "ppo"), ("cartpole", "dqn"), ("pendulum", "sac"), ("pendulum", "td3")
     configs = [resolve(*pair).to_dict() for pair in pairs]
     ours = {name for one in configs for name in (*one, *one["settings"], *one["task_settings"])}
+    ours |= set(OFF._fields)  # a config leaves out an imperfect world's settings while they are off
     assert {name for names, _ in OURS.values() for name in names.split()} <= ours
     (tmp_path / "z.yml").write_text("CartPole-v1:\r\n  n_envs: 8\r\n  policy_kwargs: 'dict(net_arch=[8])'\r\n")
     said = cli("train", "cartpole", "ppo", "--config", tmp_path / "z.yml")[2]

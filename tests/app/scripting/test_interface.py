@@ -8,11 +8,12 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, same_weights, scripted_landing
+from helpers import EXAMPLES, ROOT, same_weights, scripted_landing
 from PIL import Image
 
 import upright
 from upright.agents.algorithms.dqn import Dqn
+from upright.agents.support.disk import home, write_atomically
 from upright.app.scripting.display import bundle
 
 SHORT = {"steps": 3000, "eval_every": 1000}
@@ -37,6 +38,21 @@ def test_a_class_trains_as_the_algorithm_that_it_derives_from(plugins_undone):
     run = upright.train("cartpole", MyLearner, steps=1500)
     assert run.algorithm == "my-learner" and Dqn.name == "dqn"
     assert same_weights(run.last(), upright.train("cartpole", "dqn", steps=1500).last())
+
+
+def test_a_script_uses_the_plugins_folder_and_each_saved_edit(plugins_undone):
+    plugin = home("plugins", "wide.py")
+    text = (EXAMPLES / "wide_ppo.py").read_text(encoding="utf-8")
+    train = upright.train
+
+    def width_after_saving(text):
+        write_atomically(plugin, text)
+        return train("cartpole", "wide-ppo", steps=64).config_values["settings"]["hidden"][0]
+
+    assert width_after_saving(text) == 128
+    assert width_after_saving(text.replace("128", "24")) == 24
+    with pytest.warns(UserWarning, match="last working version"):
+        assert width_after_saving(text + "1 +") == 24
 
 
 def test_a_callback_sees_each_evaluation_and_changes_nothing():
