@@ -82,13 +82,13 @@ class Features:
         variables = task.measured_space.variables
         self._centres = np.array([one.centre for one in variables], np.float32)
         self._scales = np.array([INPUT_GAIN / one.spread for one in variables], np.float32)
-        self._actions = task.action_space
-        self._one_hot = np.eye(self._actions.size, dtype=np.float32)
-        self.size = len(variables) + self._actions.size + 1
+        self.actions = task.action_space
+        self._one_hot = np.eye(self.actions.size, dtype=np.float32)
+        self.size = len(variables) + self.actions.size + 1
 
     def __call__(self, observations: Array, actions: Array, ended: Array | bool = False) -> Array:
         observed = len(self._centres)
-        space = self._actions
+        space = self.actions
         rows = np.empty((len(observations), self.size), np.float32)
         scaled = (observations - self._centres) * self._scales
         rows[:, :observed] = np.minimum(np.maximum(scaled, -MOST_SPREADS), MOST_SPREADS)
@@ -126,6 +126,12 @@ class LearntReward:
         outputs = np.add.reduce([member(inputs) for member in self.members])
         total = outputs[:, 0] + PROGRESS_GAIN * outputs[:, 1]
         return np.asarray((total / len(self.members) - self.mean) / self.deviation)
+
+    def of_states(self, observations: Array) -> Array:
+        """The reward for reaching each observation, with the action left out."""
+        inputs = self.features(observations, self.features.actions.zeros(len(observations)))
+        inputs[:, observations.shape[1] :] = 0
+        return self.of_inputs(inputs)
 
     def along(self, clip: Clip) -> Array:
         """The reward of each step of a clip."""

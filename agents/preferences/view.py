@@ -42,7 +42,7 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
         rule,
         [
             Ranking("Loss of each choice", losses),
-            Bars("Chance of being chosen", ["left", "right"], series, (u.targets < 0.5).astype(int), percent=True),
+            Bars("Chance", ["left", "right"], series, (u.targets < 0.5).astype(int), percent=True),
         ],
         len(losses),
         "choice",

@@ -1,6 +1,6 @@
 """The numbers that the "Inside the agent" panel draws."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -243,6 +243,11 @@ def _map_points(agent: AgentState, across: int, up: int) -> Array:
     space.move(grid, across, np.linspace(*axis_range(agent, across), MAP_SIDE))
     space.move(grid, up, np.linspace(*axis_range(agent, up), MAP_SIDE)[::-1, None])
     return grid.reshape(MAP_SIDE**2, -1)
+
+
+def reward_map(agent: AgentState, across: int, up: int, reward: Callable[[Array], Array]) -> Array:
+    """A reward at each point of the map."""
+    return reward(_map_points(agent, across, up)).reshape(MAP_SIDE, MAP_SIDE)
 
 
 def novelty_map(agent: AgentState, across: int, up: int) -> Array | None:

@@ -1,7 +1,7 @@
 """The inspector's views. Each draws an `AgentState`, or says why it cannot."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
@@ -139,11 +139,12 @@ class ValueTrace(InspectorView):
 
 
 class StateMap(InspectorView):
-    """The policy, the value or the novelty over two of the observation's variables."""
+    """The policy, the value, the novelty or a learnt reward over two of the observation's variables."""
 
     across = 0
     up = 1
-    layer = "action"  # or "value" or "novelty"
+    layer = "action"  # or "value", "novelty" or "reward"
+    reward: Callable[[Array], Array] | None = None
     dimension = 0
 
     def draw_agent(self, painter: QPainter, agent: AgentState) -> str:
@@ -155,6 +156,10 @@ class StateMap(InspectorView):
         if self.layer == "novelty":
             if (found := inspection.novelty_map(agent, self.across, self.up)) is None:
                 return "Only an agent with curiosity finds anything new."
+        elif self.layer == "reward":
+            if self.reward is None:
+                return "No reward has been learnt yet."
+            found = inspection.reward_map(agent, self.across, self.up, self.reward)
         elif (found := inspection.state_map(agent, self.across, self.up, not shows_actions)) is None:
             return "This agent does not predict its reward."
         p = colours()
@@ -164,7 +169,7 @@ class StateMap(InspectorView):
         signed = ACTION_COLOURS[0], p.raised, ACTION_COLOURS[1]
         if self.layer == "novelty":  # on a fixed scale, so that the map darkens as the agent explores
             pixels = _shaded(np.interp(np.log(found + 1e-9), np.log(_NOVELTY_RANGE), (0, 1)), _NOVELTY_RAMP)
-        elif self.layer == "value":
+        elif self.layer in ("value", "reward"):
             pixels = _shaded(values_as_heights(found), _RAMP)
         elif space.continuous:
             pixels = _shaded((found[..., self.dimension] + 1) / 2, signed)
@@ -203,9 +208,9 @@ class StateMap(InspectorView):
         foot = QRectF(0, self.box.bottom() - LINE, self.box.width(), LINE)
         if self.layer == "novelty":
             self._colour_bar(painter, foot, "familiar", "new", _NOVELTY_RAMP)
-        elif self.layer == "value":
+        elif self.layer in ("value", "reward"):
             low, high = distinct_figures([found.min(), found.max()])
-            self._colour_bar(painter, foot, f"value {low}", high, _RAMP)
+            self._colour_bar(painter, foot, f"{self.layer} {low}", high, _RAMP)
         elif isinstance(space, Continuous):
             dimension = space.dimensions[self.dimension]
             self._colour_bar(

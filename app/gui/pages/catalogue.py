@@ -16,6 +16,7 @@ _PAGES = {
     "search": "search.page.SearchPage",
     "workshop": "workshop.page.WorkshopPage",
     "teach": "teach.replays.ReplaysPage",
+    "teach by choices": "teach.choices.ChoicesPage",
     "by hand": "learn.by_hand.ByHandPage",
     "training": "learn.training.TrainingPage",
     "building": "learn.building.BuildingPage",

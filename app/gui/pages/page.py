@@ -90,6 +90,14 @@ class Page(QWidget):
     def list_algorithms(self) -> None:
         """Called when a plugin has been loaded."""
 
+    def stop(self) -> None:
+        """Stop any run that the page is training, and keep it."""
+
+    @property
+    def is_saving(self) -> bool:
+        """Whether a run's folder is still being written, so that a closing window has to wait."""
+        return False
+
     def shut_down(self) -> None:
         """Called when the window closes."""
         self.leave()

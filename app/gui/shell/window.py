@@ -38,15 +38,18 @@ from .sound_control import SoundControl
 from .toast import Toast
 
 if TYPE_CHECKING:
+    from upright.agents.training.config import RunConfig
     from upright.app.gui.pages.compare.page import ComparePage
     from upright.app.gui.pages.play import PlayPage
     from upright.app.gui.pages.search.page import SearchPage
+    from upright.app.gui.pages.teach.choices import ChoicesPage
     from upright.app.gui.pages.teach.replays import ReplaysPage
     from upright.app.gui.pages.train.page import TrainPage
     from upright.app.gui.pages.watch.page import WatchPage
     from upright.app.gui.pages.workshop.page import WorkshopPage
 
 CLOSE_SECONDS = 1.2  # for workers that have nothing to save
+_CHOICES = "teach by choices"
 _USUAL_SIZE = QSize(1360, 800)
 
 
@@ -99,10 +102,10 @@ class Window(QMainWindow):
         context.race_policy.connect(lambda policy, name: self.show_play().race_against(policy, name))
         context.topple_policy.connect(lambda policy, name: self.show_play().topple(policy, name))
         context.poke_policy.connect(lambda policy, name: self.show_watch().poke(policy, name))
-        context.resume_run.connect(lambda folder: self.show_train().resume(folder))
+        context.resume_run.connect(self._resume_run)
         context.train_from.connect(lambda policy: self.show_train().train_from(policy))
         context.teach_from.connect(lambda *what: cast("ReplaysPage", self.set_mode("teach")).offer(*what))
-        context.train_like.connect(lambda config: self.show_train().train_like(config))
+        context.train_like.connect(self._train_like)
         context.fork_run.connect(lambda order: self.show_train().fork(order))
         context.run_study.connect(lambda plan: self.show_compare().begin(plan))
         context.search_from.connect(lambda config: self.show_search().start_from(config))
@@ -212,7 +215,7 @@ class Window(QMainWindow):
             self.presentation.restyle()
         self._timer.start()
         if launch.path is not None and launch.mode == "train" and kind_of(launch.path) == "run":
-            self.show_train().resume(launch.path)
+            self._resume_run(launch.path)
         elif launch.path is not None:
             self.open_path(launch.path, launch.task)
         elif launch.mode == "train":
@@ -311,6 +314,17 @@ class Window(QMainWindow):
     def show_workshop(self) -> "WorkshopPage":
         return cast("WorkshopPage", self.set_mode("workshop"))
 
+    def show_choices(self) -> "ChoicesPage":
+        return cast("ChoicesPage", self.set_mode(_CHOICES))
+
+    def _resume_run(self, folder: Path) -> None:
+        from upright.app.model.training.choosing import is_chosen_by_hand  # it loads the algorithms
+
+        (self.show_choices() if is_chosen_by_hand(folder) else self.show_train()).resume(folder)
+
+    def _train_like(self, config: "RunConfig") -> None:
+        (self.show_choices() if config.preferences else self.show_train()).train_like(config)
+
     @property
     def _train_page(self) -> "TrainPage | None":
         """The Train page, if it has been built."""
@@ -338,7 +352,9 @@ class Window(QMainWindow):
         self.show_train().setup.choose_algorithm(name)
 
     def stop_training(self) -> None:
-        if self._train_page is not None:
+        if self.mode == _CHOICES:
+            self.page.stop()
+        elif self._train_page is not None:
             self._train_page.stop()
 
     def toggle_theme(self) -> None:
@@ -346,6 +362,9 @@ class Window(QMainWindow):
         self.context.remember("theme", theme.colours().name)
 
     def toggle_microscope(self) -> None:
+        if self.mode == _CHOICES:
+            self.show_choices().microscope.click()
+            return
         page = self.show_train()
         page.switch_microscope(not page.examining)
 
@@ -388,7 +407,7 @@ class Window(QMainWindow):
         deadline = monotonic() + CLOSE_SECONDS
         training = self._train_page
         while any(worker.isRunning() for worker in self.context.workers):
-            if monotonic() > deadline and not (training and training.runs.saving):
+            if monotonic() > deadline and not any(page.is_saving for page in self.pages.values()):
                 break
             sleep(0.005)
         for error in [error for one in training.runs for error in one.errors] if training else ():

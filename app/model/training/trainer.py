@@ -326,6 +326,8 @@ class Trainer:
     def _advance(self, folder: RunFolder) -> float:
         """Train for one slice if the pace allows it, and return the seconds to rest."""
         run = folder.run
+        if run.is_waiting:
+            return REST_SECONDS
         now = monotonic()
         pace = self.pace
         self._always_at_full_pace &= pace == "full"

@@ -25,6 +25,9 @@ class Way(NamedTuple):
 # By the name of each way's page in `pages/catalogue.py`.
 WAYS = {
     "teach": Way("Show it", "The agent copies every step that you played, mistakes too, so tick your good attempts."),
+    "teach by choices": Way(
+        "Choose", "Think of a trick, and pick whichever of two clips is nearer to it. The agent learns what you like."
+    ),
 }
 
 

@@ -254,6 +254,10 @@ class TrainPage(Page):
             self._when_ended = None
             act()
 
+    @property
+    def is_saving(self) -> bool:
+        return self.runs.saving
+
     def shut_down(self) -> None:
         super().shut_down()
         for trainer in self.runs:
