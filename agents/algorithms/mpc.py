@@ -33,7 +33,7 @@ from upright.sim.core.worlds import Step
 from .learner import Brain, Learner, keys
 from .settings import AgentSettings
 
-FINEST_SHARE = 0.01  # of `noise`: candidates range from this to all of it, so that some polish and some explore
+FINEST_SHARE = 0.01  # of `plan_noise`: candidates range from this to all of it, to polish and to explore
 
 
 class PlanningSettings(AgentSettings):
@@ -46,7 +46,7 @@ class PlanningSettings(AgentSettings):
     samples: int = setting(32, "More candidates plan better, and slower.", 4, 512, log=True, live=True, main=True)
     hold: int = setting(2, "Higher keeps each action for longer, and plans less often.", 1, 50, unit="steps")
     iterations: int = setting(1, "More rounds of candidates refine each plan further.", 1, 20, live=True)
-    noise: float = setting(0.7, "Higher draws candidates further from the last plan.", 0.01, 4, log=True, live=True)
+    plan_noise: float = setting(0.7, "Higher draws candidates further from the plan.", 0.01, 4, log=True, live=True)
     smoothing: float = setting(
         0.5, "Higher makes a candidate's neighbouring actions change together.", 0, 0.99, live=True
     )
@@ -96,7 +96,7 @@ class ModelPredictive(Learner[S]):
         cls, s: S, space: ActionSpace, plans: Array, returns_of: Callable[[Array], Array], rng: np.random.Generator
     ) -> Search:
         """Improve each world's plan. `returns_of` plays (world, candidate, action, number) in the model."""
-        spread = np.full(plans.shape, s.noise, np.float32)
+        spread = np.full(plans.shape, s.plan_noise, np.float32)
         for _ in range(s.iterations):
             before = plans
             candidates = cls.draw(s, space, plans, spread, rng)

@@ -50,7 +50,7 @@ def test_smoothed_noise_is_an_ar1_process():
 @pytest.mark.parametrize("method", ["shooting", "cem", "mppi"])
 def test_each_method_finds_the_top_of_a_bowl(method):
     top = np.array([[0.5], [-0.3], [0.9]])
-    s = MpcSettings(method=method, samples=256, iterations=12, temperature=1e-3, noise=2, elite_share=0.02)
+    s = MpcSettings(method=method, samples=256, iterations=12, temperature=1e-3, plan_noise=2, elite_share=0.02)
     space, start = TASKS["swing-up"].action_space, np.zeros((1, 3, 1), np.float32)
     plans = start
     for seed in range(3):

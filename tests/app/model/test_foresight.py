@@ -66,7 +66,7 @@ def test_its_settings_change_in_flight_and_the_policy_keeps_its_own():
         playback.pilot.planner_changes.set(name, value)
     playback.advance(0.2)
     assert playback.timeline.length > 10 and playback.frame().imagined.paths.shape == (5, 8, 2)
-    assert playback.timeline.thought.policy.settings["method"] == "cem" and policy.settings["horizon"] == 24
+    assert playback.timeline.thought.policy.settings["method"] == "cem" and policy.settings["horizon"] == 20
 
 
 def test_it_thinks_again_after_a_shove():
