@@ -314,6 +314,8 @@ class Task:
 
     def running_score(self, score: float) -> str:
         """An episode's score so far, as a stage shows it."""
+        if self.external:  # its rewards may be of any size
+            return score_text(score)
         return score_text(round(score, 2)) if self.finite else fixed(score, self.score_decimals, _HUGE_SCORE)
 
     def physics(self, count: int) -> Physics:

@@ -345,3 +345,8 @@ def test_an_export_takes_text_as_gymnasium_flattens_it(charset, tmp_path):
     policy = upright.train(habits.seeing(space, lambda door: words[door]), "ppo", steps=6000).best
     rows = np.float32([spaces.flatten(space, word) for word in words])
     assert exported(policy, tmp_path / "p.onnx")(obs=rows).argmax(1).tolist() == [0, 1]
+
+
+def test_the_stage_shows_an_outside_environments_score_at_any_size():
+    task = get_task("Acrobot-v1")
+    assert [task.running_score(score) for score in (-2e-5, 0.4, -87.0, 3e9)] == ["-2e-5", "0.40", "-87", "3e9"]
