@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.preferences.settings import PreferenceSettings
 from upright.agents.training.config import RunOptions
 from upright.app.course.glossary import terms
 from upright.sim.catalogue import TASKS
@@ -43,6 +44,7 @@ def table(title, declared):
 
 def settings():
     text = HEAD + table("Every run", RunOptions.declared())
+    text += table("Learning from choices", PreferenceSettings.declared())
     groups = {}
     for task in TASKS.values():
         groups.setdefault(type(task.params), []).append(task.name)

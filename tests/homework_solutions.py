@@ -166,6 +166,9 @@ SOLUTIONS = {
             found.append([(one - mean) / deviation if deviation > 0 else 0 for one in group])
         return found""",
     ],
+    "preference-loss": [
+        "p = 1 / (1 + np.exp(-(left - right)))\nreturn -y * np.log(p) - (1 - y) * np.log(1 - p)",
+    ],
     "ppo-clip": [
         "return np.where(advantages > 0, np.minimum(ratios, 1 + clip), np.maximum(ratios, 1 - clip)) * advantages",
         "return np.minimum(ratios * advantages, np.clip(ratios, 1 - clip, 1 + clip) * advantages)",

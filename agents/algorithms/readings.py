@@ -126,6 +126,19 @@ _ALL = (
         log=True,
     ),
     Reading(
+        "learnt return",
+        "Learnt return",
+        "In a run from choices: the learnt reward of the last 20 episodes. It is rescaled at each fit. Once the "
+        "choices have stopped, a rise may only mean that the agent has found the reward's mistakes.",
+    ),
+    Reading(
+        "preference loss",
+        "Preference loss",
+        "In a run from choices: how surprised the reward was by new choices, before it was fitted to them. Guessing "
+        "gives 0.69. Healthy: a little below that, since the pairs are the hardest that could be found.",
+    ),
+    Reading("choices", "Choices", "In a run from choices: how many the reward has been fitted to."),
+    Reading(
         "action spread",
         "Spread of actions",
         "How varied the policy's actions are over the states that it learns from. It is 0 if they are all the same, "

@@ -22,7 +22,7 @@ from upright.sim.core.errors import UserError
 
 from .choices import Choice, Choices
 from .clips import Clip, Pair, clip_length, new_pairs
-from .reward_model import LearntReward, RewardModel, preference_loss
+from .reward_model import LearntReward, RewardModel, preference_gradient, preference_loss
 from .scripted import Chooser, scripted_chooser
 from .settings import PreferenceSettings
 from .view import explain_preference_update
@@ -52,7 +52,7 @@ class Feedback:
         self._learner = learner
         self._seed = seed
         self._length = clip_length(task, settings.clip_seconds)
-        self._model = RewardModel(task, self._rng(_WEIGHTS))
+        self._model = self._new_model()
         self._pending: deque[Pair] = deque()
         self._has_asked = False  # about the next round's pairs, since this object was made
         self._lock = threading.RLock()  # over the choices, the pending pairs and the round's number
@@ -62,6 +62,11 @@ class Feedback:
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self.round, *stream])
+
+    def _new_model(self) -> RewardModel:
+        """An untrained ensemble. An algorithm may fit it by another loss, with a method `preference_gradient`."""
+        loss_gradient = getattr(self._learner, "preference_gradient", preference_gradient)
+        return RewardModel(self._learner.task, self._rng(_WEIGHTS), loss_gradient)
 
     # What the agent learns from.
 
@@ -140,7 +145,7 @@ class Feedback:
         """Fit the reward to the choices that count now. It starts afresh if one that it has learnt from is gone."""
         updates = UPDATES
         if not set(before) <= set(now):
-            self._model = RewardModel(self._learner.task, self._rng(_WEIGHTS))
+            self._model = self._new_model()
             updates = min(UPDATES * self.round, MOST_UPDATES_AFRESH)
         if not now:
             self.frozen = self.explanation = None

@@ -44,9 +44,10 @@ WEIGHT_DECAY = 1.0  # each update shrinks the weights by this share of the learn
 BATCH_PAIRS = 16
 STEPS_SAMPLED = 16  # from each clip of a minibatch, evenly spaced, to estimate its mean
 MOST_SPREADS = 5.0  # an input is held to this many of its usual ranges
-ACTION_GAIN = 0.3
-INPUT_GAIN = 1.0
+ACTION_GAIN = 0.3  # a chooser sees the states far better than the actions
 PROGRESS_GAIN = 0.5  # Φ is this share of the second output, so that a network tries r first
+
+LossGradient = Callable[[Array, Array, Array], Array]
 
 
 def _weights_of_outputs(steps: int) -> Array:
@@ -69,6 +70,11 @@ def chance_of_left(left_worth: Array, right_worth: Array) -> Array:
     return np.asarray((1 + np.tanh((left_worth - right_worth) / 2)) / 2)  # σ, in a form that cannot overflow
 
 
+def preference_gradient(left_worth: Array, right_worth: Array, targets: Array) -> Array:
+    """The derivative of each pair's loss in its left clip's worth: p - y. In the right clip's it is the opposite."""
+    return np.asarray(chance_of_left(left_worth, right_worth) - targets)
+
+
 def preference_loss(left_worth: Array, right_worth: Array, targets: Array) -> Array:
     """Each pair's cross-entropy between p and its target y."""
     lead = left_worth - right_worth
@@ -81,7 +87,7 @@ class Features:
     def __init__(self, task: Task) -> None:
         variables = task.measured_space.variables
         self._centres = np.array([one.centre for one in variables], np.float32)
-        self._scales = np.array([INPUT_GAIN / one.spread for one in variables], np.float32)
+        self._scales = np.array([1 / one.spread for one in variables], np.float32)
         self.actions = task.action_space
         self._one_hot = np.eye(self.actions.size, dtype=np.float32)
         self.size = len(variables) + self.actions.size + 1
@@ -150,7 +156,8 @@ class PreferenceUpdate(NamedTuple):
 class RewardModel:
     """The ensemble, as it learns."""
 
-    def __init__(self, task: Task, rng: np.random.Generator) -> None:
+    def __init__(self, task: Task, rng: np.random.Generator, loss_gradient: LossGradient = preference_gradient) -> None:
+        self._loss_gradient = loss_gradient
         self.features = Features(task)
         sizes = (self.features.size, *HIDDEN, 2)
         self.members = [CompiledNetwork(random_layers(sizes, ACTIVATION, 0.1, rng)) for _ in range(MEMBERS)]
@@ -174,13 +181,11 @@ class RewardModel:
         unscaled = LearntReward(self.features, self.members).of_inputs(some_steps)
         self.reward = replace(self.reward, mean=float(unscaled.mean()), deviation=float(unscaled.std()) or 1.0)
 
-    @staticmethod
-    def update(member: CompiledNetwork, inputs: Array, targets: Array) -> Array:
+    def update(self, member: CompiledNetwork, inputs: Array, targets: Array) -> Array:
         """Take one step down the mean loss of a minibatch of pairs. Returns the clips' worths from before it."""
         pairs, _, steps, width = inputs.shape
         worths = clip_worths(member.forward(inputs.reshape(-1, width)), pairs)
-        chances = chance_of_left(worths[:, 0], worths[:, 1])
-        errors = chances - targets  # d loss / d R(left); for the right clip it is the opposite
+        errors = self._loss_gradient(worths[:, 0], worths[:, 1], targets)
         gradient = np.multiply.outer(np.stack([errors, -errors], 1) / pairs, _weights_of_outputs(steps))
         member.descend(gradient.reshape(-1, 2), LEARNING_RATE)
         member.weights *= 1 - LEARNING_RATE * WEIGHT_DECAY

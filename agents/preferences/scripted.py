@@ -19,6 +19,12 @@ _LANDER = ("sideways position", "height", "sideways speed", "vertical speed", "t
 _FALLEN_COST = 0.2  # in radians a second
 
 
+def _upright(columns: Array, ended: Array) -> Array:
+    """The pole upright, the cart near the middle, and nothing fallen."""
+    position, angle = columns
+    return np.asarray(-abs(position) / 4 - 2 * abs(angle) - ended)
+
+
 def _landing(columns: Array, ended: Array) -> Array:
     """Near the pad, slow, level and on its legs. An ending counts as good at rest, and as bad otherwise."""
     x, y, vx, vy, tilt, right_leg, left_leg = columns
@@ -48,6 +54,7 @@ class _Taste(NamedTuple):
 
 
 _TASTES = {
+    "upright": _Taste(("cart position", "pole angle"), _upright, "cart-pole"),
     "landing": _Taste(_LANDER, _landing, "a lander"),
     **{name: _Taste(_LANDER, partial(_hovering, corner), "a lander") for name, corner in CORNERS.items()},
     "backflip": _Taste(("body spin",), _backflip, "the hopper, or a rig with a part called body"),

@@ -17,7 +17,7 @@ class PreferenceSettings(Settings):
     """Giving any of these makes a run learn from choices, and not from the task's reward."""
 
     comparisons: int = setting(300, "More choices between clips teach a more exact reward.", 1, MAX_CHOICES, main=True)
-    chooser: Literal["none", "landing", "top-left", "top-right", "backflip"] = setting(
+    chooser: Literal["none", "upright", "landing", "top-left", "top-right", "backflip"] = setting(
         "none", "A scripted chooser, to answer in your place.", main=True
     )
     wrong_choices: float = setting(0.0, "Higher reverses a larger share of a script's choices, at random.", 0, 1)

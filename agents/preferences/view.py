@@ -5,7 +5,7 @@ import numpy as np
 from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.views.terms import counted
 
-from .reward_model import LEARNING_RATE, RewardModel, chance_of_left, preference_loss
+from .reward_model import LEARNING_RATE, RewardModel, chance_of_left, preference_gradient, preference_loss
 
 
 def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
@@ -26,9 +26,9 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
     weights = Term("w", "The reward network's weights.")
     update = RewardModel.update
     rule = [
-        Equation("Chance", [chance, r"=\sigma(", left, "-", right, ")"], update, ["worths: ", "chances ="]),
+        Equation("Chance", [chance, r"=\sigma(", left, "-", right, ")"], chance_of_left, ["return"]),
         Equation("Loss", [loss, "=-", target, r"\log p-(1-y)\log(1-p)"], preference_loss, ["return"]),
-        Equation("Error", [error, "=", target, "-", chance], update, ["errors ="]),
+        Equation("Error", [error, "=", target, "-", chance], preference_gradient, ["return"]),
         Equation(
             "Step",
             [weights, r"\leftarrow w+", rate, error, r"\nabla(R_{left}-R_{right})"],

@@ -104,6 +104,18 @@ class RunConfig:
         return not (self.algorithm.plans or self.options.data)
 
     @property
+    def groups(self) -> list[Settings]:
+        """All its settings: the task's, the algorithm's, the run's, and any of learning from choices."""
+        return [self.task.params, self.settings, self.options, *filter(None, [self.preferences])]
+
+    @property
+    def second_reward(self) -> str:
+        """What to call the reward that it learns from, if the user has put one in place of the task's."""
+        if self.preferences:
+            return "learnt reward"
+        return "your reward" if self.task.shaped else ""
+
+    @property
     def engine(self) -> Engine:
         return Engine(self.options.engine, self.options.device, self.options.network)
 

@@ -53,7 +53,7 @@ def measured(runs: Sequence[Run]) -> dict[str, float]:
     """
     config = runs[0].config
     scores = [run.last().score or 0.0 for run in runs]
-    settings = (pair for group in (config.task.params, config.settings, config.options) for pair in group)
+    settings = (pair for group in config.groups for pair in group)
     each: dict[str, Sequence[float]] = {
         "score": scores,
         "final": [_mean(run.episodes["return"], 0.1) for run in runs],

@@ -75,8 +75,8 @@ class PacedRuns:
         elif self.seeds > 1:
             name += ", by seed"
         lines = self.lines_like(Series(name, _NOTHING, _NOTHING, self.curves[0].colour, 2), palette, what)
-        if self.config.task.shaped:
-            look = Series("your reward", _NOTHING, _NOTHING, palette.you, 2, "dotted")
+        if self.config.second_reward:
+            look = Series(self.config.second_reward, _NOTHING, _NOTHING, palette.you, 2, "dotted")
             lines += self.lines_like(look, palette, "shaped_return", self._averages(what))
         return lines
 

@@ -117,15 +117,15 @@ class Comparison:
             label = name if len(shown) > 1 else f"average of {WINDOW}"
             x, y = one.moving_mean(axis, points, part)
             means = [Series(label, x, y, look.colour, 1.4, look.style, identity=identity)]
-            if one.config.task.shaped:
+            if reward := one.config.second_reward:
                 x, y = one.moving_mean(axis, points, part, "shaped_return")
-                label = f"{label}: your reward"
+                label = f"{label}: {reward}"
                 means.append(Series(label, x, y, look.colour, 2, look.shaped_style, keyed=False, identity=identity))
             if one is self.present:
                 episodes, greedy = one.returns(axis, palette, points, part, look.colour)
                 mean, *shaped = means
                 lines += [episodes, replace(mean, width=2, identity="present")]
-                lines += [replace(line, name="your reward", keyed=True, identity="shaped") for line in shaped]
+                lines += [replace(line, name=reward, keyed=True, identity="shaped") for line in shaped]
                 lines.append(greedy)
             else:
                 lines += means

@@ -170,6 +170,8 @@ def random_arguments(name, rng):
             return rng.normal(size=(n, actions)), rng.integers(actions, size=n), numbers(n)
         case "group-advantage":
             return (numbers(n, actions),)
+        case "preference-loss":
+            return (left := numbers(n)), left + rng.normal(0, 2, n), rng.choice([0, 0.5, 1], n)
         case "gae":
             values = numbers(n + 1)
             next_values = np.where(terminated | truncated, numbers(n), values[1:])

@@ -53,7 +53,7 @@ class TrainingPage(RunsPage):
         self.algorithms.clear()
         self.algorithms.fill({name: algorithm_title(get_algorithm(name).name) for name in mission.algorithms})
         self.algorithms.setVisible(len(mission.algorithms) > 1)
-        groups = {name: group for group in (config.task.params, config.settings, config.options) for name, _ in group}
+        groups = {name: group for group in config.groups for name, _ in group}
         declared = {name: type(groups[name]).model_fields[name] for name in controls_of(mission)}
         fields: dict[str, Any] = {name: (one.annotation, one) for name, one in declared.items()}
         kind = create_model("Controls", __base__=Settings, **fields)
