@@ -112,7 +112,7 @@ class StudyView:
 
     def _offer_sweeps(self, results: StudyResults) -> None:
         """Add a curve for each numeric setting of each `[evaluate]` table, and open on the first."""
-        titles = {}
+        titles: dict[str, str] = {}
         for number, sweep in enumerate(results.arms[0].arm.sweeps if results.arms else ()):
             for along, axis in enumerate(sweep.axes):
                 if axis.is_numeric:
