@@ -279,6 +279,11 @@ def test_a_lesson_ships_with_the_result_that_it_describes(lesson, favourite):
     assert results.plan.predict and results.finished == results.total and results.favourites()[0].arm.label == favourite
 
 
+def test_in_the_lesson_dueling_gains_about_what_twice_the_rate_does():
+    plain, dueling, faster = (arm.estimate("final", "iqm") for arm in stored_study("lesson-dueling").arms)
+    assert plain.high < dueling.low and dueling.low < faster.high and faster.low < dueling.high
+
+
 def test_in_the_lesson_only_curiosity_finds_the_reward():
     plain, curious, _ = (np.mean(arm.points("overall") > 0) for arm in stored_study("lesson-curiosity").arms)
     assert plain <= 0.1 and curious >= 0.9
