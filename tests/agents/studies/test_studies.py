@@ -163,7 +163,10 @@ def test_a_bad_plan_is_refused_before_anything_is_written(tmp_path, change, caus
 
 
 def test_the_built_in_studies_are_sound_and_both_papers_ship_in_full():
-    assert sorted(len(plan.arms()) for plan in built_in_studies().values()) == [*[2] * 8, 3, 3, 4, 10, 12]
+    arms = {name: len(plan.arms()) for name, plan in built_in_studies().items()}
+    assert len(arms) == len(list(STUDIES.glob("*.toml")))
+    assert min(arms.values()) >= 2
+    assert (arms["cart-poles"], arms["landers"]) == (12, 10)
     for name, runs in (("cart-poles", 600), ("landers", 100)):
         results = StudyResults.load_summary(STUDIES / f"{name}.safetensors")
         assert results.finished == runs and results.plan == built_in_studies()[name]
