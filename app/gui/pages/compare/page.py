@@ -43,7 +43,7 @@ def _describe(plan: Plan) -> str:
     tasks = ", ".join(map(task_title, plan.short_tasks))
     lines = [f"Tasks: {tasks}", f"Algorithms: {', '.join(map(algorithm_title, plan.algorithms))}"]
     if varied := [*plan.variants, *(f"a sweep of {name}" for name in plan.sweep)]:
-        lines.append(f"Varied: {', '.join(varied)}")
+        lines.append(f"Varied: {'; '.join(varied)}")
     return "\n\n".join([*lines, f"{plan.runs} runs each, of {_budget(plan)}, on the {plan.preset} presets."])
 
 

@@ -46,7 +46,7 @@ class StudyView:
         self.title = Line("title")
         self.question = label(role="field", wrap=True)
         self.task = Choice(hint="The task", fitted=True)
-        self.curve = sized(Choice(CURVES, "What to plot", fitted=True), maximumWidth=176)
+        self.curve = Choice(CURVES, "What to plot", fitted=True)
         self.axis = Choice({axis: f"over {axis}" for axis in AXES}, "What the curves run over", fitted=True)
         self.held = Choice(hint="The value of the test's other setting", fitted=True)  # in the axis's place
         self.statistic = Choice({"iqm": "interquartile mean", "mean": "mean"}, "How runs are averaged", fitted=True)
@@ -191,6 +191,8 @@ class StudyView:
             self.plot.show_marks([])
             lines = curve_lines(plotted, curve, self.axis.value, statistic)
             self.plot.show_series(lines, self.axis.value, CURVES.get(curve, ""), range_without_early_lows(lines))
+        has_room = self.axis.isHidden() and self.held.isHidden()
+        sized(self.curve, maximumWidth=300 if has_room else 176)
         self.readings.offer(plotted_readings(reading_keys(rows)), self.axis.value)
         bands = "as are the bands" if words.band_holds(curve, statistic) else "but these bands are rough"
         notes = [
