@@ -13,6 +13,8 @@ from upright.sim.core.task import Task
 
 from .planning import Futures, WorldModel
 
+_WORST = -1e30  # the return of a future in which the physics breaks down
+
 
 @kernel()
 def _roll_out(
@@ -109,7 +111,7 @@ class SimulatorModel(WorldModel):
         if settings.failure_cost:
             rewards -= settings.failure_cost * np.logical_or.accumulate(failures)
         returns = np.einsum("t,tp->p", settings.gamma ** np.arange(len(rewards)), rewards)
-        return np.nan_to_num(returns, nan=-1e30, posinf=-1e30, neginf=-1e30).reshape(worlds, samples)
+        return np.where(np.isfinite(returns), returns, _WORST).reshape(worlds, samples)
 
     def _shaped(self, first_obs: Array, actions: Array, rewards: Array, obs: Array, going: Array) -> Array:
         """The rewards as the user has designed them."""
