@@ -146,6 +146,7 @@ _ALGORITHM_COLOURS = {
     "monte-carlo": "#d9622b",
     "sarsa": "#1d9bd1",
     "dyna-q": "#cc4f93",
+    "dagger": "#8a6f4e",
     "lqr": "#9e8fa1",
     "taught": "#3e6d87",
 }

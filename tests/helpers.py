@@ -12,6 +12,7 @@ import pytest
 
 from upright.agents.algorithms.bases.table_learner import TableLearner
 from upright.agents.algorithms.catalogue import BUILT_IN
+from upright.agents.algorithms.dagger import Dagger
 from upright.agents.files.policy_file import load_policy
 from upright.agents.files.replay import Replay
 from upright.agents.support.disk import SAVED_MODELS
@@ -27,8 +28,10 @@ GRIDS = ["cliff", "windy", "maze", "lake", "rover"]
 
 
 def able_to_learn(task):
-    """The algorithms that train an actor or a table on a task."""
-    return [one.name for one in BUILT_IN if not (one.unsupported_reason(TASKS[task]) or one.looks_ahead)]
+    """The algorithms that train an actor or a table on a task's rewards."""
+    return [
+        one.name for one in BUILT_IN if not (one.unsupported_reason(TASKS[task]) or one.looks_ahead or one is Dagger)
+    ]
 
 
 DISCRETE = able_to_learn("cartpole")

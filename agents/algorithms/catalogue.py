@@ -10,6 +10,7 @@ from upright.sim.core.task import Task
 from .a2c import A2c
 from .actor_critic import ActorCritic
 from .cem import Cem
+from .dagger import Dagger
 from .double_dqn import DoubleDqn
 from .dqn import Dqn
 from .dyna_q import DynaQ
@@ -34,7 +35,7 @@ _A = TypeVar("_A", bound=Algorithm)
 
 BUILT_IN: tuple[Algorithm, ...] = (
     ValueIteration, PolicyIteration, MonteCarlo, Sarsa, QLearning, DynaQ,
-    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Grpo, Td3, Sac, Mpc, Pets,
+    Cem, Reinforce, ActorCritic, QActorCritic, A2c, Dqn, DoubleDqn, Ppo, Grpo, Td3, Sac, Mpc, Pets, Dagger,
 )  # fmt: skip
 ALGORITHMS: dict[str, Algorithm] = {algorithm.name: algorithm for algorithm in BUILT_IN}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from upright.sim.core.number_text import significant
 
-from . import environment, gaming, updates, values
+from . import environment, gaming, offline, updates, values
 from .evidence import Evidence
 from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, WORTH_A_TRY, Finding
 from .remedies import (
@@ -47,8 +47,12 @@ _LAST_RESORTS = environment.pays_only_for_time, values.awkward_reward_scale
 
 def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
     """What is wrong with a run, the likeliest cause first. A run that is going well has no findings."""
+    if evidence.unit == "update" and (found_offline := offline.values_ran_away(evidence)):
+        return found_offline
     if evidence.outcome == "diverged":
         return (values.diverged(evidence),)
+    if evidence.unit == "update" or "expert_share" in evidence.settings:  # the other rules are about trial and error
+        return ()
     faults = () if evidence.solved else tuple(filter(None, (rule(evidence) for rule in _BROKEN_ENVIRONMENT)))
     if faults and not environment.spoils_only_part(evidence, faults):
         return faults

@@ -33,7 +33,7 @@ _DATA_STREAM = 2**100  # keeps its episodes apart from those that train and eval
 class CollectOptions(Settings):
     """How a data set is collected."""
 
-    steps: int = setting(100_000, "More steps give a larger data set.", 1, 10**9)
+    steps: int = setting(100_000, "More steps give a larger data set.", 1, 10**8, log=True)
     epsilon: float = setting(0.0, "The share of actions that are replaced by random ones.", 0, 1)
     greedy: bool = setting(False, "Take the policy's best actions, without the exploration that it trained with.")
     seed: int = setting(0, "The same seed gives the same data set.", 0, 2**32 - 1)

@@ -16,6 +16,7 @@ from upright.sim.core.task import Task
 from .config import RunConfig, preset_values
 from .evaluator import finish
 from .history import History
+from .offline import step_name
 from .past_run import CONFIG, HISTORY, MAX_BYTES, read_config, read_history_state, read_settings
 
 
@@ -49,7 +50,7 @@ def gather(config: Mapping[str, Any], history: History, steps: int, outcome: str
         limits={one.name: (one.low, one.high) for one in declared if one.low is not None and one.high is not None},
         task_changed_at=max((change["step"] for change in made if change not in own), default=0),
         settings_changed_at=max((change["step"] for change in own), default=0),
-        unit="backup" if algorithm and algorithm.plans else "step",
+        unit=step_name(bool(algorithm and algorithm.plans), "data" in config),
     )
 
 
@@ -80,7 +81,7 @@ def read_evidence(folder: Path) -> Evidence:
 
 def with_survey(evidence: Evidence, read: Callable[[], RunConfig]) -> Evidence:
     """An earlier release stored neither a survey nor the preset, so these need the config that `read` gives."""
-    if evidence.survey:
+    if evidence.survey or evidence.unit == "update":  # a run from data never has one
         return evidence
     try:
         config = read()

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 
 from upright.agents.algorithms.catalogue import Algorithm
-from upright.agents.algorithms.learner import Learner
+from upright.agents.algorithms.dagger import Dagger
+from upright.agents.algorithms.labelled import Labelled
+from upright.agents.algorithms.learner import Learner, lineage
 from upright.agents.algorithms.recorded import Recorded
 from upright.agents.algorithms.settings import AgentSettings, RewardSettings
 from upright.agents.files.data_set import DataSet
 from upright.agents.networks.engine import Engine
+from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.experience import Experience
 from upright.sim.core.input_ranges import measured_inputs
@@ -18,6 +21,7 @@ from upright.sim.core.spaces import normalised
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import OwnReward, Step, Worlds
 
+from .experts import find_expert
 from .offline import inputs_of
 
 _DEVIATIONS = 3.0  # an input's usual range is this many of its deviations in a data set
@@ -53,9 +57,16 @@ def _recorded(task: Task, settings: AgentSettings, data: DataSet) -> Recorded:
 
 
 def experience_for(
-    learner: Learner[Any], seed: int, data: DataSet | None = None, own_reward: OwnReward | None = None
+    learner: Learner[Any],
+    seed: int,
+    data: DataSet | None = None,
+    own_reward: OwnReward | None = None,
+    expert: Policy | None = None,
 ) -> Experience:
-    """Live worlds, a data set if one is given, or for a planner the task's model. `own_reward` is for `Worlds`."""
+    """Live worlds, a data set if one is given, or for a planner the task's model.
+
+    `own_reward` is for `Worlds`. `expert` is for DAgger, in place of the one that its settings name.
+    """
     task, settings = learner.task, learner.settings
     if data is not None:
         return _recorded(task, settings, data)
@@ -65,9 +76,13 @@ def experience_for(
     reward_scale = settings.reward_scale if isinstance(settings, RewardSettings) else 1.0
     count = learner.world_count()
     scaling = shift, scale, reward_scale
-    return Worlds(
-        task, count, first_seed(seed), *scaling, learner.in_rounds, learner.reads_masks, task.input_layout, own_reward
-    )
+    arguments = task, count, first_seed(seed), *scaling, learner.in_rounds, learner.reads_masks, task.input_layout
+    if Dagger not in lineage(type(learner)):
+        return Worlds(*arguments, own_reward)
+    expert = expert or find_expert(learner.settings.expert, task)
+    worlds = Labelled(*arguments)
+    worlds.expert = expert
+    return worlds
 
 
 def new_learner(algorithm: Algorithm, settings: AgentSettings, task: Task, seed: int, engine: Engine) -> Learner[Any]:

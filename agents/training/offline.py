@@ -39,6 +39,11 @@ def offline_algorithms(task: Task) -> list[str]:
     return [one.name for one in able]
 
 
+def usual_algorithm(task: Task) -> str:
+    """The algorithm to suggest for learning a task from data."""
+    return "td3" if task.action_space.continuous else "dqn"
+
+
 def check_offline(task: Task, algorithm: Algorithm, episodes: int) -> None:
     """Refuse a run from data that cannot work. `episodes` is its budget of them."""
     if reason := why_no_data(task):

@@ -14,20 +14,21 @@ from threadpoolctl import threadpool_limits
 
 from upright.agents.algorithms.bases.on_policy import OnPolicyLearner
 from upright.agents.algorithms.catalogue import algorithm_title, get_algorithm
+from upright.agents.algorithms.parts.imitation import imitation_errors, imitation_targets
 from upright.agents.algorithms.ppo import Ppo
 from upright.agents.files.replay import Replay
 from upright.agents.networks.engine import Engine
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.one_hot import bare
 from upright.agents.networks.wrappers import without_masks
-from upright.agents.policies.heads import Distribution, Softmax
+from upright.agents.policies.heads import Distribution
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
 from upright.sim.core.episode import Episode
 from upright.sim.core.errors import UserError
 from upright.sim.core.inputs import InputMemory
 from upright.sim.core.seeds import first_seed
-from upright.sim.core.spaces import ActionSpace, Continuous, normalised
+from upright.sim.core.spaces import ActionSpace, normalised
 from upright.sim.core.task import Task, judged_by, score_text
 
 from .config import preset_values, resolve
@@ -39,7 +40,6 @@ BATCH = 256
 RATE = 5e-3
 OWN_EPISODES = 20  # of the base policy's, to keep what the corrections do not touch
 CORRECTIONS_SHARE = 0.25  # of each minibatch, however few they are
-DEVIATION = 0.3
 
 
 @dataclass(frozen=True)
@@ -50,24 +50,22 @@ class Taught:
     before: float  # the base policy's score, or an untrained network's, on the same starts as `after`
     after: float
     examples: int
+    source: str = "your steps"
 
     @property
     def summary(self) -> str:
         count = self.policy.score_episodes
         starts = f"{count} starts" if count > 1 else "start"
         return (
-            f"Learnt from {self.examples:,} of your steps. On the same {starts} it scored "
+            f"Learnt from {self.examples:,} of {self.source}. On the same {starts} it scored "
             f"{score_text(self.before)} before and {score_text(self.after)} after{judged_by(self.policy.judge)}."
         )
 
 
 def _targets(space: ActionSpace, actions: Any) -> Array:
-    """The actor's targets: the probabilities that these actions stand for, or each μ and then each log σ."""
-    if isinstance(space, Continuous):
-        means = normalised(space.batch(actions), space.bounds)
-        return np.hstack([means, np.full_like(means, np.log(DEVIATION))])
-    targets = np.vstack([np.eye(space.size), np.full(space.size, 1 / space.size)])  # the last row is the coast
-    return np.asarray(targets[actions], np.float32)
+    """The actor's targets for actions in the task's own units."""
+    batch = space.batch(actions)
+    return imitation_targets(space, batch if space.bounds is None else normalised(batch, space.bounds))
 
 
 def examples(replays: Sequence[Replay]) -> tuple[Array, Array]:
@@ -137,28 +135,32 @@ def teach(
     with threadpool_limits(1):
         for update in range(UPDATES):
             rows = np.concatenate([rng.integers(*pool) for pool in pools])
-            outputs = network.forward(inputs[rows])
-            predictions = outputs if task.action_space.continuous else Softmax(outputs).batch_probs
-            network.descend((predictions - targets[rows]) / BATCH, RATE * (1 - update / UPDATES))
+            errors = imitation_errors(task.action_space, network.forward(inputs[rows]), targets[rows])
+            network.descend(errors / BATCH, RATE * (1 - update / UPDATES))
             if update % 100 == 0:
                 progress(0.5 * update / UPDATES)
         policy = replace(blank, algorithm="taught", actor=network.freeze(), critic=None, seed=seed)
+        return compared(base or blank, policy, task, count, progress)
 
-        def score(who: Policy, done: float) -> Scores:
-            starts = first_seed(seed, evaluation=True)
-            return evaluate(
-                who, SOLVED_EPISODES, starts, task.judged, lambda n: progress(done + n / SOLVED_EPISODES / 4)
-            )
 
-        before, after = score(base or blank, 0.5), score(policy, 0.75)
-    return Taught(scored(policy, after), before.mean, after.mean, count)
+def compared(before: Policy, after: Policy, task: Task, examples: int, progress: Callable[[float], None]) -> Taught:
+    """Score the policies from before and after some teaching on the same starts. That is half of the `progress`."""
+
+    def score(who: Policy, done: float) -> Scores:
+        starts = first_seed(after.seed, evaluation=True)
+        return evaluate(who, SOLVED_EPISODES, starts, task.judged, lambda n: progress(done + n / SOLVED_EPISODES / 4))
+
+    earlier, later = score(before, 0.5), score(after, 0.75)
+    return Taught(scored(after, later), earlier.mean, later.mean, examples)
 
 
 def settings_to_continue(policy: Policy, algorithm: str) -> dict[str, Any]:
     """The settings under which a run can go on from a policy without first forgetting it."""
     learner = get_algorithm(algorithm)
     if not issubclass(learner, OnPolicyLearner):
-        raise UserError(f"{learner.title} cannot start from a policy. PPO, A2C, REINFORCE and the actor-critics can.")
+        raise UserError(
+            f"{learner.title} cannot start from a policy. PPO, GRPO, A2C, REINFORCE and the actor-critics can."
+        )
     if not (issubclass(policy.head, Distribution) and isinstance(actor := bare(policy.actor), Layers)):
         raise UserError(
             f"Only a softmax or Gaussian policy, such as a taught one or PPO's, can be trained further. This one is "

@@ -218,23 +218,41 @@ def _standing(run: "Run") -> str:
 
 
 def teach(
-    replays: Annotated[list[str], typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")],
     out: Annotated[Path, typer.Option(help="The new policy file.")],
+    replays: Annotated[
+        list[str] | None, typer.Argument(metavar="REPLAY...", help="Replay files of one task, or a folder.")
+    ] = None,
     start: Annotated[str | None, typer.Option(metavar="POLICY", help="A policy that the replays correct.")] = None,
+    expert: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Learn from a policy, or mpc, by DAgger.")
+    ] = None,
+    task: Annotated[str | None, typer.Option(help="The task that the expert teaches. mpc needs one.")] = None,
+    steps: Annotated[Count, typer.Option(metavar="N", help="How many steps the expert labels.")] = None,
+    assignments: Assignments = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1)] = 0,
     as_json: Json = False,
 ) -> None:
-    """Clone a policy from what you did in some replays."""
+    """Clone a policy from what you did in some replays, or from an expert that labels the learner's own steps."""
     from upright.agents.training.teach import teach as clone
+    from upright.agents.training.teach_by_expert import teach_by_expert
 
     check_new(out, SUFFIX)
-    lessons = [load_replay(path) for path in find_replays(replays)]
+    if (expert is None) == (not replays):
+        raise UserError("Give either some replays or --expert POLICY to learn from.")
+    if expert is None and (task or steps or assignments):
+        raise UserError("--task, --steps and --set go with --expert, and not with replays.")
+    if expert is not None and start:
+        raise UserError("--start goes with replays, and not with --expert.")
+    lessons = [load_replay(path) for path in find_replays(replays or [])]
     origin = find_file(start) if start else None
     base = load_policy(origin) if origin else None
     if origin:
         say(f"Correcting {origin}")
+    values = assigned(assignments) | ({} if steps is None else {"steps": steps})
     with progress_bar("teaching") as show:
-        taught = clone(lessons, base, seed, show)
+        taught = (
+            clone(lessons, base, seed, show) if expert is None else teach_by_expert(expert, task, values, seed, show)
+        )
     taught.policy.save(out)
     report(
         as_json,

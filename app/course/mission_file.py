@@ -149,8 +149,8 @@ def _check(mission: Mission, lines: _Lines) -> None:
 def _check_stars(mission: Mission, lines: _Lines) -> None:
     controls = controls_of(mission) if mission.controls else {}
     known = [*MEASURES[mission.kind], *(name for name, one in controls.items() if one.kind in (int, float, bool))]
-    if mission.algorithms and all(mission.config({"algorithm": one}).algorithm.plans for one in mission.algorithms):
-        known = [name for name in known if name not in ("final", "overall", "shaped")]  # a planner plays no episodes
+    if mission.algorithms and not any(mission.config({"algorithm": one}).plays for one in mission.algorithms):
+        known = [name for name in known if name not in ("final", "overall", "shaped")]
     most = {"solved": mission.seeds, "right": len(mission.ask) or 3, "wins": 5, "success": 1}
     for index, star in enumerate(mission.star):
         with lines.at("star", index, "needs"):

@@ -13,6 +13,7 @@ from upright.agents.algorithms.catalogue import ALGORITHMS, algorithm_title
 from upright.agents.policies.policy import Policy
 from upright.agents.studies.study_run import StudyRun
 from upright.agents.training.evaluation import Scores
+from upright.agents.training.offline import offline_note, step_name
 from upright.agents.training.record import RunRecord
 from upright.agents.training.sweep import Sweep
 from upright.app.palette import LIGHT, algorithm_colour, mix
@@ -75,7 +76,9 @@ def _run_parts(run: RunRecord) -> Iterable[Markup]:
         with contextlib.suppress(UserError):  # its environment is not loaded
             verdict = getattr(run, "verdict", verdict)
         plans = run.algorithm in ALGORITHMS and ALGORITHMS[run.algorithm].plans
-        spent = f"In all it took {run.steps:,} {'backups' if plans else 'steps'}."
+        spent = f"In all it took {run.steps:,} {step_name(plans, 'data' in run.config_values)}s."
+        if "data" in run.config_values and hasattr(run, "last"):
+            spent += f" {offline_note(run.last())}"
         scoring = "" if run.best.score is None else f" The best policy {_scoring(run.best)}."
         yield _paragraph(f"{verdict}.{scoring} {spent}", title)
     for finding in getattr(run, "findings", ()):

@@ -22,10 +22,29 @@ FileName = str | os.PathLike[str]
 _NARROWEST, _WIDEST = 160, 3840
 
 
-def teach(*replays: FileName, start: Policy | FileName | None = None, seed: int = 0) -> Policy:
-    """Clone a policy from replay files or folders of them. `start` is a policy that the replays correct."""
-    from upright.agents.training.teach import teach as clone
+def teach(
+    *replays: FileName,
+    start: Policy | FileName | None = None,
+    seed: int = 0,
+    expert: Policy | FileName | None = None,
+    task: Any = None,
+    **settings: Any,
+) -> Policy:
+    """Clone a policy from replay files or folders of them. `start` is a policy that the replays correct.
 
+    Or else learn from an `expert` by DAgger: a policy, or "mpc" with a `task`. Other keywords are then `steps`, which
+    is the number of labels, and settings of DAgger or of the task.
+    """
+    from upright.agents.training.teach import teach as clone
+    from upright.agents.training.teach_by_expert import teach_by_expert
+
+    if expert is not None:
+        if replays or start is not None:
+            raise UserError("Teach from replays or from an expert, not both. `start` goes with replays.")
+        with script_progress("teaching") as show:
+            return teach_by_expert(expert, task, settings, seed, show).policy
+    if task is not None or settings:
+        raise UserError(f"'{next(iter(settings), 'task')}' is for teaching by an expert.")
     if not replays:
         raise UserError("Give at least one replay to learn from.")
     lessons = [load_replay(path) for path in library.find_replays(os.fspath(one) for one in replays)]

@@ -17,6 +17,8 @@ _PAGES = {
     "workshop": "workshop.page.WorkshopPage",
     "teach": "teach.replays.ReplaysPage",
     "teach by choices": "teach.choices.ChoicesPage",
+    "teach by expert": "teach.expert.ExpertPage",
+    "teach from data": "teach.data.DataPage",
     "by hand": "learn.by_hand.ByHandPage",
     "training": "learn.training.TrainingPage",
     "building": "learn.building.BuildingPage",

@@ -122,8 +122,9 @@ class ReturnsPlot(Plot):
 
     def redraw(self) -> None:
         algorithm = None if self.curves is None else self.curves.config.algorithm
-        if algorithm and (algorithm.plans or (algorithm.few_episodes and algorithm is not self._last_algorithm)):
-            self.axis.set("steps")  # a planner plays no episodes, so there the user has no choice
+        plays = self.curves is None or self.curves.config.plays
+        if algorithm and (not plays or (algorithm.few_episodes and algorithm is not self._last_algorithm)):
+            self.axis.set("steps")  # with no episodes, the user has no choice
         self._last_algorithm = algorithm
         axis = self.axis.value
         p = colours()

@@ -24,9 +24,19 @@ class TrainChoices:
         self._tasks: dict[str, tuple[Task, Task]] = {}  # the standard one, and as it was edited
         self._trained: list[dict[str, Any]] = []
         self._seed_typed = False
+        self._task_of_data = ""
 
     def keep_task(self, task: Task) -> None:
+        if task.name != self._task_of_data:
+            self._forget_data()
         self._tasks[task.name] = standard(task), task
+
+    def _forget_data(self) -> None:
+        """Drop the edits that make a run from data, since a data set is of one task."""
+        from_data = [key for key, edits in self._edits.items() if key[2] == "options" and "data" in edits]
+        for algorithm, preset, _ in from_data:
+            for group in _GROUPS:
+                self._edits[algorithm, preset, group].clear()
 
     def as_last_seen(self, task: Task) -> Task:
         """The task with the user's last edits to it.
@@ -38,6 +48,8 @@ class TrainChoices:
 
     def edit(self, preset: RunConfig, group: Group, name: str, value: Any) -> None:
         edits = self._edits[preset.algorithm.name, preset.preset, group]
+        if (group, name) == ("options", "data"):
+            self._task_of_data = preset.task.name
         if (group, name) == ("options", "seed"):
             self.seed = value
             self._seed_typed = True

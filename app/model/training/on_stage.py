@@ -12,15 +12,15 @@ from .trainer import Progress
 def _learning_caption(progress: Progress) -> str:
     if progress.live:
         return "a real training episode"
-    if progress.curves.config.algorithm.plans:
-        return f"after {counted(progress.steps, 'backup')}"
+    if not progress.curves.config.plays:
+        return f"after {counted(progress.steps, progress.curves.config.step_name)}"
     if progress.curves.config.algorithm.few_episodes:
         return f"after {counted(progress.steps, 'real step')}"
     return f"after {counted(len(progress.curves.episodes), 'episode')}"
 
 
 def put_on_stage(playback: Playback, progress: Progress, moment: Snapshot | None) -> bool:
-    """Show the agent of a past moment, the present one, or after the run its best. Returns whether it is learning."""
+    """Show the agent of a past moment, the present one, or after the run its best. Returns whether it explores."""
     finished = progress.state in ("finished", "unsaved")
     if moment:
         playback.pilot.policy = moment.policy
@@ -33,4 +33,4 @@ def put_on_stage(playback: Playback, progress: Progress, moment: Snapshot | None
         playback.caption = _learning_caption(progress)
     learning = not (moment or finished)
     playback.follow(progress.live if learning else None)
-    return learning
+    return learning and not progress.curves.config.options.data

@@ -14,7 +14,8 @@ _FEWEST_STEPS_BETWEEN_EVALUATIONS = 25
 
 def _usual_steps(config: RunConfig) -> int | None:
     """The steps in which such a run usually solves its task, if that is within its budget."""
-    usual = expectation(config.task.name, config.algorithm.name) if config.preset == "tuned" else None
+    is_measured = config.preset == "tuned" and not config.options.data
+    usual = expectation(config.task.name, config.algorithm.name) if is_measured else None
     if usual is None or not usual.steps or usual.steps > config.options.steps:
         return None
     return usual.steps

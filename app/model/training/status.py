@@ -3,17 +3,21 @@
 import math
 
 from upright.agents.algorithms.views.terms import counted
+from upright.sim.core.task import score_text
 
 from .stops import STOPS
 from .trainer import Progress
 
 
 def status_line(progress: Progress) -> str:
-    plans = progress.curves.config.algorithm.plans
-    spent = counted(progress.steps, "backup" if plans else "step")
+    config = progress.curves.config
+    spent = counted(progress.steps, config.step_name)
     if progress.state == "running" and progress.evaluation is not None:
         label, done, total, played = progress.evaluation
         parts = [f"{label}: {done} of {counted(total, 'episode')} ({counted(played, 'step')} played)", spent]
+    elif progress.state == "finished" and config.options.data and (last := progress.policy.score) is not None:
+        best = f"{score_text(progress.best.score or 0)} by the best, which evaluations chose"
+        parts = [f"{score_text(last)} by the last policy", best, _standing(progress)]
     elif progress.state == "finished":
         parts = [_standing(progress), f"{spent} in all"]
     elif progress.solved:

@@ -75,11 +75,13 @@ def milestones(
     def milestone(kind: Literal["success", "player", "solved"], title: str, step: int | None, goal: str) -> Milestone:
         if step is None or curves is None:
             return Milestone(kind, title, None, goal)
-        when = f"{step:,} backups" if plans else f"episode {max(curves.place(step, 'episodes'), 1):,.0f}"
-        return Milestone(kind, title, step, when)
+        if not curves.config.plays:
+            return Milestone(kind, title, step, f"{step:,} {curves.config.step_name}s")
+        return Milestone(kind, title, step, f"episode {max(curves.place(step, 'episodes'), 1):,.0f}")
 
     found = []
-    if success.is_known and not plans and (task.has_poses or success.first is not None):
+    plays = not plans if curves is None else curves.config.plays
+    if success.is_known and plays and (task.has_poses or success.first is not None):
         found.append(milestone("success", f"First {task.success}", success.first, ""))
     if players_best is not None:
         step, score = _first_to_reach(curves, players_best)

@@ -24,7 +24,7 @@ class LearningCurve:
         self._steps = rows["step"].astype(float)
         self._scores = rows["score"]
         self._goal = curves.snapshots[-1].policy.task.solved_score
-        self._unit = "backups" if curves.config.algorithm.plans else "steps"
+        self._unit = f"{curves.config.step_name}s"
         self._lettering = lettering
         levels = [*self._scores.tolist(), *([] if self._goal is None else [self._goal])] or [0.0]
         self._low, self._high = min(levels), max(levels)

@@ -57,8 +57,8 @@ def _first_good_step(curves: Curves) -> float:
 
 def training_so_far(curves: Curves, step: int, episode: int) -> str:
     """Such as "237 episodes". A planner plays none, and a long episode may outlast several snapshots."""
-    if curves.config.algorithm.plans:
-        return counted(step, "backup")
+    if not curves.config.plays:
+        return counted(step, curves.config.step_name)
     episodes = [one.episode for one in curves.snapshots[:4]]
     return counted(episode, "episode") if len(set(episodes)) == len(episodes) else counted(step, "step")
 

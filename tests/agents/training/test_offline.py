@@ -277,3 +277,13 @@ def test_a_stored_data_set_opens_and_its_run_resumes(tmp_path):
     assert load_data(str(FIXTURES / "run" / "data.npz"), CARTPOLE).steps == 200
     run = upright.resume(shutil.copytree(FIXTURES / "run", tmp_path / "run"), 10)
     assert run.steps == 50 and not len(run.episodes)
+
+
+def test_plain_dqns_values_run_away_and_the_diagnosis_offers_the_penalty():
+    """No return can be worth more than 1 / (1 - 0.98)."""
+    settings = {"data": "cartpole-expert", "lookahead": 1, "huber": 0, "steps": 3000, "decay_steps": 3000}
+    plain = finished("cartpole", "dqn", conservative=0, **settings)
+    (finding,) = plain.findings
+    mended = finished("cartpole", "dqn", **settings, **finding.settings)
+    assert finding.kind == "values-exploded" and plain.evaluations["estimate"][-1] > 5000
+    assert mended.solved and not mended.findings and mended.evaluations["estimate"][-1] < 75

@@ -12,7 +12,18 @@ import sys
 import time
 
 import pytest
-from helpers import able_to_learn, finished, new_run, pairs, same_weights, start, wait_until
+from helpers import (
+    CONTINUOUS,
+    DISCRETE,
+    TABULAR,
+    able_to_learn,
+    finished,
+    new_run,
+    pairs,
+    same_weights,
+    start,
+    wait_until,
+)
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import upright
@@ -80,7 +91,7 @@ def steps_saved(folder):
     return -1
 
 
-@pytest.mark.parametrize("algorithm", [one.name for one in BUILT_IN if not (one.plans or one.looks_ahead)])
+@pytest.mark.parametrize("algorithm", [*dict.fromkeys([*DISCRETE, *CONTINUOUS, *TABULAR])])
 @pytest.mark.slow
 def test_kill_9_at_random_moments(cli, tmp_path, algorithm):
     task = next(name for name in ("two-poles", "pendulum", "lake") if algorithm in able_to_learn(name))

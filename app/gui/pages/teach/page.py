@@ -28,6 +28,8 @@ WAYS = {
     "teach by choices": Way(
         "Choose", "Think of a trick, and pick whichever of two clips is nearer to it. The agent learns what you like."
     ),
+    "teach by expert": Way("An expert", "Another policy says what to do at each step, and the agent copies that."),
+    "teach from data": Way("From data", "The agent learns from recorded steps and their rewards, and never plays."),
 }
 
 

@@ -83,7 +83,7 @@ class Narrator:
         self.list.show_milestones(story)
         self._plot.milestones = reached
         if progress.solved:
-            spent = counted(progress.solved_step or 0, "backup" if plans else "step")
+            spent = counted(progress.solved_step or 0, progress.curves.config.step_name)
             self.card.words.setText(f"It scores {score_text(progress.best.score or 0)}, after {spent}.")
         else:
             self.card.hide()

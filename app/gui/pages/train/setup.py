@@ -280,12 +280,15 @@ class TrainSetup(QWidget):
         self.reset.setVisible(bool(edited))
         self.edits.setText(f"Changed: {', '.join(edited).lower()}" if edited else "Default settings")
         self.edits.setToolTip(tip(self.edits.text()))
-        usual = expectation(task.name, algorithm)
+        usual = None if self.options.values.data else expectation(task.name, algorithm)
         problem = PROBLEMS.get(file := file_of(self._preset.algorithm))
         self.forecast.setProperty("role", "warning" if problem else _forecast_role(usual))
         self.forecast.style().polish(self.forecast)
         if problem:
             self.forecast.setText(f"{problem.replace(file, Path(file).name)} Its last working version is in use.")
+            return
+        if self.options.values.data:
+            self.forecast.setText("It learns only from a data set, so its steps are updates. Reset lets it play again.")
             return
         if usual is None:
             self.forecast.setText("Not measured on this task.")
