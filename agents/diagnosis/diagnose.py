@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from upright.sim.core.number_text import significant
 
-from . import environment, gaming, offline, updates, values
+from . import environment, gaming, offline, planning, updates, values
 from .evidence import Evidence
 from .finding import GREEDY, STILL_IMPROVING, TOO_EARLY, WORTH_A_TRY, Finding
 from .remedies import (
@@ -58,6 +58,8 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
         return faults
     if not len(evidence.recent_evaluations):
         return faults
+    if planning.only_plans(evidence):
+        return (*faults, *filter(None, [planning.planner_falls_short(evidence)]))
     standing = Standing(evidence)
     if not standing.can_be_judged:
         return faults

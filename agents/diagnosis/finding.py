@@ -31,6 +31,7 @@ TITLES = {
     "too-little-exploration": "It explores too little",
     "forgetting": "It forgot what it had learnt",
     "not-learning": "It is not learning",
+    "planner-falls-short": "Its plans fall short",
     STILL_IMPROVING: "It is still improving",
     TOO_EARLY: "It is too early to tell",
     WORTH_A_TRY: "It might do better",

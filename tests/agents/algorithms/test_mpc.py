@@ -181,6 +181,11 @@ def test_a_run_is_solved_by_its_test_and_explains_its_search():
     assert all(line.source().marked for line in view.rule)
 
 
+def test_a_wrong_model_is_diagnosed_and_more_steps_are_not_advised():
+    run = finished("cartpole", "mpc", max_steps=60, model_motors=10, hints=0, **QUICK)
+    assert [(one.kind, one.settings) for one in run.findings] == [("planner-falls-short", {"model_motors": 1.0})]
+
+
 def test_what_cannot_be_done_says_why(cli, tmp_path):
     policy = planner("pendulum")
     policy.save(path := tmp_path / "planner.safetensors")
