@@ -9,6 +9,7 @@ from helpers import new_run, shipped
 from upright.app.model.stage.frame import Frame
 from upright.app.model.stage.hud import Hud
 from upright.app.model.stage.predictions import with_model_card, with_predictions
+from upright.app.model.stage.race import Race
 from upright.app.model.stage.replayer import Replayer
 from upright.app.model.stage.timeline import Timeline
 from upright.sim.carts.rig import COAST
@@ -56,6 +57,17 @@ def test_a_film_has_the_ghosts(trained):
     while not replayer.over:
         replayer.advance(0.1)
     assert [ghost.role for ghost in replayer.frame().ghosts] == ["prediction"] * 3
+
+
+def test_it_races_as_it_plays_alone(trained, monkeypatch):
+    monkeypatch.setattr("upright.app.model.stage.race.ready", lambda *_: True)
+    race = Race([("PETS", trained), ("SAC", shipped("pendulum-sac"))])
+    timeline = race.lanes[0].timeline
+    while timeline.length < 20:
+        race.advance(0.1)
+    trained.reset()
+    alone = [trained.act(obs) for obs in timeline.observations[:20]]
+    np.testing.assert_allclose(timeline.episode.actions[:20], alone)
 
 
 def test_only_a_learnt_model_has_a_card(trained):
