@@ -19,6 +19,7 @@ from upright.sim.core.errors import UserError
 
 pytestmark = pytest.mark.usefixtures("plugins_undone")
 SMALL = {"warmup_steps": 64, "rollout_steps": 8, "hidden": (4,), "population": 4, "trials": 1}
+SMALL |= {"fit_updates": 2, "samples": 4}
 
 
 def short_run(algorithm):

@@ -185,7 +185,8 @@ def test_tensorboard_gets_every_episode(tmp_path, algorithm):
 @pytest.mark.parametrize("algorithm", BUILT_IN, ids=lambda one: one.name)
 def test_a_built_in_algorithm_declares_every_key_of_its_checkpoint(algorithm):
     task = next(name for name in ("cartpole", "pendulum", "lake") if not algorithm.unsupported_reason(TASKS[name]))
-    run = finished(task, algorithm.name, steps=2500)
+    budget = {"steps": 60, "max_steps": 20} if algorithm.looks_ahead else {"steps": 2500}  # planning is slow
+    run = finished(task, algorithm.name, **budget)
     assert set(run.learner.checkpointed()) <= set(algorithm.declared_keys().values())
 
 
