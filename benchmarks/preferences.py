@@ -1,7 +1,8 @@
-"""Do scripted choosers teach their tricks? Run: python benchmarks/preferences.py [TRICK ...] [NAME=VALUE ...]
+"""Whether scripted choosers teach their tricks, with every choice right and with a tenth of them wrong.
 
-`seeds=0,1,2` picks the seeds, and any other NAME is a setting, such as wrong_choices=0.1. Each run's last policy plays
-100 episodes that training never saw.
+    python benchmarks/preferences.py [CHOOSER ...]
+
+Each run's last policy plays 100 episodes that training never saw.
 """
 
 import contextlib
@@ -9,6 +10,7 @@ import sys
 import time
 
 import numpy as np
+from figures import publish, rounded
 
 import upright
 from upright.agents.preferences.scripted import CORNERS
@@ -16,7 +18,7 @@ from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 
 EPISODES = 100
-SEEDS = "100,101,102,103,104"  # the settings were tuned on seeds below 100
+SEEDS = range(100, 105)  # the settings were tuned on seeds below 10
 NEAR = 0.25  # to the corner, in the lander's own units
 SETTLING_STEPS = 300
 STEPS_UP_AFTER_A_FLIP = 50
@@ -38,14 +40,14 @@ def observations_of(policy):
 
 def lands(policy):
     """The mean score in Box2D reaches 200."""
-    return policy.score >= 200, f"score {policy.score:.0f}"
+    return policy.score >= 200, f"{policy.score:.0f}"
 
 
 def hovers(policy):
     """From 6 s until the time limit, the lander never leaves the corner."""
     distances = np.linalg.norm(observations_of(policy)[SETTLING_STEPS:, :, :2] - CORNERS["top-left"], axis=2)
     share = (distances < NEAR).all(0).mean()
-    return share >= LEAST_SHARE, f"{share:.0%} hover, median distance {np.median(np.nan_to_num(distances, nan=2)):.2f}"
+    return share >= LEAST_SHARE, f"{share:.0%} ({np.median(np.nan_to_num(distances, nan=np.inf)):.2f})"
 
 
 def flips(policy):
@@ -56,29 +58,32 @@ def flips(policy):
     turns = angles / (2 * np.pi)
     is_up_later = ~np.isnan(turns[STEPS_UP_AFTER_A_FLIP:])
     share = ((turns[:-STEPS_UP_AFTER_A_FLIP] >= 1) & is_up_later).any(0).mean()
-    return share >= LEAST_SHARE, f"{share:.0%} flip, {np.nanmax(turns, 0).mean():.1f} turns an episode"
+    return share >= LEAST_SHARE, f"{share:.0%} ({np.nanmax(turns, 0).mean():.2f})"
 
 
 TRICKS = {"landing": ("lander", 300, lands), "top-left": ("lander", 150, hovers), "backflip": ("hopper", 450, flips)}
 
 
-def main(arguments):
-    settings = dict(one.split("=") for one in arguments if "=" in one)
-    seeds = settings.pop("seeds", SEEDS).split(",")
-    for chooser in [one for one in arguments if "=" not in one] or TRICKS:
-        task, comparisons, judge = TRICKS[chooser]
-        successes = 0
-        for seed in seeds:
-            config = resolve(task, "ppo", {"chooser": chooser, "comparisons": comparisons, "seed": seed}, settings)
-            with contextlib.closing(Run(config)) as run:
-                started = time.process_time()
-                run.advance()
-                seconds = time.process_time() - started
-            succeeded, words = judge(run.best)
-            successes += succeeded
-            print(f"{chooser}, seed {seed}: {words}; {seconds:.1f} s", flush=True)
-        print(f"{chooser} {settings}: {successes} of {len(seeds)}", flush=True)
+def measure(chooser, wrong_choices):
+    task, comparisons, judge = TRICKS[chooser]
+    settings = {"chooser": chooser, "comparisons": comparisons, "wrong_choices": wrong_choices}
+    results, seconds = [], []
+    for seed in SEEDS:
+        with contextlib.closing(Run(resolve(task, "ppo", settings, {"seed": seed}))) as run:
+            started = time.process_time()
+            run.advance()
+            seconds.append(time.process_time() - started)
+        results.append(judge(run.best))
+        print(chooser, seed, *results[-1], flush=True)
+    cells = {
+        "Seeds that learn it": f"{sum(succeeded for succeeded, _ in results)}/{len(results)}",
+        "Each seed": ", ".join(words for _, words in results).replace("-", "−"),
+        "CPU s a run": rounded(np.median(seconds)),
+    }
+    publish("preferences", f"`{chooser}`, {comparisons} choices, {wrong_choices:.0%} wrong", cells)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    for name in sys.argv[1:] or TRICKS:
+        for share in (0, 0.1):
+            measure(name, share)

@@ -51,6 +51,8 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
         return found_offline
     if evidence.outcome == "diverged":
         return (values.diverged(evidence),)
+    if evidence.from_choices:  # the other rules judge it by the task's score, which it is not trying to raise
+        return ()
     if evidence.unit == "update" or "expert_share" in evidence.settings:  # the other rules are about trial and error
         return ()
     faults = () if evidence.solved else tuple(filter(None, (rule(evidence) for rule in _BROKEN_ENVIRONMENT)))
@@ -70,6 +72,8 @@ def diagnose(evidence: Evidence) -> tuple[Finding, ...]:
 
 def without_findings(e: Evidence) -> str:
     """What can be said of a run that has no findings. With no solved line, that is less than that all is well."""
+    if e.from_choices:
+        return "It learns from choices, so the task's score cannot say whether it is going well."
     opening = f"No fault was found{'' if e.outcome else ' so far'}."
     if e.survey is None or e.survey.solved_score is not None or not e.survey.returns or not len(e.recent_evaluations):
         return opening

@@ -38,6 +38,7 @@ class Evidence:
     task_changed_at: int = 0  # the step of the last edit to the task. What came before is of another task
     settings_changed_at: int = 0
     unit: str = "step"  # what `steps` counts. A planner's are backups
+    from_choices: bool = False  # it learns from choices between clips, and not from the task's reward
 
     @property
     def whole_span(self) -> tuple[int, int]:

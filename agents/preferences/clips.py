@@ -2,14 +2,14 @@
 
 import contextlib
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from upright.agents.policies.exploring import exploring_actions
 from upright.agents.policies.policy import Policy
 from upright.sim.core.arrays import Array
-from upright.sim.core.spaces import Action
+from upright.sim.core.spaces import Action, normalised
 from upright.sim.core.task import Task
 from upright.sim.core.worlds import Worlds
 
@@ -17,6 +17,9 @@ MOST_CLIP_STEPS = 1000
 MOST_PLAYED_STEPS = 600  # of each episode that clips are cut from
 EPISODES = 16
 EPISODES_IF_SLOW = 4
+LAPSING_SHARE = 0.25  # of the episodes
+STEPS_BETWEEN_LAPSES = 150  # on average
+LONGEST_LAPSE = 100  # steps
 LEAST_REAL_SHARE = 0.25  # of a clip that runs past its episode's end
 
 
@@ -68,17 +71,51 @@ class _Played(NamedTuple):
     terminated: bool
 
 
+class _Lapses:
+    """Spells in which an episode holds the idle action, or a random one, in place of the policy's.
+
+    An agent avoids whatever the reward wrongly fears, such as touching the ground, so its own clips would never put
+    that right. These show the chooser what lies just off its path.
+    """
+
+    def __init__(self, task: Task, steps: int, count: int, rng: np.random.Generator) -> None:
+        space = task.action_space
+        self._is_held = np.zeros((steps, count), np.bool_)
+        self._actions = space.zeros(steps, count)
+        idle = _idle_action(task)
+        if space.bounds is not None:
+            idle = normalised(space.batch([idle]), space.bounds)[0]
+        for first, world in np.argwhere(rng.random((steps, round(LAPSING_SHARE * count))) < 1 / STEPS_BETWEEN_LAPSES):
+            spell = slice(first, first + rng.integers(1, LONGEST_LAPSE + 1))
+            random = rng.uniform(-1, 1, space.size) if space.continuous else rng.integers(space.size)
+            self._is_held[spell, world] = True
+            self._actions[spell, world] = idle if rng.random() < 0.5 else random
+
+    def apply(self, step: int, actions: Array) -> None:
+        """Overwrite the actions of the episodes that are in a lapse."""
+        held = self._is_held[step]
+        actions[held] = self._actions[step, held]
+
+
+def _idle_action(task: Task) -> Any:
+    """The action that does nothing. A cart has none, so there it is the first."""
+    space = task.action_space
+    return space.idle if space.continuous or space.holds(space.batch([space.idle])) else 0
+
+
 def _play(policy: Policy, task: Task, most_steps: int, rng: np.random.Generator) -> list[_Played]:
-    """Some episodes in which the policy explores as it does in training."""
+    """Some episodes in which the policy explores as it does in training. Some of them have lapses."""
     count = EPISODES if task.batched else EPISODES_IF_SLOW
     scaling = policy.shift, policy.scale, 1.0
     worlds = Worlds(task, count, int(rng.integers(2**62, 2**63)), *scaling, in_rounds=True, layout=policy.layout)
     observations = np.zeros((most_steps, count, task.observation_space.size), np.float32)
     actions = task.action_space.zeros(most_steps, count)
     terminated = np.zeros(count, np.bool_)
+    lapses = _Lapses(task, most_steps, count, rng)
     with contextlib.closing(worlds):
         for t in range(most_steps):
             chosen = exploring_actions(policy.on_inputs, worlds.arrays.inputs, rng)
+            lapses.apply(t, chosen)
             terminated |= worlds.step(chosen).terminated
             observations[t] = worlds.exact_obs
             actions[t] = worlds.arrays.raw_actions if task.action_space.continuous else chosen
@@ -88,25 +125,32 @@ def _play(policy: Policy, task: Task, most_steps: int, rng: np.random.Generator)
         return [_Played(seed, observations[:n, i], actions[:n, i], ended) for i, (seed, n, ended) in enumerate(ends)]
 
 
-def _cut(episode: _Played, task: Task, length: int, rng: np.random.Generator) -> Clip:
-    """A clip from a random place. It may run past an ending, since how an episode ends often matters most."""
-    played = len(episode.actions)
+def _last_start(episode: _Played, length: int) -> int:
+    """The last step that a clip may begin at. It may run past an ending, since that often matters most."""
     least = max(1, round(LEAST_REAL_SHARE * length)) if episode.terminated else length
-    first = int(rng.integers(max(played - least, 0) + 1))
+    return max(len(episode.actions) - least, 0)
+
+
+def _cut(episode: _Played, task: Task, first: int, length: int) -> Clip:
+    played = len(episode.actions)
     steps = min(length, played - first)
     rows = np.minimum(np.arange(first, first + length), played - 1)
-    space = task.action_space
     actions = episode.actions[rows]
-    actions[steps:] = space.idle if space.continuous or space.idle < space.size else 0
-    origin = Origin(episode.seed, space.listed(episode.actions[: first + steps]), first)
+    actions[steps:] = _idle_action(task)
+    origin = Origin(episode.seed, task.action_space.listed(episode.actions[: first + steps]), first)
     return Clip(episode.observations[rows], actions, steps, origin)
 
 
 def new_pairs(policy: Policy, task: Task, count: int, length: int, rng: np.random.Generator) -> list[Pair]:
-    """Pairs of clips from new episodes of a policy. The two clips of a pair are from different episodes."""
+    """Pairs of clips from new episodes of a policy.
+
+    The two clips of a pair begin at the same step of different episodes. Otherwise a choice would often say only which
+    was cut nearer to the start.
+    """
     episodes = _play(policy, task, min(task.max_steps, max(MOST_PLAYED_STEPS, length)), rng)
     pairs = []
     for _ in range(count):
-        left, right = rng.choice(len(episodes), 2, replace=False).tolist()
-        pairs.append(Pair(_cut(episodes[left], task, length, rng), _cut(episodes[right], task, length, rng)))
+        two = [episodes[place] for place in rng.choice(len(episodes), 2, replace=False)]
+        first = int(rng.integers(min(_last_start(one, length) for one in two) + 1))
+        pairs.append(Pair(*(_cut(one, task, first, length) for one in two)))
     return pairs

@@ -27,7 +27,7 @@ from .scripted import Chooser, scripted_chooser
 from .settings import PreferenceSettings
 from .view import explain_preference_update
 
-CANDIDATES = 5  # pairs are drawn for each one that is asked about
+CANDIDATES = 4  # pairs are drawn for each one that is asked about
 UPDATES = 100  # of each network in a round
 MOST_UPDATES_AFRESH = 1000  # after a choice that was already fitted has been undone
 _WEIGHTS, _FITTING, _CLIPS, _MISTAKES = range(4)  # a round's streams of random numbers
@@ -48,7 +48,7 @@ class Feedback:
         self.asks_a_person = False
         self.round = 0  # the next to be taken. A choice that is made now belongs to it
         self.frozen: LearntReward | None = None  # the reward since the last fit, for any thread
-        self.explanation: Explanation | None = None  # of that fit's last update
+        self.explanation: Explanation | None = None  # of one update of that fit
         self._learner = learner
         self._seed = seed
         self._length = clip_length(task, settings.clip_seconds)
@@ -96,7 +96,7 @@ class Feedback:
     @property
     def next_step(self) -> int:
         """The step at which the next round is due. Round 0 only asks, so training begins after round 1."""
-        return max(self.round - 1, 0) * self.settings.round_steps
+        return self.settings.step_after(max(self.round - 1, 0))
 
     @property
     def is_waiting(self) -> bool:

@@ -7,12 +7,14 @@ and a clip's worth is
 
 The Bradley-Terry model says that the left clip is chosen with the chance
 
-    p = σ(R(left) - R(right))
+    p = ε + (1 - 2ε) σ(R(left) - R(right))
 
 and the network descends the cross-entropy between p and the choice y. That is 1 for left, 0 for right, and ½ for
 "cannot tell".
 
     loss = -y log p - (1 - y) log(1 - p)
+
+ε is the chance of a slip of the finger. Without it, one wrong choice between very different clips would flatten r.
 
 The agent is paid r + Φ at each step. To an agent that looks about one clip ahead, being paid Φ for as long as it holds
 is worth the same as being paid once for each gain in it.
@@ -39,13 +41,15 @@ from .clips import Clip, Pair
 MEMBERS = 3
 HIDDEN = (32, 32)
 ACTIVATION = "relu"
-LEARNING_RATE = 3e-3
-WEIGHT_DECAY = 1.0  # each update shrinks the weights by this share of the learning rate
+LEARNING_RATE = 5e-3  # at the start of a fit. It falls to 0, so that the fit ends still
+SLIP = 0.05  # ε
+WEIGHT_DECAY = 0.1  # each update shrinks the weights by this share of the learning rate
 BATCH_PAIRS = 16
 STEPS_SAMPLED = 16  # from each clip of a minibatch, evenly spaced, to estimate its mean
 MOST_SPREADS = 5.0  # an input is held to this many of its usual ranges
 ACTION_GAIN = 0.3  # a chooser sees the states far better than the actions
-PROGRESS_GAIN = 0.5  # Φ is this share of the second output, so that a network tries r first
+ENDED_GAIN = 3.0  # an ending often decides a choice, and the agent is paid for it many times over
+PROGRESS_GAIN = 0.2  # Φ is this share of the second output, so that a network tries r first
 
 LossGradient = Callable[[Array, Array, Array], Array]
 
@@ -65,20 +69,25 @@ def clip_worths(outputs: Array, pairs: int) -> Array:
     return np.asarray(by_clip @ _weights_of_outputs(by_clip.shape[2] // 2).ravel())
 
 
+def _sigmoid(x: Array) -> Array:
+    return np.asarray((1 + np.tanh(x / 2)) / 2)  # this form cannot overflow
+
+
 def chance_of_left(left_worth: Array, right_worth: Array) -> Array:
     """The Bradley-Terry chance p that the left clip is chosen."""
-    return np.asarray((1 + np.tanh((left_worth - right_worth) / 2)) / 2)  # σ, in a form that cannot overflow
+    return np.asarray(SLIP + (1 - 2 * SLIP) * _sigmoid(left_worth - right_worth))
 
 
 def preference_gradient(left_worth: Array, right_worth: Array, targets: Array) -> Array:
-    """The derivative of each pair's loss in its left clip's worth: p - y. In the right clip's it is the opposite."""
-    return np.asarray(chance_of_left(left_worth, right_worth) - targets)
+    """The derivative of each pair's loss in its left clip's worth. With ε = 0 it would be just p - y."""
+    p, sigma = chance_of_left(left_worth, right_worth), _sigmoid(left_worth - right_worth)
+    return np.asarray((p - targets) * (1 - 2 * SLIP) * sigma * (1 - sigma) / (p * (1 - p)))
 
 
 def preference_loss(left_worth: Array, right_worth: Array, targets: Array) -> Array:
     """Each pair's cross-entropy between p and its target y."""
-    lead = left_worth - right_worth
-    return np.asarray(targets * np.logaddexp(0, -lead) + (1 - targets) * np.logaddexp(0, lead))
+    p = chance_of_left(left_worth, right_worth)
+    return np.asarray(-targets * np.log(p) - (1 - targets) * np.log(1 - p))
 
 
 class Features:
@@ -102,7 +111,7 @@ class Features:
             rows[:, observed:-1] = ACTION_GAIN * normalised(actions.reshape(len(rows), -1), space.bounds.reshape(2, -1))
         else:
             rows[:, observed:-1] = ACTION_GAIN * self._one_hot[actions]
-        rows[:, -1] = ended
+        rows[:, -1] = ENDED_GAIN * ended
         if ended is not False:
             rows[ended, observed:-1] = 0
         return rows
@@ -147,10 +156,10 @@ class LearntReward:
 class PreferenceUpdate(NamedTuple):
     """The record of one network's update from one minibatch of choices."""
 
-    choices: Array  # their places among those that were fitted
     targets: Array
     worths: Array  # of (pair, side), before the update
-    inputs: Array  # of (pair, side, step, input)
+    worths_after: Array
+    rate: float
 
 
 class RewardModel:
@@ -173,22 +182,25 @@ class RewardModel:
             places = ((np.arange(sampled) + rng.random((updates, 1))) * length / sampled).astype(int)
             places[:, 0] = 0
             places[:, -1] = length - 1
-            for choices, steps in zip(batches, places, strict=True):
+            rates = np.linspace(LEARNING_RATE, 0, updates, endpoint=False).tolist()
+            for choices, steps, rate in zip(batches, places, rates, strict=True):
                 batch = inputs.take(choices, 0).take(steps, 2)
-                worths = self.update(member, batch, targets[choices])
-                self.update_record = PreferenceUpdate(choices, targets[choices], worths, batch)
+                worths = self.update(member, batch, targets[choices], rate)
+                if member is self.members[-1] and rate == rates[0]:  # the largest step, and so the clearest to show
+                    after = clip_worths(member(batch.reshape(-1, self.features.size)), len(batch))
+                    self.update_record = PreferenceUpdate(targets[choices], worths, after, rate)
         some_steps = inputs[:, :, :: max(1, length // sampled)].reshape(-1, self.features.size)
         unscaled = LearntReward(self.features, self.members).of_inputs(some_steps)
         self.reward = replace(self.reward, mean=float(unscaled.mean()), deviation=float(unscaled.std()) or 1.0)
 
-    def update(self, member: CompiledNetwork, inputs: Array, targets: Array) -> Array:
+    def update(self, member: CompiledNetwork, inputs: Array, targets: Array, rate: float) -> Array:
         """Take one step down the mean loss of a minibatch of pairs. Returns the clips' worths from before it."""
         pairs, _, steps, width = inputs.shape
         worths = clip_worths(member.forward(inputs.reshape(-1, width)), pairs)
         errors = self._loss_gradient(worths[:, 0], worths[:, 1], targets)
         gradient = np.multiply.outer(np.stack([errors, -errors], 1) / pairs, _weights_of_outputs(steps))
-        member.descend(gradient.reshape(-1, 2), LEARNING_RATE)
-        member.weights *= 1 - LEARNING_RATE * WEIGHT_DECAY
+        member.descend(gradient.reshape(-1, 2), rate)
+        member.weights *= 1 - rate * WEIGHT_DECAY
         return worths
 
     def worths(self, inputs: Array) -> Array:
@@ -197,9 +209,10 @@ class RewardModel:
         return np.array([clip_worths(member(flat), len(inputs)) for member in self.members])
 
     def disagreement(self, pairs: Sequence[Pair]) -> Array:
-        """For each pair, the variance among the networks of the chance that its left clip is chosen."""
-        worths = self.worths(self.features.of_pairs(pairs))
-        return np.asarray(chance_of_left(worths[..., 0], worths[..., 1]).var(0))
+        """For each pair, the variance in R(left) - R(right), times p(1 - p), since a sure choice says little."""
+        left, right = np.moveaxis(self.worths(self.features.of_pairs(pairs)), 2, 0)
+        chances = chance_of_left(left, right).mean(0)
+        return np.asarray((left - right).var(0) * chances * (1 - chances))
 
     def freeze(self) -> LearntReward:
         """The reward as it is now, for any thread."""

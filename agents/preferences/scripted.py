@@ -8,6 +8,7 @@ import numpy as np
 
 from upright.sim.core.arrays import Array
 from upright.sim.core.errors import UserError
+from upright.sim.core.rewards import Transitions
 from upright.sim.core.task import Task
 
 from .clips import Clip
@@ -15,65 +16,67 @@ from .clips import Clip
 Chooser = Callable[[Clip, Clip], int | None]
 CORNERS = {"top-left": (-0.7, 1.2), "top-right": (0.7, 1.2)}  # as the lander observes its position
 _TOO_CLOSE_TO_TELL = 1e-3
-_LANDER = ("sideways position", "height", "sideways speed", "vertical speed", "tilt", "right leg down", "left leg down")
-_FALLEN_COST = 0.2  # in radians a second
+_AT_REST = 0.01  # a lander's speed, in its own units
 
 
-def _upright(columns: Array, ended: Array) -> Array:
+def _columns(task: Task, clip: Clip, *variables: str) -> Array:
+    """Each of some observed variables over a clip."""
+    names = [one.name for one in task.observation_space.variables]
+    return clip.observations[:, [names.index(variable) for variable in variables]].T
+
+
+def _upright(task: Task, clip: Clip) -> float:
     """The pole upright, the cart near the middle, and nothing fallen."""
-    position, angle = columns
-    return np.asarray(-abs(position) / 4 - 2 * abs(angle) - ended)
+    position, angle = _columns(task, clip, "cart position", "pole angle")
+    return float(np.mean(-abs(position) / 4 - 2 * abs(angle) - clip.ended))
 
 
-def _landing(columns: Array, ended: Array) -> Array:
-    """Near the pad, slow, level and on its legs. An ending counts as good at rest, and as bad otherwise."""
-    x, y, vx, vy, tilt, right_leg, left_leg = columns
-    speed = np.hypot(vx, vy)
-    at_rest = (speed < 0.01) & (right_leg + left_leg > 0)
-    ending = np.where(at_rest, 0.5, -1.0)
-    return np.asarray(-np.hypot(x, y) - speed - abs(tilt) + 0.1 * (right_leg + left_leg) + ended * ending)
+def _landing(task: Task, clip: Clip) -> float:
+    """What the lander's own reward would add up to over the clip. Christiano et al. script their choices so too."""
+    seen = clip.observations[: clip.steps]
+    never = np.zeros(clip.steps - 1, np.bool_)
+    steps = Transitions(seen[:-1], clip.actions[1 : clip.steps], np.zeros(len(never)), seen[1:], never)
+    earned = sum(part.sum() for part in task.reward_parts(task.unshaped.params, steps).values())
+    speed = np.hypot(*_columns(task, clip, "sideways speed", "vertical speed")[:, -1])
+    return float(earned + clip.ended.any() * (100 if speed < _AT_REST else -100))
 
 
-def _hovering(corner: tuple[float, float], columns: Array, ended: Array) -> Array:
-    """Near the corner, and still flying."""
-    x, y = columns[:2]
-    return np.asarray(-np.hypot(x - corner[0], y - corner[1]) - ended)
+def _hovering(corner: tuple[float, float], task: Task, clip: Clip) -> float:
+    """Still flying, above all, and then near the corner."""
+    x, y = _columns(task, clip, "sideways position", "height")
+    return float(np.mean(-np.hypot(x - corner[0], y - corner[1]) - 2 * clip.ended))
 
 
-def _backflip(columns: Array, ended: Array) -> Array:
-    """Turning backwards, which is anticlockwise, and not lying on the ground."""
-    return np.where(ended, -_FALLEN_COST, columns[0])
+def _backflip(task: Task, clip: Clip) -> float:
+    """Turning backwards, which is anticlockwise. A fall costs little, or else the hopper would learn to stand still."""
+    [spin] = _columns(task, clip, "body spin")
+    return float(np.where(clip.ended, -0.3, spin).mean())
 
 
 class _Taste(NamedTuple):
     """What a scripted chooser likes."""
 
-    variables: tuple[str, ...]  # those that it looks at
-    liking: Callable[[Array, Array], Array]  # for each step, given those variables and whether the episode is over
-    suits: str
+    liking: Callable[[Task, Clip], float]
+    tasks: tuple[str, ...]
 
 
+_LANDERS = ("lander", "lander-fixed", "lander-throttle")
 _TASTES = {
-    "upright": _Taste(("cart position", "pole angle"), _upright, "cart-pole"),
-    "landing": _Taste(_LANDER, _landing, "a lander"),
-    **{name: _Taste(_LANDER, partial(_hovering, corner), "a lander") for name, corner in CORNERS.items()},
-    "backflip": _Taste(("body spin",), _backflip, "the hopper, or a rig with a part called body"),
+    "upright": _Taste(_upright, ("cartpole",)),
+    "landing": _Taste(_landing, _LANDERS),
+    **{name: _Taste(partial(_hovering, corner), _LANDERS) for name, corner in CORNERS.items()},
+    "backflip": _Taste(_backflip, ("hopper",)),
 }
 
 
 def scripted_chooser(name: str, task: Task) -> Chooser:
-    """The chooser that prefers the clip whose steps it likes more on average."""
+    """The chooser of this name, which prefers whichever clip it likes more."""
     taste = _TASTES[name]
-    names = [one.name for one in task.observation_space.variables]
-    if not set(taste.variables) <= set(names):
-        raise UserError(f"The chooser '{name}' is for {taste.suits}, and not for {task.name}.")
-    places = [names.index(variable) for variable in taste.variables]
-
-    def liking(clip: Clip) -> float:
-        return float(taste.liking(clip.observations[:, places].T, clip.ended).mean())
+    if task.name not in taste.tasks:
+        raise UserError(f"The chooser '{name}' is for {', '.join(taste.tasks)}, and not for {task.name}.")
 
     def choose(left: Clip, right: Clip) -> int | None:
-        lead = liking(left) - liking(right)
+        lead = taste.liking(task, left) - taste.liking(task, right)
         return None if abs(lead) < _TOO_CLOSE_TO_TELL else int(lead < 0)
 
     return choose

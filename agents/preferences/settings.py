@@ -10,7 +10,14 @@ from upright.sim.core.task import Task
 
 MAX_CHOICES = 10_000
 LEAST_ROUND_STEPS = 100
-ASKING_SHARE = 0.6  # of the budget, over which the choices are spread unless `round_steps` is given
+ASKING_SHARE = 0.75  # of the budget, over which the choices are spread unless `round_steps` is given
+SHORT_ROUNDS = 10  # an agent that trained for long on the first few choices would settle on the wrong trick
+
+
+def _full_rounds(rounds: int) -> float:
+    """The length of the first `rounds`, as a number of full ones. The short ones grow evenly."""
+    short = min(rounds, SHORT_ROUNDS)
+    return short * (short + 1) / (2 * SHORT_ROUNDS) + rounds - short
 
 
 class PreferenceSettings(Settings):
@@ -22,15 +29,24 @@ class PreferenceSettings(Settings):
     )
     wrong_choices: float = setting(0.0, "Higher reverses a larger share of a script's choices, at random.", 0, 1)
     clip_seconds: float = setting(2.0, "Longer clips show more, and say less about each step.", 0.1, 20, unit="s")
-    round_choices: int = setting(10, "More choices are asked for between two fits of the reward.", 1, MAX_CHOICES)
+    round_choices: int = setting(5, "More choices are asked for between two fits of the reward.", 1, MAX_CHOICES)
     round_steps: int = setting(
-        0, f"The steps between two fits. 0 spreads the choices over {ASKING_SHARE:.0%} of the budget.", 0, MAX_STEPS
+        0,
+        "The steps between two fits, after ten shorter gaps. 0 fits the choices into ¾ of the budget.",
+        0,
+        MAX_STEPS,
     )
+
+    def step_after(self, rounds: int) -> int:
+        """The step at which so many rounds of training are over."""
+        return round(self.round_steps * _full_rounds(rounds))
 
     def for_budget(self, steps: int) -> "PreferenceSettings":
         """The same with `round_steps` worked out, so that a later change of budget leaves the rounds as they are."""
         rounds = math.ceil(self.comparisons / self.round_choices)
-        return self.replace(round_steps=max(self.round_steps or int(ASKING_SHARE * steps / rounds), LEAST_ROUND_STEPS))
+        return self.replace(
+            round_steps=max(self.round_steps or int(ASKING_SHARE * steps / _full_rounds(rounds)), LEAST_ROUND_STEPS)
+        )
 
 
 def why_no_preferences(task: Task, algorithm: type[Learner[Any]]) -> str:

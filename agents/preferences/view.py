@@ -5,15 +5,15 @@ import numpy as np
 from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.views.terms import counted
 
-from .reward_model import LEARNING_RATE, RewardModel, chance_of_left, preference_gradient, preference_loss
+from .reward_model import SLIP, RewardModel, chance_of_left, preference_gradient, preference_loss
 
 
 def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
-    """The view of the last update of the ensemble's last network. Call it before the model learns any more."""
+    """The view of the update that the model recorded in its last fit."""
     u = model.update_record
     assert u is not None
     chances = chance_of_left(*u.worths.T)
-    chances_after = chance_of_left(*model.worths(u.inputs)[-1].T)
+    chances_after = chance_of_left(*u.worths_after.T)
     losses = preference_loss(u.worths[:, 0], u.worths[:, 1], u.targets)
 
     left = Term("R_{left}", "The left clip's worth: the mean of the network's rewards for its steps.", u.worths[:, 0])
@@ -21,14 +21,18 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
     chance = Term("p", "The chance that the network gives to the left clip being chosen.", chances)
     target = Term("y", "The choice: 1 for the left clip, 0 for the right, and 0.5 for 'cannot tell'.", u.targets)
     loss = Term("L", "The loss: how surprised the network is by the choice.", losses)
-    error = Term(r"\delta", "How far the chance falls short of the choice.", u.targets - chances)
-    rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", LEARNING_RATE)
+    slip = Term(r"\epsilon", "The chance of a slip of the finger, which no reward could explain.", SLIP)
+    meaning = "How hard the choice pulls. It is about y − p, and less for a choice that is taken to be a slip."
+    error = Term(r"\delta", meaning, -preference_gradient(u.worths[:, 0], u.worths[:, 1], u.targets))
+    rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", u.rate)
     weights = Term("w", "The reward network's weights.")
     update = RewardModel.update
     rule = [
-        Equation("Chance", [chance, r"=\sigma(", left, "-", right, ")"], chance_of_left, ["return"]),
+        Equation(
+            "Chance", [chance, "=", slip, r"+(1-2\epsilon)\sigma(", left, "-", right, ")"], chance_of_left, ["return"]
+        ),
         Equation("Loss", [loss, "=-", target, r"\log p-(1-y)\log(1-p)"], preference_loss, ["return"]),
-        Equation("Error", [error, "=", target, "-", chance], preference_gradient, ["return"]),
+        Equation("Pull", [error, r"=-\partial L/\partial R_{left}"], preference_gradient, ["return"]),
         Equation(
             "Step",
             [weights, r"\leftarrow w+", rate, error, r"\nabla(R_{left}-R_{right})"],

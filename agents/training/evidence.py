@@ -51,6 +51,7 @@ def gather(config: Mapping[str, Any], history: History, steps: int, outcome: str
         task_changed_at=max((change["step"] for change in made if change not in own), default=0),
         settings_changed_at=max((change["step"] for change in own), default=0),
         unit=step_name(bool(algorithm and algorithm.plans), "data" in config),
+        from_choices="preferences" in config,
     )
 
 

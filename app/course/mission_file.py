@@ -71,7 +71,7 @@ def _parsed(lines: _Lines) -> Mission:
 def controls_of(mission: Mission, algorithm: str = "") -> dict[str, Declared]:
     """The declarations of the settings that the player may change."""
     config = mission.config({"algorithm": algorithm} if algorithm else {})
-    groups = config.task.params, config.settings, config.options
+    groups = config.groups
     declared = {one.name: one for group in groups for one in group.declared() if not one.drawn and one.name != "seed"}
     return {name: declared[name] for name in (match_name(one, declared, "control") for one in mission.controls)}
 
