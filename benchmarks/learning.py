@@ -46,7 +46,7 @@ def pairs():
             yield from ((name, one) for one in (("ppo",) if name == "triple-swing-up" else ("ppo", "sac", "cem")))
             continue
         left_out = ("monte-carlo", "sarsa") if "lander" in name else ()
-        learners = [one for one in able_to_learn(task) if not ALGORITHMS[one].looks_ahead]
+        learners = [one for one in able_to_learn(task) if not ALGORITHMS[one].looks_ahead and one != "dagger"]
         yield from ((name, algorithm) for algorithm in learners if algorithm not in left_out)
 
 

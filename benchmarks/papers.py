@@ -25,6 +25,8 @@ LESSON_MEASURES = {
     "lesson-overestimation": ("overestimate", "Overestimate"),
     "lesson-planning": ("length", "Steps in the third episode"),
     "lesson-prioritised": ("length", "Steps in an episode, at step 7,000"),
+    "lesson-dagger": ("greedy", "Best greedy return"),
+    "lesson-offline": ("greedy", "Best greedy return"),
     "lesson-vary": ("sweep", "Greedy return, over all the lengths"),
 }
 LENGTH_READ_AT = {"lesson-planning": ("episodes", 3), "lesson-prioritised": ("steps", 7000)}

@@ -387,7 +387,8 @@ class Run(RunRecord):
         self.eval_seconds += work_seconds() - started
 
     def _moment(self) -> Moment:
-        has_played = len(self.episodes) > 0 or self.evaluator.selection.given_initial or self.worlds is None
+        never_plays = self.worlds is None or not self.worlds.count
+        has_played = len(self.episodes) > 0 or self.evaluator.selection.given_initial or never_plays
         return Moment(self.steps, len(self.episodes), self.train_seconds, may_solve=has_played)
 
     def _routine_evaluation(self) -> Iterator[None]:

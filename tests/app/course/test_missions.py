@@ -98,6 +98,9 @@ CLAIMS = {
     "experience": ("score", lambda one_update, many: one_update < -350 and many > -250),
     "horizon": ("score", lambda short, one_swing, long: one_swing > max(short, long) + 200),
     "wrong-model": ("score", lambda too_strong, too_weak: too_strong < too_weak - 200),
+    "dagger": ("score", lambda cloning, dagger: dagger > cloning + 200),
+    "offline": ("score", lambda plain: plain < 20),
+    "group": ("final", lambda small, huge: small > 3 * huge),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 
@@ -266,6 +269,8 @@ def test_a_papers_findings_are_as_its_mission_tells_them(key, answers):
         ("cliff", "sarsa"),
         ("clipping", "ppo: clipped"),
         ("curiosity", "dqn: curiosity 0.02"),
+        ("dagger", "dagger: the learner drives"),
+        ("offline", "dqn: plain"),
         ("exploration", "q-learning: optimistic start"),
         ("overestimation", "dqn"),
         ("planning", "dyna-q: planning_steps=50"),
