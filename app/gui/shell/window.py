@@ -90,7 +90,7 @@ class Window(QMainWindow):
         panels.aboutToShow.connect(lambda: self.presentation.fill_menu(panels))
         self.menu_bar.insertMenu(self.menu_bar.actions()[-1], panels)
         self.menu_bar.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        header = row(logo, brand, self.tabs, None, self.menu_bar, self.sound, lights, self.presentation, spacing=8)
+        header = row(logo, brand, self.tabs, None, self.menu_bar, self.sound, lights, self.presentation, spacing=4)
         header.setStretch(1, 6)
         header.setStretch(3, 5)
         header.setContentsMargins(14, 7, 10, 7)

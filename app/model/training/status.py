@@ -14,7 +14,8 @@ def status_line(progress: Progress) -> str:
     spent = counted(progress.steps, config.step_name)
     if progress.state == "running" and progress.evaluation is not None:
         label, done, total, played = progress.evaluation
-        parts = [f"{label}: {done} of {counted(total, 'episode')} ({counted(played, 'step')} played)", spent]
+        meanwhile = "" if done else f" ({counted(played, 'step')} played)"  # a slow environment's only progress
+        parts = [f"{label}: {done} of {counted(total, 'episode')}{meanwhile}", spent]
     elif progress.state == "finished" and config.options.data and (last := progress.policy.score) is not None:
         best = f"{score_text(progress.best.score or 0)} by the best, which evaluations chose"
         parts = [f"{score_text(last)} by the last policy", best, _standing(progress)]

@@ -194,5 +194,6 @@ def test_the_status_line_gives_the_solving_step_and_counts_a_final_test(monkeypa
         solving = next(row for row in csv.DictReader(file) if float(row["score"]) >= 475 and row["episodes"] == "100")
     assert lines[-1] == f"Solved at step {int(solving['step']):,} · {trainer.progress.steps:,} steps in all"
     testing = [line for line in lines if line.startswith("Final test: ")]
-    assert testing and all(re.fullmatch(r"Final test: \d+ of 100 episodes · [\d,]+ steps", line) for line in testing)
+    counting = r"Final test: (0 of 100 episodes \([\d,]+ steps? played\)|[1-9]\d* of 100 episodes) · [\d,]+ steps"
+    assert testing and all(re.fullmatch(counting, line) for line in testing)
     assert not [line for line in lines if " 0 a second" in line]
