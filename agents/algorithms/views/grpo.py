@@ -14,6 +14,8 @@ from . import terms
 from .own_losses import with_own_losses
 from .ppo import Minibatch, clipped_objective, epoch_readings, probability_ratio
 
+MOST_BARS = 12
+
 
 class GroupUpdate(NamedTuple):
     """The record of one of GRPO's minibatches."""
@@ -61,6 +63,15 @@ def _with_penalty(u: GroupUpdate, push: Term) -> tuple[Term, list[Term | str]]:
     return total, [total, "=", push, "+", beta, pull]
 
 
+def _group_chart(u: GroupUpdate) -> list[Bars]:
+    """A bar for each episode of a sample's group, unless there are too many to read."""
+    if (size := u.settings.group_size) > MOST_BARS:
+        return []
+    groups, places = np.divmod(u.episodes, size)
+    names = [f"episode {place + 1}" for place in range(size)]
+    return [Bars("Its group", names, {"advantage": u.advantages[groups]}, places)]
+
+
 def explain_groups(learner: Any, u: GroupUpdate) -> Explanation:
     """The view of one of GRPO's minibatches."""
     s = u.settings
@@ -78,15 +89,13 @@ def explain_groups(learner: Any, u: GroupUpdate) -> Explanation:
         push, penalty_rule = _with_penalty(u, push)
         rule.append(Equation("Weight", penalty_rule, update, ["reference =", "pulls ="]))
     rule.append(Equation("Actor", terms.actor_step(learner, s, u.rate, push, u.actions), update, ["actor.descend"]))
-    groups, places = np.divmod(u.episodes, s.group_size)
-    names = [str(place + 1) for place in range(s.group_size)]
     view = Explanation(
         f"Epoch {epoch} of {s.epochs}, on {terms.counted(len(u.returns), 'group')} of {s.group_size} episodes. "
         f"Every step of an episode has the same advantage.{terms.scale_note(learner)}",
         rule,
         [
             Ranking("The minibatch, by advantage", advantages),
-            Bars("Its group's advantages", names, {"episode": u.advantages[groups]}, places),
+            *_group_chart(u),
             terms.chances(learner, u.obs, u.actions, u.pi),
         ],
         len(ratios),

@@ -131,12 +131,12 @@ def assert_descended(network, twin, loss):
 
 
 def test_conservative_descends_cqls_loss(data_file):
-    learner = finished("cartpole", "double-dqn", data=data_file, steps=50, conservative=0.7).learner
+    learner = finished("cartpole", "double-dqn", data=data_file, steps=50, conservative=0.7, huber=0.1).learner
     twin = sequential(learner.online.freeze())
     learner.tick()
     record = learner.update_record
     q, actions = twin(torch.tensor(record.batch.obs)), torch.tensor(record.batch.actions)
-    td_loss = torch.nn.functional.mse_loss(q[range(len(q)), actions], torch.tensor(record.targets)) / 2
+    td_loss = torch.nn.functional.huber_loss(q[range(len(q)), actions], torch.tensor(record.targets), delta=0.1)
     assert_descended(learner.online, twin, td_loss + 0.7 * torch.nn.functional.cross_entropy(q, actions))
     assert "Penalty" in [one.label for one in examine(learner, None).explanation.rule]
 
