@@ -146,6 +146,11 @@ class ModelPredictive(Learner[S]):
         """The model as it is now. It is asked for at every step, so keep it with `derived`."""
 
     @classmethod
+    def learning_settings(cls) -> set[str]:
+        """The names of the settings that play no part in planning, so that a finished policy cannot change them."""
+        return set(AgentSettings.model_fields)
+
+    @classmethod
     def requirement_unmet(cls, task: Task) -> tuple[str, str]:
         if task.planning is None:
             return "a simulator", f"{cls.title} plans through compiled physics, and {task.name} has none."

@@ -76,6 +76,10 @@ class Pets(ModelPredictive[PetsSettings]):
             return "a reward function", f"{why}, and {task.name} has no such function."
         return super().requirement_unmet(task)
 
+    @classmethod
+    def learning_settings(cls) -> set[str]:
+        return super().learning_settings() | (PetsSettings.model_fields.keys() - PlanningSettings.model_fields.keys())
+
     def setup(self) -> None:
         if self.engine.network != "mlp":
             raise UserError(f"{self.title} plans through built-in networks, so it cannot use '{self.engine.network}'.")

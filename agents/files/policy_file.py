@@ -12,7 +12,7 @@ from upright.agents.networks.functions import Layers
 from upright.agents.networks.loading import function_from_state
 from upright.agents.networks.one_hot import bare
 from upright.agents.policies.heads import HEADS, Kind
-from upright.agents.policies.planning import PlanningPolicy, planner_named
+from upright.agents.policies.planning import PlanningPolicy
 from upright.agents.policies.policy import FORMAT, Policy, Population
 from upright.agents.support.disk import MB, reading
 from upright.agents.support.tensor_tree import all_finite, content_of, unpack
@@ -112,8 +112,12 @@ def policy_from_state(state: dict[str, Any]) -> Policy:
 
 def _planning_policy(state: dict[str, Any], info: dict[str, Any]) -> PlanningPolicy:
     """A policy that plans. Its algorithm makes its model, and its task gives the rest."""
+    from upright.agents.algorithms.catalogue import get_algorithm  # slow to import, and no other policy needs it
+
     task = stored_task(info.pop("task"), info.pop("task_settings"))
-    planner = planner_named(info["algorithm"])
+    planner: Any = get_algorithm(info["algorithm"])
+    if not planner.looks_ahead:
+        raise UserError(f"it holds a planner's model, but {planner.title} does not plan with one.")
     if reason := planner.unsupported_reason(task):
         raise UserError(reason)
     settings = planner.Settings.parse(planner.Settings.as_stored(info["settings"]))

@@ -6,16 +6,16 @@ A row is a continuous action, normalised, or the probability of each discrete on
 
 from abc import abstractmethod
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from upright.agents.networks.functions import Function
 from upright.sim.core.arrays import Array
-from upright.sim.core.errors import UserError
+from upright.sim.core.errors import UserError, find_name
 from upright.sim.core.spaces import ActionSpace, Discrete, denormalised, normalised
 from upright.sim.core.task import Task
 
@@ -190,14 +190,6 @@ class Controller:
         self.waiting.extend(state["waiting"])
 
 
-def planner_named(name: str) -> Any:
-    """The algorithm that a stored policy plans with. Its file holds no code, so the algorithm is found by its name."""
-    algorithm = import_module("upright.agents.algorithms.catalogue").get_algorithm(name)
-    if not algorithm.looks_ahead:
-        raise UserError(f"it holds a planner's model, but {algorithm.title} does not plan with one.")
-    return algorithm
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class PlanningPolicy(Policy):
     """A policy whose `actor` is a `WorldModel`. It takes each call of `act` to be the next step, until `reset`.
@@ -223,7 +215,10 @@ class PlanningPolicy(Policy):
 
     def with_settings(self, **changes: Any) -> "PlanningPolicy":
         """The same policy with other settings of its planner, such as `horizon`. It has no score yet."""
-        settings = self.planner_settings.replace(**self.planner_settings.named(changes))
+        changes = self.planner_settings.named(changes)
+        if fixed := sorted(changes.keys() & self.planner.learning_settings()):
+            raise UserError(f"'{fixed[0]}' plays no part in planning, so a finished policy cannot change it.")
+        settings = self.planner_settings.replace(**changes)
         model = self.planner.load_model(self.model.state(), self.task, settings)
         unscored: dict[str, Any] = {"score": None, "score_episodes": 0, "judge": ""}
         return replace(self, actor=model, settings=settings.model_dump(mode="json"), **unscored)
@@ -255,3 +250,16 @@ class PlanningPolicy(Policy):
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"planner": True}
+
+
+def split_settings(policy: Policy, settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those of some settings that belong to the policy's planner, if it has one, and the rest, which are a task's."""
+    names = policy.planner.Settings.model_fields if isinstance(policy, PlanningPolicy) else ()
+    own = {key: value for key, value in settings.items() if find_name(key, names)}
+    return own, {key: value for key, value in settings.items() if key not in own}
+
+
+def with_own_settings(policy: Policy, settings: Mapping[str, Any]) -> tuple[Policy, dict[str, Any]]:
+    """The policy with those of the settings that are its planner's, and the rest of them."""
+    own, rest = split_settings(policy, settings)
+    return (policy.with_settings(**own) if own and isinstance(policy, PlanningPolicy) else policy), rest

@@ -13,7 +13,7 @@ from upright.agents.files.library import as_policy
 from upright.agents.files.policy_file import check_fit, task_with
 from upright.agents.networks.functions import Layers
 from upright.agents.networks.one_hot import bare
-from upright.agents.policies.planning import Controller, PlanningPolicy
+from upright.agents.policies.planning import Controller, PlanningPolicy, with_own_settings
 from upright.agents.policies.policy import Policy
 from upright.agents.policies.rollout import Player, Record
 from upright.sim.catalogue import get_task
@@ -165,7 +165,7 @@ def value_errors(policy: Policy, task: Task) -> Array | None:
     return np.where(model.reachable, values - model.best_q(policy.gamma).max(1), np.nan)
 
 
-def _is_quick(policy: Policy, task: Task) -> bool:
+def is_quick(policy: Policy, task: Task) -> bool:
     """Whether many episodes cost little more than one."""
     return task.batched and not isinstance(policy, PlanningPolicy)
 
@@ -199,7 +199,7 @@ def evaluate_against(
         scores.returns = [expected_return(policy, task, policy.gamma).score]
         scores.judge = EXACT
         return
-    first, *later = BATCHES_IF_COMPILED if _is_quick(policy, task) else BATCHES
+    first, *later = BATCHES_IF_COMPILED if is_quick(policy, task) else BATCHES
     yield from play(policy, task, seed, 1 if task.deterministic else first, scores)
     for count in () if task.deterministic else later:
         done = len(scores.returns)
@@ -232,15 +232,15 @@ def evaluate(
 ) -> Scores:
     """The policy's greedy returns on the seeds `seed`, `seed + 1` and so on, before its task's judge or in `task`.
 
-    Other keywords change that task's settings, such as `gravity=5`.
+    Other keywords change that task's settings, such as `gravity=5`, or a planner's, such as `horizon=10`.
     """
-    policy = as_policy(policy)
+    policy, settings = with_own_settings(as_policy(policy), settings)
     if episodes < 1:
         raise UserError(f"An evaluation needs at least one episode, not {episodes}.")
     task = task_with(policy, settings) if task is None else get_task(task, settings, may_import=True)
     check_fit(policy, task)
     scores = Scores()
-    batch = 500 if _is_quick(policy, task) else 20
+    batch = 500 if is_quick(policy, task) else 20
     if task.deterministic:
         batch = episodes
     for done in range(0, episodes, batch):

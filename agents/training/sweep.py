@@ -4,13 +4,14 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from upright.agents.files.library import as_policy
 from upright.agents.files.policy_file import check_fit
+from upright.agents.policies.planning import PlanningPolicy, split_settings, with_own_settings
 from upright.agents.policies.policy import Policy
 from upright.agents.support.frames import data_frame
 from upright.sim.catalogue import get_task
@@ -55,6 +56,7 @@ class Point:
 
     settings: dict[str, Any]
     task: Task
+    planner: dict[str, Any] = field(default_factory=dict)  # those of the settings that are the policy's own
 
 
 @dataclass(frozen=True)
@@ -105,20 +107,43 @@ class Sweep:
         return f"<Sweep of {names}: means from {self.means.min():.4g} to {self.means.max():.4g}>"
 
 
-def make_grid(task: Task, values: Mapping[str, Iterable[Any]], trained_on: Task | None = None) -> Grid:
-    """The grid of `task` over one or two of its settings. Raises `UserError` for a name or value that it refuses."""
+def declared_names(task: Task, policy: Policy | None, values: Mapping[str, Any]) -> dict[str, Any]:
+    """The same values in the same order, under the names that the task or the policy's planner declares."""
+    named: dict[str, Any] = {}
+    for key, value in values.items():
+        owner = task.params
+        if isinstance(policy, PlanningPolicy) and split_settings(policy, {key: value})[0]:
+            owner = policy.planner_settings
+        (name,) = owner.named({key: value})
+        if name in named:
+            raise UserError(f"'{name}' is given twice.")
+        named[name] = value
+    return named
+
+
+def make_grid(
+    task: Task, values: Mapping[str, Iterable[Any]], trained_on: Task | None = None, policy: Policy | None = None
+) -> Grid:
+    """The grid over one or two settings, of `task` or of the policy's planner. A wrong one raises `UserError`."""
     if len(values) not in (1, 2):
         raise UserError(f"A sweep takes one or two settings, not {len(values)}.")
-    named = type(task.params).named(values)
+    named = declared_names(task, policy, values)
     listed = {name: _as_list(name, given) for name, given in named.items()}
     count = math.prod(len(given) for given in listed.values())
     if count > MAX_POINTS:
         raise UserError(f"A sweep takes up to {MAX_POINTS:,} combinations, and this one has {count:,}.")
-    axes = tuple(_make_axis(task, name, given, trained_on or task) for name, given in listed.items())
+    own = split_settings(policy, listed)[0] if policy else {}
+    axes = tuple(
+        _planner_axis(policy, name, given)
+        if isinstance(policy, PlanningPolicy) and name in own
+        else _task_axis(task, name, given, trained_on or task)
+        for name, given in listed.items()
+    )
     points = []
     for combination in itertools.product(*(axis.values for axis in axes)):
         settings = dict(zip(listed, combination, strict=True))
-        points.append(Point(settings, task.configured(settings)))
+        of_task = {name: value for name, value in settings.items() if name not in own}
+        points.append(Point(settings, task.configured(of_task), {name: settings[name] for name in own}))
     return Grid(axes, tuple(points))
 
 
@@ -130,26 +155,37 @@ def _as_list(name: str, given: Any) -> list[Any]:
     return values
 
 
-def _make_axis(task: Task, name: str, given: list[Any], trained_on: Task) -> Axis:
+def _task_axis(task: Task, name: str, given: list[Any], trained_on: Task) -> Axis:
     declared = next(one for one in task.params.declared() if one.name == name)
     if declared.imperfect and name.rstrip("_") in OF_THE_AGENT:
         raise UserError(FIXED_BY_TRAINING)
     if declared.reward:
         raise UserError(f"'{name}' changes only what an agent learns from. A sweep of it would not change the score.")
-    values = []
-    for typed in given:
-        value = getattr(task.configured({name: typed}).params, name)
-        if value in values:
+    values = _each_once(name, (getattr(task.configured({name: typed}).params, name) for typed in given))
+    return Axis(declared, values, getattr(trained_on.params, name, None))
+
+
+def _planner_axis(policy: PlanningPolicy, name: str, given: list[Any]) -> Axis:
+    settings = policy.planner_settings
+    declared = next(one for one in settings.declared() if one.name == name)
+    values = _each_once(name, (getattr(policy.with_settings(**{name: one}).planner_settings, name) for one in given))
+    return Axis(declared, values, getattr(settings, name))
+
+
+def _each_once(name: str, values: Iterable[Any]) -> tuple[Any, ...]:
+    found = []
+    for value in values:
+        if value in found:
             raise UserError(f"The sweep has {name} = {value} twice.")
-        values.append(value)
-    return Axis(declared, tuple(values), getattr(trained_on.params, name, None))
+        found.append(value)
+    return tuple(found)
 
 
 def grid_for(policy: Policy, values: Mapping[str, Iterable[Any]], task: Any = None) -> Grid:
     """The grid that `sweep` scores. Raises `UserError` if the policy does not fit the task at some point."""
     base = policy.task.judged if task is None else get_task(task, may_import=True)
     check_fit(policy, base)
-    grid = make_grid(base, values, policy.task)
+    grid = make_grid(base, values, policy.task, policy)
     for point in grid.points:
         try:
             check_fit(policy, point.task)
@@ -171,12 +207,13 @@ def sweep(
     """Evaluate a policy over one or two task settings, such as `{"gravity": [5, 10], "wind": [0, 10, 20]}`.
 
     Every point plays the same seeds, so its score is the one that `evaluate` gives with those settings. `progress`
-    is called with the share of the work that is done. Other keywords are task settings to hold throughout.
+    is called with the share of the work that is done. Other keywords are settings to hold throughout. A policy
+    that plans may be swept over its planner's settings too.
     """
-    policy = as_policy(policy)
+    policy, of_task = with_own_settings(as_policy(policy), settings)
     if settings:
-        task = policy.task.judged.configured(settings) if task is None else get_task(task, settings, may_import=True)
-        if both := task.params.named(settings).keys() & task.params.named(values).keys():
+        task = policy.task.judged.configured(of_task) if task is None else get_task(task, of_task, may_import=True)
+        if both := declared_names(task, policy, settings).keys() & declared_names(task, policy, values).keys():
             raise UserError(f"'{min(both)}' is swept, so it cannot also have one value.")
     grid = grid_for(policy, values, task)
     return Sweep(grid, tuple(score_points(policy, grid, episodes, seed, progress)))
@@ -193,5 +230,5 @@ def score_points(
             progress((done + played / episodes) / len(grid.points))
 
     for point in grid.points:
-        yield evaluate(policy, episodes, seed, point.task, report)
+        yield evaluate(policy, episodes, seed, point.task, report, **point.planner)
         done += 1

@@ -9,6 +9,7 @@ import typer
 from upright.agents.files import library
 from upright.agents.files.policy_file import load_policy, policy_path, task_with
 from upright.agents.files.run_names import spelt
+from upright.agents.policies.planning import with_own_settings
 from upright.agents.policies.policy import Policy
 from upright.app.report.sweep_files import KINDS, write_sweep
 from upright.sim.core.errors import UserError, find_name
@@ -20,7 +21,7 @@ from .common import Assignments, Json, PolicyName, assigned, check_new, counted,
 if TYPE_CHECKING:
     from upright.agents.training.sweep import Sweep
 
-_SWEEP_HELP = "Score it at each of these values of a task setting. Give it twice for a table over two settings."
+_SWEEP_HELP = "Score it at each of these values of a setting. Give it twice for a table over two settings."
 
 
 class _EvalOptions(Settings):
@@ -39,13 +40,16 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="Write the sweep as a .png, .svg, .pdf or .csv file.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Score a policy's greedy actions. --set changes the task, such as wind=10, or physics=compiled for speed."""
+    """Score a policy's greedy actions. --set changes the task, such as wind=10, or physics=compiled for speed.
+
+    It also changes a planner's own settings, such as horizon=10.
+    """
     options = _EvalOptions.parse({"episodes": episodes, "seed": seed})
     path = policy_path(library.find_file(policy))
-    loaded = load_policy(path)
-    task = task_with(loaded, assigned(assignments))
+    loaded, of_task = with_own_settings(load_policy(path), assigned(assignments))
+    task = task_with(loaded, of_task)
     if swept:
-        values = _swept_values(swept, task, assigned(assignments))
+        values = _swept_values(swept, task, loaded, assigned(assignments))
         _sweep(loaded, path, task, values, options, out, as_json)
         return
     if out is not None:
@@ -69,15 +73,16 @@ def evaluate(
     )
 
 
-def _swept_values(swept: list[str], task: Task, held: dict[str, str]) -> dict[str, list[str]]:
+def _swept_values(swept: list[str], task: Task, policy: Policy, held: dict[str, str]) -> dict[str, list[str]]:
     """Each setting of `--sweep`, with its values as they were typed."""
-    kind = type(task.params)
+    from upright.agents.training.sweep import declared_names
+
     values: dict[str, list[str]] = {}
     for entry in swept:
         key, _, listed = entry.partition("=")
         if not (typed := [value for value in listed.split(",") if value.strip()]):
             raise UserError(f"--sweep needs KEY=V1,V2, not '{entry}'.")
-        (name,) = kind.named({key.strip(): None})
+        (name,) = declared_names(task, policy, {key.strip(): None})
         if name in values or find_name(name, held):
             raise UserError(f"'{name}' is given twice.")
         values[name] = typed

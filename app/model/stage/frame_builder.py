@@ -23,11 +23,9 @@ _MARKER_HEIGHT = -0.48  # just under a cart's rail
 
 
 def frame_of(timeline: Timeline, pilot: Pilot, crowd: Crowd | None) -> Frame:
-    episode = timeline.episode
     ghosts = []
     if ghost := timeline.ghost:
-        moment = timeline.cursor + timeline.since_end / episode.task.step_seconds
-        ghosts.append(Ghost(ghost.scene_at(moment), "you" if ghost.touched else "agent"))
+        ghosts.append(Ghost(ghost.scene_at(timeline.ghost_cursor), "you" if ghost.touched else "agent"))
     frame = Frame(timeline.scene(), "you" if _is_yours(timeline, pilot) else "agent", ghosts, timeline.moment, crowd)
     frame = frame._replace(imagined=timeline.imagined)
     frame = with_predictions(frame, timeline, pilot.policy)

@@ -45,6 +45,8 @@ class Playback:
         self.sounds: deque[str] = deque(maxlen=4)
         self._seed = secrets.randbits(31)
         self._rerun: Rerun | None = None  # a long episode that is still being replayed
+        self._planner_changes_seen = 0
+        self._mixed: Timeline | None = None  # the last episode during which its planner's settings changed
 
     # What the user can do.
 
@@ -147,12 +149,16 @@ class Playback:
     def record(self) -> None:
         """Count the episode on stage, as a replay or as an agent's score."""
         if self.timeline is not None:
-            self.scorebook.record(self.timeline, self.clock.level, greedy=self.pilot.mirrored is None)
+            is_one_policys = self.pilot.mirrored is None and self.timeline is not self._mixed
+            self.scorebook.record(self.timeline, self.clock.level, greedy=is_one_policys)
 
     # Time.
 
     def advance(self, seconds: float) -> float:
         """Let real time pass, and return the simulated time that did."""
+        if self._planner_changes_seen != self.pilot.planner_changes.count:
+            self._planner_changes_seen = self.pilot.planner_changes.count
+            self._planner_changed()
         if self._rerun is not None:
             self._rerun.advance(FRAME_SECONDS * 0.75)
             self._show_when_ready(self._rerun)
@@ -174,12 +180,24 @@ class Playback:
             self.crowd.advance(self.task, timeline.episode.seed, pilot.policy, seconds * clock.speed, elapsed)
         if timeline.over:
             timeline.linger(seconds)
+            self._move_ghost(timeline)
             if self.restarts and pilot.plays_policy:
                 self._go_on_when_rested(timeline.since_end)
             return seconds
         seconds *= clock.rate(self.task, pilot.you) * pilot.speed_up(timeline)
         self._fly(timeline, seconds / self.task.step_seconds)
+        self._move_ghost(timeline)
         return seconds
+
+    def _planner_changed(self) -> None:
+        """Begin the average again, since the scores so far are those of other settings."""
+        self.scorebook.agent_scores.clear()
+        self._mixed = self.timeline if self.timeline is not None and self.timeline.length else None
+
+    def _move_ghost(self, timeline: Timeline) -> None:
+        """Let a planner's ghost keep up. One that thinks too slowly leaves, so that it does not hold up the player."""
+        if timeline.ghost is not None and not timeline.ghost.play_until(timeline.ghost_cursor):
+            timeline.ghost = None
 
     def _go_on_when_rested(self, rested: float) -> None:
         """Start an agent's next episode. Beside a swarm, it comes sooner."""
@@ -207,7 +225,8 @@ class Playback:
         if timeline.cursor > timeline.length - 1 and not timeline.recorded:
             return
         if not (timeline.episode.done or timeline.touched) and self.pilot.policy and self.pilot.mirrored is None:
-            timeline.finish_with(self.pilot.planner_changes.applied(self.pilot.policy)).recorded = True
+            timeline.leave_to(self.pilot.planner_changes.applied(self.pilot.policy))
+            timeline.recorded = True
         self.record()
         self.pilot.mirrored = None
         self._show_when_ready(Rerun.of_branch(timeline, timeline.now))

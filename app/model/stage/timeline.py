@@ -19,7 +19,7 @@ from upright.sim.core.spaces import Action
 from upright.sim.core.task import Task
 from upright.sim.core.wreck import Wreck
 
-from .foresight import Foresight, Imagined, Thought
+from .foresight import Foresight, Imagined, Thought, thinking_time
 from .frame import Moment
 
 if TYPE_CHECKING:  # importing it loads numba
@@ -50,6 +50,7 @@ class Timeline:
         self.since_end = 0.0
         self._wreck: Wreck | None = None
         self._last_policy: Policy | None = None  # the last one that was asked for an action
+        self._left_to: Policy | None = None  # see `leave_to`
         self._parts: dict[bool, dict[str, Array]] = {}
         self._inputs: dict[InputLayout, tuple[InputMemory, list[Array]]] = {}
         for action in actions:
@@ -69,6 +70,11 @@ class Timeline:
     def now(self) -> int:
         """The last whole step that the screen has reached."""
         return int(self.cursor)
+
+    @property
+    def ghost_cursor(self) -> float:
+        """The time that its ghost has reached, in steps. A ghost goes on after this episode's end."""
+        return self.cursor + self.since_end / self.episode.task.step_seconds
 
     @property
     def over(self) -> bool:
@@ -174,6 +180,22 @@ class Timeline:
         while not self.episode.done:
             self.step(self.greedy_action(policy), yours=False)
         return self
+
+    def leave_to(self, policy: Policy) -> None:
+        """Give the rest of the episode to a policy. One that plans may take minutes, so it waits for `play_until`."""
+        if isinstance(policy, PlanningPolicy):
+            self._left_to = policy
+        else:
+            self.finish_with(policy)
+
+    def play_until(self, step: float) -> bool:
+        """Let a planner that was left the episode play as far as a step. False if it runs out of a frame's time."""
+        in_time = thinking_time(self._left_to)
+        while self._left_to is not None and self.length < step and not self.episode.done:
+            self.step(self.greedy_action(self._left_to), yours=False)
+            if not in_time():
+                return False
+        return True
 
     def advance(self, steps: float, pilot: Callable[[], tuple[Any, bool] | None]) -> None:
         """Move the cursor on. Where a new step is needed, `pilot` gives (action, yours), or None to wait."""

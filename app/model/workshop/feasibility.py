@@ -16,16 +16,17 @@ class Feasibility(Playback):
     def __init__(self, task: Task, keys: Keyboard) -> None:
         super().__init__(task, keys, planner(task))
         self._best: tuple[bool, float, str] | None = None  # whether it went well, its score, and how it ended
-        self._changes_seen = 0
         self.caption = "a planner, with no training"
 
-    def advance(self, seconds: float) -> float:
-        changes, self._changes_seen = self._changes_seen, self.pilot.planner_changes.count
-        if changes != self._changes_seen and self.timeline is not None:  # its rest was planned without them
+    def _planner_changed(self) -> None:
+        if self.timeline is not None and self.timeline.length:  # its rest was planned without the change
             self.start_again()
+
+    def advance(self, seconds: float) -> float:
+        elapsed = super().advance(seconds)
         if self.timeline is not None and self.pilot.plays_policy:
             self._work_ahead(self.timeline)
-        return super().advance(seconds)
+        return elapsed
 
     def _work_ahead(self, timeline: Timeline) -> None:
         episode = timeline.episode

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import json
 
 import gymnasium
 import numpy as np
@@ -18,6 +19,7 @@ from upright.agents.training.planner import planner
 from upright.agents.training.run import Run
 from upright.sim.catalogue import TASKS
 from upright.sim.core.episode import Episode
+from upright.sim.core.errors import UserError
 
 QUICK = {"horizon": 8, "samples": 8, "iterations": 1, "hold": 2}
 COMPILED = [name for name, task in TASKS.items() if task.batched and not task.finite]
@@ -204,3 +206,23 @@ def test_what_cannot_be_done_says_why(cli, tmp_path):
         policy_from_state(policy.state() | {"settings": {"samples": 10**9}})
     with pytest.raises(upright.UserError, match="does not plan"):
         policy_from_state(policy.state() | {"algorithm": "ppo"})
+
+
+def test_an_evaluation_or_a_sweep_can_change_the_planners_own_settings(cli, tmp_path):
+    def made_with(gravity=10, **settings):
+        policy = planner("pendulum", max_steps=30, **QUICK | settings)
+        return upright.evaluate(policy, 2, gravity=gravity).mean
+
+    policy = planner("pendulum", max_steps=30, **QUICK)
+    assert upright.evaluate(policy, 2, horizon=2, gravity=5).mean == made_with(5, horizon=2) != made_with(5)
+    found = upright.sweep(policy, {"Model-Mass": [0.3, 1], "gravity": [5, 10]}, 2, samples=4)
+    expected = [[made_with(gravity, model_mass=mass, samples=4) for gravity in (5, 10)] for mass in (0.3, 1)]
+    assert found.means.tolist() == expected and [axis.trained for axis in found.axes] == [1, 10]
+
+    policy.save(path := tmp_path / "planner.safetensors")
+    _, out, _ = cli("eval", path, "--episodes", 2, "--set", "samples=4", "--sweep", "model_mass=0.3,1", "--json")
+    assert [one["mean"] for one in json.loads(out)["sweep"]] == [row[1] for row in expected]
+    with pytest.raises(UserError, match="cannot also have one value"):
+        upright.sweep(policy, {"horizon": [2, 4]}, horizon=3)
+    with pytest.raises(UserError, match="no part in planning"):
+        upright.evaluate(policy, input_gain=2)

@@ -111,3 +111,46 @@ def test_the_workshop_is_told_whether_a_design_can_do_it(gravity, answer):
     assert "trying" in check.verdict
     check.advance(0.02)
     assert check.verdict.startswith(answer) and check.timeline.now <= 1
+
+
+def taken_over(policy):
+    """A stage on which the player has gone back to step 4 of a planner's unfinished episode, and flies on."""
+    playback = flying(policy, 0.5)
+    playback.scrub(4)
+    playback.toggle_pilot()
+    playback.hold(False)
+    return playback
+
+
+def test_a_planners_ghost_is_played_only_as_far_as_it_is_seen():
+    policy = planner("pendulum", max_steps=40)
+    playback = taken_over(policy)
+    ghost = playback.timeline.ghost
+    assert ghost.length == 10
+    while not playback.timeline.over:
+        playback.advance(0.1)
+        assert 0 <= ghost.length - playback.timeline.cursor <= 6
+    assert ghost.episode.score == pytest.approx(upright.evaluate(policy, 1, seed=3).mean)
+
+
+def test_a_ghost_that_thinks_too_slowly_leaves_the_player_alone(monkeypatch):
+    playback = taken_over(planner("pendulum"))
+    monkeypatch.setattr("upright.app.model.stage.timeline.thinking_time", lambda _: lambda: False)
+    while playback.timeline.length <= 12:
+        playback.advance(0.1)
+    assert playback.timeline.ghost is None
+
+
+def test_the_stages_average_is_of_one_choice_of_settings():
+    policy = planner("pendulum", max_steps=10)
+    playback = flying(policy, 0.6)
+    assert len(playback.scorebook.agent_scores) == 1
+    playback.new_start(4)
+    playback.advance(0.2)
+    playback.pilot.planner_changes.set("horizon", 2)
+    playback.advance(0.5)
+    assert playback.timeline.over and not playback.scorebook.agent_scores
+    playback.new_start(5)
+    playback.advance(0.6)
+    expected = upright.evaluate(policy.with_settings(horizon=2), 1, seed=5).returns
+    assert list(playback.scorebook.agent_scores) == pytest.approx(expected)

@@ -8,6 +8,7 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from upright.agents.policies.policy import Policy
+from upright.agents.training.evaluation import is_quick
 from upright.app.gui.services.context import AppContext
 from upright.app.gui.services.worker import Worker
 from upright.app.gui.stage.player_panel import PlayerPanel
@@ -26,7 +27,7 @@ from upright.sim.core.task import judged_by, score_text
 from .robustness_map import Cell, RobustnessMap, value_text
 
 _EPISODES = {count: f"{count} episodes each" for count in ("10", "30", "100", "500")}
-_FEW_EPISODES = "10"  # for a physics that is not compiled
+_FEW_EPISODES = "10"  # for a physics that is not compiled, or a policy that plans
 
 
 class _AxisRow(QWidget):
@@ -104,7 +105,7 @@ class RobustnessPanel(Panel):
     def switch_on(self, policy: Policy) -> None:
         self._policy = policy
         self._caption_before = self._player.playback.caption
-        self.episodes.set("100" if policy.task.quick.batched else _FEW_EPISODES)
+        self.episodes.set("100" if is_quick(policy, policy.task.quick) else _FEW_EPISODES)
         self._begin()
 
     def switch_off(self) -> None:
