@@ -13,7 +13,8 @@ from upright.app.gui.widgets.theme import sized
 from upright.app.model.stage.foresight import PlannerChanges
 
 _METHODS = {"shooting": "Shooting", "cem": "CEM", "mppi": "MPPI"}
-_ABOUT = "Each line on the stage is a future that it tried: red scored least, and blue most. The bold one is its plan."
+_LEGEND = "Red futures score least, blue most", "Each line is a future that it tried. The bold one is its plan."
+_CHANGED = "Changed on this stage only", "A run, a mission's score and the policy's file keep their own settings."
 
 
 class _Count(QWidget):
@@ -54,11 +55,9 @@ class PlannerBar(QWidget):
         self.horizon = _Count(self, "horizon", "Horizon")
         self.samples = _Count(self, "samples", "Samples")
         self.undo = button("", self.changes.clear, "restore", "quiet", "Back to the policy's own settings")
-        legend = Line("note")
-        legend.setText("Red futures score least, blue most")
-        legend.setToolTip(tip(_ABOUT))
-        layout = row(self.method, self.horizon, self.samples, self.undo, legend, spacing=8)
-        for widget, share in ((self.horizon, 5), (self.samples, 5), (legend, 5)):
+        self.note = Line("note")
+        layout = row(self.method, self.horizon, self.samples, self.undo, self.note, spacing=8)
+        for widget, share in ((self.horizon, 5), (self.samples, 5), (self.note, 5)):
             layout.setStretchFactor(widget, share)
         self.setLayout(layout)
         self.hide()
@@ -75,3 +74,6 @@ class PlannerBar(QWidget):
             self.horizon.show_setting(settings, f"{settings.knots * settings.hold * flying.task.step_seconds:.3g} s")
             self.samples.show_setting(settings, str(settings.samples))
             self.undo.setEnabled(bool(self.changes))
+            words, more = _CHANGED if self.changes else _LEGEND
+            self.note.setText(words)
+            self.note.setToolTip(tip(more))

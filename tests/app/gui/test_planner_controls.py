@@ -19,6 +19,7 @@ def test_the_bar_changes_a_planner_in_flight_and_the_inspector_shows_its_plan(qt
         assert bar.horizon.words.text() == "1 s" and not page.crowd.isVisible()
         ui.click(bar.samples.slider, pos=QPoint(1, 5))
         ui.until(lambda: len(page.inspector.plan.thought.returns) == 4)
+        ui.until(lambda: "this stage only" in bar.note.text())
         ui.click(page.bar.sandbox)
         ui.until(lambda: page.player.sandbox_model.thought is not None and bar.undo.isEnabled())
         ui.click(bar.undo)

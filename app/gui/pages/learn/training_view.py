@@ -130,7 +130,7 @@ class TrainingView:
                 self.player.set_playback(Playback(paced_runs.config.task, self.context.keys))
             playback = self.player.playback
             playback.pilot.policy = paced_runs.policy
-            playback.caption = "learning"
+            playback.caption = "learning" if paced_runs.policy.nbytes else "planning"  # `mpc` has no weights
             playback.crowd.kind = "swarm"
             if paced_runs.seeds > 1:
                 playback.caption += f", seed {len(paced_runs.curves)} of {paced_runs.seeds}"
