@@ -16,10 +16,9 @@ from upright.app.model.training.curves import Curves
 
 from .clips import EpisodeFilm, clip_of
 from .learning import LearningFilm
-from .writer import Film
 
 
-def film_of(path: Path, seed: int | None = None) -> Film:
+def film_of(path: Path, seed: int | None = None) -> LearningFilm | EpisodeFilm:
     """A run's learning, a replay, or a policy's episode from the start that `seed` gives."""
     if kind_of(path) == "run":
         return LearningFilm(Curves.of(PastRun.read(path)), seed)

@@ -39,6 +39,7 @@ class LearningFilm:
         self.title = best.policy.task.title
         self.subtitle = f"{'Planning' if curves.config.algorithm.plans else 'Learning'} with {curves.title}"
         solve = solved_at(curves)
+        self.solved_step = solve[0] if solve else None
         if solve:
             self.verdict = f"Solved after {training_so_far(curves, *solve)}"
         else:

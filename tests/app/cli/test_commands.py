@@ -152,8 +152,13 @@ def test_training_and_playing_need_neither_torch_nor_qt():
 def test_a_run_folder_films_as_a_montage_and_a_replay_as_itself(cli, tmp_path):
     cli("train", "cartpole", "ppo", "--steps", 6000, "--set", "max_steps=40", "--out", tmp_path / "run")
     replay = save_replay(Replay.of(Episode(TASKS["cartpole"], 1, [1, 2, 1])))
-    assert cli("record", tmp_path / "run", "--width", 160, "--out", tmp_path / "a.mp4")[0] == 0
-    assert cli("record", replay, "--width", 160, "--out", tmp_path / "b.gif")[0] == 0
+    montage = json.loads(cli("record", tmp_path / "run", "--width", 160, "--out", tmp_path / "a.mp4", "--json")[1])
+    steps = [clip["step"] for clip in montage["clips"]]
+    assert steps[0] == 0 and steps == sorted(steps)
+    assert montage["clips"][-1]["score"] == 40
+    assert 0 < montage["solved_step"] <= 6000
+    itself = json.loads(cli("record", replay, "--width", 160, "--out", tmp_path / "b.gif", "--json")[1])
+    assert itself == {"clips": [{"step": None, "score": 3}], "solved_step": None}
     assert (tmp_path / "a.mp4").read_bytes()[4:8] == b"ftyp" and (tmp_path / "b.gif").read_bytes()[:3] == b"GIF"
 
 
