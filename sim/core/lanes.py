@@ -17,6 +17,8 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils, imputils
+from numba.core.typeconv.castgraph import Conversion
+from numba.core.types.common import SimpleIteratorType
 from numba.core.typing import templates
 
 from .arrays import kernel
@@ -39,7 +41,7 @@ class _LanesType(types.Type):
         return self if isinstance(other, types.Number) else None
 
     def can_convert_from(self, _: Any, other: Any) -> Any:
-        return types.misc.Conversion.safe if isinstance(other, types.Number) else None
+        return Conversion.safe if isinstance(other, types.Number) else None
 
 
 class _MaskType(types.IterableType):
@@ -48,7 +50,7 @@ class _MaskType(types.IterableType):
         return _true_lanes
 
 
-class _TrueLanesType(types.SimpleIteratorType):
+class _TrueLanesType(SimpleIteratorType):
     """An iterator over a mask. It points to a bit for each lane that it has yet to visit."""
 
 
