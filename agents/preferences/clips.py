@@ -17,9 +17,6 @@ MOST_CLIP_STEPS = 1000
 MOST_PLAYED_STEPS = 600  # of each episode that clips are cut from
 EPISODES = 16
 EPISODES_IF_SLOW = 4
-LAPSING_SHARE = 0.25  # of the episodes
-STEPS_BETWEEN_LAPSES = 150  # on average
-LONGEST_LAPSE = 100  # steps
 LEAST_REAL_SHARE = 0.25  # of a clip that runs past its episode's end
 
 
@@ -71,51 +68,27 @@ class _Played(NamedTuple):
     terminated: bool
 
 
-class _Lapses:
-    """Spells in which an episode holds the idle action, or a random one, in place of the policy's.
-
-    An agent avoids whatever the reward wrongly fears, such as touching the ground, so its own clips would never put
-    that right. These show the chooser what lies just off its path.
-    """
-
-    def __init__(self, task: Task, steps: int, count: int, rng: np.random.Generator) -> None:
-        space = task.action_space
-        self._is_held = np.zeros((steps, count), np.bool_)
-        self._actions = space.zeros(steps, count)
-        idle = _idle_action(task)
-        if space.bounds is not None:
-            idle = normalised(space.batch([idle]), space.bounds)[0]
-        for first, world in np.argwhere(rng.random((steps, round(LAPSING_SHARE * count))) < 1 / STEPS_BETWEEN_LAPSES):
-            spell = slice(first, first + rng.integers(1, LONGEST_LAPSE + 1))
-            random = rng.uniform(-1, 1, space.size) if space.continuous else rng.integers(space.size)
-            self._is_held[spell, world] = True
-            self._actions[spell, world] = idle if rng.random() < 0.5 else random
-
-    def apply(self, step: int, actions: Array) -> None:
-        """Overwrite the actions of the episodes that are in a lapse."""
-        held = self._is_held[step]
-        actions[held] = self._actions[step, held]
-
-
 def _idle_action(task: Task) -> Any:
     """The action that does nothing. A cart has none, so there it is the first."""
     space = task.action_space
     return space.idle if space.continuous or space.holds(space.batch([space.idle])) else 0
 
 
-def _play(policy: Policy, task: Task, most_steps: int, rng: np.random.Generator) -> list[_Played]:
-    """Some episodes in which the policy explores as it does in training. Some of them have lapses."""
+def _play(policy: Policy, task: Task, most_steps: int, lets_go_at: int, rng: np.random.Generator) -> list[_Played]:
+    """Some episodes in which the policy explores as it does in training. The first is idle from `lets_go_at` on."""
     count = EPISODES if task.batched else EPISODES_IF_SLOW
     scaling = policy.shift, policy.scale, 1.0
     worlds = Worlds(task, count, int(rng.integers(2**62, 2**63)), *scaling, in_rounds=True, layout=policy.layout)
     observations = np.zeros((most_steps, count, task.observation_space.size), np.float32)
     actions = task.action_space.zeros(most_steps, count)
     terminated = np.zeros(count, np.bool_)
-    lapses = _Lapses(task, most_steps, count, rng)
+    space = task.action_space
+    idle = _idle_action(task) if space.bounds is None else normalised(space.batch([space.idle]), space.bounds)[0]
     with contextlib.closing(worlds):
         for t in range(most_steps):
             chosen = exploring_actions(policy.on_inputs, worlds.arrays.inputs, rng)
-            lapses.apply(t, chosen)
+            if t >= lets_go_at:
+                chosen[0] = idle
             terminated |= worlds.step(chosen).terminated
             observations[t] = worlds.exact_obs
             actions[t] = worlds.arrays.raw_actions if task.action_space.continuous else chosen
@@ -141,16 +114,29 @@ def _cut(episode: _Played, task: Task, first: int, length: int) -> Clip:
     return Clip(episode.observations[rows], actions, steps, origin)
 
 
-def new_pairs(policy: Policy, task: Task, count: int, length: int, rng: np.random.Generator) -> list[Pair]:
-    """Pairs of clips from new episodes of a policy.
+def new_pairs(
+    policy: Policy, task: Task, count: int, length: int, rng: np.random.Generator
+) -> tuple[list[Pair], Pair | None]:
+    """Pairs of clips from new episodes of a policy, and perhaps one more pair, in which a clip lets go of the controls.
 
     The two clips of a pair begin at the same step of different episodes. Otherwise a choice would often say only which
     was cut nearer to the start.
+
+    An agent avoids whatever the reward wrongly fears, such as touching the ground, so its own clips would never put
+    that right. Letting go shows the chooser what lies just off its path.
     """
-    episodes = _play(policy, task, min(task.max_steps, max(MOST_PLAYED_STEPS, length)), rng)
+    most_steps = min(task.max_steps, max(MOST_PLAYED_STEPS, length))
+    lets_go_at = int(rng.integers(most_steps - length + 1))
+    letting_go, *episodes = _play(policy, task, most_steps, lets_go_at, rng)
+
+    def pair_of(two: list[_Played], first: int) -> Pair:
+        return Pair(*(_cut(two[side], task, first, length) for side in rng.permutation(2)))
+
     pairs = []
     for _ in range(count):
         two = [episodes[place] for place in rng.choice(len(episodes), 2, replace=False)]
-        first = int(rng.integers(min(_last_start(one, length) for one in two) + 1))
-        pairs.append(Pair(*(_cut(one, task, first, length) for one in two)))
-    return pairs
+        pairs.append(pair_of(two, int(rng.integers(min(_last_start(one, length) for one in two) + 1))))
+    two = [letting_go, max(episodes, key=lambda one: len(one.actions))]
+    if min(_last_start(one, length) for one in two) < lets_go_at:
+        return pairs, None
+    return pairs, pair_of(two, lets_go_at)

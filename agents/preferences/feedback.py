@@ -28,6 +28,7 @@ from .settings import PreferenceSettings
 from .view import explain_preference_update
 
 CANDIDATES = 4  # pairs are drawn for each one that is asked about
+LETTING_GO_EVERY = 2  # rounds, in which the last pair shows the agent letting go of the controls
 UPDATES = 100  # of each network in a round
 MOST_UPDATES_AFRESH = 1000  # after a choice that was already fitted has been undone
 _WEIGHTS, _FITTING, _CLIPS, _MISTAKES = range(4)  # a round's streams of random numbers
@@ -185,9 +186,14 @@ class Feedback:
             return
         given = sum(choice.round == self.round for choice in self.choices.standing)
         count = CANDIDATES * self.settings.round_choices
-        pairs = new_pairs(self._learner.policy(), self._learner.task, count, self._length, self._rng(_CLIPS))
+        pairs, letting_go = new_pairs(
+            self._learner.policy(), self._learner.task, count, self._length, self._rng(_CLIPS)
+        )
         order = np.argsort(-self._model.disagreement(pairs), kind="stable")
-        chosen = [pairs[place] for place in order[given : given + wanted].tolist()]
+        ranked = [pairs[place] for place in order.tolist()]
+        if letting_go is not None and self.round % LETTING_GO_EVERY == 0:
+            ranked.insert(self.settings.round_choices - 1, letting_go)
+        chosen = ranked[given : given + wanted]
         if self.chooser is None:
             with self._lock:
                 self._pending.extend(chosen[: self._wanted() - len(self._pending)])

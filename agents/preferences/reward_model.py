@@ -209,10 +209,9 @@ class RewardModel:
         return np.array([clip_worths(member(flat), len(inputs)) for member in self.members])
 
     def disagreement(self, pairs: Sequence[Pair]) -> Array:
-        """For each pair, the variance in R(left) - R(right), times p(1 - p), since a sure choice says little."""
+        """For each pair, the variance of p among the networks."""
         left, right = np.moveaxis(self.worths(self.features.of_pairs(pairs)), 2, 0)
-        chances = chance_of_left(left, right).mean(0)
-        return np.asarray((left - right).var(0) * chances * (1 - chances))
+        return np.asarray(chance_of_left(left, right).var(0))
 
     def freeze(self) -> LearntReward:
         """The reward as it is now, for any thread."""

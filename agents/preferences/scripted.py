@@ -32,13 +32,18 @@ def _upright(task: Task, clip: Clip) -> float:
 
 
 def _landing(task: Task, clip: Clip) -> float:
-    """What the lander's own reward would add up to over the clip. Christiano et al. script their choices so too."""
+    """What the lander's own reward would add up to, and also being near the pad and on its legs.
+
+    That reward pays only for changes, so by itself it cannot tell hovering high from hovering low.
+    """
     seen = clip.observations[: clip.steps]
     never = np.zeros(clip.steps - 1, np.bool_)
     steps = Transitions(seen[:-1], clip.actions[1 : clip.steps], np.zeros(len(never)), seen[1:], never)
     earned = sum(part.sum() for part in task.reward_parts(task.unshaped.params, steps).values())
     speed = np.hypot(*_columns(task, clip, "sideways speed", "vertical speed")[:, -1])
-    return float(earned + clip.ended.any() * (100 if speed < _AT_REST else -100))
+    x, y, right_leg, left_leg = _columns(task, clip, "sideways position", "height", "right leg down", "left leg down")
+    nearness = np.mean(-50 * np.hypot(x, y) + 10 * (right_leg + left_leg))
+    return float(earned + nearness + clip.ended.any() * (100 if speed < _AT_REST else -100))
 
 
 def _hovering(corner: tuple[float, float], task: Task, clip: Clip) -> float:

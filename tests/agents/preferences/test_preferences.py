@@ -74,7 +74,11 @@ def test_the_ensemble_recovers_a_hidden_reward_despite_wrong_choices():
 def test_a_clip_is_what_its_episode_really_did(name):
     task = TASKS[name].configured({"sensor_noise": 0.1, "max_steps": 150})
     policy = Run(resolve(task, "ppo")).policy()
-    clips = [clip for pair in new_pairs(policy, task, 6, 50, np.random.default_rng(0)) for clip in pair]
+    pairs, letting_go = new_pairs(policy, task, 6, 50, np.random.default_rng(0))
+    assert all(left.origin.first_step == right.origin.first_step for left, right in pairs)
+    if name == "pendulum":
+        assert sorted(clip.actions.any() for clip in letting_go) == [False, True]
+    clips = [clip for pair in pairs for clip in pair]
     for clip in clips:
         seed, actions, first = clip.origin
         episode = Episode(task, seed, actions)
