@@ -3,13 +3,13 @@
 import math
 from typing import Any, Literal
 
-from upright.agents.algorithms.learner import Learner
+from upright.agents.algorithms.dagger import Dagger
+from upright.agents.algorithms.learner import Learner, lineage
 from upright.agents.algorithms.settings import MAX_STEPS
 from upright.sim.core.settings import Settings, setting
 from upright.sim.core.task import Task
 
 MAX_CHOICES = 10_000
-LEAST_ROUND_STEPS = 100
 ASKING_SHARE = 0.75  # of the budget, over which the choices are spread unless `round_steps` is given
 SHORT_ROUNDS = 10  # an agent that trained for long on the first few choices would settle on the wrong trick
 
@@ -44,9 +44,7 @@ class PreferenceSettings(Settings):
     def for_budget(self, steps: int) -> "PreferenceSettings":
         """The same with `round_steps` worked out, so that a later change of budget leaves the rounds as they are."""
         rounds = math.ceil(self.comparisons / self.round_choices)
-        return self.replace(
-            round_steps=max(self.round_steps or int(ASKING_SHARE * steps / _full_rounds(rounds)), LEAST_ROUND_STEPS)
-        )
+        return self.replace(round_steps=max(self.round_steps or int(ASKING_SHARE * steps / _full_rounds(rounds)), 1))
 
 
 def why_no_preferences(task: Task, algorithm: type[Learner[Any]]) -> str:
@@ -56,4 +54,6 @@ def why_no_preferences(task: Task, algorithm: type[Learner[Any]]) -> str:
         return f"Choices are between clips of motion, and {task.name} has {kind}."
     if algorithm.plans or algorithm.looks_ahead:
         return f"{algorithm.title} plans through a model, and cannot learn from choices."
+    if Dagger in lineage(algorithm):
+        return f"{algorithm.title} copies an expert and uses no reward, so it cannot learn from choices."
     return algorithm.unsupported_reason(task)
