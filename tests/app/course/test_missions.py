@@ -101,6 +101,7 @@ CLAIMS = {
     "dagger": ("score", lambda cloning, dagger: dagger > cloning + 200),
     "offline": ("score", lambda plain: plain < 20),
     "group": ("final", lambda small, huge: small > 3 * huge),
+    "choices": ("score", lambda two, many: two < 180 and many > 250),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 
