@@ -8,6 +8,7 @@ import pytest
 from helpers import EXAMPLES, ROOT
 
 import upright
+from upright.agents.algorithms.catalogue import BUILT_IN
 from upright.agents.files import replay, run_status
 from upright.agents.policies import policy
 from upright.agents.studies import job
@@ -18,6 +19,9 @@ from upright.sim.catalogue import get_task
 
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS.glob("*.md")]
+MISSIONS = sorted(ROOT.glob("assets/missions/*.toml"))
+LESSONS = [path.stem for path in ROOT.glob("assets/studies/lesson-*.toml")]
+EXERCISES = [path.stem.replace("_", "-") for path in ROOT.glob("assets/exercises/*.py")]
 
 
 def text_of(page):
@@ -73,6 +77,22 @@ def test_the_grid_file_example_is_the_grid_that_it_describes(tmp_path):
 
 def test_every_command_is_listed():
     assert re.findall(r"^\| `upright (\w+)", text_of("command-line.md"), re.MULTILINE) == list(COMMANDS)
+
+
+def test_the_readme_counts_what_ships():
+    page = text_of(ROOT / "README.md")
+    shipped = {"missions": MISSIONS, "lessons": LESSONS, "exercises": EXERCISES, "algorithms": BUILT_IN}
+    for name, items in shipped.items():
+        assert re.findall(rf"(\d+) {name}", page) == [str(len(items))]
+
+
+def test_the_teachers_plan_uses_the_whole_course():
+    page = text_of("teaching.md")
+    assert sorted(re.findall("`(lesson-.+?)`", page)) == sorted(LESSONS)
+    assert [name for name in EXERCISES if f"`{name}`" not in page] == []
+    for path in MISSIONS:
+        mission = tomllib.loads(text_of(path))
+        assert f'"{mission["title"]}"' in page or f'The chapter "{mission["chapter"]}"' in page
 
 
 def test_the_formats_page_has_todays_numbers():
