@@ -25,7 +25,7 @@ from upright.sim.core.errors import UserError, notify
 from upright.sim.core.task import Task, score_text
 
 from . import fork as forking
-from .choosing import Prefer, ask_again, new_run
+from .choosing import Prefer, Unanswered, ask_again, new_run, unused_choices_notice
 from .config import RunOptions, resolve
 from .past_run import read_settings
 from .record import RunRecord
@@ -81,6 +81,8 @@ def train_to_end(
             while run.outcome is None and run.steps < last_step and not (interrupted.is_set() or calls.stopped):
                 try:
                     folder.advance(0.1, last_step - run.steps)
+                except Unanswered:
+                    interrupted.set()
                 except CannotWrite as error:
                     if not warned:
                         warn(f"{error} Training goes on, and saving will be tried again.")
@@ -101,6 +103,8 @@ def train_to_end(
         raise calls.error
     if run.outcome is None and interrupted.is_set():
         raise KeyboardInterrupt
+    if notice := unused_choices_notice(run):
+        notify(notice)
 
 
 def last_step_after(run: Run, more: int | None) -> float:
