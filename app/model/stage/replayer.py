@@ -61,8 +61,22 @@ class Replayer:
         return None
 
 
+class Still(Replayer):
+    """A task at its start, under any `words`. It is for a stage that has nothing to play."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task, 0, ())
+        self.words = ""
+
+    def advance(self, seconds: float) -> float:
+        return 0.0
+
+    def hud(self) -> Hud:
+        return Hud(banner=self.words)
+
+
 class Loop(Replayer):
-    """The same, beginning again after a short rest."""
+    """A `Replayer` that begins again after a short rest."""
 
     def advance(self, seconds: float) -> float:
         if self.rested > _REST_SECONDS:

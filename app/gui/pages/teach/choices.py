@@ -21,9 +21,7 @@ from upright.app.gui.widgets.layout import column, holder
 from upright.app.gui.widgets.panes import Pane, Split
 from upright.app.gui.widgets.theme import set_glyph
 from upright.app.model.stage.clip_player import AgentPlayer
-from upright.app.model.stage.replayer import Replayer
 from upright.app.model.training.choosing import Choosing
-from upright.app.model.warm_up import ready
 from upright.sim.core.errors import UserError
 from upright.sim.core.task import Task
 
@@ -49,7 +47,6 @@ class ChoicesPage(TeachPage):
         super().__init__(context)
         self.choosing: Choosing | None = None  # the present run, or else the last one
         self._agent: AgentPlayer | None = None
-        self._still: Replayer | None = None  # the task's start, for when there is no agent
         self.algorithms = Choice(hint="The algorithm that learns from your choices")
         self.counts = Segments({count: count for count in _COUNTS})
         self.counts.set("150")
@@ -100,7 +97,7 @@ class ChoicesPage(TeachPage):
 
     def _show_task(self, task: Task) -> None:
         super().set_task(task)
-        self._agent = self._still = None
+        self._agent = None
         self.map.set_task(task)
         self.list_algorithms()
         if self._obstacle:
@@ -211,12 +208,10 @@ class ChoicesPage(TeachPage):
             self.update_view.show_update(feedback.explanation)
             if frame % _MAP_EVERY == 0 and self.map.isVisible():
                 self.map.show_reward(feedback.frozen, self._agent)
-        if self._agent is None and self._still is None and ready(self.task.quick):
-            self._still = Replayer(self.task.quick, 0, ())
         if self.clips.isVisible():
             self.clips.tick(seconds)
         if self.stage.isVisible():
-            self.stage.present(self._agent or self._still, seconds if self._agent else 0.0)
+            self.play(self._agent, seconds)
         if frame % 4 == 0:
             self._show_state()
 

@@ -88,4 +88,4 @@ class FromPolicyPage(TeachPage):
             self._playback.caption = self.caption
 
     def tick(self, seconds: float, frame: int) -> None:
-        self.stage.present(self._playback, seconds, self.idle_words())
+        self.play(self._playback, seconds, self.idle_words())

@@ -7,9 +7,13 @@ from PySide6.QtWidgets import QPushButton
 from upright.app.gui.pages.page import Page
 from upright.app.gui.pages.task_picker import TaskPicker
 from upright.app.gui.services.context import AppContext
+from upright.app.gui.stage.stage import Stage
 from upright.app.gui.widgets.controls import Segments, button, label
 from upright.app.gui.widgets.layout import Item, Panel, column
 from upright.app.gui.widgets.panes import Pane, Split
+from upright.app.model.stage.frame import FrameSource
+from upright.app.model.stage.replayer import Still
+from upright.app.model.warm_up import ready
 from upright.sim.core.task import Task
 
 SIDE = "How to teach"
@@ -39,10 +43,12 @@ class TeachPage(Page):
     tab = "teach"
     way: str
     go: QPushButton
+    stage: Stage
 
     def __init__(self, context: AppContext) -> None:
         super().__init__(context)
         self.task = context.task
+        self._still: Still | None = None
         self.tiles = TaskPicker()
         self.tiles.set(self.task)
         self.tiles.chosen.connect(self.set_task)
@@ -59,6 +65,14 @@ class TeachPage(Page):
         side = column(self.ways, idea, self.tiles, *controls, self.go, margin=10, spacing=9, grow=grow)
         self.arrange(self.way, (SIDE, Panel(side)), centre)
 
+    def play(self, source: FrameSource | None, seconds: float, idle_words: str = "") -> None:
+        """Play a source on the stage. With none, show the task at its start under `idle_words`."""
+        if source is None and self._still is None and ready(self.task.quick):
+            self._still = Still(self.task.quick)
+        if self._still is not None:
+            self._still.words = idle_words
+        self.stage.present(source or self._still, seconds, idle_words)
+
     def enter(self) -> None:
         """Take up the task that the other pages are on, unless the picker is disabled because work is under way."""
         if self.tiles.isEnabled() and self.context.task != self.task:
@@ -67,4 +81,5 @@ class TeachPage(Page):
     def set_task(self, task: Task) -> None:
         """Teach another task. A subclass extends this."""
         self.task = self.context.task = task
+        self._still = None
         self.tiles.set(task)

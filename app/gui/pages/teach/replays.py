@@ -99,6 +99,7 @@ class ReplaysPage(TeachPage):
 
     def _show_action(self) -> None:
         self.go.setText("Teach" if self._items else "Play first")
+        self.list.setHeaderHidden(not self._items)
         self.go.setEnabled(not self._items or bool(self._ticked()))
 
     def main_action(self) -> None:
@@ -118,7 +119,7 @@ class ReplaysPage(TeachPage):
             if selected is not None:
                 replay = load_replay(selected)
                 self._loop = Loop(replay.get_task(), replay.seed, replay.actions, "you")
-        self.stage.present(self._loop, seconds, "" if self._items else "You have no replays of this task yet")
+        self.play(self._loop, seconds, "" if self._items else "Play first, and then teach from your replays")
 
 
 def offer_taught(context: AppContext, taught: Taught) -> None:
