@@ -7,7 +7,7 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +33,7 @@ from upright.sim.core.task import Task
 
 from .library import find_file, find_replays
 from .replay import Replay, load_replay
+from .run_status import STATUS
 
 FORMAT = 1
 SUFFIX = ".npz"
@@ -144,10 +145,16 @@ def _flags(key: str, array: Array) -> Array:
     return rows[:, 0].astype(np.bool_)
 
 
+def _check_keys(given: Collection[str]) -> None:
+    missing = [key for key in DataSet._fields if key not in given and key != "timeouts"]
+    if missing:
+        hint = " Its arrays have no names. Save them with numpy.savez(FILE, **data)." if "arr_0" in given else ""
+        raise UserError(f"it has no '{missing[0]}'. A data set has D4RL's keys: {', '.join(DataSet._fields)}.{hint}")
+
+
 def checked_data(given: Mapping[str, Any], task: Task) -> DataSet:
     """Arrays as a data set of this task, or a `UserError` that names the first fault. `timeouts` may be left out."""
-    if missing := [key for key in DataSet._fields if key not in given and key != "timeouts"]:
-        raise UserError(f"it has no '{missing[0]}'. A data set has D4RL's keys: {', '.join(DataSet._fields)}.")
+    _check_keys(given)
     arrays = {key: _numbers(key, given[key]) for key in DataSet._fields if key in given}
     count = len(arrays["observations"])
     for key, array in arrays.items():
@@ -190,9 +197,11 @@ def _read_archive(path: Path, task: Task) -> DataSet:
             own = json.loads(archive.comment) if archive.comment.startswith(b'{"format"') else {}
             check_format(own.get("format", FORMAT), FORMAT)
             members = {one.filename.removesuffix(".npy"): one for one in archive.infolist()}
+            names = list(members)
             members = {key: one for key, one in members.items() if key in DataSet._fields}
             if (size := sum(one.file_size for one in members.values())) > MAX_BYTES:
                 raise UserError(f"unpacked, it is {size_over_limit(size, MAX_BYTES)}.")
+            _check_keys(names)
             data = checked_data({key: _read_array(archive, one) for key, one in members.items()}, task)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise UserError(f"it is damaged: {error}.") from error
@@ -259,6 +268,8 @@ def data_digest(name: str) -> str:
 def load_data(name: str, task: Task) -> DataSet:
     """The data that a run's `data` names: a data set, a replay, or those of a folder's replays that are of the task."""
     path = data_path(name)
+    if path.is_dir() and exists(path / STATUS):
+        raise UserError(f"{path} is a run, not a data set. 'upright collect' makes one from its policy.")
     if not (path.is_dir() or path.suffix.lower() == ".json"):
         with reading(path, "data set", MAX_BYTES):
             return _read_archive(path, task)

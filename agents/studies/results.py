@@ -347,6 +347,17 @@ class StudyResults:
         """Whether its greedy scores are from fresh starts. If not, all are the scores that chose the policies."""
         return all(summary.tested for one in self.arms for summary in one.runs if "greedy" in summary.measures)
 
+    @property
+    def lacks_episodes(self) -> bool:
+        """Whether its runs were evaluated but played no training episode, as when all learn from data."""
+        curves = {name for one in (*self.arms, *self.monitors) for summary in one.runs for name in summary.curves}
+        return bool(curves) and "return" not in curves
+
+    @property
+    def first_curve(self) -> str:
+        """The curve to show first: the plan's, unless that needs training episodes and there are none."""
+        return "greedy" if self.lacks_episodes and self.plan.curve in ("return", "length") else self.plan.curve
+
     def meaning(self, measure: str) -> str:
         """What a measure means, in words."""
         return UNTESTED_GREEDY if measure == "greedy" and not self.tested else MEASURES[measure]
@@ -360,7 +371,7 @@ class StudyResults:
 
         After it come any that lie within its interval. With an `[evaluate]` table, it is the highest over that.
         """
-        arms, curve = self.on(self.tasks[0]), self.plan.curve
+        arms, curve = self.on(self.tasks[0]), self.first_curve
         if curve == "length":
             return [min(arms, key=lambda one: one.spent("steps") / (one.spent("episodes") or 1))]
         measure = {"return": "final"}.get(curve, curve)

@@ -62,9 +62,10 @@ def _report(data: DataSet, task: Task, out: Path, as_json: bool) -> None:
     from upright.agents.training.offline import usual_algorithm
 
     episodes, mean = len(data.returns), data.mean_return
+    steps = "One step" if data.steps == 1 else f"{data.steps:,} steps"
     report(
         as_json,
         {"steps": data.steps, "episodes": episodes, "mean": mean, "data": str(out.absolute())},
-        f"{data.steps:,} steps in {counted(episodes)}, with a mean return of {score_text(mean, 1)}. Saved: {out}\n"
+        f"{steps} in {counted(episodes)}, with a mean return of {score_text(mean, 1)}. Saved: {out}\n"
         f'Learn from it with: upright train {task.name} {usual_algorithm(task)} --data "{out}"',
     )

@@ -38,15 +38,22 @@ def saved_figure(figure: Figure, folder: Path, name: str) -> str:
     return base64.b64encode(png).decode()
 
 
-def _curve_figures(results: StudyResults) -> Iterator[tuple[str, str, Figure]]:
-    """Each figure's file name, its caption and itself."""
-    first = results.plan.curve
+def _views(results: StudyResults) -> list[tuple[str, str, Statistic]]:
+    """The curve, the axis and the statistic of each figure. Some may come twice."""
+    first = results.first_curve
+    if results.lacks_episodes:
+        return [(first, "steps", "iqm"), (first, "seconds", "iqm"), ("greedy", "steps", "iqm")]
     views: list[tuple[str, str, Statistic]] = [(first, axis, "iqm") for axis in AXES]
     views.append((first, "episodes", "mean"))
     views += [("return", "episodes", "iqm"), ("greedy", "episodes", "iqm"), ("greedy", "steps", "iqm")]
     if results.monitors:
         views.append(("return", "steps", "iqm"))
-    for name, axis, statistic in dict.fromkeys(views):
+    return views
+
+
+def _curve_figures(results: StudyResults) -> Iterator[tuple[str, str, Figure]]:
+    """Each figure's file name, its caption and itself."""
+    for name, axis, statistic in dict.fromkeys(_views(results)):
         caption = f"{CURVES[name].capitalize()} over {axis}{', as a plain mean' if statistic == 'mean' else ''}"
         yield f"{name}-by-{axis}-{statistic}", caption, curve_figure(results, name, axis, statistic)
     spiky = {

@@ -43,6 +43,8 @@ def columns(results: StudyResults) -> list[Column]:
         Column(greedy_title(results), "greedy", "iqm"),
         Column("Fall", "fall", "iqm"),
     ]
+    if results.lacks_episodes:
+        found = [column for column in found if column.measure == "greedy"]
     if results.plan.curve == "overestimate":
         found.append(Column("Overestimate", "overestimate", "iqm"))
     return found

@@ -40,6 +40,7 @@ class Microscope(Panel):
         self.sample = 0
         self._by_backups = False
         self._sweeps = False
+        self._plays = True
         self.stops = {
             kind: button(title, partial(self.step, kind), role="segment", hint=_STOP_HINTS[kind])
             for kind, title in STOPS.items()
@@ -71,7 +72,7 @@ class Microscope(Panel):
             summary = found.summary if found else examined.problem
         self.summary.setText(summary[:400])
         sweeps = found is not None and found.backups is not None
-        self.name_stops(self._sweeps)
+        self.name_stops(self._sweeps, self._plays)
         charts = found.charts if found else ()
         for place, view in enumerate(self.charts):
             view.setVisible(place < len(charts))
@@ -84,14 +85,19 @@ class Microscope(Panel):
         else:
             self._choose(self.sample if found is None or found.focus is None else found.focus)
 
-    def name_stops(self, sweeps: bool) -> None:
-        """Label the buttons. With `sweeps` they are a planner's, which stops at backups and sweeps."""
+    def name_stops(self, sweeps: bool, plays: bool) -> None:
+        """Label the buttons, and offer those that the run can reach.
+
+        With `sweeps` they are a planner's, which stops at backups and sweeps. Only a run that `plays` ends episodes.
+        """
         self._sweeps = sweeps
+        self._plays = plays
         found = self.explanation
+        reachable = {"update": True, "epoch": sweeps or bool(found and found.in_epochs)}
         for kind, one in self.stops.items():
             one.setText(_SWEEP_STOPS.get(kind, "") if sweeps else STOPS[kind])
             one.setToolTip(tip(_SWEEP_HINTS.get(kind, "") if sweeps else _STOP_HINTS[kind]))
-            one.setVisible(bool(one.text()) and (kind != "epoch" or sweeps or bool(found and found.in_epochs)))
+            one.setVisible(reachable.get(kind, plays))
 
     def step(self, kind: str) -> None:
         """Go to the next stop. A planner's update is a whole sweep, so its backups are shown one by one first."""

@@ -287,3 +287,21 @@ def test_plain_dqns_values_run_away_and_the_diagnosis_offers_the_penalty():
     mended = finished("cartpole", "dqn", **settings, **finding.settings)
     assert finding.kind == "values-exploded" and plain.evaluations["estimate"][-1] > 5000
     assert mended.solved and not mended.findings and mended.evaluations["estimate"][-1] < 75
+
+
+def test_a_run_or_an_unnamed_array_given_as_data_is_told_what_to_do(cli, arrays, tmp_path):
+    np.savez(tmp_path / "unnamed.npz", arrays)
+    upright.train("cartpole", "dqn", data=arrays, steps=10, out=tmp_path / "run")
+    for name, advice in (("unnamed.npz", "savez(FILE, **data)"), ("run", "is a run, not a data set")):
+        code, _, message = cli("train", "cartpole", "dqn", "--data", tmp_path / name)
+        assert code == 2 and advice in message
+
+
+def test_a_study_from_data_reports_nothing_by_episode(cli, tmp_path):
+    plan = 'tasks = ["cartpole"]\nalgorithms = ["dqn"]\nruns = 1\nsteps = 50\n[settings]\ndata = "cartpole-expert"\n'
+    (tmp_path / "plan.toml").write_text(plan)
+    assert cli("study", tmp_path / "plan.toml", "--out", tmp_path / "study", "--workers", 1)[0] == 0
+    figures = {path.stem for path in (tmp_path / "study" / "figures").glob("*-by-*")}
+    assert figures == {"greedy-by-steps-iqm", "greedy-by-seconds-iqm"}
+    page = (tmp_path / "study" / "report.html").read_text()
+    assert "Episodes to solve" not in page and page.count("</th>") == page.count("</td>")

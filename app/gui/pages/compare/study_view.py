@@ -102,6 +102,9 @@ class StudyView:
         self._change_task()
 
     def update_results(self, results: StudyResults) -> None:
+        lacked_episodes = self.results is not None and self.results.lacks_episodes
+        if results.lacks_episodes and not lacked_episodes and self.curve.value == results.plan.curve:
+            self.curve.set(results.first_curve)
         if self.results is None:
             self.task.fill({name: words.task_title(name) for name in results.tasks})
             self.results = results

@@ -422,7 +422,7 @@ class TrainPage(Page):
         self.run_bar.halt.setVisible(trainer is not None and not trainer.save_error)
         self.run_bar.more.setVisible(trainer is None and self.folder is not None)
         self.player.pause_button.setVisible(trainer is None)  # the main button pauses a run and its stage together
-        self.microscope.name_stops(self.setup.plans)
+        self.microscope.name_stops(self.setup.plans, self.setup.plays)
         self.run_bar.show_progress(progress, trainer.preparing if trainer else self.setup.forecast.text())
         self.narrator.list.idea.setText(self.setup.idea.text())
         if progress is None:

@@ -104,6 +104,11 @@ class TrainSetup(QWidget):
     def plans(self) -> bool:
         return self._preset.algorithm.plans
 
+    @property
+    def plays(self) -> bool:
+        """Whether the run learns from episodes of its own, and not from a model or a data set."""
+        return not (self.plans or self.options.values.data)
+
     def list_algorithms(self) -> None:
         """Take in the plugins as they are now. The form keeps an active run's own settings until that ends."""
         self._fill_algorithms()

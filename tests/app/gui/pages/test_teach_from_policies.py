@@ -36,5 +36,6 @@ def test_replays_become_a_run_from_data_that_another_task_does_not_inherit(qtbot
         ui.click(train.go)
         ui.until(lambda: train.progress and train.trainer is None)
         assert train.progress.steps == 300 and not len(train.progress.curves.episodes)
+        assert [kind for kind, one in train.microscope.stops.items() if not one.isHidden()] == ["update"]
         train.setup.set_task(TASKS["lander"])
         assert not train.setup.config().options.data and not train.setup.config().settings.conservative
