@@ -9,6 +9,7 @@ Times are CPU seconds, and include evaluations.
 
 import argparse
 import contextlib
+from dataclasses import replace
 from time import process_time
 
 import gymnasium
@@ -25,17 +26,20 @@ TUNED_ON = ("Acrobot-v1", "MountainCar-v0", "MountainCarContinuous-v0")
 HELD_OUT = ("CartPole-v1", "Pendulum-v1", "LunarLander-v3", "InvertedPendulum-v5")
 ALGORITHMS = ("ppo", "dqn", "sac")
 OWN_LINES = {"Pendulum-v1": -200, "BipedalWalker-v3": 250}  # Gymnasium gives the first none, and the second 300
-MARGIN = 10  # a validation score must pass such a line by this much before the run is stopped and tested
 MOST_SECONDS = 300
 
 
+def line_of(name):
+    return OWN_LINES.get(name, gymnasium.spec(name).reward_threshold)
+
+
 def outside(name):
-    """The id, or a factory where the id stands for a built-in task, which has presets of its own."""
-    if get_task(name).external:
+    """The id, or a factory where it needs a line of its own or stands for a built-in task, which has presets."""
+    if get_task(name).external and name not in OWN_LINES:
         return name
 
     def make():
-        return gymnasium.make(name)
+        return gymnasium.make(replace(gymnasium.spec(name), reward_threshold=line_of(name)))
 
     make.__name__ = make.__qualname__ = name.partition("-")[0]
     return make
@@ -44,27 +48,24 @@ def outside(name):
 def trained(name, algorithm, seed):
     """Whether a run reached its line on fresh starts, its score there, and the steps and seconds that it took."""
     began = process_time()
-    line = OWN_LINES.get(name)
     with contextlib.closing(Run(resolve(outside(name), algorithm, {"seed": seed, "until_solved": True}))) as run:
         while run.outcome is None and process_time() - began < MOST_SECONDS:
             run.advance(0.2)
-            if line is not None and run.best.score is not None and run.best.score >= line + MARGIN:
-                break
         seconds = process_time() - began
         score = (run.best if run.outcome else with_test_score(run.best)).score
-        reached = run.solved if line is None else score >= line
         print(f"{name} {algorithm}, seed {seed}: {score:.1f} after {run.steps:,} steps and {seconds:.1f} s", flush=True)
-        return reached, score, run.steps, seconds
+        return run.solved, score, run.steps, seconds
 
 
 def measure(table, name, algorithm, seeds):
     """Publish one row. It is published again after each seed, since a row may take many minutes."""
     results = []
-    for seed in SEEDS[:seeds]:
+    first = int(name == "BipedalWalker-v3")  # its seed 0 guided the defaults
+    for seed in SEEDS[first : first + seeds]:
         results.append(trained(name, algorithm, seed))
         reached, scores, steps, seconds = np.array(results).T
         cells = {
-            "Line": rounded(OWN_LINES.get(name, gymnasium.spec(name).reward_threshold), 3),
+            "Line": rounded(line_of(name), 3),
             "Reached": f"{int(reached.sum())}/{len(results)}",
             "Lowest score": rounded(scores.min(), 3),
             "Median steps": rounded(np.median(steps)),
