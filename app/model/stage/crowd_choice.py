@@ -21,6 +21,7 @@ class CrowdChoice:
     A policy that is `learning` gets a swarm that explores and never stops. Any other gets a formation of greedy
     episodes, which sets off again with each episode on stage, as do a run's `generations`. In a race, a swarm also
     sets off again with each episode on stage, and so does the group that takes its place while GRPO learns.
+    Outside a race, a group that has ended does not wait for that.
     """
 
     def __init__(self) -> None:
@@ -32,7 +33,7 @@ class CrowdChoice:
 
     def _new_episodes(self, wanted: type[Episodes] | None, task: Task, seed: int, policy: Policy) -> Episodes | None:
         if wanted is Group:
-            return Group(task, seed, group_size_of(policy))
+            return Group(task, seed, group_size_of(policy), loops=not task.is_race)
         if wanted is Generations:
             return Generations(task, seed, self.generations)
         if wanted is Formation:

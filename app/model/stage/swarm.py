@@ -196,11 +196,24 @@ def group_size_of(policy: Policy) -> int:
 
 
 class Group(Episodes):
-    """GRPO's group: exploring episodes that fan out from one start. Each stays where it ends, to be compared."""
+    """GRPO's group: exploring episodes that fan out from one start. Each stays where it ends, to be compared.
 
-    def __init__(self, task: Task, seed: int, size: int, repeatable: bool = False) -> None:
+    If it `loops`, they set off again once all have ended.
+    """
+
+    def __init__(self, task: Task, seed: int, size: int, repeatable: bool = False, loops: bool = False) -> None:
         super().__init__(task, size, seed, repeatable)
-        self._start(list(range(size)), [seed] * size)
+        self._loops = loops
+        self._set_off()
+
+    def _set_off(self) -> None:
+        size = len(self._playing)
+        self._start(list(range(size)), [self.seed] * size)
+
+    def _refill(self, policy: Policy) -> None:
+        rested = (self._steps - self._ended.max()) * self.task.step_seconds
+        if self._loops and rested > LINGER_SECONDS:
+            self._set_off()
 
     def _choose(self, slots: Array, inputs: Array, policy: Policy) -> Array:
         actions = exploring_actions(policy, inputs, self._rng)

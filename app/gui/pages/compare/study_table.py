@@ -31,12 +31,19 @@ _HEADINGS = {
     "Episodes to solve": f"The median. {words.TOO_FEW}",
     "Steps": "The median to solve.",
     "Seconds": "The median CPU time to solve.",
-    "Beats top row": "The chance that one of its runs ends with a higher return than one of the top row's.",
+    "Beats top row": "The chance that one of its runs ends with a higher return than one of the top row's. "
+    "Rows that play no training episodes are compared by their best policies.",
 }
 _SECOND_LINES = {SOLVED: " by ", BEATS: " ("}  # where these columns' cells break, to leave the names more room
 _PADDING = 18
 _MAX_HINT = 2000  # letters
 Index = QModelIndex | QPersistentModelIndex
+
+
+def _beats(results: ArmResults, top: ArmResults) -> Estimate:
+    """The chance that a row's run beats the top row's. Where one has no training return, best policies are compared."""
+    lacks_returns = any(not one.failed and np.isnan(one.values("final")).all() for one in (results, top))
+    return results.beats(top, "greedy" if lacks_returns else "final")
 
 
 class Strip(NamedTuple):
@@ -166,7 +173,7 @@ class StudyTable(QTreeWidget):
     def _fill(self, item: QTreeWidgetItem, place: int) -> None:
         results, title, look = self.rows[place]
         scores = (words.band(self.strips[place, column].estimate) for column in _MEASURES)
-        chance = words.band(results.beats(self.rows[0].results), ".0%") if place else ""
+        chance = words.band(_beats(results, self.rows[0].results), ".0%") if place else ""
         for column, text in enumerate((title, *scores, words.solved(results), *words.to_solve(results), chance)):
             item.setText(column, text)
         item.setIcon(NAME, QIcon(QPixmap.fromImage(line_sample(look.colour, look.style))))
@@ -189,7 +196,7 @@ class StudyTable(QTreeWidget):
             return -results.to_solve(_COSTS[column])
         if column == SOLVED:
             return results.solved / len(results.runs) if results.runs else math.nan
-        return float(results.beats(top).value)
+        return float(_beats(results, top).value)
 
     def _ordered(self) -> list[Row]:
         """The rows in order, those with no figure last. Sorting by “Beats top row” keeps that row on top."""
