@@ -140,7 +140,7 @@ def test_format_1_opens_whole():
     design = task.params.design
     assert (design.title, design.idea, design.goal, design.solved) == ("Every key", "Land it.", "land", 60)
     assert (design.target, design.ground) == ((-1, 1), ((-3, 0.5), (-2, 0)))
-    assert task.params.model_dump(exclude={"rig"}) == {
+    assert task.params.model_dump(exclude={"rig"}, exclude_defaults=True) == {
         "gravity": 5, "friction": 0.8, "start_noise": 0.2, "max_steps": 300, "guidance": 2, "effort_cost": 3,
     }  # fmt: skip
     assert design.parts == (
