@@ -124,7 +124,8 @@ class Comparison:
             if one is self.present:
                 episodes, greedy = one.returns(axis, palette, points, part, look.colour)
                 mean, *shaped = means
-                lines += [episodes, replace(mean, width=2, identity="present")]
+                if not one.config.options.data:  # a run from data plays no episodes
+                    lines += [episodes, replace(mean, width=2, identity="present")]
                 lines += [replace(line, name=reward, keyed=True, identity="shaped") for line in shaped]
                 lines.append(greedy)
             else:

@@ -293,7 +293,7 @@ class TrainSetup(QWidget):
             self.forecast.setText(f"{problem.replace(file, Path(file).name)} Its last working version is in use.")
             return
         if self.options.values.data:
-            self.forecast.setText("It learns only from a data set, so its steps are updates. Reset lets it play again.")
+            self.forecast.setText("From data alone. Reset lets it play.")
             return
         if usual is None:
             self.forecast.setText("Not measured on this task.")
