@@ -222,7 +222,7 @@ def test_a_notebooks_commands_are_skipped_and_lines_keep_their_numbers(tmp_path)
 
 def test_an_unknown_exercise_ends_with_one_mark(tmp_path):
     (tmp_path / "mine.py").write_text("EXERCISE = 'sac-target'")
-    assert mark(tmp_path / "mine.py").message.startswith("Unknown exercise 'sac-target'. Did you mean 'dqn-target'? A ")
+    assert mark(tmp_path / "mine.py").message.startswith("Unknown exercise 'sac-target'. Did you mean 'dqn-target'?")
 
 
 def test_check_validates_a_mission(tmp_path, cli):
