@@ -18,7 +18,7 @@ from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 
 EPISODES = 100
-SEEDS = range(200, 205)  # the settings were tuned on seeds below 200
+SEEDS = range(200, 205)
 NEAR = 0.25  # to the corner, in the lander's own units
 SETTLING_STEPS = 300
 STEPS_UP_AFTER_A_FLIP = 50
