@@ -121,7 +121,8 @@ class Dagger(Learner[DaggerSettings]):
 
     def update(self) -> None:
         """Learn from one minibatch of all the labels so far."""
-        s, rate, space = self.settings, self.rate, self.task.action_space
+        s, space = self.settings, self.task.action_space
+        rate = self.rate
         obs, labels, *_ = self.memory.draw(self.rng.random(s.batch_size), 1, 1.0)
         outputs = self.actor.forward(obs)
         errors = imitation_errors(space, outputs, imitation_targets(space, labels))

@@ -18,7 +18,9 @@ class Recorded(Experience):
         self, task: Task, shift: Array, scale: Array, reward_scale: float, obs: Array, actions: Array, results: Step
     ) -> None:
         super().__init__(task, shift, scale, reward_scale)
-        self.obs, self.actions, self.results = obs, actions, results
+        self.obs = obs
+        self.actions = actions
+        self.results = results
 
     def step(self, actions: Array) -> NoReturn:
         raise UserError(

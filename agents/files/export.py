@@ -209,7 +209,9 @@ class _Remembering(nn.Module):
     def forward(
         self, obs: torch.Tensor, memory: torch.Tensor, action_mask: torch.Tensor | None = None
     ) -> tuple[torch.Tensor, torch.Tensor]:
-        has_begun, last_inputs, last_action = memory[:, :1], memory[:, 1 : 1 + self.size], memory[:, 1 + self.size :]
+        has_begun = memory[:, :1]
+        last_inputs = memory[:, 1 : 1 + self.size]
+        last_action = memory[:, 1 + self.size :]
         latest = self.hiding.see(obs)
         change = has_begun * (latest - last_inputs[:, : self.seen])
         inputs = torch.cat([latest, change, last_action, last_inputs[:, self.seen :]], 1)[:, : self.size]

@@ -80,7 +80,8 @@ def roll_out(net: Packed, starts: Array, actions: Array, futures: Array, room: A
     `LANES`. `room` has three rows, each of `LANES` numbers for every unit of the widest layer.
     """
     variables, times, members, count = futures.shape
-    inputs, spare, obs = room[0], room[1], room[2]
+    inputs, spare = room[0], room[1]
+    obs = room[2]
     for member in range(members):
         for first in range(0, count, LANES):
             for k in range(variables):
@@ -88,7 +89,8 @@ def roll_out(net: Packed, starts: Array, actions: Array, futures: Array, room: A
                     obs[u64(k * LANES + i)] = flat(starts)[u64(k * count + first + i)]
             for time in range(times):
                 for k in range(variables):
-                    row, shift, scale = futures[k, time, member], net.shift[k], net.scale[k]
+                    row = futures[k, time, member]
+                    shift, scale = net.shift[k], net.scale[k]
                     for i in range(LANES):
                         row[u64(first + i)] = obs[u64(k * LANES + i)]
                         inputs[u64(k * LANES + i)] = (obs[u64(k * LANES + i)] - shift) * scale

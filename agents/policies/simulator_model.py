@@ -42,7 +42,9 @@ def _factor_for(name: str, gravity: float, mass: float, motors: float) -> float:
     """By how much the model is wrong about one of the constants that a task can vary."""
     if "length" in name:
         return 1.0
-    return gravity if name == "gravity" else mass if "mass" in name else motors
+    if name == "gravity":
+        return gravity
+    return mass if "mass" in name else motors
 
 
 class SimulatorModel(WorldModel):
@@ -92,7 +94,9 @@ class SimulatorModel(WorldModel):
         """Advance the states in place. Returns each step's `going`, observations, rewards and failures."""
         shape = len(actions) * hold, len(states)
         going = np.ones((shape[0] + 1, shape[1]), np.bool_)
-        obs, rewards, failures = np.zeros((*shape, self.inputs), np.float32), np.zeros(shape), np.zeros(shape, np.bool_)
+        obs = np.zeros((*shape, self.inputs), np.float32)
+        rewards = np.zeros(shape)
+        failures = np.zeros(shape, np.bool_)
         _roll_out(self._physics.dynamics, states, actions, hold, going, obs, rewards, failures)
         return going, obs, rewards, failures
 

@@ -67,7 +67,9 @@ class StudyRun(RunRecord):
             raise UserError(f"That run failed, and left nothing to diagnose. {self.error}")
         values = self.config_values
         ended_early = self.solved and values["until_solved"]
-        outcome = "diverged" if self.error == DIVERGED else "solved" if ended_early else "budget"
+        outcome = "solved" if ended_early else "budget"
+        if self.error == DIVERGED:
+            outcome = "diverged"
         return with_survey(gather(values, self.history, self.steps, outcome, self.solved), lambda: self.config)
 
     @cached_property

@@ -41,7 +41,8 @@ class CollectOptions(Settings):
 
 def _play_round(policy: Policy, worlds: Worlds, options: CollectOptions, rng: np.random.Generator) -> DataSet:
     """One episode in each world, one after another."""
-    arrays, space, count = worlds.arrays, worlds.task.action_space, worlds.count
+    arrays, count = worlds.arrays, worlds.count
+    space = worlds.task.action_space
     expert = Expert(policy)
     steps = []
     while not worlds.round_over:

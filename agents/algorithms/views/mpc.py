@@ -27,7 +27,8 @@ def _weighing(learner: Any, returns: Array, score: Term, weight: Term) -> Equati
 
 def explain_search(learner: Any, u: Search) -> Explanation:
     """The view of the last round of one search. Its equations follow one number of the plan's first action."""
-    kind, s, space = type(learner), learner.settings, learner.task.action_space
+    kind = type(learner)
+    s, space = learner.settings, learner.task.action_space
     before, candidates, returns, weights, plan = (array[0] for array in u)
     count, knots = candidates.shape[:2]
     number = 0 if space.continuous else int(plan[0].argmax())

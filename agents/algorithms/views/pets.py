@@ -38,7 +38,8 @@ def explain_pets(learner: Any, u: ModelUpdate | Search) -> Explanation:
 
 def _explain_update(learner: Any, u: ModelUpdate) -> Explanation:
     """Its equations follow the last quantity, which is a speed, in the units of the network's outputs."""
-    kind, s, space = type(learner), learner.settings, learner.task.action_space
+    kind = type(learner)
+    s, space = learner.settings, learner.task.action_space
     inputs, changes, next_obs = (array[u.rows] for array in u.examples)
     predicted = quantities(learner.task.observation_space, learner.places)
     shown = predicted[-1]

@@ -228,13 +228,15 @@ class ChoicesPage(TeachPage):
         self._agent.policy = progress.policy
 
     def _show_state(self) -> None:
-        choosing, feedback, working = self.choosing, self._feedback, self.is_working
+        choosing, feedback = self.choosing, self._feedback
+        working = self.is_working
         progress = choosing.trainer.progress if choosing else None
         asking = choosing is not None and choosing.is_asking
         can_undo = working and feedback is not None and feedback.can_undo
         has_reward = feedback is not None and feedback.frozen is not None
         examining = has_reward and self.microscope.isChecked()
-        self.go.setText("Stop and keep it" if working else "Start again" if self._folder else "Start")
+        start = "Start again" if self._folder else "Start"
+        self.go.setText("Stop and keep it" if working else start)
         set_glyph(self.go, "stop" if working else "play")
         self.go.setEnabled(working or not self._obstacle)
         self.tiles.setEnabled(not working)

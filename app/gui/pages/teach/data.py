@@ -64,7 +64,9 @@ class DataPage(FromPolicyPage):
             kinds = "Data sets (*.npz)"
             dialogs.choose_file(self.window(), "Choose a data set", kinds, lambda path: self._read(task, path))
             return
-        policy, options, replays = self.chosen_policy(), self.form.checked(), self._replays()
+        policy = self.chosen_policy()
+        options = self.form.checked()
+        replays = self._replays()
 
         def collect(worker: Worker) -> tuple[Path, DataSet]:
             if policy is None:
