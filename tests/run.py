@@ -1,4 +1,4 @@
-"""Runs the tests, making `.venv` on first use. Arguments go to pytest, and `--quick` runs a sample in two minutes."""
+"""Runs the tests, making `.venv` on first use. Arguments go to pytest, and `--quick` runs a sample of them."""
 
 import sys
 from pathlib import Path

@@ -7,8 +7,8 @@ from upright.sim.core.lane_records import lane_of
 from upright.sim.core.lanes import Lanes, Mask, any_of, first_lanes, in_every_lane, where
 
 from .equations import solve_transposed
-from .kinematics import bias_at, first_extra
-from .records import EXTRAS, SLOTS_FOR_A_PART
+from .kinematics import bias_at, first_extra, force_slots
+from .records import EXTRAS
 
 _MOST_ITERATIONS = 60
 _TOLERANCE = 1e-3  # as a share of the speed that gravity adds in a substep
@@ -74,7 +74,7 @@ def keep_impulses(model: Any, work: Any, states: Array, h: Lanes, moving: Mask) 
     for lane in moving:
         world = lane_of(work, lane)
         extras = states[world.number, first_extra(model) :]
-        forces = extras[first : first + SLOTS_FOR_A_PART * model.part_count + 2 * (model.link_count - 1)]
+        forces = extras[first : first + force_slots(model)]
         for slot in range(len(forces)):
             forces[slot] = 0.0
         for r in range(world.own_rows):

@@ -6,6 +6,8 @@ from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.lane_records import lane_of
 from upright.sim.core.lanes import Lanes, Mask, cos_and_sin, where
 
+from .records import SLOTS_FOR_A_PART
+
 
 @kernel(inner=True)
 def place_bodies(model: Any, work: Any, q: Any) -> None:
@@ -110,6 +112,12 @@ def copy_where(model: Any, worlds: Mask, source: Any, target: Any) -> None:
 def first_extra(model: Any) -> int:
     """The place in a state that follows its joints' speeds."""
     return int(2 * (model.link_count - 1))
+
+
+@kernel(inner=True, inline=True)
+def force_slots(model: Any) -> int:
+    """How many constraint forces a state keeps: those of each part's contacts, and of both ends of each range."""
+    return int(SLOTS_FOR_A_PART * model.part_count + 2 * (model.link_count - 1))
 
 
 @kernel(inner=True, inline=True)

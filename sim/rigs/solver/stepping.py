@@ -16,12 +16,15 @@ from upright.sim.core.native import call, one_row, stack_array
 from ..settings import STEP
 from .goals import remember_start, score_step
 from .ground import is_above_ground
-from .kinematics import first_extra, move_bodies, place_bodies, read, set_up, store
+from .kinematics import first_extra, force_slots, move_bodies, place_bodies, read, set_up, store
 from .midpoint import impulse_step
 from .records import EXTRAS, HAND_PART, MAX_SENSORS, SMOOTH_SUBSTEP, model_in, new_work
 from .runge_kutta import smooth_step
 from .sensors import sense
 
+_SORTED_AT_ONCE = 64
+
+_one_for_each_sorted = stack_array(_SORTED_AT_ONCE, dtype=np.int64)
 _one_float = stack_array(1)
 _one_flag = stack_array(1, dtype=np.bool_)
 _one_observation = stack_array(1, MAX_SENSORS, dtype=np.float32)
@@ -83,34 +86,54 @@ def _advance(model: Any, work: Any, states: Array, actions: Array, stepping: Mas
 
 
 @kernel(inner=True)
+def _order_by_forces(model: Any, states: Array, active: Array, first: int, order: Array) -> int:
+    """List the active states of a stretch by how many constraint forces last acted in them, and return their count.
+
+    Worlds that step together wait for the slowest, so it pays to step like with like.
+    """
+    forces = _one_for_each_sorted()
+    count = 0
+    for number in range(first, min(first + _SORTED_AT_ONCE, len(states))):
+        if active[number]:
+            acting = 0
+            for slot in range(force_slots(model)):
+                acting += states[number, first_extra(model) + EXTRAS + model.part_count + slot] != 0
+            place = count
+            while place and forces[place - 1] > acting:
+                forces[place] = forces[place - 1]
+                order[place] = order[place - 1]
+                place -= 1
+            forces[place] = acting
+            order[place] = number
+            count += 1
+    return count
+
+
+@kernel(inner=True)
 def step_many(
     constants: Array, states: Array, actions: Array, active: Array, obs: Array, scores: Array, terminated: Array
 ) -> None:
     """Advance each active state by one step, and score and observe it."""
     model, work = model_in(constants), new_work()
-    number = 0
-    while True:
-        count = 0
-        while number < len(states) and count < LANES:
-            if active[number]:
-                if count == 0:
-                    read(model, work, states[number])  # so that lanes with no world hold sound numbers
-                world = lane_of(work, count)
-                world.number = number
-                read(model, world, states[number])
-                count += 1
-            number += 1
-        if count == 0:
-            return
-        _advance(model, work, states, actions, first_lanes(count))
-        for lane in range(count):
-            world = lane_of(work, lane)
-            i = world.number
-            extras = states[world.number, first_extra(model) :]
-            store(model, world, states[i])
-            extras[SMOOTH_SUBSTEP] = world.smooth_substep
-            scores[i], terminated[i] = score_step(model, world, extras, actions[i])
-            sense(model, world, extras, obs[i])
+    order = _one_for_each_sorted()
+    for first in range(0, len(states), _SORTED_AT_ONCE):
+        listed = _order_by_forces(model, states, active, first, order)
+        for place in range(0, listed, LANES):
+            count = min(listed - place, LANES)
+            read(model, work, states[order[place]])  # so that lanes with no world hold sound numbers
+            for lane in range(count):
+                world = lane_of(work, lane)
+                world.number = order[place + lane]
+                read(model, world, states[world.number])
+            _advance(model, work, states, actions, first_lanes(count))
+            for lane in range(count):
+                world = lane_of(work, lane)
+                i = world.number
+                extras = states[i, first_extra(model) :]
+                store(model, world, states[i])
+                extras[SMOOTH_SUBSTEP] = world.smooth_substep
+                scores[i], terminated[i] = score_step(model, world, extras, actions[i])
+                sense(model, world, extras, obs[i])
 
 
 @kernel(inner=True)

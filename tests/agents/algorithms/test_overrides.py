@@ -141,7 +141,7 @@ def test_a_plugin_may_use_such_a_name_for_a_method_that_it_calls_itself():
 
 # What a run from scratch has no use for. Checkpoints, forks, `--start` and the microscope call these.
 OUTSIDE_A_RUN = {"state", "restore", "load_snapshot", "skip_updates", "adopt_policy", "copy_scaling", "explain"}
-OUTSIDE_A_RUN |= {"load_model"}  # a stored policy calls it
+OUTSIDE_A_RUN |= {"load_model", "learning_settings"}  # a stored policy calls them
 SMALL = {"warmup_steps": 64, "decay_steps": 100, "rollout_steps": 4, "hidden": (4,), "population": 4, "trials": 1}
 SMALL |= {"lambda": 0, "expected": False}  # SARSA has neither with a `td_update` of its own
 SMALL |= {"worlds": 8, "group_size": 4}

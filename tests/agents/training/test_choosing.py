@@ -28,7 +28,9 @@ def first(tmp_path):
     return upright.train("cartpole", "ppo", prefer=leftwards, out=tmp_path / "first", **SMALL)
 
 
-def test_ctrl_c_stops_a_chooser_at_once_and_the_run_resumes_exactly(first, tmp_path):
+def test_ctrl_c_stops_a_chooser_at_once_and_the_run_resumes_exactly(first, tmp_path, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it as ignored
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     answers = []
 
     def impatient(a, b):
