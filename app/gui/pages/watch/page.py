@@ -237,7 +237,7 @@ class WatchPage(Page):
         if kind == "replay":
             replay = load_replay(path)
             rerun = Rerun.of_replay(replay)
-            if replay.may_drift and abs(replay.episode().score - replay.score) > 0.05:
+            if replay.may_drift and abs(rerun.advance().episode.score - replay.score) > 0.05:
                 self.context.said.emit(f"This replay has drifted. It scored {replay.score:.1f} when it was recorded.")
             playback = Playback(rerun.timeline.episode.task, self.context.keys)
             playback.show_replay(rerun)

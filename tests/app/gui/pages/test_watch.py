@@ -1,5 +1,8 @@
 """The Watch page."""
 
+from pathlib import Path
+
+import pytest
 from driver import opened
 from helpers import scripted_landing, shipped
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -57,3 +60,15 @@ def test_teach_and_go_on_with_ppo(qtbot):
         ui.until(lambda: ui.page.progress)
         taught = upright.load_policy(library.entries("policy")[0].path)
         assert (ui.page.progress.policy.actor.weights == taught.actor.weights).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("rig-drifted-hop", ["This replay has drifted. It scored 23.9 when it was recorded."]), ("rig-long-walk", [])],
+)
+def test_only_a_replay_that_has_drifted_says_what_it_first_scored(qtbot, name, expected):
+    with opened(qtbot, mode="watch") as ui:
+        said = []
+        ui.context.said.connect(said.append)
+        ui.page.open(Path(__file__).parents[3] / "fixtures" / "format-3" / f"{name}.json")
+        assert said == expected
