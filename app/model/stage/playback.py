@@ -92,7 +92,7 @@ class Playback:
         if self.timeline is None or (pilot.you and pilot.policy is None):
             return
         pilot.you = not pilot.you
-        if pilot.you and self.timeline.over:
+        if pilot.you and self.timeline.is_decided:
             self.rewind()
         elif pilot.you:
             self._branch_here(self.timeline)

@@ -82,6 +82,11 @@ class Timeline:
         return self.episode.done and self.cursor >= self.length
 
     @property
+    def is_decided(self) -> bool:
+        """Whether the screen has begun the episode's last step, so that no move is left to make."""
+        return self.episode.done and self.cursor > self.length - 1
+
+    @property
     def moment(self) -> Moment | None:
         """What an outside environment needs in order to draw the step on screen. It is None for any other task."""
         episode = self.episode

@@ -140,6 +140,15 @@ def test_an_attempt_is_saved_once_with_its_reason_and_then_pymunk_topples_the_po
     assert replay.ranks and replay.episode().score == timeline.episode.score == replay.score
 
 
+def test_a_take_over_during_an_episodes_last_step_goes_back_so_that_the_player_has_a_move():
+    playback = seated(Playback(LANDER, Keyboard(), shipped("lander-ppo")))
+    while not playback.timeline.episode.done:
+        playback.advance(LANDER.step_seconds / 3)
+    assert not playback.timeline.over
+    playback.toggle_pilot(), playback.pilot.keys.press(1, "up"), playback.advance(0.25)
+    assert playback.timeline.touched
+
+
 def test_a_take_over_is_in_the_same_episode_and_stays_out_of_the_agents_scores():
     playback = seated(Playback(LANDER, Keyboard(), shipped("lander-ppo")))
     playback.advance(0.5)

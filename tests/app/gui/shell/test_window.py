@@ -45,8 +45,9 @@ def test_fly_train_take_over_save_restart_and_replay(qtbot):
         ui.key(Key.Key_Space)
         ui.until(lambda: page.progress.state == "paused")
         steps = page.progress.steps
-        ui.key(Key.Key_A), ui.frames()
-        assert ui.playback.timeline.touched and page.progress.steps == steps
+        ui.key(Key.Key_A)
+        ui.until(lambda: ui.playback.timeline and ui.playback.timeline.touched)
+        assert page.progress.steps == steps
         ui.key(Key.Key_Space)
         ui.until(lambda: page.progress.steps > steps)
         assert pixels_like(page.plots.returns.view, algorithm_colour("ppo")) > 100
