@@ -9,14 +9,19 @@ it safe to learn from the same experience again and again.
 
 Two settings help it to find a rare reward. `hold_steps` keeps each random draw for several steps. An action's chance is
 then only roughly π_old, so that is for the start of a run. `curiosity` adds a bonus for reaching new states.
+
+A Gaussian's σ is learnt like its mean, unless `final_deviation` puts it on a schedule. A learnt σ can collapse before a
+gait is found. With an entropy bonus it can stay so wide that the gait needs the noise, and the greedy policy stalls.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from upright.agents.algorithms.views.ppo import ClippedUpdate, Minibatch, explain_clipping, rollout_minibatches
 from upright.agents.networks.functions import Function
+from upright.agents.policies.heads import Distribution
 from upright.sim.core.arrays import Array, kernel
 from upright.sim.core.settings import setting
 from upright.sim.core.spaces import Continuous, Discrete
@@ -42,6 +47,13 @@ class PpoSettings(ActorCriticSettings):
     gae_lambda: float = setting(0.95, "Higher trusts real rewards more and the critic less.", 0, 1, live=True)
     standardise: bool = setting(True, "Rescale each minibatch's advantages to mean 0 and deviation 1.")
     critic_first: int = setting(0, "For this many first steps only the critic learns.", 0, MAX_STEPS)
+    final_deviation: float = setting(
+        0.0,
+        "Above 0, the actions' spread is not learnt, but moves to this over decay_steps. Higher explores for longer.",
+        0,
+        5,
+        continuous=True,
+    )
     hold_steps: int = hold_steps_setting()
     curiosity: float = curiosity_setting()
 
@@ -156,9 +168,9 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         actor_moves = self.worlds.steps > s.critic_first
         if actor_moves and "actor_loss" in self.own_losses:
             batch = {"obs": obs, "actions": actions, "advantages": advantages, "old_log_probs": old_log_probs}
-            self.actor.descend(torch_losses.policy_gradient(self, pi, **batch), rate)
+            self.actor.descend(self.on_schedule(pi, torch_losses.policy_gradient(self, pi, **batch)), rate)
         elif actor_moves:
-            self.actor.descend(self.actor_gradient(pi, obs, actions, weights), rate)
+            self.actor.descend(self.on_schedule(pi, self.actor_gradient(pi, obs, actions, weights)), rate)
 
         returns = self.returns[rows]
         errors = self.fit_critic(self.critic, obs, returns, rate * s.critic_speed)
@@ -179,6 +191,13 @@ class Ppo(OnPolicyLearner[PpoSettings]):
             actor_moved=actor_moves,
         )
 
+    def on_schedule(self, pi: Distribution, gradient: Array) -> Array:
+        """The actor's gradient. If σ has a schedule, log σ descends  mean((log σ - log scheduled)² / 2)  instead."""
+        if scheduled := self.scheduled_deviation:
+            log_deviations = np.s_[:, self.n_actions :]
+            gradient[log_deviations] = (pi.outputs[log_deviations] - math.log(scheduled)) / len(gradient)
+        return gradient
+
     def actor_loss(self, pi: Any, batch: Tensors) -> Tensor:
         """The actor's loss, in torch. It runs only if a plugin changes it, since this one's gradient is compiled.
 
@@ -191,6 +210,15 @@ class Ppo(OnPolicyLearner[PpoSettings]):
 
     def frozen_novelty(self) -> Function | None:
         return None if self.distillation is None else self.distillation.freeze()
+
+    @property
+    def scheduled_deviation(self) -> float | None:
+        """The σ that the schedule has now, or None if σ is learnt. It changes by the same factor in every step."""
+        s = self.settings
+        if not (s.final_deviation and self.task.action_space.continuous):
+            return None
+        progress = min(self.worlds.steps / s.decay_steps, 1) if s.decay_steps else 0
+        return float(s.action_deviation * (s.final_deviation / s.action_deviation) ** progress)
 
     @property
     def clip(self) -> float:

@@ -25,7 +25,10 @@ _EXPLORATION = (
     *("epsilon_start", "explore_steps", "ucb", "start_value", "action_deviation", "exploration", "start_deviation"),
     "curiosity",
 )
-_LESSER_EXPLORATION = ("epsilon_end", "entropy_bonus", "temperature", "added_variance", "warmup_steps", "hold_steps")
+_LESSER_EXPLORATION = (
+    *("epsilon_end", "entropy_bonus", "final_deviation", "temperature", "added_variance"),
+    *("warmup_steps", "hold_steps"),
+)
 _SAFEGUARDS = ("target_network", "clipping", "twin_critics", "standardise", "scale_inputs")
 
 Fix = dict[str, Any]
@@ -141,6 +144,8 @@ def more_exploration(e: Evidence) -> Fix:
     if lost := lost_exploration(e):
         return lost
     s = e.settings
+    if s.get("final_deviation"):  # the spread follows its schedule, whatever the entropy bonus
+        return scaled(e, "action_deviation", 2) | scaled(e, "final_deviation", 2)
     return allowed(
         e,
         epsilon_start=1.0,

@@ -1,4 +1,4 @@
-"""Held noise, and curiosity."""
+"""Held noise, a spread on a schedule, and curiosity."""
 
 import numpy as np
 import pytest
@@ -65,6 +65,16 @@ def test_the_default_settings_find_the_mountain_cars_flag_and_fresh_noise_does_n
         return count
 
     assert flags_reached() >= 2 and flags_reached(hold_steps=0) == 0
+
+
+@pytest.mark.parametrize(("steps", "expected"), [(20_000, 0.4), (50_000, 0.2)])
+def test_a_scheduled_spread_falls_by_a_steady_factor_in_every_state_despite_an_entropy_bonus(steps, expected):
+    schedule = {"action_deviation": 0.8, "final_deviation": 0.2, "decay_steps": 40_000, "final_rate": 1}
+    small = {"worlds": 4, "epochs": 8, "learning_rate": 0.001, "eval_every": 10**6}
+    run = finished("pendulum", "ppo", steps=steps, entropy_bonus=0.5, **schedule, **small)
+    learner = run.learner
+    deviations = np.exp(learner.head(learner.actor(learner.rollout.obs[0])).log_deviation)
+    assert deviations == pytest.approx(expected, rel=0.15)
 
 
 def test_the_predictor_learns_as_torch_does():
