@@ -18,7 +18,7 @@ from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 
 EPISODES = 100
-SEEDS = range(200, 205)
+SEEDS = range(400, 420)
 NEAR = 0.25  # to the corner, in the lander's own units
 SETTLING_STEPS = 300
 STEPS_UP_AFTER_A_FLIP = 50
@@ -40,14 +40,14 @@ def observations_of(policy):
 
 def lands(policy):
     """The mean score in Box2D reaches 200."""
-    return policy.score >= 200, f"{policy.score:.0f}"
+    return policy.score >= 200, policy.score
 
 
 def hovers(policy):
     """From 6 s until the time limit, the lander never leaves the corner."""
     distances = np.linalg.norm(observations_of(policy)[SETTLING_STEPS:, :, :2] - CORNERS["top-left"], axis=2)
     share = (distances < NEAR).all(0).mean()
-    return share >= LEAST_SHARE, f"{share:.0%} ({np.median(np.nan_to_num(distances, nan=np.inf)):.2f})"
+    return share >= LEAST_SHARE, np.median(np.nan_to_num(distances, nan=np.inf))
 
 
 def flips(policy):
@@ -58,27 +58,42 @@ def flips(policy):
     turns = angles / (2 * np.pi)
     is_up_later = ~np.isnan(turns[STEPS_UP_AFTER_A_FLIP:])
     share = ((turns[:-STEPS_UP_AFTER_A_FLIP] >= 1) & is_up_later).any(0).mean()
-    return share >= LEAST_SHARE, f"{share:.0%} ({np.nanmax(turns, 0).mean():.2f})"
+    return share >= LEAST_SHARE, np.nanmax(turns, 0).mean()
 
 
 TRICKS = {"landing": ("lander", 300, lands), "top-left": ("lander", 150, hovers), "backflip": ("hopper", 450, flips)}
 
 
+def note_times_of_asking(feedback, times):
+    """Add to `times` the moment at which each pair is put to the scripted chooser."""
+    choose = feedback.chooser
+
+    def timed(left, right):
+        times.append(time.perf_counter())
+        return choose(left, right)
+
+    feedback.chooser = timed
+
+
 def measure(chooser, wrong_choices):
     task, comparisons, judge = TRICKS[chooser]
     settings = {"chooser": chooser, "comparisons": comparisons, "wrong_choices": wrong_choices}
-    results, seconds = [], []
+    results, seconds, waits = [], [], []
     for seed in SEEDS:
         with contextlib.closing(Run(resolve(task, "ppo", settings, {"seed": seed}))) as run:
+            asked_at = []
+            note_times_of_asking(run.feedback, asked_at)
             started = time.process_time()
             run.advance()
             seconds.append(time.process_time() - started)
+        waits.extend(np.diff(asked_at))
         results.append(judge(run.best))
         print(chooser, seed, *results[-1], flush=True)
     cells = {
         "Seeds that learn it": f"{sum(succeeded for succeeded, _ in results)}/{len(results)}",
-        "Each seed": ", ".join(words for _, words in results).replace("-", "−"),
+        "Median figure": rounded(np.median([figure for _, figure in results]), 3),
         "CPU s a run": rounded(np.median(seconds)),
+        "Longest wait for a pair, s": rounded(max(waits)),
     }
     publish("preferences", f"`{chooser}`, {comparisons} choices, {wrong_choices:.0%} wrong", cells)
 

@@ -123,7 +123,8 @@ def new_pairs(
     was cut nearer to the start.
 
     An agent avoids whatever the reward wrongly fears, such as touching the ground, so its own clips would never put
-    that right. Letting go shows the chooser what lies just off its path.
+    that right. Letting go shows the chooser what lies just off its path. That pair begins with the agent's own last
+    action, or else the reward would credit the difference to how its clips begin.
     """
     most_steps = min(task.max_steps, max(MOST_PLAYED_STEPS, length))
     lets_go_at = int(rng.integers(most_steps - length + 1))
@@ -139,4 +140,4 @@ def new_pairs(
     two = [letting_go, max(episodes, key=lambda one: len(one.actions))]
     if min(_last_start(one, length) for one in two) < lets_go_at:
         return pairs, None
-    return pairs, pair_of(two, lets_go_at)
+    return pairs, pair_of(two, max(lets_go_at - 1, 0))

@@ -6,6 +6,7 @@ random numbers from the run's seed and its own number. So what is learnt depends
 were made: a run resumes and repeats from its file of choices, with nobody to ask.
 """
 
+import math
 import threading
 from collections import deque
 from dataclasses import replace
@@ -28,8 +29,8 @@ from .settings import PreferenceSettings
 from .view import explain_preference_update
 
 CANDIDATES = 4  # pairs are drawn for each one that is asked about
-LETTING_GO_EVERY = 2  # rounds, in which the last pair shows the agent letting go of the controls
-UPDATES = 100  # of each network in a round
+PAIRS_PER_LETTING_GO = 5  # at least. Such a pair is the last of its round, and shows the agent releasing the controls
+UPDATES = 200  # of each network in a round
 MOST_UPDATES_AFRESH = 1000  # after a choice that was already fitted has been undone
 _WEIGHTS, _FITTING, _CLIPS, _MISTAKES = range(4)  # a round's streams of random numbers
 
@@ -67,7 +68,7 @@ class Feedback:
     def _new_model(self) -> RewardModel:
         """An untrained ensemble. An algorithm may fit it by another loss, with a method `preference_gradient`."""
         loss_gradient = getattr(self._learner, "preference_gradient", preference_gradient)
-        return RewardModel(self._learner.task, self._rng(_WEIGHTS), loss_gradient)
+        return RewardModel(self._learner.task, self.settings, self._rng(_WEIGHTS), loss_gradient)
 
     # What the agent learns from.
 
@@ -191,7 +192,8 @@ class Feedback:
         )
         order = np.argsort(-self._model.disagreement(pairs), kind="stable")
         ranked = [pairs[place] for place in order.tolist()]
-        if letting_go is not None and self.round % LETTING_GO_EVERY == 0:
+        rounds_per_letting_go = math.ceil(PAIRS_PER_LETTING_GO / self.settings.round_choices)
+        if letting_go is not None and self.round % rounds_per_letting_go == 0:
             ranked.insert(self.settings.round_choices - 1, letting_go)
         chosen = ranked[given : given + wanted]
         if self.chooser is None:

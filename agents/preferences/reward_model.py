@@ -7,14 +7,16 @@ and a clip's worth is
 
 The Bradley-Terry model says that the left clip is chosen with the chance
 
-    p = ε + (1 - 2ε) σ(R(left) - R(right))
+    p = σ(R(left) - R(right))
 
 and the network descends the cross-entropy between p and the choice y. That is 1 for left, 0 for right, and ½ for
 "cannot tell".
 
     loss = -y log p - (1 - y) log(1 - p)
 
-ε is the chance of a slip of the finger. Without it, one wrong choice between very different clips would flatten r.
+One wrong choice between very different clips would flatten r. So each choice's gradient is weighted by its trust: the
+chance that it was meant, if a tenth of all choices are random. Trust never falls to 0, or else a network that was sure
+and wrong would dismiss every choice that could correct it.
 
 The agent is paid r + Φ at each step. To an agent that looks about one clip ahead, being paid Φ for as long as it holds
 is worth the same as being paid once for each gain in it.
@@ -37,17 +39,15 @@ from upright.sim.core.spaces import Continuous, normalised
 from upright.sim.core.task import Task
 
 from .clips import Clip, Pair
+from .settings import PreferenceSettings
 
 MEMBERS = 3
 HIDDEN = (32, 32)
 ACTIVATION = "relu"
-LEARNING_RATE = 5e-3  # at the start of a fit. It falls to 0, so that the fit ends still
-SLIP = 0.05  # ε
-WEIGHT_DECAY = 0.1  # each update shrinks the weights by this share of the learning rate
+RANDOM_SHARE = 0.1  # of the choices, which are taken to be slips of the finger
+LEAST_TRUST = 0.1
 BATCH_PAIRS = 16
-STEPS_SAMPLED = 16  # from each clip of a minibatch, evenly spaced, to estimate its mean
 MOST_SPREADS = 5.0  # an input is held to this many of its usual ranges
-ACTION_GAIN = 0.3  # a chooser sees the states far better than the actions
 ENDED_GAIN = 3.0  # an ending often decides a choice, and the agent is paid for it many times over
 PROGRESS_GAIN = 0.2  # Φ is this share of the second output, so that a network tries r first
 
@@ -69,25 +69,27 @@ def clip_worths(outputs: Array, pairs: int) -> Array:
     return np.asarray(by_clip @ _weights_of_outputs(by_clip.shape[2] // 2).ravel())
 
 
-def _sigmoid(x: Array) -> Array:
-    return np.asarray((1 + np.tanh(x / 2)) / 2)  # this form cannot overflow
-
-
 def chance_of_left(left_worth: Array, right_worth: Array) -> Array:
     """The Bradley-Terry chance p that the left clip is chosen."""
-    return np.asarray(SLIP + (1 - 2 * SLIP) * _sigmoid(left_worth - right_worth))
-
-
-def preference_gradient(left_worth: Array, right_worth: Array, targets: Array) -> Array:
-    """The derivative of each pair's loss in its left clip's worth. With ε = 0 it would be just p - y."""
-    p, sigma = chance_of_left(left_worth, right_worth), _sigmoid(left_worth - right_worth)
-    return np.asarray((p - targets) * (1 - 2 * SLIP) * sigma * (1 - sigma) / (p * (1 - p)))
+    return np.asarray((1 + np.tanh((left_worth - right_worth) / 2)) / 2)  # σ, in a form that cannot overflow
 
 
 def preference_loss(left_worth: Array, right_worth: Array, targets: Array) -> Array:
     """Each pair's cross-entropy between p and its target y."""
-    p = chance_of_left(left_worth, right_worth)
-    return np.asarray(-targets * np.log(p) - (1 - targets) * np.log(1 - p))
+    lead = left_worth - right_worth
+    return np.asarray(targets * np.logaddexp(0, -lead) + (1 - targets) * np.logaddexp(0, lead))
+
+
+def preference_gradient(left_worth: Array, right_worth: Array, targets: Array) -> Array:
+    """The derivative of each pair's loss in its left clip's worth."""
+    return np.asarray(chance_of_left(left_worth, right_worth) - targets)
+
+
+def trust(left_worth: Array, right_worth: Array, targets: Array) -> Array:
+    """The weight of each choice. It rises from LEAST_TRUST with the chance, by Bayes' rule, that it was meant."""
+    if_meant = (1 - RANDOM_SHARE) * np.exp(-preference_loss(left_worth, right_worth, targets))
+    if_random = RANDOM_SHARE / 2
+    return np.asarray(LEAST_TRUST + (1 - LEAST_TRUST) * if_meant / (if_meant + if_random))
 
 
 class Features:
@@ -100,6 +102,7 @@ class Features:
         self.actions = task.action_space
         self._one_hot = np.eye(self.actions.size, dtype=np.float32)
         self.size = len(variables) + self.actions.size + 1
+        self.endings_are_alike = task.lasts_to_the_limit  # each is a fall, and the pose that it fell in does not count
 
     def __call__(self, observations: Array, actions: Array, ended: Array | bool = False) -> Array:
         observed = len(self._centres)
@@ -108,12 +111,13 @@ class Features:
         scaled = (observations - self._centres) * self._scales
         rows[:, :observed] = np.minimum(np.maximum(scaled, -MOST_SPREADS), MOST_SPREADS)
         if isinstance(space, Continuous):
-            rows[:, observed:-1] = ACTION_GAIN * normalised(actions.reshape(len(rows), -1), space.bounds.reshape(2, -1))
+            rows[:, observed:-1] = normalised(actions.reshape(len(rows), -1), space.bounds.reshape(2, -1))
         else:
-            rows[:, observed:-1] = ACTION_GAIN * self._one_hot[actions]
+            rows[:, observed:-1] = self._one_hot[actions]
         rows[:, -1] = ENDED_GAIN * ended
         if ended is not False:
-            rows[ended, observed:-1] = 0
+            first_blank = 0 if self.endings_are_alike else observed
+            rows[np.broadcast_to(ended, len(rows)), first_blank:-1] = 0
         return rows
 
     def of_clip(self, clip: Clip) -> Array:
@@ -126,7 +130,7 @@ class Features:
 
 @dataclass(frozen=True)
 class LearntReward:
-    """The ensemble's average, scaled to mean 0 and deviation 1 over the steps of the clips that it was fitted to."""
+    """The ensemble's average, shifted, and scaled to deviation 1 over the steps of the clips that it was fitted to."""
 
     features: Features
     members: Sequence[Callable[[Array], Array]]
@@ -165,7 +169,14 @@ class PreferenceUpdate(NamedTuple):
 class RewardModel:
     """The ensemble, as it learns."""
 
-    def __init__(self, task: Task, rng: np.random.Generator, loss_gradient: LossGradient = preference_gradient) -> None:
+    def __init__(
+        self,
+        task: Task,
+        settings: PreferenceSettings,
+        rng: np.random.Generator,
+        loss_gradient: LossGradient = preference_gradient,
+    ) -> None:
+        self._settings = settings
         self._loss_gradient = loss_gradient
         self.features = Features(task)
         sizes = (self.features.size, *HIDDEN, 2)
@@ -176,13 +187,13 @@ class RewardModel:
     def fit(self, inputs: Array, targets: Array, updates: int, rng: np.random.Generator) -> None:
         """Update each network so many times. `inputs` are from `Features.of_pairs`, and `targets` are each pair's y."""
         length = inputs.shape[2]
-        sampled = min(STEPS_SAMPLED, length)
+        sampled = min(self._settings.fit_steps, length)
         for member in self.members:
             batches = rng.integers(len(inputs), size=(updates, BATCH_PAIRS))
             places = ((np.arange(sampled) + rng.random((updates, 1))) * length / sampled).astype(int)
             places[:, 0] = 0
             places[:, -1] = length - 1
-            rates = np.linspace(LEARNING_RATE, 0, updates, endpoint=False).tolist()
+            rates = np.linspace(self._settings.fit_rate, 0, updates, endpoint=False).tolist()  # so the fit ends still
             for choices, steps, rate in zip(batches, places, rates, strict=True):
                 batch = inputs.take(choices, 0).take(steps, 2)
                 worths = self.update(member, batch, targets[choices], rate)
@@ -191,16 +202,25 @@ class RewardModel:
                     self.update_record = PreferenceUpdate(targets[choices], worths, after, rate)
         some_steps = inputs[:, :, :: max(1, length // sampled)].reshape(-1, self.features.size)
         unscaled = LearntReward(self.features, self.members).of_inputs(some_steps)
-        self.reward = replace(self.reward, mean=float(unscaled.mean()), deviation=float(unscaled.std()) or 1.0)
+        self.reward = replace(self.reward, mean=self._zero_of(unscaled), deviation=float(unscaled.std()) or 1.0)
+
+    def _zero_of(self, unscaled: Array) -> float:
+        """The reward to count as 0. If endings are alike it is theirs, so that a fit does not move a fall's value."""
+        if not self.features.endings_are_alike:
+            return float(unscaled.mean())
+        ending = np.zeros((1, self.features.size), np.float32)
+        ending[0, -1] = ENDED_GAIN
+        return float(LearntReward(self.features, self.members).of_inputs(ending)[0])
 
     def update(self, member: CompiledNetwork, inputs: Array, targets: Array, rate: float) -> Array:
-        """Take one step down the mean loss of a minibatch of pairs. Returns the clips' worths from before it."""
+        """Take one step down the weighted loss of a minibatch of pairs. Returns the clips' worths from before it."""
         pairs, _, steps, width = inputs.shape
         worths = clip_worths(member.forward(inputs.reshape(-1, width)), pairs)
-        errors = self._loss_gradient(worths[:, 0], worths[:, 1], targets)
+        left, right = worths.T
+        errors = trust(left, right, targets) * self._loss_gradient(left, right, targets)
         gradient = np.multiply.outer(np.stack([errors, -errors], 1) / pairs, _weights_of_outputs(steps))
         member.descend(gradient.reshape(-1, 2), rate)
-        member.weights *= 1 - rate * WEIGHT_DECAY
+        member.weights *= 1 - rate * self._settings.fit_decay
         return worths
 
     def worths(self, inputs: Array) -> Array:

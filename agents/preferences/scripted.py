@@ -55,7 +55,7 @@ def _hovering(corner: tuple[float, float], task: Task, clip: Clip) -> float:
 def _backflip(task: Task, clip: Clip) -> float:
     """Turning backwards, which is anticlockwise. A fall costs little, or else the hopper would learn to stand still."""
     [spin] = _columns(task, clip, "body spin")
-    return float(np.where(clip.ended, -0.3, spin).mean())
+    return float(np.where(clip.ended, -0.6, spin).mean())
 
 
 class _Taste(NamedTuple):

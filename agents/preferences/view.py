@@ -5,7 +5,7 @@ import numpy as np
 from upright.agents.algorithms.explanation import Bars, Equation, Explanation, Ranking, Term
 from upright.agents.algorithms.views.terms import counted
 
-from .reward_model import SLIP, RewardModel, chance_of_left, preference_gradient, preference_loss
+from .reward_model import RewardModel, chance_of_left, preference_gradient, preference_loss, trust
 
 
 def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
@@ -21,23 +21,20 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
     chance = Term("p", "The chance that the network gives to the left clip being chosen.", chances)
     target = Term("y", "The choice: 1 for the left clip, 0 for the right, and 0.5 for 'cannot tell'.", u.targets)
     loss = Term("L", "The loss: how surprised the network is by the choice.", losses)
-    slip = Term(r"\epsilon", "The chance of a slip of the finger, which no reward could explain.", SLIP)
-    meaning = "How hard the choice pulls. It is about y − p, and less for a choice that is taken to be a slip."
-    error = Term(r"\delta", meaning, -preference_gradient(u.worths[:, 0], u.worths[:, 1], u.targets))
+    error = Term(r"\delta", "The error: the choice, less its chance.", -preference_gradient(*u.worths.T, u.targets))
+    weight = Term("t", "The trust in the choice. It is low if that looks like a slip.", trust(*u.worths.T, u.targets))
     rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", u.rate)
     weights = Term("w", "The reward network's weights.")
     update = RewardModel.update
     rule = [
-        Equation(
-            "Chance", [chance, "=", slip, r"+(1-2\epsilon)\sigma(", left, "-", right, ")"], chance_of_left, ["return"]
-        ),
+        Equation("Chance", [chance, r"=\sigma(", left, "-", right, ")"], chance_of_left, ["return"]),
         Equation("Loss", [loss, "=-", target, r"\log p-(1-y)\log(1-p)"], preference_loss, ["return"]),
-        Equation("Pull", [error, r"=-\partial L/\partial R_{left}"], preference_gradient, ["return"]),
+        Equation("Error", [error, r"=-\partial L/\partial R_{left}=y-p"], preference_gradient, ["return"]),
         Equation(
             "Step",
-            [weights, r"\leftarrow w+", rate, error, r"\nabla(R_{left}-R_{right})"],
+            [weights, r"\leftarrow w+", rate, weight, error, r"\nabla(R_{left}-R_{right})"],
             update,
-            ["gradient =", "descend"],
+            ["errors =", "descend"],
         ),
     ]
     series = {"before": np.stack([chances, 1 - chances], 1), "after": np.stack([chances_after, 1 - chances_after], 1)}

@@ -13,6 +13,7 @@ from upright.agents.preferences.choices import CHOICES, Choices
 from upright.agents.preferences.clips import Clip, Pair, new_pairs
 from upright.agents.preferences.reward_model import RewardModel
 from upright.agents.preferences.scripted import scripted_chooser
+from upright.agents.preferences.settings import PreferenceSettings
 from upright.agents.training.config import resolve
 from upright.agents.training.run import Run
 from upright.agents.training.run_folder import RunFolder
@@ -36,7 +37,7 @@ def weights(run):
 def test_an_update_descends_the_loss_that_torch_differentiates():
     torch = pytest.importorskip("torch")
     rng = np.random.default_rng(0)
-    model = RewardModel(TASKS["cartpole"], rng)
+    model = RewardModel(TASKS["cartpole"], PreferenceSettings(), rng)
     member = model.members[0]
     member.weights[:] = rng.normal(0, 0.4, len(member.weights))
     inputs = rng.normal(size=(5, 2, 7, model.features.size)).astype(np.float32)
@@ -47,20 +48,34 @@ def test_an_update_descends_the_loss_that_torch_differentiates():
         outputs = (outputs.relu() if place else outputs) @ matrix + bias
     potentials = reward_model.PROGRESS_GAIN * outputs[..., 1]
     worths = outputs[..., 0].mean(2) + potentials[..., -1] - potentials[..., 0]
-    chances = 0.05 + 0.9 * torch.sigmoid(worths[:, 0] - worths[:, 1])
-    loss = torch.nn.functional.binary_cross_entropy(chances, torch.tensor(targets))
-    loss.backward()
+    leads, y = worths[:, 0] - worths[:, 1], torch.tensor(targets)
+    plain = torch.nn.functional.binary_cross_entropy_with_logits(leads, y, reduction="none")
+    with_slips = -torch.log(0.9 * torch.exp(-plain) + 0.1 / 2)  # the likelihood, if a tenth of the choices are random
+    (0.9 * with_slips + 0.1 * plain).mean().backward()
 
     found = model.update(member, inputs, targets, 0.001)
 
     expected = np.concatenate([part.grad.numpy().ravel() for layer in layers for part in layer])
     assert member.gradient() == pytest.approx(expected, abs=1e-5)
-    assert reward_model.preference_loss(*found.T, targets).mean() == pytest.approx(loss.item(), rel=1e-4)
+    assert reward_model.preference_loss(*found.T, targets) == pytest.approx(plain.tolist(), rel=1e-4)
+
+
+def test_a_reward_that_is_sure_and_wrong_is_corrected_by_choices_that_agree():
+    rng = np.random.default_rng(0)
+    model = RewardModel(TASKS["cartpole"], PreferenceSettings(fit_decay=0), rng)
+    pair = Pair(*(Clip(np.full((4, 4), side, np.float32), np.zeros(4, int), 4) for side in (-0.1, 0.1)))
+    inputs = model.features.of_pairs([pair])
+    model.fit(inputs, np.zeros(1, np.float32), 200, rng)
+    for member in model.members:
+        member.weights *= 2
+    assert (np.diff(model.worths(inputs)) > 30).all()
+    model.fit(inputs, np.ones(1, np.float32), 200, rng)
+    assert (np.diff(model.worths(inputs)) < 0).all()
 
 
 def test_the_ensemble_recovers_a_hidden_reward_despite_wrong_choices():
     rng = np.random.default_rng(0)
-    model = RewardModel(TASKS["cartpole"], rng)
+    model = RewardModel(TASKS["cartpole"], PreferenceSettings(), rng)
     states = rng.normal(0, [1, 0.5, 0.1, 0.5], (400, 4)).astype(np.float32)
     clips = [Clip(np.tile(state, (4, 1)), np.zeros(4, int), 4) for state in states]
     hidden = -np.abs(states[:, 0] - 0.5)
@@ -70,6 +85,31 @@ def test_the_ensemble_recovers_a_hidden_reward_despite_wrong_choices():
     assert np.corrcoef(model.freeze()(fresh, np.zeros(500, int)), -np.abs(fresh[:, 0] - 0.5))[0, 1] > 0.8
 
 
+@pytest.mark.parametrize(("name", "reads_the_pose"), [("lander", True), ("hopper", False)])
+def test_an_ending_is_paid_as_it_was_fitted_however_many_worlds_end_at_once(name, reads_the_pose):
+    task = TASKS[name]
+    rng = np.random.default_rng(0)
+    features = reward_model.Features(task)
+    observations = rng.normal(size=(40, task.observation_space.size)).astype(np.float32)
+    actions = task.action_space.zeros(40) + 1
+    in_a_clip = features.of_clip(Clip(observations, actions, steps=0))
+    assert (features(observations, actions, ended=True) == in_a_clip).all()
+    assert in_a_clip[:, -1].all() and in_a_clip[:, :-1].any() == reads_the_pose
+
+
+def test_a_fall_earns_nothing_where_every_ending_is_one():
+    task = TASKS["cartpole"]
+    rng = np.random.default_rng(0)
+    model = RewardModel(task, PreferenceSettings(), rng)
+    pairs, _ = new_pairs(Run(resolve(task, "ppo")).policy(), task, 40, 30, rng)
+    lasts_longer = np.array([left.steps > right.steps for left, right in pairs], np.float32)
+    model.fit(model.features.of_pairs(pairs), lasts_longer, 100, rng)
+    clips = [clip for pair in pairs for clip in pair]
+    rewards = np.concatenate([model.reward.along(clip) for clip in clips])
+    ended = np.concatenate([clip.ended for clip in clips])
+    assert rewards[ended] == pytest.approx(0, abs=1e-4) and rewards[~ended].mean() > 0.5
+
+
 @pytest.mark.parametrize("name", ["lander", "pendulum"])
 def test_a_clip_is_what_its_episode_really_did(name):
     task = TASKS[name].configured({"sensor_noise": 0.1, "max_steps": 150})
@@ -77,7 +117,7 @@ def test_a_clip_is_what_its_episode_really_did(name):
     pairs, letting_go = new_pairs(policy, task, 6, 50, np.random.default_rng(0))
     assert all(left.origin.first_step == right.origin.first_step for left, right in pairs)
     if name == "pendulum":
-        assert sorted(clip.actions.any() for clip in letting_go) == [False, True]
+        assert sorted(clip.actions[1:].any() for clip in letting_go) == [False, True]
     clips = [clip for pair in pairs for clip in pair]
     for clip in clips:
         seed, actions, first = clip.origin
@@ -193,8 +233,8 @@ def test_the_microscopes_numbers_follow_its_rule():
     view = upright.train("cartpole", "ppo", prefer=leftwards, **SMALL).feedback.explanation
     view.check()
     terms = {part.tex: part.value for line in view.rule for part in line.parts if not isinstance(part, str)}
-    p, y = 0.05 + 0.9 / (1 + np.exp(terms["R_{right}"] - terms["R_{left}"]).astype(float)), terms["y"]
-    assert terms["p"] == pytest.approx(p, abs=1e-5) and terms[r"\delta"] == pytest.approx(y - p, abs=0.15)
+    p, y = 1 / (1 + np.exp(terms["R_{right}"] - terms["R_{left}"]).astype(float)), terms["y"]
+    assert terms["p"] == pytest.approx(p, abs=1e-5) and terms[r"\delta"] == pytest.approx(y - p, abs=1e-5)
     assert terms["L"] == pytest.approx(-y * np.log(p) - (1 - y) * np.log(1 - p), abs=1e-4)
     assert all(line.source().marked for line in view.rule)
 
