@@ -217,7 +217,7 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         s = self.settings
         if not (s.final_deviation and self.task.action_space.continuous):
             return None
-        progress = min(self.worlds.steps / s.decay_steps, 1) if s.decay_steps else 0
+        progress = min(self.worlds.steps / s.decay_steps, 1) if s.decay_steps else 1
         return float(s.action_deviation * (s.final_deviation / s.action_deviation) ** progress)
 
     @property

@@ -60,7 +60,10 @@ class Feedback:
         self._lock = threading.RLock()  # over the choices, the pending pairs and the round's number
         self._inputs: dict[Pair, Array] = {}
         if any(len(choice.pair.left.observations) != self._length for choice in self.choices.made):
-            raise UserError(f"The stored choices are between clips of another length than {self._length} steps.")
+            stored = self.choices.settings.clip_seconds
+            raise UserError(
+                f"The stored choices are between clips of another length. Leave clip_seconds at {stored:g}."
+            )
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, self.round, *stream])

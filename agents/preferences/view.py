@@ -42,10 +42,10 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
         f"One of {len(model.members)} reward networks learns from {len(losses)} draws of {counted(choices, 'choice')}.",
         rule,
         [
-            Ranking("Loss of each choice", losses),
+            Ranking("Loss of each draw", losses),
             Bars("Chance", ["left", "right"], series, (u.targets < 0.5).astype(int), percent=True),
         ],
         len(losses),
-        "choice",
+        "draw",
         focus=int(losses.argmax()),
     )

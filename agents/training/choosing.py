@@ -21,7 +21,8 @@ from .record import RunRecord
 from .run import Run
 
 Prefer = Chooser | RunRecord | str | os.PathLike[str] | None
-_CARRIED_OVER = {"comparisons", "clip_seconds", "round_choices"}  # from stored choices to a run that uses them
+# From stored choices to a run that uses them, so that it fits the same reward.
+_CARRIED_OVER = {"comparisons", "clip_seconds", "round_choices", "fit_rate", "fit_decay", "fit_steps"}
 
 
 class Unanswered(KeyboardInterrupt):

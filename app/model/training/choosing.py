@@ -92,6 +92,14 @@ class Choosing:
         return f"{'Trained' if self.trainer.done else 'Training'} on {counted(self.count, 'choice')}"
 
     @property
+    def share(self) -> float:
+        """How much is done of what `standing` names: the choices while it asks, and then the training."""
+        if self.feedback is not None and self.is_asking:
+            return self.count / self.feedback.settings.comparisons
+        progress = self.trainer.progress
+        return progress.share if progress else 0.0
+
+    @property
     def details(self) -> str:
         """The steps so far, and the task's own score."""
         if (progress := self.trainer.progress) is None or progress.best.score is None:

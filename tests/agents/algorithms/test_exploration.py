@@ -5,6 +5,7 @@ import pytest
 from helpers import finished, new_run
 from scipy import stats
 
+import upright
 from upright.agents.algorithms.parts.curiosity import LEARNING_RATE, Curiosity
 from upright.agents.algorithms.parts.held_noise import LONGEST_HOLD, HeldNoise, hold_lengths
 from upright.agents.files.policy_file import load_policy, policy_from_state
@@ -67,14 +68,25 @@ def test_the_default_settings_find_the_mountain_cars_flag_and_fresh_noise_does_n
     assert flags_reached() >= 2 and flags_reached(hold_steps=0) == 0
 
 
-@pytest.mark.parametrize(("steps", "expected"), [(20_000, 0.4), (50_000, 0.2)])
-def test_a_scheduled_spread_falls_by_a_steady_factor_in_every_state_despite_an_entropy_bonus(steps, expected):
-    schedule = {"action_deviation": 0.8, "final_deviation": 0.2, "decay_steps": 40_000, "final_rate": 1}
+@pytest.mark.parametrize(
+    ("steps", "span", "expected"), [(20_000, 40_000, 0.4), (50_000, 40_000, 0.2), (20_000, 0, 0.2)]
+)
+def test_a_scheduled_spread_falls_by_a_steady_factor_in_every_state_despite_an_entropy_bonus(steps, span, expected):
+    schedule = {"action_deviation": 0.8, "final_deviation": 0.2, "decay_steps": span, "final_rate": 1}
     small = {"worlds": 4, "epochs": 8, "learning_rate": 0.001, "eval_every": 10**6}
     run = finished("pendulum", "ppo", steps=steps, entropy_bonus=0.5, **schedule, **small)
     learner = run.learner
     deviations = np.exp(learner.head(learner.actor(learner.rollout.obs[0])).log_deviation)
     assert deviations == pytest.approx(expected, rel=0.15)
+
+
+def test_a_run_from_a_policy_does_not_begin_the_schedule_again():
+    def train(**options):
+        return upright.train("MountainCarContinuous-v0", "ppo", steps=10, **options)
+
+    first = train()
+    assert first.learner.settings.final_deviation > 0
+    assert train(start=first.last()).learner.settings.final_deviation == 0
 
 
 def test_the_predictor_learns_as_torch_does():

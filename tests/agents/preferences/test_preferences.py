@@ -266,7 +266,7 @@ def test_the_scripted_choosers_like_what_they_are_named_for():
         ("lander", {"chooser": "landing", "prefer": leftwards}, "not both"),
         ("maze", {"prefer": leftwards}, "can be counted"),
         ("lander", {"prefer": FIXTURE}, "they are of cartpole"),
-        ("cartpole", {"prefer": FIXTURE, "clip_seconds": 1}, "another length"),
+        ("cartpole", {"prefer": FIXTURE, "clip_seconds": 1}, "another length. Leave clip_seconds at"),
         ("cartpole", {"prefer": FIXTURE / "config.toml"}, "not a run's choices"),
     ],
 )
@@ -291,6 +291,13 @@ def test_a_damaged_file_is_refused(line, edit, message, tmp_path):
     (tmp_path / CHOICES).write_text("\n".join(map(json.dumps, records)))
     with pytest.raises(UserError, match=message):
         Choices.read(tmp_path, TASKS["cartpole"])
+
+
+def test_another_agent_fits_the_reward_as_the_run_that_made_the_choices_did(tmp_path):
+    fitting = {"fit_rate": 0.02, "fit_decay": 1.5, "fit_steps": 4}
+    run = upright.train("cartpole", "ppo", prefer=leftwards, out=tmp_path / "run", **fitting, **SMALL)
+    other = upright.train("cartpole", "a2c", prefer=run.folder, steps=200, progress=False)
+    assert other.feedback.settings.model_dump(include=set(fitting)) == fitting
 
 
 def test_a_stored_run_of_format_1_resumes_and_teaches_another_agent(tmp_path):

@@ -230,7 +230,6 @@ class ChoicesPage(TeachPage):
     def _show_state(self) -> None:
         choosing, feedback = self.choosing, self._feedback
         working = self.is_working
-        progress = choosing.trainer.progress if choosing else None
         asking = choosing is not None and choosing.is_asking
         can_undo = working and feedback is not None and feedback.can_undo
         has_reward = feedback is not None and feedback.frozen is not None
@@ -244,7 +243,7 @@ class ChoicesPage(TeachPage):
         self.standing.setText(choosing.standing if choosing else self._obstacle)
         self.details.setText(choosing.details if choosing else "")
         self.bar.setVisible(working)
-        self.bar.setValue(round(progress.share * self.bar.maximum()) if progress else 0)
+        self.bar.setValue(round(choosing.share * self.bar.maximum()) if choosing else 0)
         self.microscope.setVisible(has_reward)
         self.finish.setVisible(asking and choosing is not None and choosing.count > 0)
         self.more.setVisible(self._folder is not None)

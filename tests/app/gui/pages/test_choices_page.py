@@ -41,6 +41,7 @@ def test_choose_undo_stop_resume_and_teach_another_agent(qtbot):
         ui.window.set_mode("home")
         ui.context.resume_run.emit(folder)
         ui.until(lambda: ui.page is page and page.standing.text() == "Choice 4 of 6")
+        assert page.bar.value() == page.bar.maximum() // 2
         choose(ui, Qt.Key.Key_Right)
         ui.click(page.finish)
         ui.until(page.reuse.isVisible)
