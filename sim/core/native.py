@@ -119,36 +119,32 @@ def _calls(function: Callable[[int], object], errors: list[BaseException]) -> Ge
             succeeded = 0
 
 
-@intrinsic
-def flat(_: Any, array: Any) -> Any:
-    """A contiguous array as a single row."""
+def _view_as_row(array: Any, dimensions: int) -> Any:
+    """The signature and code of an intrinsic that views a contiguous array with all its items along the last axis."""
     assert array.layout == "C"
-    kind = types.Array(array.dtype, 1, "C")
+    kind = types.Array(array.dtype, dimensions, "C")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         given = context.make_array(array)(context, builder, values[0])
-        row = context.make_array(kind)(context, builder)
-        populate_array(row, given.data, [given.nitems], [given.itemsize], itemsize=given.itemsize, meminfo=None)
-        return row._getvalue()
+        view = context.make_array(kind)(context, builder)
+        shape = [given.nitems.type(1)] * (dimensions - 1) + [given.nitems]
+        strides = [builder.mul(given.nitems, given.itemsize)] * (dimensions - 1) + [given.itemsize]
+        populate_array(view, given.data, shape, strides, itemsize=given.itemsize, meminfo=None)
+        return view._getvalue()
 
     return kind(array), emit
 
 
 @intrinsic
+def flat(_: Any, array: Any) -> Any:
+    """A contiguous array as a single row."""
+    return _view_as_row(array, dimensions=1)
+
+
+@intrinsic
 def one_row(_: Any, row: Any) -> Any:
     """A contiguous row as a table of one row."""
-    assert row.layout == "C"
-    kind = types.Array(row.dtype, 2, "C")
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        given = context.make_array(row)(context, builder, values[0])
-        table = context.make_array(kind)(context, builder)
-        shape = [given.nitems.type(1), given.nitems]
-        strides = [builder.mul(given.nitems, given.itemsize), given.itemsize]
-        populate_array(table, given.data, shape, strides, itemsize=given.itemsize, meminfo=None)
-        return table._getvalue()
-
-    return kind(row), emit
+    return _view_as_row(row, dimensions=2)
 
 
 def stack_array(*shape: int, dtype: type = np.float64) -> Callable[[], Array]:
