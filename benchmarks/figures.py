@@ -20,7 +20,7 @@ def publish(table, row, cells):
     with FileLock(home("figures.lock")):
         tables = json.loads(FILE.read_text(encoding="utf-8"))
         tables.setdefault(table, {}).setdefault(row, {}).update(cells)
-        tables["machine"] = {processor(): {"Cores": str(os.cpu_count()), "Python": platform.python_version()}}
+        tables["machine"][processor()] = {"Cores": str(os.cpu_count()), "Python": platform.python_version()}
         FILE.write_text(json.dumps(tables, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
