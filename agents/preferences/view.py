@@ -12,17 +12,18 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
     """The view of the update that the model recorded in its last fit."""
     u = model.update_record
     assert u is not None
-    chances = chance_of_left(*u.worths.T)
+    lefts, rights = u.worths.T
+    chances = chance_of_left(lefts, rights)
     chances_after = chance_of_left(*u.worths_after.T)
-    losses = preference_loss(u.worths[:, 0], u.worths[:, 1], u.targets)
+    losses = preference_loss(lefts, rights, u.targets)
 
-    left = Term("R_{left}", "The left clip's worth: the mean of the network's rewards for its steps.", u.worths[:, 0])
-    right = Term("R_{right}", "The right clip's worth.", u.worths[:, 1])
+    left = Term("R_{left}", "The left clip's worth: the mean of the network's rewards for its steps.", lefts)
+    right = Term("R_{right}", "The right clip's worth.", rights)
     chance = Term("p", "The chance that the network gives to the left clip being chosen.", chances)
     target = Term("y", "The choice: 1 for the left clip, 0 for the right, and 0.5 for 'cannot tell'.", u.targets)
     loss = Term("L", "The loss: how surprised the network is by the choice.", losses)
-    error = Term(r"\delta", "The error: the choice, less its chance.", -preference_gradient(*u.worths.T, u.targets))
-    weight = Term("t", "The trust in the choice. It is low if that looks like a slip.", trust(*u.worths.T, u.targets))
+    error = Term(r"\delta", "The error: the choice, less its chance.", -preference_gradient(lefts, rights, u.targets))
+    weight = Term("t", "The trust in the choice. It is low if that looks like a slip.", trust(lefts, rights, u.targets))
     rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", u.rate)
     weights = Term("w", "The reward network's weights.")
     update = RewardModel.update
