@@ -26,7 +26,10 @@ def _columns(task: Task, clip: Clip, *variables: str) -> Array:
 
 
 def _upright(task: Task, clip: Clip) -> float:
-    """The pole upright, the cart near the middle, and nothing fallen."""
+    """The pole upright. On a cart, also the cart near the middle, and nothing fallen."""
+    if task.name == "pendulum":
+        cosine, sine = _columns(task, clip, "cosine", "sine")
+        return float(np.mean(-abs(np.arctan2(sine, cosine))))
     position, angle = _columns(task, clip, "cart position", "pole angle")
     return float(np.mean(-abs(position) / 4 - 2 * abs(angle) - clip.ended))
 
@@ -67,7 +70,7 @@ class _Taste(NamedTuple):
 
 _LANDERS = ("lander", "lander-fixed", "lander-throttle")
 _TASTES = {
-    "upright": _Taste(_upright, ("cartpole",)),
+    "upright": _Taste(_upright, ("cartpole", "pendulum")),
     "landing": _Taste(_landing, _LANDERS),
     **{name: _Taste(partial(_hovering, corner), _LANDERS) for name, corner in CORNERS.items()},
     "backflip": _Taste(_backflip, ("hopper",)),

@@ -101,7 +101,7 @@ CLAIMS = {
     "dagger": ("score", lambda cloning, dagger: dagger > cloning + 200),
     "offline": ("score", lambda plain: plain < 20),
     "group": ("final", lambda small, huge: small > 3 * huge),
-    "choices": ("score", lambda two, many: two < 180 and many > 250),
+    "choices": ("score", lambda two, many: two < -350 and many > -300),
     "budget": ("solved", lambda seeds: seeds == 3),
 }
 
