@@ -210,7 +210,7 @@ def on_probe(task, algorithm, **changes):
         "td3": {"activation": "tanh"},
         "actor-critic": {"activation": "tanh", "learning_rate": 0.0003, "critic_speed": 20},
         "ppo": {"learning_rate": 0.002},
-        "reinforce": {"learning_rate": 0.002, "worlds": 32},
+        "reinforce": {"activation": "tanh", "learning_rate": 0.002, "worlds": 32},
     }.get(algorithm, {})
     return finished(task, algorithm, **values | settling | changes).last()
 

@@ -50,7 +50,7 @@ def test_fly_train_take_over_save_restart_and_replay(qtbot):
         assert page.progress.steps == steps
         ui.key(Key.Key_Space)
         ui.until(lambda: page.progress.steps > steps)
-        assert pixels_like(page.plots.returns.view, algorithm_colour("ppo")) > 100
+        ui.until(lambda: pixels_like(page.plots.returns.view, algorithm_colour("ppo")) > 100)
         ui.window.files.keep_policy(), ui.answer("Save")
         ui.until(lambda: "Saved" in ui.window.notice.text())
         ui.window.toggle_theme(), ui.window.sound.toggle()
