@@ -192,7 +192,10 @@ class Ppo(OnPolicyLearner[PpoSettings]):
         )
 
     def on_schedule(self, pi: Distribution, gradient: Array) -> Array:
-        """The actor's gradient. If σ has a schedule, log σ descends  mean((log σ - log scheduled)² / 2)  instead."""
+        """The actor's gradient, with the part for log σ replaced if σ has a schedule.
+
+        That part is then the gradient of  mean((log σ - log scheduled)² / 2),  which pulls σ to its scheduled value.
+        """
         if scheduled := self.scheduled_deviation:
             log_deviations = np.s_[:, self.n_actions :]
             gradient[log_deviations] = (pi.outputs[log_deviations] - math.log(scheduled)) / len(gradient)

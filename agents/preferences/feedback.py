@@ -29,7 +29,7 @@ from .settings import PreferenceSettings
 from .view import explain_preference_update
 
 CANDIDATES = 4  # pairs are drawn for each one that is asked about
-PAIRS_PER_LETTING_GO = 5  # at least. Such a pair is the last of its round, and shows the agent releasing the controls
+PAIRS_PER_LETTING_GO = 5  # at most one pair in this many shows the agent letting go of the controls
 UPDATES = 200  # of each network in a round
 MOST_UPDATES_AFRESH = 1000  # after a choice that was already fitted has been undone
 _WEIGHTS, _FITTING, _CLIPS, _MISTAKES = range(4)  # a round's streams of random numbers

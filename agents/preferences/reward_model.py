@@ -101,11 +101,12 @@ class Features:
         self._scales = np.array([1 / one.spread for one in variables], np.float32)
         self.actions = task.action_space
         self._one_hot = np.eye(self.actions.size, dtype=np.float32)
-        self.size = len(variables) + self.actions.size + 1
+        self.observed = len(variables)
+        self.size = self.observed + self.actions.size + 1
         self.endings_are_alike = task.lasts_to_the_limit  # each is a fall, and the pose that it fell in does not count
 
     def __call__(self, observations: Array, actions: Array, ended: Array | bool = False) -> Array:
-        observed = len(self._centres)
+        observed = self.observed
         space = self.actions
         rows = np.empty((len(observations), self.size), np.float32)
         scaled = (observations - self._centres) * self._scales
@@ -193,7 +194,7 @@ class RewardModel:
             places = ((np.arange(sampled) + rng.random((updates, 1))) * length / sampled).astype(int)
             places[:, 0] = 0
             places[:, -1] = length - 1
-            rates = np.linspace(self._settings.fit_rate, 0, updates, endpoint=False).tolist()  # so the fit ends still
+            rates = np.linspace(self._settings.fit_rate, 0, updates, endpoint=False).tolist()  # falling, so it settles
             for choices, steps, rate in zip(batches, places, rates, strict=True):
                 batch = inputs.take(choices, 0).take(steps, 2)
                 worths = self.update(member, batch, targets[choices], rate)
@@ -201,16 +202,20 @@ class RewardModel:
                     after = clip_worths(member(batch.reshape(-1, self.features.size)), len(batch))
                     self.update_record = PreferenceUpdate(targets[choices], worths, after, rate)
         some_steps = inputs[:, :, :: max(1, length // sampled)].reshape(-1, self.features.size)
-        unscaled = LearntReward(self.features, self.members).of_inputs(some_steps)
-        self.reward = replace(self.reward, mean=self._zero_of(unscaled), deviation=float(unscaled.std()) or 1.0)
+        self.reward = self._scaled_reward(some_steps)
 
-    def _zero_of(self, unscaled: Array) -> float:
-        """The reward to count as 0. If endings are alike it is theirs, so that a fit does not move a fall's value."""
-        if not self.features.endings_are_alike:
-            return float(unscaled.mean())
-        ending = np.zeros((1, self.features.size), np.float32)
-        ending[0, -1] = ENDED_GAIN
-        return float(LearntReward(self.features, self.members).of_inputs(ending)[0])
+    def _scaled_reward(self, steps: Array) -> LearntReward:
+        """The reward, scaled to deviation 1 over these inputs, and shifted so that their mean is 0.
+
+        Where every ending is a fall, a fall's reward is 0 instead, so that no fit changes its value.
+        """
+        unscaled = LearntReward(self.features, self.members)
+        rewards = unscaled.of_inputs(steps)
+        zero = rewards.mean()
+        if self.features.endings_are_alike:
+            any_observation = np.zeros((1, self.features.observed), np.float32)
+            [zero] = unscaled(any_observation, self.features.actions.zeros(1), ended=True)
+        return replace(unscaled, mean=float(zero), deviation=float(rewards.std()) or 1.0)
 
     def update(self, member: CompiledNetwork, inputs: Array, targets: Array, rate: float) -> Array:
         """Take one step down the weighted loss of a minibatch of pairs. Returns the clips' worths from before it."""

@@ -38,7 +38,7 @@ class PreferenceSettings(Settings):
     )
     fit_rate: float = setting(0.005, "Higher moves the reward further in each fit to the choices.", 1e-5, 0.1, log=True)
     fit_decay: float = setting(0.3, "Higher keeps the reward simpler, by shrinking its weights in each fit.", 0, 5)
-    fit_steps: int = setting(16, "More steps of each clip are read in a fit. Jerky motion needs them all.", 2, 1000)
+    fit_steps: int = setting(16, "More steps sampled from each clip give a more exact fit, more slowly.", 2, 1000)
 
     def step_after(self, rounds: int) -> int:
         """The step at which so many rounds of training are over."""

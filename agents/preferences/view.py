@@ -17,13 +17,15 @@ def explain_preference_update(model: RewardModel, choices: int) -> Explanation:
     chances_after = chance_of_left(*u.worths_after.T)
     losses = preference_loss(lefts, rights, u.targets)
 
-    left = Term("R_{left}", "The left clip's worth: the mean of the network's rewards for its steps.", lefts)
+    left = Term("R_{left}", "The left clip's worth: its mean reward, plus its gain in the learnt potential.", lefts)
     right = Term("R_{right}", "The right clip's worth.", rights)
     chance = Term("p", "The chance that the network gives to the left clip being chosen.", chances)
     target = Term("y", "The choice: 1 for the left clip, 0 for the right, and 0.5 for 'cannot tell'.", u.targets)
     loss = Term("L", "The loss: how surprised the network is by the choice.", losses)
-    error = Term(r"\delta", "The error: the choice, less its chance.", -preference_gradient(lefts, rights, u.targets))
-    weight = Term("t", "The trust in the choice. It is low if that looks like a slip.", trust(lefts, rights, u.targets))
+    error = Term(
+        r"\delta", "The error: the choice y minus the chance p.", -preference_gradient(lefts, rights, u.targets)
+    )
+    weight = Term("t", "The choice's weight. It is low if the choice looks mistaken.", trust(lefts, rights, u.targets))
     rate = Term(r"\alpha", "The reward network's learning rate. Adam then sizes each weight's step.", u.rate)
     weights = Term("w", "The reward network's weights.")
     update = RewardModel.update

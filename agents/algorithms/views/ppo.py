@@ -122,7 +122,7 @@ def explain_clipping(learner: Any, u: ClippedUpdate) -> Explanation:
     count = sum(one.epoch == epoch for one in u.minibatches)
     stopped = ((weights == 0) & (advantages != 0)).sum()
     waiting = "" if u.actor_moved else " The actor waits while the critic catches up."
-    schedule = " The spread σ is not pushed, but follows its schedule." if s.final_deviation and u.pi.continuous else ""
+    schedule = " The spread σ is not learnt, but follows its schedule." if learner.scheduled_deviation else ""
     clipping = f"The clip stopped {stopped:,} of its {terms.counted(len(ratios), 'sample')}."
     levels = (1 - u.clip, 1 + u.clip) if s.clipping else ()
     view = Explanation(

@@ -93,7 +93,7 @@ class Choosing:
 
     @property
     def share(self) -> float:
-        """How much is done of what `standing` names: the choices while it asks, and then the training."""
+        """The share of the choices that are made while it asks, and after that the share of the training done."""
         if self.feedback is not None and self.is_asking:
             return self.count / self.feedback.settings.comparisons
         progress = self.trainer.progress
